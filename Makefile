@@ -1,0 +1,155 @@
+# jitc's build. `make help` lists the goals.
+#
+# Each folder has a module.mk that says what is built from it. It may use:
+#   $(call objects,SOURCES)       the objects of .c and .cpp files
+#   $(BUILD)/obj/DIR/%: CPPFLAGS += ...     flags for one folder, which the linter gets too
+#   $(BUILD)/obj/libNAME.a: OBJECTS         an archive; needs no recipe
+#   PROGRAM: OBJECTS ARCHIVES ; $(LINK)     a program, with `PROGRAM: LDLIBS += ...`
+#   $(LINK_SHARED), $(LINK_CXX)             the same for a shared library, and with C++ inside
+#   all: FILES                    what plain `make` builds
+#   test-programs: FILES          what the tests need beyond that
+#   INSTALL += FILE:PATH          FILE is installed at PATH, keeping its mode; a link stays a link
+#   check-full: GOAL              a long test; likewise bench-run and check-gpu
+# tests/module.mk says how tests are found. Modules are read in the order of their paths, after
+# proto's, and $$(VARIABLE) in a prerequisite waits until all have been read.
+
+VERSION := 0.1.0
+
+BUILD ?= build
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+SYSCONFDIR ?= /etc
+# jitcd finds its helpers from its own path, so that the tree works wherever it is.
+LIBEXECDIR := $(BINDIR)/../libexec/jitc
+
+LLVM_VERSION := 22
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g1
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werror)
+SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer)
+COMMON_FLAGS := -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -pthread \
+	-fstack-protector-strong $(WARNINGS) $(SANITIZE_FLAGS)
+C_FLAGS := -std=gnu17 -Wstrict-prototypes -Wmissing-prototypes $(COMMON_FLAGS)
+CXX_FLAGS := -std=gnu++17 $(COMMON_FLAGS)
+BASE_CPPFLAGS := -iquote . -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DJITC_VERSION='"$(VERSION)"'
+LINK_FLAGS := -pthread -Wl,--as-needed,--gc-sections,--build-id,-z,relro,-z,now $(SANITIZE_FLAGS)
+
+# Flags from the command line or the environment are kept, and modules can still add to them.
+USER_CPPFLAGS := $(CPPFLAGS)
+override CPPFLAGS :=
+MAKEOVERRIDES := $(filter-out CPPFLAGS=%,$(MAKEOVERRIDES))
+override undefine CPPFLAGS
+ALL_CPPFLAGS = $(BASE_CPPFLAGS) $(USER_CPPFLAGS) $(CPPFLAGS)
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+say = @mkdir -p $(@D); $(if $(V),set -x,printf '  %-6s %s\n' $(1) $(patsubst $(BUILD)/%,%,$@));
+link = $(call say,LINK) $(1) $(LINK_FLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) \
+	-Wl,--start-group $(filter %.a,$^) -Wl,--end-group $(LDLIBS) $(PROTO_LIBS)
+LINK = $(call link,$(CC))
+LINK_CXX = $(call link,$(CXX))
+LINK_SHARED = $(call link,$(CC) -shared -Xlinker --exclude-libs=ALL)
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+.PHONY: all help demo test test-full test-gpu bench install uninstall clean lint format \
+	test-programs check check-full check-gpu bench-run packages-present
+
+all:
+
+help:
+	@echo 'make              build everything into $(BUILD)/; installs nothing'
+	@echo 'make demo         compile a sample kernel twice: a miss, then a hit'
+	@echo 'make test         the tests (make check: without installing packages)'
+	@echo 'make test-full    also the corpora, the soak, fuzzers and sanitizers'
+	@echo 'make test-gpu     the tests that need an NVIDIA GPU'
+	@echo 'make bench        time jitc beside its peers'
+	@echo 'make lint         clang-format, clang-tidy and shellcheck; FILES=... picks some'
+	@echo 'make format       lay the code out; FILES=... picks some'
+	@echo 'make install      into PREFIX ($(PREFIX)), under DESTDIR; make uninstall undoes it'
+
+# These install what is missing, then start make again so that it sees the new packages.
+demo:
+	@scripts/packages install build
+	@$(MAKE) all
+	@BUILD=$(BUILD) scripts/demo
+test:
+	@scripts/packages install build test
+	@$(MAKE) check
+test-full:
+	@scripts/packages install build test full
+	@$(MAKE) -j1 check-full
+test-gpu:
+	@scripts/packages install build test
+	@$(MAKE) -j1 check-gpu
+bench:
+	@scripts/packages install build test bench
+	@$(MAKE) all test-programs
+	@$(MAKE) -j1 bench-run
+
+packages-present:
+	@scripts/packages check build
+
+$(BUILD)/obj/%.c.o: %.c | packages-present
+	$(call say,CC) $(CC) $(ALL_CPPFLAGS) $(C_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.cpp.o: %.cpp | packages-present
+	$(call say,CXX) $(CXX) $(ALL_CPPFLAGS) $(CXX_FLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.a:
+	$(call say,AR) rm -f $@ && $(AR) rcs $@ $^
+
+MODULES := $(filter-out proto/%,$(patsubst ./%,%,$(shell \
+	find . \( -name '.?*' -o -path ./build -o -path './debian/*' \) -prune -o -name module.mk -print)))
+include proto/module.mk $(addsuffix module.mk,$(sort $(dir $(MODULES))))
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+installed_from = $(word 1,$(subst :, ,$(1)))
+installed_at = $(DESTDIR)$(abspath $(word 2,$(subst :, ,$(1))))
+define install_one
+	@echo '  INSTALL $(installed_at)'
+	@install -d '$(dir $(installed_at))'
+	@if [ -L '$(installed_from)' ]; then cp -Pf '$(installed_from)' '$(installed_at)'; else \
+		install -m "$$([ -x '$(installed_from)' ] && echo 755 || echo 644)" \
+			'$(installed_from)' '$(installed_at)'; fi
+
+endef
+
+install: all $(foreach item,$(INSTALL),$(call installed_from,$(item)))
+	$(foreach item,$(INSTALL),$(call install_one,$(item)))
+	@[ -n '$(DESTDIR)' ] || [ "$$(id -u)" != 0 ] || ldconfig
+
+uninstall:
+	rm -f $(foreach item,$(INSTALL),'$(call installed_at,$(item))')
+	@for folder in '$(DESTDIR)$(abspath $(LIBEXECDIR))' '$(DESTDIR)$(LIBDIR)/jitc'; do \
+		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
+
+clean:
+	rm -rf $(BUILD)
+
+FILES ?= $(shell git ls-files --cached --others --exclude-standard)
+LINTED = $(shell find $(FILES) -maxdepth 0 -type f)
+FORMATTED = $(filter %.c %.h %.cpp,$(LINTED))
+SCRIPTS = $(filter %.bash,$(LINTED)) $(shell awk 'FNR == 1 && /^#!.*(sh|bats)$$/ { print FILENAME }' \
+	$(filter-out %.bash,$(LINTED)) </dev/null)
+
+$(BUILD)/obj/%.tidy: % .clang-tidy $$(wildcard $(BUILD)/obj/%.o)
+	$(call say,TIDY) clang-tidy-$(LLVM_VERSION) --quiet $< -- $(ALL_CPPFLAGS) \
+		$(if $(filter %.cpp,$<),$(CXX_FLAGS),$(C_FLAGS)) 2>$@.log || { cat $@.log; exit 1; }; touch $@
+
+lint:
+	@$(if $(FORMATTED),clang-format-$(LLVM_VERSION) --dry-run --Werror $(FORMATTED))
+	@$(if $(strip $(SCRIPTS)),shellcheck --external-sources $(SCRIPTS))
+	@$(MAKE) -k packages-present $(patsubst %,$(BUILD)/obj/%.tidy,$(filter %.c %.cpp,$(LINTED)))
+
+format:
+	@$(if $(FORMATTED),clang-format-$(LLVM_VERSION) -i $(FORMATTED))

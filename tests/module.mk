@@ -1,0 +1,58 @@
+# tests/unit/NAME.c    a Criterion program, linked with $(UNIT_ARCHIVES) and $(UNIT_LIBS)
+# tests/e2e/NAME.bats  run by `make test`, against the programs of $(BUILD)
+# tests/full/NAME.bats run by `make test-full`
+# tests/tools/NAME.c   a program that those use, built as $(BUILD)/tests/tools/NAME
+# tests/bench/NAME.c   likewise, for a benchmark
+# tests/fuzz/NAME.c    a libFuzzer target, with optional seeds in tests/fuzz/NAME/
+# A module gives one of them more objects or libraries by naming it: $(BUILD)/tests/unit/NAME: ...
+
+CORPUS ?= $(abspath build/corpus)
+FUZZ_SECONDS ?= 5
+export CORPUS
+export JITC_BUILD := $(abspath $(BUILD))
+
+programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/$(1)/*.c))
+UNIT_TESTS := $(call programs_in,unit)
+FUZZERS := $(call programs_in,fuzz)
+TEST_TOOLS := $(call programs_in,tools) $(call programs_in,bench)
+
+$(UNIT_TESTS) $(FUZZERS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.c.o $$(UNIT_ARCHIVES) $(PROTO)
+	$(LINK) $(UNIT_LIBS) -lm
+$(UNIT_TESTS): LDLIBS += -lcriterion
+$(FUZZERS): LDLIBS += -fsanitize=fuzzer
+$(BUILD)/obj/tests/fuzz/%: C_FLAGS += -Wno-missing-prototypes
+
+test-programs: $(UNIT_TESTS) $(TEST_TOOLS)
+
+.PHONY: corpus check-unit check-e2e check-long check-sanitizers fuzz fuzz-run
+corpus:
+	@scripts/fetch-corpus $(CORPUS)
+
+check: all test-programs corpus
+	@$(MAKE) -j1 check-unit check-e2e
+
+check-unit:
+	@set -e; for test in $(UNIT_TESTS); do echo "$$test"; $$test; done
+
+check-e2e:
+	@bats --print-output-on-failure --timing tests/e2e
+
+check-full: check-long check-sanitizers fuzz
+
+check-long: corpus
+	@$(MAKE) -j$$(nproc) all test-programs
+	@bats --print-output-on-failure --timing tests/full
+
+check-sanitizers:
+	@$(MAKE) -j$$(nproc) BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g' check
+
+fuzz:
+	@$(MAKE) -j$$(nproc) BUILD=$(BUILD)/fuzz CC=clang-$(LLVM_VERSION) CXX=clang++-$(LLVM_VERSION) \
+		SANITIZE=fuzzer-no-link,address,undefined CFLAGS='-O1 -g' fuzz-run
+
+fuzz-run: $(FUZZERS:=.run)
+$(BUILD)/tests/fuzz/%.run: $(BUILD)/tests/fuzz/%
+	@mkdir -p $<.found
+	@$< -seed=1 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$<- $<.found \
+		$(wildcard tests/fuzz/$*/) 2>$<.log || { tail -n 60 $<.log; exit 1; }
+	@echo "fuzz $*: $$(tail -n 1 $<.log)"
