@@ -1,0 +1,36 @@
+/* What the languages that clang compiles have in common. */
+#pragma once
+
+#include "daemon/compiler/job.h"
+
+/* -D, -U, -I, -g, and the control of warnings. */
+extern const struct option_spec clang_options[];
+
+/* Arguments of "clang -cc1", in the job's arena. */
+struct clang_args {
+    const char *const *items;
+    size_t count;
+};
+
+/* Adds strings, which must last as long as the job. */
+#define CLANG_ARGS_ADD(job, args, ...)                                                             \
+    clang_args_add(job, args, (const char *const[]){ __VA_ARGS__, NULL })
+void clang_args_add(struct job *job, struct clang_args *args, const char *const *more);
+
+/* Adds what the target, the optimization level and the worker's way of running clang call for. */
+void clang_args_add_target(struct job *job, struct clang_args *args);
+
+/* Adds the request's options that are `for_clang`, and the search for its in-memory headers. */
+void clang_args_add_options(struct job *job, struct clang_args *args);
+
+/* Compiles the job's source; @args say all but its name. Diagnostics go to the log. */
+int clang_compile(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module);
+
+/* Precompiles @header, which includes only the toolchain's headers, and gives the path to pass to
+ * -include-pch. The worker keeps a few, by their arguments; so that it does not matter which, a
+ * front end that uses one does so always. */
+int clang_prelude(struct job *job, const struct clang_args *args, const char *header,
+                  const char **ret_path);
+
+/* Serves JITC_OUTPUT_DESCRIPTION through libclang. */
+int clang_describe(struct job *job, const struct clang_args *args);

@@ -1,0 +1,8 @@
+/* lld, in this process and on bytes in memory. */
+#pragma once
+
+#include "daemon/compiler/job.h"
+
+/* Links ELF @objects into a shared object. @args are more for ld.lld, up to a NULL. */
+int linker_link(struct job *job, const char *const *args, const struct span *objects, size_t count,
+                struct buffer *binary);

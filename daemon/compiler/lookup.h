@@ -1,0 +1,30 @@
+/* The files that a front end sees: the source, the request's headers, the toolchain's headers, and
+ * the client's file system. The daemon records every path that the client is asked for. */
+#pragma once
+
+#include "daemon/compiler/job.h"
+
+/* Directories that exist only in the worker, and can be searched like any other. */
+#define REQUEST_HEADERS "<headers>"
+#define TOOLCHAIN_HEADERS "/<toolchain>"
+
+struct source_file {
+    const char *path;
+    struct span contents; /* with a NUL after them */
+    uint64_t identity;    /* equal for two paths to one file */
+};
+
+/* Makes @contents, which must last and have a NUL after them, the file at @path for every job. The
+ * path is below TOOLCHAIN_HEADERS. */
+void lookup_add_toolchain_header(const char *path, struct span contents);
+
+/* Gives the file at @path, which lasts as long as the job. Returns 0, -ENOENT, -EISDIR, or the
+ * negated errno value of a file that the client cannot read. */
+int lookup_file(struct job *job, const char *path, const struct source_file **ret_file);
+
+/* Searches as #include does: the request's headers, the directory of the file @includer unless
+ * that is NULL, and then the -I directories. Returns as lookup_file() does. */
+int lookup_include(struct job *job, const char *name, const char *includer,
+                   const struct source_file **ret_file);
+
+void lookups_free(struct lookups *lookups);

@@ -1,0 +1,16 @@
+# Every .c and .cpp file in this folder and in those below it is part of the worker. A folder's own
+# module.mk adds to WORKER_LIBS, and names the files that it embeds.
+WORKER := $(BUILD)/libexec/jitc/jitc-worker
+LLVM_ROOT := /usr/lib/llvm-$(LLVM_VERSION)
+MULTIARCH := $(shell $(CC) -print-multiarch)
+WORKER_SOURCES := $(wildcard $(addprefix daemon/compiler/,*.c */*.c */*/*.c */*.cpp))
+
+$(BUILD)/obj/daemon/compiler/%: CPPFLAGS += -isystem $(LLVM_ROOT)/include \
+	-DBUILD_DIR='"$(BUILD)"' -DLLVM_ROOT='"$(LLVM_ROOT)"' -DLLVM_VERSION='"$(LLVM_VERSION)"' \
+	-DMULTIARCH='"$(MULTIARCH)"'
+$(BUILD)/obj/daemon/compiler/%: CXX_FLAGS += -fno-exceptions -DNDEBUG
+
+# OpenCL C of our own, as a builtin library: set TRIPLE, and CL_FLAGS if need be, for the .bc file.
+$(BUILD)/obj/%.cl.bc: %.cl | packages-present
+	$(call say,CL) clang-$(LLVM_VERSION) -target $(TRIPLE) -nogpulib -cl-std=CL3.0 -O2 -iquote . \
+		-Wall -Wextra -Werror $(CL_FLAGS) -MMD -MP -MF $(@:.bc=.d) -emit-llvm -c -o $@ $<

@@ -1,0 +1,81 @@
+/* A back end is a family of targets that share an ABI, as a row of hooks. The pipeline is:
+ *
+ *     configure              -> job->target
+ *     the front end          -> a module
+ *     (the kernels and their arguments are listed in job->program)
+ *     prepare
+ *     (job->target.builtins are linked; all but the kernels is internalized; the dead is dropped)
+ *     lower
+ *     for each unit: (optimize), finish, (refuse undefined symbols), (emit)
+ *     link
+ *     reflect
+ *
+ * A unit is the whole program or, where the target allows it, one kernel and what it reaches.
+ * Units are compiled on several threads and are cached. Every other hook runs on the main thread.
+ *
+ * Hooks return 0, or what job_reject() or job_fail() returned. Any but the first three may be
+ * NULL. */
+#pragma once
+
+#include "daemon/compiler/builtins.h"
+#include "daemon/compiler/options.h"
+#include "proto/buffer.h"
+
+#include <llvm-c/TargetMachine.h>
+
+struct inventory;
+struct job;
+
+/* LLVM treats some unknown names as fatal, so these come from our tables, never from a client. */
+struct machine {
+    const char *triple;
+    const char *cpu;
+    const char *features; /* "+a,-b", or empty */
+};
+
+/* What a request's target and options come to. Strings are constant or in the job's arena. */
+struct target {
+    struct machine source;  /* what front ends make the module for */
+    struct machine machine; /* what code is emitted for; if that differs, `lower` converts */
+    uint32_t wave_size;
+    unsigned optimization; /* 0 to 3; set before `configure` */
+    LLVMCodeGenFileType emits;
+    bool splits; /* kernels may be compiled apart, and `link` joins them */
+
+    const char *const *clang_args; /* more for clang -cc1, up to a NULL; or NULL */
+    const char *opencl_extensions; /* changes to clang's defaults, as for -cl-ext=; or NULL */
+    struct builtins builtins;
+    const char *const *loader_symbols; /* those that may stay undefined, up to a NULL; or NULL */
+    const char *missing_builtin_advice; /* a note to follow an undefined builtin, or NULL */
+};
+
+struct backend {
+    const char *name;
+    const struct option_spec *options; /* beyond the front end's */
+
+    /* Once, before the sandbox closes and no file can be opened: initializes LLVM's target, loads
+     * libraries, and lists in @inventory the targets and all that can change their results. */
+    void (*load)(struct inventory *inventory);
+    /* Whether a target's name is of this family, valid or not. */
+    bool (*claims)(const char *target);
+    int (*configure)(struct job *job, struct target *target);
+
+    /* For a target that is not reached through LLVM, this replaces all the hooks below. */
+    int (*compile)(struct job *job, struct buffer *binary);
+
+    int (*prepare)(struct job *job, LLVMModuleRef module);
+    /* Whatever has external linkage after this is exported. */
+    int (*lower)(struct job *job, LLVMModuleRef module);
+    /* Its effect is cached, so it may depend on nothing but @module. Any thread may call. Returns
+     * false after adding an error to @log. */
+    bool (*finish)(LLVMModuleRef module, struct buffer *log);
+    /* Makes the binary of the units' objects. Text among those has a NUL after it. */
+    int (*link)(struct job *job, const struct span *objects, size_t count, struct buffer *binary);
+    /* Completes job->program. */
+    int (*reflect)(struct job *job, struct span binary);
+};
+
+extern const struct backend amd_backend;
+extern const struct backend nvidia_backend;
+extern const struct backend host_backend;
+extern const struct backend spirv_backend;
