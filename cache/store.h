@@ -41,12 +41,15 @@ struct store_query {
     size_t toolchain_count;
     struct arena *arena;
 
-    /* The intact variants, most recently used first, with their files and record. Of the summary
-     * only the id, kind, toolchain, target and compile time are filled in. */
+    /* The intact variants, most recently used first, at DETAIL_RESULT; but @used and @hits may be
+     * left at zero. */
     struct entry_list found;
     bool outdated; /* there is one for another toolchain */
     bool damaged;  /* one failed its digest; storing the key again repairs it */
 };
+
+/* Whether @query wants entries of @toolchain. */
+bool store_query_takes(const struct store_query *query, const struct digest *toolchain);
 
 /* Answers all of @queries in one transaction. */
 void store_find(struct store *store, struct store_query *const *queries, size_t count);
@@ -57,7 +60,9 @@ enum store_relation { RELATION_NONE, RELATION_OPTIONS_CHANGED, RELATION_SOURCE_C
 enum store_change_type {
     STORE_PUT,     /* adds or replaces the entry, with its inputs if it has them */
     STORE_RESTAMP, /* gives the variant with these files their newer stamps */
-    STORE_TOUCH,   /* the entries of this uid and key were used just now, @entry.hits more times */
+    /* The entries of this uid and key, or only the one with @entry.id if that is not zero, were
+     * used just now, @entry.hits more times. */
+    STORE_TOUCH,
 };
 
 struct store_change {
@@ -69,7 +74,8 @@ struct store_change {
 };
 
 /* Makes @changes in order, each whole or not at all, then evicts down to the size cap. A put whose
- * contents do not match their digests fails with -EBADMSG. */
+ * contents do not match their digests fails with -EBADMSG, and one that would take most of the
+ * store with -EFBIG. */
 void store_apply(struct store *store, struct store_change *const *changes, size_t count);
 
 /* Returns a page: a few megabytes, and at least one entry if any matches. */
@@ -87,6 +93,7 @@ int store_purge(struct store *store, const struct entry_filter *filter, bool dry
 int store_verify(struct store *store, const struct entry_filter *filter, bool dry_run,
                  struct tally *ret_tally);
 
+/* What cannot be written now is kept in memory, counted, and written later. */
 int store_add_counters(struct store *store, const struct counter_list *increments);
 
 /* The counters of @uid or UID_ALL, with "entries" and "bytes" for each target. Takes no longer for
