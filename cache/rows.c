@@ -188,7 +188,7 @@ bool store_query_takes(const struct store_query *query, const struct digest *too
     for (size_t i = 0; i < query->toolchain_count; i++)
         if (digest_equal(toolchain, &query->toolchains[i]))
             return true;
-    return digest_is_zero(toolchain);
+    return query->any_toolchain || digest_is_zero(toolchain);
 }
 
 static void sort_by_use(struct sql *sql, struct entry *entries, size_t count)

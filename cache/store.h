@@ -40,6 +40,7 @@ struct store_query {
     const struct digest *toolchains;
     size_t toolchain_count;
     struct arena *arena;
+    bool any_toolchain; /* no compiler is installed, so there is none to differ from */
 
     /* The intact variants, most recently used first, at DETAIL_RESULT; but @used and @hits may be
      * left at zero. */

@@ -1,0 +1,62 @@
+/* The remote tier, as the daemon sees it. The network and the secrets are jitc-remote's.
+ *
+ * All of this runs on the loop and never blocks, and no call runs a callback before it returns. A
+ * remote that fails or is late is skipped until it answers a probe again. */
+#pragma once
+
+#include "cache/remote/settings.h"
+#include "proto/messages.h"
+
+#include <uv.h>
+
+struct remote;
+
+/* One key's dealings with the remote, from a local miss until it has been answered. */
+struct remote_ticket;
+
+struct remote_options {
+    struct remote_settings settings; /* the strings must outlast the remote */
+    const char *socket;              /* where systemd listens for jitc-remote; may be NULL */
+    const char *program;             /* jitc-remote, to be started if nothing listens there */
+    uint64_t timeout_us;             /* how long a miss waits for the remote to answer */
+    uint64_t patience_us;            /* how long it waits for another machine's compile */
+};
+
+/* Returns 0, -ENOMEM, or -EINVAL, logged, for settings that cannot work. */
+int remote_open(uv_loop_t *loop, const struct remote_options *options, struct remote **ret_remote);
+
+/* Every ticket must have been released. What has yet to be published keeps the loop running for up
+ * to the timeout; then the remote frees itself. */
+void remote_close(struct remote *remote);
+
+struct remote_query {
+    uint32_t uid;
+    struct digest key;
+    bool is_blob;
+    bool will_produce; /* if it is missing; then wait for whoever is making it, or take the lease */
+    const struct digest *toolchains; /* as in a store_query; copied */
+    size_t toolchain_count;
+    bool any_toolchain;
+};
+
+/* @found has authentic variants that this ticket has not yielded before, of ORIGIN_REMOTE and with
+ * the query's uid; they last until the callback returns. If it is empty, compile here: the ticket
+ * holds the lease, if one was to be had. The callback may use or release the ticket. */
+typedef void remote_callback(void *context, const struct entry_list *found);
+
+/* Returns NULL, and never calls back, if the remote is being skipped. */
+struct remote_ticket *remote_fetch(struct remote *remote, const struct remote_query *query,
+                                   remote_callback *callback, void *context);
+
+/* None of the variants held: calls back once more. */
+void remote_fetch_again(struct remote_ticket *ticket);
+
+/* Copies @entry, without its inputs, to be written behind. If @ticket is not NULL, its lease ends
+ * once the entry is there. Parts and entries of ORIGIN_REMOTE are ignored. */
+void remote_publish(struct remote *remote, const struct entry *entry, struct remote_ticket *ticket);
+
+/* Frees @ticket, which may be NULL, at any time: no callback follows, and its lease is given up. */
+void remote_release(struct remote_ticket *ticket);
+
+/* The state of the remote, for `jitcctl doctor`. The text is NULL if memory ran out. */
+struct finding remote_finding(const struct remote *remote, struct arena *arena);
