@@ -6,6 +6,7 @@
 #   $(BUILD)/obj/libNAME.a: OBJECTS         an archive; needs no recipe
 #   PROGRAM: OBJECTS ARCHIVES ; $(LINK)     a program, with `PROGRAM: LDLIBS += ...`
 #   $(LINK_SHARED), $(LINK_CXX)             the same for a shared library, and with C++ inside
+#   FILE: FILE.in $(BUILD)/obj/paths ; $(SUBSTITUTE)     fills in @BINDIR@ and the like
 #   all: FILES                    what plain `make` builds
 #   test-programs: FILES          what the tests need beyond that
 #   INSTALL += FILE:PATH          FILE is installed at PATH, keeping its mode; a link stays a link
@@ -23,7 +24,7 @@ INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 SYSCONFDIR ?= /etc
 # jitcd finds its helpers from its own path, so that the tree works wherever it is.
-LIBEXECDIR := $(BINDIR)/../libexec/jitc
+LIBEXECDIR := $(abspath $(BINDIR)/../libexec/jitc)
 
 LLVM_VERSION := 22
 CFLAGS ?= -O2 -g
@@ -108,6 +109,13 @@ $(BUILD)/obj/%.cpp.o: %.cpp | packages-present
 $(BUILD)/obj/%.a:
 	$(call say,AR) rm -f $@ && $(AR) rcs $@ $^
 
+# Rewritten only when a path changes, so that what has one built in is made again just then.
+PATHS = VERSION PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR SYSCONFDIR LIBEXECDIR
+PATH_EDITS = $(foreach name,$(PATHS),-e 's|@$(name)@|$($(name))|g')
+SUBSTITUTE = $(call say,GEN) sed $(PATH_EDITS) $< >$@
+$(BUILD)/obj/paths: packages-present
+	@mkdir -p $(@D); edits="$(PATH_EDITS)"; [ "$$(cat $@ 2>/dev/null)" = "$$edits" ] || echo "$$edits" >$@
+
 MODULES := $(filter-out proto/%,$(patsubst ./%,%,$(shell \
 	find . \( -name '.?*' -o -path ./build -o -path './debian/*' \) -prune -o -name module.mk -print)))
 include proto/module.mk $(addsuffix module.mk,$(sort $(dir $(MODULES))))
@@ -130,14 +138,14 @@ install: all $(foreach item,$(INSTALL),$(call installed_from,$(item)))
 
 uninstall:
 	rm -f $(foreach item,$(INSTALL),'$(call installed_at,$(item))')
-	@for folder in '$(DESTDIR)$(abspath $(LIBEXECDIR))' '$(DESTDIR)$(LIBDIR)/jitc'; do \
+	@for folder in '$(DESTDIR)$(LIBEXECDIR)' '$(DESTDIR)$(LIBDIR)/jitc'; do \
 		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
 
 clean:
 	rm -rf $(BUILD)
 
 FILES ?= $(shell git ls-files --cached --others --exclude-standard)
-LINTED = $(shell find $(FILES) -maxdepth 0 -type f)
+LINTED = $(shell find $(strip $(FILES)) -maxdepth 0 -type f)
 FORMATTED = $(filter %.c %.h %.cpp,$(LINTED))
 SCRIPTS = $(filter %.bash,$(LINTED)) $(shell awk 'FNR == 1 && /^#!.*(sh|bats)$$/ { print FILENAME }' \
 	$(filter-out %.bash,$(LINTED)) </dev/null)

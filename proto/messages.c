@@ -131,7 +131,8 @@ DEFINE_SCHEMA(done_schema,
     FIELD(STRUCT, failure, .schema = &error_schema),
     FIELD_SPAN(record),
     FIELD(DIGEST, identity),
-    FIELD(BOOL, uncacheable));
+    FIELD(BOOL, uncacheable),
+    FIELD(BOOL, last));
 #undef SCHEMA_TYPE
 /* clang-format on */
 
@@ -163,4 +164,18 @@ const struct schema *message_schema(enum message_type type)
         [MESSAGE_DONE] = &done_schema,
     };
     return schemas[type];
+}
+
+const struct backend_info *toolchain_backend_of(const struct toolchain *toolchain,
+                                                const char *target)
+{
+    struct span name = span_of(target, strcspn(target, ":"));
+    for (size_t t = 0; t < toolchain->target_count; t++) {
+        if (!span_equal(name, span_of_string(toolchain->targets[t].name)))
+            continue;
+        for (size_t b = 0; b < toolchain->backend_count; b++)
+            if (string_equal(toolchain->backends[b].name, toolchain->targets[t].backend))
+                return &toolchain->backends[b];
+    }
+    return NULL;
 }

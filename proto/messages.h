@@ -13,6 +13,7 @@
  *     FILES --------------> | ------- FILES -------> |
  *         <---- ANSWER ---- | <------ DONE --------- |
  *
+ * INPUT may follow GET unasked, so that a compile starts while the client does other things.
  * A blob's GET gets LEASE in place of NEED_INPUT, and the client ends it with PUT or CANCEL. */
 #pragma once
 
@@ -37,8 +38,9 @@ enum message_type {
     MESSAGE_CONTENDED,  /* empty: someone waits for this lease */
     MESSAGE_PUT,        /* struct entry, a blob or an import -> OK */
     MESSAGE_CANCEL,     /* empty; no reply */
-    MESSAGE_COUNT,      /* struct counter, to add to "passed.NAME"; no reply */
-    MESSAGE_MAP,        /* empty -> OK, with the two descriptors of hot.h */
+    MESSAGE_COUNT,      /* struct counter, to add to "passed.NAME" -> OK */
+    MESSAGE_MAP,        /* empty -> MAP, with the two descriptors of hot.h if they can be had */
+    MESSAGE_PING,       /* empty -> PING */
 
     MESSAGE_GET_STATUS,    /* struct entry_filter, for its uid -> STATUS */
     MESSAGE_STATUS,        /* struct status_message; final */
@@ -189,12 +191,17 @@ struct done_message {
     struct span record;
     struct digest identity; /* of the back end that did the work */
     bool uncacheable;       /* it depends on something untracked, such as __TIME__ */
+    bool last; /* the worker wants no more work: say so here rather than exit between jobs */
 };
 
 /* The schema of a message's body, or NULL if that is empty. */
 const struct schema *message_schema(enum message_type type);
 
 extern const struct schema toolchain_schema;
+
+/* The back end of @target, which may have features after a colon, or NULL. */
+const struct backend_info *toolchain_backend_of(const struct toolchain *toolchain,
+                                                const char *target);
 
 /* Room for the body of any message. */
 union message {

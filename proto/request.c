@@ -51,8 +51,9 @@ static size_t length_of(const char *text)
     return text ? strnlen(text, LIMIT_OPTIONS_BYTES + 1) : 0;
 }
 
-/* Adds the inputs' sizes to @total, each cut to just past the limit so that the sum cannot wrap. */
-static bool inputs_are_valid(const jitc_input *inputs, size_t count, uint64_t *total)
+/* Adds the inputs' sizes to @total, each cut to just past the limit so that the sum cannot wrap.
+ * Returns false if one has a size but no data. */
+static bool add_inputs(const jitc_input *inputs, size_t count, uint64_t *total)
 {
     for (size_t i = 0; i < count; i++) {
         if (!inputs[i].data && inputs[i].size > 0)
@@ -61,6 +62,14 @@ static bool inputs_are_valid(const jitc_input *inputs, size_t count, uint64_t *t
         *total += length_of(inputs[i].name);
     }
     return true;
+}
+
+static bool add_all_inputs(const jitc_request *request, uint64_t *total)
+{
+    jitc_input source = { .data = request->source, .size = request->source_size };
+    return add_inputs(&source, 1, total) &&
+           add_inputs(request->headers, request->header_count, total) &&
+           add_inputs(request->objects, request->object_count, total);
 }
 
 static int check_lists(const jitc_request *request, const char **ret_problem)
@@ -92,10 +101,7 @@ int request_check(const jitc_request *request, const char **ret_problem)
         return r;
 
     uint64_t bytes = 0;
-    jitc_input source = { .data = request->source, .size = request->source_size };
-    if (!inputs_are_valid(&source, 1, &bytes) ||
-        !inputs_are_valid(request->headers, request->header_count, &bytes) ||
-        !inputs_are_valid(request->objects, request->object_count, &bytes))
+    if (!add_all_inputs(request, &bytes))
         return refuse(-EINVAL, "an input of the request is NULL but not empty", ret_problem);
     if (bytes > LIMIT_SOURCE_BYTES)
         return refuse(JITC_ERROR_LIMIT, "the source is over the source size limit of 64 MiB",
@@ -109,6 +115,13 @@ int request_check(const jitc_request *request, const char **ret_problem)
         return refuse(JITC_ERROR_LIMIT, "the options are over the options size limit of 1 MiB",
                       ret_problem);
     return 0;
+}
+
+size_t request_bytes(const jitc_request *request)
+{
+    uint64_t bytes = 0;
+    add_all_inputs(request, &bytes);
+    return (size_t)bytes;
 }
 
 struct digest request_key(const jitc_request *request)

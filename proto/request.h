@@ -13,6 +13,9 @@ extern const char *const output_names[];
 /* Returns 0, or -EINVAL or JITC_ERROR_LIMIT with a constant text in *ret_problem. */
 int request_check(const jitc_request *request, const char **ret_problem);
 
+/* The size of the source, headers and objects together, of a request that has been checked. */
+size_t request_bytes(const jitc_request *request);
+
 /* The key leaves out the toolchain, which the client does not know. An entry names its own. */
 struct digest request_key(const jitc_request *request);
 

@@ -1,0 +1,38 @@
+#include "client/call.h"
+
+#include "client/queue.h"
+
+int client_call(jitc_client *client, enum message_type type, const void *body, struct arena *arena,
+                union message *ret_reply)
+{
+    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(conversation_freep) struct conversation *conversation = conversation_new(type, body, 0);
+    if (!queue || !conversation)
+        return error_plain(-ENOMEM);
+    conversation->reply_arena = arena;
+    conversation->reply = ret_reply;
+    return queue_run(queue, conversation, NULL);
+}
+
+const char *client_socket_path(const jitc_client *client)
+{
+    return client->first_socket;
+}
+
+int jitc_toolchain_id(jitc_client *client, const char *target, char id[JITC_ID_SIZE])
+{
+    if (!client || !target || !id)
+        return error_plain(-EINVAL);
+
+    CLEANUP(arena_free) struct arena arena = { 0 };
+    union message reply;
+    int r = client_call(client, MESSAGE_GET_TOOLCHAIN, NULL, &arena, &reply);
+    if (r < 0)
+        return r;
+
+    const struct backend_info *backend = toolchain_backend_of(&reply.toolchain, target);
+    if (!backend)
+        return error_set(JITC_ERROR_OPTION, "unknown target '%s'", target);
+    memcpy(id, digest_format(&backend->identity).text, JITC_ID_SIZE);
+    return 0;
+}

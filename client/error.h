@@ -1,0 +1,13 @@
+/* The text behind jitc_last_error(). */
+#pragma once
+
+#include "client/jitc.h"
+#include "proto/base.h"
+
+#define ERROR_TEXT_BYTES 1024
+
+/* Sets the calling thread's text and returns @code. */
+PRINTF_LIKE(2) int error_set(int code, const char *format, ...);
+
+/* The same with the code's own text, for a failure with no more to say. Passes 0 through. */
+int error_plain(int code);

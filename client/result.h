@@ -1,0 +1,23 @@
+/* Making results. */
+#pragma once
+
+#include "client/jitc.h"
+#include "proto/record.h"
+
+struct jitc_result {
+    struct digest key;
+    bool hit;
+    uint64_t compile_us;
+    struct record record;
+    _Atomic(struct decoded_program *) decoded; /* on first use */
+    _Alignas(16) char bytes[];
+};
+
+/* Copies @record, and checks the copy. Returns 0, -ENOMEM or -EBADMSG. */
+int result_new(const struct digest *key, struct span record, bool hit, uint64_t compile_us,
+               jitc_result **ret_result);
+
+/* 0, or JITC_ERROR_REJECTED. */
+int result_code(const jitc_result *result);
+
+DEFINE_CLEANUP(jitc_result *, jitc_result_free)
