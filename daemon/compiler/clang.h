@@ -23,14 +23,20 @@ void clang_args_add_target(struct job *job, struct clang_args *args);
 /* Adds the request's options that are `for_clang`, and the search for its in-memory headers. */
 void clang_args_add_options(struct job *job, struct clang_args *args);
 
+/* The source's name, in a form that clang cannot take for an option. */
+const char *clang_source_path(struct job *job);
+
 /* Compiles the job's source; @args say all but its name. Diagnostics go to the log. */
 int clang_compile(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module);
 
-/* Precompiles @header, which includes only the toolchain's headers, and gives the path to pass to
- * -include-pch. The worker keeps a few, by their arguments; so that it does not matter which, a
- * front end that uses one does so always. */
-int clang_prelude(struct job *job, const struct clang_args *args, const char *header,
+/* Precompiles the toolchain's header at @path, which includes only others such, and gives the path
+ * to pass to -include-pch. The worker keeps a few, by their arguments; so that it does not matter
+ * which, a front end that uses one does so always. */
+int clang_prelude(struct job *job, const struct clang_args *args, const char *path,
                   const char **ret_path);
+
+/* Reads all that the source includes, and says nothing of its faults. */
+int clang_preprocess(struct job *job, const struct clang_args *args);
 
 /* Serves JITC_OUTPUT_DESCRIPTION through libclang. */
 int clang_describe(struct job *job, const struct clang_args *args);

@@ -15,8 +15,10 @@ struct inventory {
     struct worker_settings settings;
     struct arena arena; /* lasts as long as the process */
     struct toolchain toolchain;
-    struct backend_info *backend; /* the one being loaded, for it to describe; NULL in a front end */
-    struct hasher identity;       /* takes anything else that can change a result */
+    struct backend_info
+        *backend;           /* the one being loaded, for it to describe; NULL in a front end */
+    struct hasher identity; /* takes anything else that can change a result */
+    size_t loaded_objects;  /* how many of the loader's have been added */
 };
 
 /* Reads a file into memory for good, with a NUL after it. Its data is NULL if it cannot be read. */
@@ -32,5 +34,5 @@ void *inventory_dlopen(struct inventory *inventory, const char *path);
 void inventory_add_target(struct inventory *inventory, const char *name, const char *builtins,
                           uint32_t wave_size);
 
-/* Adds the executable and the shared libraries that are loaded. */
+/* Adds the executable and the shared libraries that have been loaded since the last call. */
 void inventory_add_process(struct inventory *inventory);

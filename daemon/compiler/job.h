@@ -4,6 +4,7 @@
  * arenas and buffers need no checks here. */
 #pragma once
 
+#include "daemon/compiler/module.h"
 #include "daemon/compiler/options.h"
 #include "daemon/compiler/target.h"
 #include "proto/messages.h"
@@ -20,11 +21,13 @@ struct job {
     void *backend_state; /* for a back end's hooks to pass things on, in the arena */
 
     LLVMContextRef llvm; /* this job's alone; what LLVM reports in it goes to the log */
+    struct diagnostics diagnostics;
     struct lookups *lookups;
 
     jitc_program program; /* all in the arena */
     struct buffer log;
-    const char *failure;
+    const char *failure; /* why there will be no result, whatever a hook returns */
+    int failure_code;
     bool uncacheable; /* the result depends on something that is not tracked */
 };
 
@@ -39,6 +42,7 @@ const char *job_source_name(const struct job *job);
 
 /* The source of a textual language, less the final NULs that some callers count. */
 struct span job_source_text(const struct job *job);
+struct span text_without_final_nuls(const char *text, size_t size);
 
 /* Adds a zeroed @type to one of the metadata's lists, and returns it:
  *     jitc_arg *arg = JOB_APPEND(job, jitc_arg, kernel->args, kernel->arg_count);

@@ -3,6 +3,9 @@
 
 #include "daemon/compiler/job.h"
 
+/* Sets up the files that lld reads and writes, one of which replaces standard output. */
+int linker_init(void);
+
 /* Links ELF @objects into a shared object. @args are more for ld.lld, up to a NULL. */
 int linker_link(struct job *job, const char *const *args, const struct span *objects, size_t count,
                 struct buffer *binary);

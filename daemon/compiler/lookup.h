@@ -15,7 +15,7 @@ struct source_file {
 };
 
 /* Makes @contents, which must last and have a NUL after them, the file at @path for every job. The
- * path is below TOOLCHAIN_HEADERS. */
+ * path is below TOOLCHAIN_HEADERS. A second call for one path replaces the contents. */
 void lookup_add_toolchain_header(const char *path, struct span contents);
 
 /* Gives the file at @path, which lasts as long as the job. Returns 0, -ENOENT, -EISDIR, or the
@@ -26,5 +26,8 @@ int lookup_file(struct job *job, const char *path, const struct source_file **re
  * that is NULL, and then the -I directories. Returns as lookup_file() does. */
 int lookup_include(struct job *job, const char *name, const char *includer,
                    const struct source_file **ret_file);
+
+/* Lists the files that have been found, those of the toolchain too. */
+const struct source_file *const *lookup_found(struct job *job, size_t *ret_count);
 
 void lookups_free(struct lookups *lookups);

@@ -12,6 +12,9 @@ DEFINE_CLEANUP(LLVMBuilderRef, LLVMDisposeBuilder)
 DEFINE_CLEANUP(LLVMContextRef, LLVMContextDispose)
 DEFINE_CLEANUP(char *, LLVMDisposeMessage)
 
+/* Work-group memory has this number for AMD and NVIDIA alike. */
+#define ADDRESS_SPACE_LOCAL 3
+
 /* The body of these may delete the element that it is at. */
 #define FOR_EACH_LLVM(type, item, first, next)                                                     \
     for (type item = (first), item##_next = NULL; item && (item##_next = next(item), true);        \
@@ -26,7 +29,8 @@ DEFINE_CLEANUP(char *, LLVMDisposeMessage)
     FOR_EACH_LLVM(LLVMBasicBlockRef, item, LLVMGetFirstBasicBlock(function), LLVMGetNextBasicBlock)
 #define FOR_EACH_INSTRUCTION(item, block)                                                          \
     FOR_EACH_LLVM(LLVMValueRef, item, LLVMGetFirstInstruction(block), LLVMGetNextInstruction)
-#define FOR_EACH_USE(item, value) FOR_EACH_LLVM(LLVMUseRef, item, LLVMGetFirstUse(value), LLVMGetNextUse)
+#define FOR_EACH_USE(item, value)                                                                  \
+    FOR_EACH_LLVM(LLVMUseRef, item, LLVMGetFirstUse(value), LLVMGetNextUse)
 /* Functions, then variables, then aliases. */
 #define FOR_EACH_GLOBAL(item, module)                                                              \
     FOR_EACH_LLVM(LLVMValueRef, item, module_first_global(module), module_next_global)
@@ -50,6 +54,9 @@ LLVMContextRef module_new_context(struct diagnostics *diagnostics);
 
 /* Returns NULL, having reported to the context, if @bitcode is damaged. */
 LLVMModuleRef module_read_bitcode(LLVMContextRef context, struct span bitcode);
+
+/* Appends the module as text. */
+void module_print(LLVMModuleRef module, struct buffer *out);
 
 /* Runs a pipeline, spelled as for `opt -passes`. @machine may be NULL. */
 void module_run_passes(LLVMModuleRef module, const char *passes, LLVMTargetMachineRef machine);

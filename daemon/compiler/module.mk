@@ -8,9 +8,20 @@ WORKER_SOURCES := $(wildcard $(addprefix daemon/compiler/,*.c */*.c */*/*.c */*.
 $(BUILD)/obj/daemon/compiler/%: CPPFLAGS += -isystem $(LLVM_ROOT)/include \
 	-DBUILD_DIR='"$(BUILD)"' -DLLVM_ROOT='"$(LLVM_ROOT)"' -DLLVM_VERSION='"$(LLVM_VERSION)"' \
 	-DMULTIARCH='"$(MULTIARCH)"'
-$(BUILD)/obj/daemon/compiler/%: CXX_FLAGS += -fno-exceptions -DNDEBUG
+$(BUILD)/obj/daemon/compiler/%: CXX_FLAGS += -fno-exceptions -DNDEBUG -Wno-shadow
 
 # OpenCL C of our own, as a builtin library: set TRIPLE, and CL_FLAGS if need be, for the .bc file.
 $(BUILD)/obj/%.cl.bc: %.cl | packages-present
 	$(call say,CL) clang-$(LLVM_VERSION) -target $(TRIPLE) -nogpulib -cl-std=CL3.0 -O2 -iquote . \
 		-Wall -Wextra -Werror $(CL_FLAGS) -MMD -MP -MF $(@:.bc=.d) -emit-llvm -c -o $@ $<
+
+WORKER_LIBS += -L$(LLVM_ROOT)/lib -llldELF -llldCommon -lclang-cpp -lclang -lLLVM -lelf -lseccomp \
+	-lz -lzstd
+# See memory.c.
+WORKER_WRAPS := $(foreach name,malloc calloc realloc vasprintf,-Wl,--wrap=$(name))
+
+$(WORKER): $(call objects,$(WORKER_SOURCES)) $(PROTO)
+	$(LINK_CXX) $(WORKER_WRAPS) $(WORKER_LIBS)
+
+all: $(WORKER)
+INSTALL += $(WORKER):$(LIBEXECDIR)/jitc-worker

@@ -2,11 +2,11 @@
  *
  *     configure              -> job->target
  *     the front end          -> a module
- *     (the kernels and their arguments are listed in job->program)
+ *     (the kernels are listed in job->program; all else is internalized; the dead is dropped)
  *     prepare
- *     (job->target.builtins are linked; all but the kernels is internalized; the dead is dropped)
+ *     (job->target.builtins are linked and internalized)
  *     lower
- *     for each unit: (optimize), finish, (refuse undefined symbols), (emit)
+ *     for each unit: start, (optimize), finish, (refuse undefined symbols), (emit)
  *     link
  *     reflect
  *
@@ -45,7 +45,7 @@ struct target {
     const char *const *clang_args; /* more for clang -cc1, up to a NULL; or NULL */
     const char *opencl_extensions; /* changes to clang's defaults, as for -cl-ext=; or NULL */
     struct builtins builtins;
-    const char *const *loader_symbols; /* those that may stay undefined, up to a NULL; or NULL */
+    const char *const *loader_symbols;  /* those that may stay undefined, up to a NULL; or NULL */
     const char *missing_builtin_advice; /* a note to follow an undefined builtin, or NULL */
 };
 
@@ -66,8 +66,9 @@ struct backend {
     int (*prepare)(struct job *job, LLVMModuleRef module);
     /* Whatever has external linkage after this is exported. */
     int (*lower)(struct job *job, LLVMModuleRef module);
-    /* Its effect is cached, so it may depend on nothing but @module. Any thread may call. Returns
-     * false after adding an error to @log. */
+    /* The effect of these two is cached, so it may depend on nothing but @module. Any thread may
+     * call. `finish` returns false after adding an error to @log. */
+    void (*start)(LLVMModuleRef module);
     bool (*finish)(LLVMModuleRef module, struct buffer *log);
     /* Makes the binary of the units' objects. Text among those has a NUL after it. */
     int (*link)(struct job *job, const struct span *objects, size_t count, struct buffer *binary);

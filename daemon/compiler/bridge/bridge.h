@@ -22,7 +22,7 @@ struct bridge_file {
 enum bridge_clang_action {
     BRIDGE_CLANG_MODULE,     /* an unoptimized module */
     BRIDGE_CLANG_PRECOMPILE, /* a precompiled header */
-    BRIDGE_CLANG_FLATTEN,    /* the source with its includes written out, between line markers */
+    BRIDGE_CLANG_PREPROCESS, /* nothing but the files that it reads */
 };
 
 struct bridge_clang_input {
@@ -38,7 +38,7 @@ struct bridge_clang_input {
 /* The caller disposes of whatever is not NULL. */
 struct bridge_clang_output {
     LLVMModuleRef module;
-    LLVMMemoryBufferRef bytes; /* the result of the other actions */
+    LLVMMemoryBufferRef precompiled;
     LLVMMemoryBufferRef log;
     bool bad_arguments;
     bool read_clock; /* __DATE__, __TIME__ or __TIMESTAMP__ was expanded */
@@ -71,9 +71,51 @@ LLVMMemoryBufferRef bridge_write_bitcode(LLVMModuleRef module);
 /* Moves into @module what it needs of @library, and destroys @library. */
 bool bridge_link_needed(LLVMModuleRef module, LLVMModuleRef library);
 
+/* Deletes the globals that nothing exported can reach. */
+void bridge_remove_dead_globals(LLVMModuleRef module);
+
+/* Replaces the loads of a constant variable by its value, and deletes the branches not taken. */
+void bridge_fold_constant(LLVMValueRef variable);
+
+void bridge_erase_global(LLVMValueRef global);
 void bridge_erase_named_metadata(LLVMModuleRef module, const char *name);
-void bridge_set_dso_local(LLVMValueRef global);
 bool bridge_address_is_taken(LLVMValueRef function);
+
+/* The name as a programmer wrote it. The caller frees it. */
+char *bridge_demangle(const char *symbol);
+
+/* Has @handler called, in place of LLVM's abort, when an allocation fails. */
+void bridge_on_out_of_memory(void (*handler)(void));
+
+/* ---- generator.cpp ---- */
+
+/* LLVM's optimizer and code generator for one machine, set up once for any number of modules. One
+ * thread may use it at a time. */
+struct bridge_generator;
+
+/* Takes over @machine. */
+struct bridge_generator *bridge_generator_new(LLVMTargetMachineRef machine, unsigned optimization,
+                                              LLVMCodeGenFileType emits);
+void bridge_generator_free(struct bridge_generator *generator);
+
+/* These report errors to the module's context. */
+void bridge_optimize(struct bridge_generator *generator, LLVMModuleRef module);
+LLVMMemoryBufferRef bridge_emit(struct bridge_generator *generator, LLVMModuleRef module);
+
+/* ---- amdgpu.cpp ---- */
+
+struct bridge_amd_chip {
+    const char *name;
+    unsigned generation;
+    bool is_generic;
+    bool has_wave32;
+    bool has_xnack;
+    bool has_sramecc;
+    bool has_fast_denormals;
+};
+
+/* Gives the chips that LLVM knows, one by one. Returns false past the last. */
+bool bridge_get_amd_chip(size_t index, struct bridge_amd_chip *ret_chip);
 
 #ifdef __cplusplus
 }

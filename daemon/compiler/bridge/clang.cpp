@@ -1,0 +1,232 @@
+/* Runs clang's front end in this process, on files that come from a callback. */
+#include "daemon/compiler/bridge/bridge.h"
+#include "daemon/compiler/bridge/buffer.h"
+
+#include <clang/Basic/FileSystemStatCache.h>
+#include <clang/CodeGen/CodeGenAction.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendActions.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Serialization/ASTWriter.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/VirtualFileSystem.h>
+#include <llvm/Support/xxhash.h>
+
+using namespace clang;
+using llvm::ErrorOr;
+namespace vfs = llvm::vfs;
+namespace fs = llvm::sys::fs;
+
+namespace
+{
+
+vfs::Status make_status(const Twine &path, fs::file_type type, uint64_t identity, size_t size)
+{
+    return { path,        fs::UniqueID(static_cast<uint64_t>(type), identity), {}, 0, 0, size, type,
+             fs::all_read };
+}
+
+class CallbackFile : public vfs::File
+{
+    vfs::Status status_;
+    StringRef bytes;
+
+  public:
+    CallbackFile(const Twine &path, const bridge_file &file)
+        : status_(make_status(path, fs::file_type::regular_file, file.identity, file.size)),
+          bytes(file.data, file.size)
+    {
+    }
+    ErrorOr<vfs::Status> status() override
+    {
+        return status_;
+    }
+    std::error_code close() override
+    {
+        return {};
+    }
+    ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> getBuffer(const Twine &name, int64_t, bool,
+                                                           bool) override
+    {
+        return llvm::MemoryBuffer::getMemBuffer(bytes, name.str());
+    }
+};
+
+class CallbackFileSystem : public vfs::FileSystem
+{
+    const bridge_clang_input &input;
+
+  public:
+    explicit CallbackFileSystem(const bridge_clang_input &input) : input(input)
+    {
+    }
+
+    ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine &path) override
+    {
+        bridge_file file{};
+        int r = input.read_file(input.context, path.str().c_str(), &file);
+        if (r < 0)
+            return std::error_code(-r, std::generic_category());
+        return std::make_unique<CallbackFile>(path, file);
+    }
+    ErrorOr<vfs::Status> status(const Twine &path) override
+    {
+        auto file = openFileForRead(path);
+        if (!file)
+            return file.getError();
+        return (*file)->status();
+    }
+    vfs::directory_iterator dir_begin(const Twine &, std::error_code &error) override
+    {
+        error = std::make_error_code(std::errc::operation_not_permitted);
+        return {};
+    }
+    std::error_code setCurrentWorkingDirectory(const Twine &) override
+    {
+        return {};
+    }
+    ErrorOr<std::string> getCurrentWorkingDirectory() const override
+    {
+        return std::string();
+    }
+    std::error_code makeAbsolute(SmallVectorImpl<char> &) const override
+    {
+        return {};
+    }
+};
+
+/* clang skips a search directory that is missing, and a file that appears there later would then
+ * go unnoticed. Told that every directory exists, it asks for each file by its whole path. */
+class EveryDirectoryExists : public FileSystemStatCache
+{
+    std::error_code getStat(StringRef path, vfs::Status &status, bool is_file,
+                            std::unique_ptr<vfs::File> *file, vfs::FileSystem &files) override
+    {
+        /* -include-pch first asks whether its file is a directory of precompiled headers. */
+        if (is_file || path.ends_with(".pch"))
+            return get(path, status, is_file, file, nullptr, files);
+        status = make_status(path, fs::file_type::directory_file, llvm::xxh3_64bits(path), 0);
+        return {};
+    }
+};
+
+class ClockWatcher : public PPCallbacks
+{
+    bool &read_clock;
+
+  public:
+    explicit ClockWatcher(bool &read_clock) : read_clock(read_clock)
+    {
+    }
+
+    void MacroExpands(const Token &name, const MacroDefinition &macro, SourceRange,
+                      const MacroArgs *) override
+    {
+        if (!macro.getMacroInfo()->isBuiltinMacro())
+            return;
+        StringRef text = name.getIdentifierInfo()->getName();
+        read_clock |= text == "__DATE__" || text == "__TIME__" || text == "__TIMESTAMP__";
+    }
+};
+
+template <typename Action> class Watched : public Action
+{
+    bool &read_clock;
+
+    bool BeginSourceFileAction(CompilerInstance &compiler) override
+    {
+        compiler.getPreprocessor().addPPCallbacks(std::make_unique<ClockWatcher>(read_clock));
+        return Action::BeginSourceFileAction(compiler);
+    }
+
+  public:
+    template <typename... Args>
+    explicit Watched(bool &read_clock, Args... args) : Action(args...), read_clock(read_clock)
+    {
+    }
+};
+
+/* GeneratePCHAction insists on writing a file. */
+class PrecompileAction : public GeneratePCHAction
+{
+    std::shared_ptr<PCHBuffer> buffer;
+
+    std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override
+    {
+        return std::make_unique<PCHGenerator>(
+            compiler.getPreprocessor(), compiler.getModuleCache(), "-", "", buffer,
+            compiler.getCodeGenOpts(), ArrayRef<std::shared_ptr<ModuleFileExtension>>(),
+            /*AllowASTWithErrors=*/false, /*IncludeTimestamps=*/false);
+    }
+
+  public:
+    explicit PrecompileAction(std::shared_ptr<PCHBuffer> buffer) : buffer(std::move(buffer))
+    {
+    }
+};
+
+bool make_module(CompilerInstance &compiler, LLVMContextRef context, bridge_clang_output &output)
+{
+    Watched<EmitLLVMOnlyAction> action(output.read_clock, llvm::unwrap(context));
+    if (!compiler.ExecuteAction(action))
+        return false;
+    output.module = llvm::wrap(action.takeModule().release());
+    return output.module != nullptr;
+}
+
+bool precompile(CompilerInstance &compiler, bridge_clang_output &output)
+{
+    auto buffer = std::make_shared<PCHBuffer>();
+    Watched<PrecompileAction> action(output.read_clock, buffer);
+    if (!compiler.ExecuteAction(action) || !buffer->IsComplete)
+        return false;
+    output.precompiled = copy_to_buffer({ buffer->Data.data(), buffer->Data.size() });
+    return true;
+}
+
+bool preprocess(CompilerInstance &compiler, bridge_clang_output &output)
+{
+    Watched<PreprocessOnlyAction> action(output.read_clock);
+    return compiler.ExecuteAction(action);
+}
+
+bool run(const bridge_clang_input &input, bridge_clang_output &output, raw_ostream &log)
+{
+    auto invocation = std::make_shared<CompilerInvocation>();
+    DiagnosticOptions plain;
+    DiagnosticsEngine early(DiagnosticIDs::create(), plain, new TextDiagnosticPrinter(log, plain));
+    if (!CompilerInvocation::CreateFromArgs(*invocation, { input.args, input.n_args }, early)) {
+        output.bad_arguments = true;
+        return false;
+    }
+
+    CompilerInstance compiler(invocation);
+    compiler.setVerboseOutputStream(llvm::nulls());
+    compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<CallbackFileSystem>(input));
+    compiler.createDiagnostics(new TextDiagnosticPrinter(log, compiler.getDiagnosticOpts()));
+    compiler.createFileManager();
+    compiler.getFileManager().setStatCache(std::make_unique<EveryDirectoryExists>());
+
+    switch (input.action) {
+    case BRIDGE_CLANG_MODULE:
+        return make_module(compiler, input.llvm, output);
+    case BRIDGE_CLANG_PRECOMPILE:
+        return precompile(compiler, output);
+    case BRIDGE_CLANG_PREPROCESS:
+        return preprocess(compiler, output);
+    }
+    return false;
+}
+
+} // namespace
+
+bool bridge_clang(const bridge_clang_input *input, bridge_clang_output *output)
+{
+    std::string text;
+    llvm::raw_string_ostream log(text);
+    *output = {};
+    bool done = run(*input, *output, log);
+    output->log = copy_to_buffer(text);
+    return done;
+}

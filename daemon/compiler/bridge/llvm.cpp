@@ -1,0 +1,83 @@
+/* Single calls that LLVM's C API lacks. */
+#include "daemon/compiler/bridge/bridge.h"
+#include "daemon/compiler/bridge/buffer.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/InstructionSimplify.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Transforms/IPO/GlobalDCE.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+using namespace llvm;
+
+LLVMMemoryBufferRef bridge_write_bitcode(LLVMModuleRef module)
+{
+    SmallVector<char, 0> bytes;
+    {
+        BitcodeWriter writer(bytes);
+        writer.writeModule(*unwrap(module));
+        writer.writeStrtab();
+    }
+    return copy_to_buffer({ bytes.data(), bytes.size() });
+}
+
+bool bridge_link_needed(LLVMModuleRef module, LLVMModuleRef library)
+{
+    return !Linker::linkModules(*unwrap(module), std::unique_ptr<Module>(unwrap(library)),
+                                Linker::LinkOnlyNeeded);
+}
+
+void bridge_remove_dead_globals(LLVMModuleRef module)
+{
+    ModuleAnalysisManager unused;
+    GlobalDCEPass().run(*unwrap(module), unused);
+}
+
+void bridge_fold_constant(LLVMValueRef variable_ref)
+{
+    auto *variable = unwrap<GlobalVariable>(variable_ref);
+    SmallVector<WeakVH> users(variable->users());
+    SmallSetVector<Function *, 8> changed;
+    for (Value *user : users) {
+        auto *load = dyn_cast_or_null<LoadInst>(user);
+        if (!load || load->getType() != variable->getValueType())
+            continue;
+        changed.insert(load->getFunction());
+        replaceAndRecursivelySimplify(load, variable->getInitializer());
+    }
+    for (Function *function : changed)
+        removeUnreachableBlocks(*function);
+}
+
+void bridge_erase_global(LLVMValueRef global)
+{
+    unwrap<GlobalValue>(global)->eraseFromParent();
+}
+
+void bridge_erase_named_metadata(LLVMModuleRef module, const char *name)
+{
+    if (NamedMDNode *list = unwrap(module)->getNamedMetadata(name))
+        list->eraseFromParent();
+}
+
+bool bridge_address_is_taken(LLVMValueRef function)
+{
+    return unwrap<Function>(function)->hasAddressTaken();
+}
+
+char *bridge_demangle(const char *symbol)
+{
+    return strdup(demangle(symbol).c_str());
+}
+
+void bridge_on_out_of_memory(void (*handler)(void))
+{
+    std::set_new_handler(handler);
+    install_bad_alloc_error_handler(
+        [](void *data, const char *, bool) { reinterpret_cast<void (*)()>(data)(); },
+        reinterpret_cast<void *>(handler));
+}

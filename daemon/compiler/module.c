@@ -1,0 +1,139 @@
+#include "daemon/compiler/module.h"
+
+#include <llvm-c/BitReader.h>
+#include <llvm-c/Comdat.h>
+#include <llvm-c/Error.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+static LLVMValueRef first_variable_or_alias(LLVMModuleRef module)
+{
+    LLVMValueRef variable = LLVMGetFirstGlobal(module);
+    return variable ? variable : LLVMGetFirstGlobalAlias(module);
+}
+
+LLVMValueRef module_first_global(LLVMModuleRef module)
+{
+    LLVMValueRef function = LLVMGetFirstFunction(module);
+    return function ? function : first_variable_or_alias(module);
+}
+
+LLVMValueRef module_next_global(LLVMValueRef global)
+{
+    LLVMModuleRef module = LLVMGetGlobalParent(global);
+    if (LLVMIsAFunction(global)) {
+        LLVMValueRef next = LLVMGetNextFunction(global);
+        return next ? next : first_variable_or_alias(module);
+    }
+    if (LLVMIsAGlobalVariable(global)) {
+        LLVMValueRef next = LLVMGetNextGlobal(global);
+        return next ? next : LLVMGetFirstGlobalAlias(module);
+    }
+    return LLVMGetNextGlobalAlias(global);
+}
+
+LLVMValueRef module_find_global(LLVMModuleRef module, const char *name)
+{
+    LLVMValueRef global = LLVMGetNamedFunction(module, name);
+    if (!global)
+        global = LLVMGetNamedGlobal(module, name);
+    return global ? global : LLVMGetNamedGlobalAlias(module, name, strlen(name));
+}
+
+static void report(LLVMDiagnosticInfoRef info, void *context)
+{
+    struct diagnostics *diagnostics = context;
+    LLVMDiagnosticSeverity severity = LLVMGetDiagInfoSeverity(info);
+    if (severity != LLVMDSError && (severity != LLVMDSWarning || diagnostics->hide_warnings))
+        return;
+
+    bool is_error = severity == LLVMDSError || diagnostics->warnings_are_errors;
+    CLEANUP(LLVMDisposeMessagep) char *description = LLVMGetDiagInfoDescription(info);
+    const char *text = string_after(description, "<unknown>:0:0: ") ?: description;
+    size_t size = strlen(text);
+    while (size > 0 && text[size - 1] == '\n')
+        size--;
+    buffer_printf(diagnostics->log, "%s: %.*s\n", is_error ? "error" : "warning", (int)size, text);
+    diagnostics->failed |= is_error;
+}
+
+LLVMContextRef module_new_context(struct diagnostics *diagnostics)
+{
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMContextSetDiagnosticHandler(context, report, diagnostics);
+    return context;
+}
+
+LLVMModuleRef module_read_bitcode(LLVMContextRef context, struct span bitcode)
+{
+    CLEANUP(LLVMDisposeMemoryBufferp)
+    LLVMMemoryBufferRef bytes =
+        LLVMCreateMemoryBufferWithMemoryRange(bitcode.data, bitcode.size, "", false);
+    LLVMModuleRef module = NULL;
+    return LLVMParseBitcodeInContext2(context, bytes, &module) ? NULL : module;
+}
+
+void module_print(LLVMModuleRef module, struct buffer *out)
+{
+    CLEANUP(LLVMDisposeMessagep) char *text = LLVMPrintModuleToString(module);
+    buffer_add_string(out, text);
+}
+
+void module_run_passes(LLVMModuleRef module, const char *passes, LLVMTargetMachineRef machine)
+{
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMCantFail(LLVMRunPasses(module, passes, machine, options));
+    LLVMDisposePassBuilderOptions(options);
+}
+
+void global_internalize(LLVMValueRef global)
+{
+    if (global_is_local(global))
+        return;
+    LLVMSetLinkage(global, LLVMInternalLinkage);
+    if (!LLVMIsAGlobalAlias(global))
+        LLVMSetComdat(global, NULL);
+}
+
+bool global_is_local(LLVMValueRef global)
+{
+    LLVMLinkage linkage = LLVMGetLinkage(global);
+    return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
+}
+
+struct span function_attribute(LLVMValueRef function, const char *name)
+{
+    LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                                               name, (unsigned)strlen(name));
+    if (!attribute)
+        return span_of(NULL, 0);
+    unsigned size = 0;
+    const char *value = LLVMGetStringAttributeValue(attribute, &size);
+    return span_of(value ? value : "", size);
+}
+
+void function_set_attribute(LLVMValueRef function, const char *name, struct span value)
+{
+    unsigned name_size = (unsigned)strlen(name);
+    if (!value.data) {
+        LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, name_size);
+        return;
+    }
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
+    LLVMAddAttributeAtIndex(
+        function, LLVMAttributeFunctionIndex,
+        LLVMCreateStringAttribute(context, name, name_size, value.data, (unsigned)value.size));
+}
+
+LLVMMetadataRef global_metadata(LLVMValueRef global, const char *kind)
+{
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(global));
+    unsigned id = LLVMGetMDKindIDInContext(context, kind, (unsigned)strlen(kind));
+    size_t count = 0;
+    LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(global, &count);
+    LLVMMetadataRef found = NULL;
+    for (unsigned i = 0; i < count; i++)
+        if (LLVMValueMetadataEntriesGetKind(entries, i) == id)
+            found = LLVMValueMetadataEntriesGetMetadata(entries, i);
+    LLVMDisposeValueMetadataEntries(entries);
+    return found;
+}

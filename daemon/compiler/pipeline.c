@@ -1,0 +1,117 @@
+#include "daemon/compiler/pipeline.h"
+
+#include "daemon/compiler/bridge/bridge.h"
+#include "daemon/compiler/codegen.h"
+#include "daemon/compiler/kernels.h"
+#include "daemon/compiler/lookup.h"
+#include "daemon/compiler/registry.h"
+
+static const struct option_spec common_options[] = {
+    { "-O", OPTION_JOINED, .values = "0|1|2|3" },
+    { 0 },
+};
+
+static int parse_options(struct job *job)
+{
+    const struct option_spec *tables[] = { job->frontend->options, job->frontend->shared_options,
+                                           job->backend->options, common_options };
+    const char *problem = NULL;
+    if (options_parse(job->request->options, tables, COUNT_OF(tables), &job->arena, &job->options,
+                      &problem) < 0)
+        return job_fail(job, JITC_ERROR_OPTION, "%s", problem);
+
+    const char *level = options_value(&job->options, "-O");
+    if (options_has(&job->options, "-cl-opt-disable"))
+        level = "0";
+    job->target.optimization = level ? (unsigned)(*level - '0') : 3;
+    job->diagnostics = (struct diagnostics){
+        .log = &job->log,
+        .hide_warnings = options_has(&job->options, "-w"),
+        .warnings_are_errors = options_has(&job->options, "-Werror"),
+    };
+    return 0;
+}
+
+static int configure(struct job *job)
+{
+    const jitc_request *request = job->request;
+    job->frontend = registry_frontend(request->language);
+    if (!job->frontend)
+        return job_fail(job, JITC_ERROR_OPTION, "unknown language");
+    job->backend = registry_backend(request->target);
+    if (!job->backend)
+        return job_fail(job, JITC_ERROR_OPTION, "unknown target '%s'; `jitcctl targets` lists them",
+                        request->target);
+
+    int r = parse_options(job);
+    return r < 0 ? r : job->backend->configure(job, &job->target);
+}
+
+static int describe(struct job *job)
+{
+    if (!job->frontend->describe || job->backend->compile)
+        return job_fail(job, JITC_ERROR_OPTION, "%s for the target %s cannot be described",
+                        language_names[job->request->language], job->request->target);
+    return job->frontend->describe(job);
+}
+
+static void write_unlowered(struct job *job, LLVMModuleRef module, struct buffer *out)
+{
+    if (job->request->output == JITC_OUTPUT_IR) {
+        module_print(module, out);
+        return;
+    }
+    CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef bitcode = bridge_write_bitcode(module);
+    buffer_add(out, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
+}
+
+static int lower(struct job *job, LLVMModuleRef module)
+{
+    const struct backend *backend = job->backend;
+    kernels_internalize_rest(job, module);
+    int r = backend->prepare ? backend->prepare(job, module) : 0;
+    if (r == 0)
+        r = builtins_link(job, module);
+    if (r == 0 && backend->lower)
+        r = backend->lower(job, module);
+    return r == 0 && job->diagnostics.failed ? JITC_ERROR_REJECTED : r;
+}
+
+int pipeline_run(struct job *job, struct buffer *binary)
+{
+    job->llvm = module_new_context(&job->diagnostics);
+    int r = configure(job);
+    if (r < 0)
+        return r;
+    uint32_t output = job->request->output;
+    if (output == JITC_OUTPUT_DESCRIPTION)
+        return describe(job);
+    if (job->backend->compile)
+        return job->backend->compile(job, binary);
+
+    /* The module goes with the context. */
+    LLVMModuleRef module = NULL;
+    r = job->frontend->compile(job, &module);
+    if (r < 0)
+        return r;
+    kernels_list(job, module);
+    if (output == JITC_OUTPUT_IR || output == JITC_OUTPUT_OBJECT) {
+        write_unlowered(job, module, binary);
+        return 0;
+    }
+
+    r = lower(job, module);
+    if (r == 0)
+        r = codegen_run(job, module, binary);
+    if (r == 0 && output == JITC_OUTPUT_BINARY && job->backend->reflect)
+        r = job->backend->reflect(job, buffer_span(binary));
+    return r;
+}
+
+void pipeline_clean_up(struct job *job)
+{
+    LLVMContextDisposep(&job->llvm);
+    lookups_free(job->lookups);
+    buffer_free(&job->log);
+    arena_free(&job->arena);
+}

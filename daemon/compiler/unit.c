@@ -1,0 +1,107 @@
+#include "daemon/compiler/unit.h"
+
+#include "daemon/compiler/generators.h"
+#include "daemon/compiler/registry.h"
+#include "daemon/compiler/split.h"
+
+/* Work-group memory without a definition is the part whose size is given at launch. */
+static bool may_be_undefined(const struct target *target, LLVMValueRef global)
+{
+    const char *name = value_name(global);
+    if (LLVMIsAGlobalVariable(global) &&
+        (LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == ADDRESS_SPACE_LOCAL ||
+         global_metadata(global, SPLIT_SHARED_MARK)))
+        return true;
+    if (LLVMIsAFunction(global) && LLVMGetIntrinsicID(global) != 0)
+        return true;
+    return target->loader_symbols && names_find(target->loader_symbols, name) >= 0;
+}
+
+/* OpenCL's builtins are overloaded, and those of the compiler have reserved names. */
+static bool looks_like_builtin(const char *symbol)
+{
+    return string_after(symbol, "_Z") || string_after(symbol, "__");
+}
+
+/* This follows the optimizer, as a linker would: a call that is never made is no error. */
+static void refuse_undefined(const struct target *target, LLVMModuleRef module, struct unit *unit)
+{
+    FOR_EACH_GLOBAL (global, module) {
+        if (!LLVMIsDeclaration(global) || !LLVMGetFirstUse(global) ||
+            may_be_undefined(target, global))
+            continue;
+        CLEANUP(freep) char *name = bridge_demangle(value_name(global));
+        buffer_printf(&unit->log, "error: undefined %s '%s'\n",
+                      LLVMIsAFunction(global) ? "function" : "variable", name);
+        unit->failed = true;
+        unit->lacks_builtin |= looks_like_builtin(value_name(global));
+    }
+}
+
+static void run_steps(const struct job *job, struct bridge_generator *generator,
+                      LLVMModuleRef module, struct unit *unit)
+{
+    const struct backend *backend = job->backend;
+    if (backend->start)
+        backend->start(module);
+    bridge_optimize(generator, module);
+    unit->failed = backend->finish && !backend->finish(module, &unit->log);
+    refuse_undefined(&job->target, module, unit);
+    if (unit->failed)
+        return;
+
+    CLEANUP(LLVMDisposeMemoryBufferp)
+    LLVMMemoryBufferRef output = job->request->output == JITC_OUTPUT_OPTIMIZED_IR
+                                     ? bridge_write_bitcode(module)
+                                     : bridge_emit(generator, module);
+    buffer_add(&unit->output, LLVMGetBufferStart(output), LLVMGetBufferSize(output));
+}
+
+void unit_compile(const struct job *job, struct unit *unit)
+{
+    struct diagnostics diagnostics = job->diagnostics;
+    diagnostics.log = &unit->log;
+    CLEANUP(LLVMContextDisposep) LLVMContextRef context = module_new_context(&diagnostics);
+    LLVMContextSetDiscardValueNames(context, true);
+
+    bool as_text = job->request->output == JITC_OUTPUT_ASSEMBLY;
+    struct generator *generator =
+        generator_take(&job->target, as_text ? LLVMAssemblyFile : job->target.emits);
+    LLVMModuleRef module = module_read_bitcode(context, memory_buffer_span(unit->bitcode));
+    if (module)
+        run_steps(job, generator->llvm, module, unit);
+
+    unit->failed |= diagnostics.failed;
+    if (diagnostics.failed)
+        generator_free(generator);
+    else
+        generator_give_back(generator);
+}
+
+struct digest unit_key(const struct job *job, const struct unit *unit)
+{
+    const struct target *target = &job->target;
+    struct digest identity = registry_identity(job->backend);
+    struct hasher hasher;
+    hasher_init(&hasher);
+    hasher_add(&hasher, &identity, sizeof(identity));
+    hasher_add_string(&hasher, target->machine.triple);
+    hasher_add_string(&hasher, target->machine.cpu);
+    hasher_add_string(&hasher, target->machine.features);
+    hasher_add_u64(&hasher, target->optimization);
+    hasher_add_u64(&hasher, target->emits);
+    hasher_add_u64(&hasher, job->request->output);
+    hasher_add_u64(&hasher, job->diagnostics.hide_warnings);
+    hasher_add_u64(&hasher, job->diagnostics.warnings_are_errors);
+    hasher_add(&hasher, LLVMGetBufferStart(unit->bitcode), LLVMGetBufferSize(unit->bitcode));
+    for (const char *const *symbol = target->loader_symbols; symbol && *symbol; symbol++)
+        hasher_add_string(&hasher, *symbol);
+    return hasher_finish(&hasher);
+}
+
+void unit_free(struct unit *unit)
+{
+    LLVMDisposeMemoryBufferp(&unit->bitcode);
+    buffer_free(&unit->output);
+    buffer_free(&unit->log);
+}
