@@ -62,7 +62,7 @@ endif
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
-.PHONY: all help demo test test-full test-gpu bench install uninstall clean lint format \
+.PHONY: all help demo test test-full test-gpu bench deb install uninstall clean lint format \
 	test-programs check check-full check-gpu bench-run packages-present
 
 all:
@@ -76,6 +76,7 @@ help:
 	@echo 'make bench        time jitc beside its peers'
 	@echo 'make lint         clang-format, clang-tidy and shellcheck; FILES=... picks some'
 	@echo 'make format       lay the code out; FILES=... picks some'
+	@echo 'make deb          Debian packages, in $(BUILD)/deb'
 	@echo 'make install      into PREFIX ($(PREFIX)), under DESTDIR; make uninstall undoes it'
 
 # These install what is missing, then start make again so that it sees the new packages.
@@ -87,7 +88,7 @@ test:
 	@scripts/packages install build test
 	@$(MAKE) check
 test-full:
-	@scripts/packages install build test full
+	@scripts/packages install build test full deb
 	@$(MAKE) -j1 check-full
 test-gpu:
 	@scripts/packages install build test
@@ -96,6 +97,10 @@ bench:
 	@scripts/packages install build test bench
 	@$(MAKE) all test-programs
 	@$(MAKE) -j1 bench-run
+
+deb:
+	@scripts/packages install build deb
+	@scripts/build-packages $(BUILD)/deb
 
 packages-present:
 	@scripts/packages check build
@@ -138,7 +143,8 @@ install: all $(foreach item,$(INSTALL),$(call installed_from,$(item)))
 
 uninstall:
 	rm -f $(foreach item,$(INSTALL),'$(call installed_at,$(item))')
-	@for folder in '$(DESTDIR)$(LIBEXECDIR)' '$(DESTDIR)$(LIBDIR)/jitc'; do \
+	@for folder in '$(DESTDIR)$(LIBEXECDIR)' '$(DESTDIR)$(LIBDIR)/jitc' \
+		'$(DESTDIR)$(LIBDIR)/cmake/jitc' '$(DESTDIR)$(DATADIR)/jitc'; do \
 		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
 
 clean:

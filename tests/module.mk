@@ -18,7 +18,7 @@ TEST_TOOLS := $(call programs_in,tools) $(call programs_in,bench)
 
 $(UNIT_TESTS) $(FUZZERS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.c.o $$(UNIT_ARCHIVES) $(PROTO)
 	$(LINK) $(UNIT_LIBS) -lm
-$(UNIT_TESTS): LDLIBS += -lcriterion
+$(UNIT_TESTS): LDLIBS += -lcriterion -Wl,--no-gc-sections
 $(FUZZERS): LDLIBS += -fsanitize=fuzzer
 $(BUILD)/obj/tests/fuzz/%: C_FLAGS += -Wno-missing-prototypes
 
