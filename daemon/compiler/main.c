@@ -12,7 +12,9 @@
 #include <err.h>
 #include <getopt.h>
 #include <llvm-c/ErrorHandling.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sysexits.h>
 
 static uint64_t parse_arguments(int argc, char **argv, struct worker_settings *settings)
@@ -104,6 +106,8 @@ int main(int argc, char **argv)
 {
     static struct inventory inventory;
     require(memory_limit(parse_arguments(argc, argv, &inventory.settings)), "cap its memory");
+    /* A worker that hangs would never see its socket close. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     LLVMInstallFatalErrorHandler(on_fatal_error);
     uplink_init(WORKER_FD);
     require(linker_init(), "set up the linker");

@@ -1,6 +1,7 @@
 #include "daemon/compiler/amd/amd.h"
 
 #include "daemon/compiler/clang.h"
+#include "daemon/compiler/printf/printf.h"
 
 #include <llvm-c/Target.h>
 
@@ -178,17 +179,11 @@ static int state_version(struct job *job, LLVMModuleRef module)
     return 0;
 }
 
+/* printf goes before the builtins are linked, as ROCm's library has one that prints nothing. */
 static int prepare(struct job *job, LLVMModuleRef module)
 {
     int r = state_version(job, module);
-    if (r < 0)
-        return r;
-
-    /* ROCm's library would supply one that prints nothing. */
-    LLVMValueRef function = LLVMGetNamedFunction(module, "printf");
-    if (function && LLVMIsDeclaration(function) && LLVMGetFirstUse(function))
-        return job_reject(job, "printf can only be called directly");
-    return 0;
+    return r < 0 ? r : printf_lower_to_buffer(job, module);
 }
 
 /* LLVM passes the printf buffer to the kernels of a module that has a table, even an empty one.
