@@ -193,11 +193,13 @@ typedef struct jitc_struct {
 typedef struct jitc_binding {
     const char *name;
     const char *kind; /* "storage_buffer", "uniform_buffer", "push_constant", ... */
-    const char *type; /* for a block, the name of one of the program's structs */
+    const char *type; /* "image2D", "sampler[4]"; a block is one of the program's structs */
     uint32_t set;
     uint32_t binding;
-    uint32_t count; /* of array elements; 0 if unsized */
-    int32_t arg;    /* the index of the argument that carries it, or -1 */
+    uint32_t count;   /* of array elements; 0 if unsized */
+    int32_t arg;      /* the index of the argument that carries it, or -1 */
+    int32_t size_arg; /* that of the argument for the buffer's size in bytes, or -1 */
+    bool used;        /* by this entry point */
 } jitc_binding;
 
 /* A shader's input or output. */
@@ -208,6 +210,7 @@ typedef struct jitc_varying {
     const char *interpolation; /* "perspective", "linear" or "flat" */
     uint32_t location;
     uint32_t component;
+    uint32_t location_count; /* how many it takes; 0 for a builtin */
 } jitc_varying;
 
 /* A kernel, or a shader's entry point. */

@@ -65,7 +65,9 @@ DEFINE_SCHEMA(binding_schema,
     FIELD(U32, set),
     FIELD(U32, binding),
     FIELD(U32, count),
-    FIELD(I32, arg));
+    FIELD(I32, arg),
+    FIELD(I32, size_arg),
+    FIELD(BOOL, used));
 #undef SCHEMA_TYPE
 
 #define SCHEMA_TYPE jitc_varying
@@ -75,7 +77,8 @@ DEFINE_SCHEMA(varying_schema,
     FIELD(STRING, builtin),
     FIELD(STRING, interpolation),
     FIELD(U32, location),
-    FIELD(U32, component));
+    FIELD(U32, component),
+    FIELD(U32, location_count));
 #undef SCHEMA_TYPE
 
 #define SCHEMA_TYPE jitc_kernel
