@@ -74,8 +74,7 @@ struct signature {
 
 static LLVMAttributeRef parameter_attribute(LLVMValueRef function, unsigned index, const char *name)
 {
-    return LLVMGetEnumAttributeAtIndex(function, index + 1,
-                                       LLVMGetEnumAttributeKindForName(name, strlen(name)));
+    return LLVMGetEnumAttributeAtIndex(function, index + 1, attribute_kind(name));
 }
 
 /* AMD and NVIDIA number these alike. */

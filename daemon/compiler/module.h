@@ -80,6 +80,11 @@ static inline const char *value_name(LLVMValueRef value)
     return size > 0 ? name : "";
 }
 
+static inline unsigned attribute_kind(const char *name)
+{
+    return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
 static inline struct span memory_buffer_span(LLVMMemoryBufferRef buffer)
 {
     return span_of(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));

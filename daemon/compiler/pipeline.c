@@ -23,7 +23,7 @@ static int parse_options(struct job *job)
     const char *level = options_value(&job->options, "-O");
     if (options_has(&job->options, "-cl-opt-disable"))
         level = "0";
-    job->target.optimization = level ? (unsigned)(*level - '0') : 3;
+    job->target.optimization = string_is_empty(level) ? 3 : (unsigned)(*level - '0');
     job->diagnostics = (struct diagnostics){
         .log = &job->log,
         .hide_warnings = options_has(&job->options, "-w"),

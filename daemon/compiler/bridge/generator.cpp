@@ -2,8 +2,8 @@
 #include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/bridge/buffer.h"
 
-#include <llvm/Analysis/RuntimeLibcallInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -12,10 +12,31 @@
 
 using namespace llvm;
 
+namespace
+{
+
+/* Setting up these passes costs as much as running them on a small kernel. */
+struct Emitter {
+    SmallString<0> bytes;
+    raw_svector_ostream stream{ bytes };
+    legacy::PassManager passes;
+    std::string settings; /* of the modules that it has seen */
+
+    Emitter(TargetMachine &machine, CodeGenFileType emits)
+    {
+        passes.add(new TargetLibraryInfoWrapperPass(machine.getTargetTriple()));
+        if (machine.addPassesToEmitFile(passes, stream, nullptr, emits))
+            report_fatal_error("the target cannot emit this kind of file");
+    }
+};
+
+} // namespace
+
 struct bridge_generator {
     std::unique_ptr<TargetMachine> machine;
     unsigned optimization;
     CodeGenFileType emits;
+    std::unique_ptr<Emitter> emitter;
 };
 
 bridge_generator *bridge_generator_new(LLVMTargetMachineRef machine, unsigned optimization,
@@ -65,10 +86,8 @@ void bridge_optimize(bridge_generator *generator, LLVMModuleRef module_ref)
     FunctionAnalysisManager functions;
     CGSCCAnalysisManager components;
     ModuleAnalysisManager modules;
-    functions.registerPass([&] { return PassInstrumentationAnalysis(&callbacks); });
-    loops.registerPass([&] { return PassInstrumentationAnalysis(&callbacks); });
 
-    PassBuilder builder(generator->machine.get(), tuning);
+    PassBuilder builder(generator->machine.get(), tuning, std::nullopt, &callbacks);
     builder.registerModuleAnalyses(modules);
     builder.registerCGSCCAnalyses(components);
     builder.registerFunctionAnalyses(functions);
@@ -77,19 +96,54 @@ void bridge_optimize(bridge_generator *generator, LLVMModuleRef module_ref)
     builder.buildPerModuleDefaultPipeline(levels[generator->optimization]).run(module, modules);
 }
 
+static bool has_assembly(Function &function)
+{
+    return any_of(instructions(function), [](Instruction &instruction) {
+        auto *call = dyn_cast<CallBase>(&instruction);
+        return call && call->isInlineAsm();
+    });
+}
+
+/* Between modules the passes reset all but the target's streamer, which keeps the features of the
+ * first module and what assembly or debug information has told it. Returns what two modules must
+ * agree on to share an emitter, or nothing for one that must have its own. */
+static std::optional<std::string> emitter_settings(Module &module)
+{
+    if (!module.getModuleInlineAsm().empty() || !module.debug_compile_units().empty())
+        return std::nullopt;
+
+    std::optional<std::string> settings;
+    for (Function &function : module) {
+        if (function.isDeclaration())
+            continue;
+        std::string own = (function.getFnAttribute("target-cpu").getValueAsString() + " " +
+                           function.getFnAttribute("target-features").getValueAsString())
+                              .str();
+        if (has_assembly(function) || (settings && own != *settings))
+            return std::nullopt;
+        settings = own;
+    }
+    return settings;
+}
+
 LLVMMemoryBufferRef bridge_emit(bridge_generator *generator, LLVMModuleRef module_ref)
 {
     Module &module = *unwrap(module_ref);
     forget_earlier_modules(*generator->machine, module);
 
-    SmallString<0> bytes;
-    {
-        raw_svector_ostream stream(bytes);
-        legacy::PassManager passes;
-        passes.add(new TargetLibraryInfoWrapperPass(generator->machine->getTargetTriple()));
-        if (generator->machine->addPassesToEmitFile(passes, stream, nullptr, generator->emits))
-            report_fatal_error("the target cannot emit this kind of file");
-        passes.run(module);
+    std::optional<std::string> settings = emitter_settings(module);
+    std::unique_ptr<Emitter> emitter;
+    if (generator->emitter && generator->emitter->settings == settings)
+        emitter = std::move(generator->emitter);
+    else
+        emitter = std::make_unique<Emitter>(*generator->machine, generator->emits);
+
+    emitter->passes.run(module);
+    LLVMMemoryBufferRef output = copy_to_buffer(emitter->bytes);
+    emitter->bytes.clear();
+    if (settings) {
+        emitter->settings = *settings;
+        generator->emitter = std::move(emitter);
     }
-    return copy_to_buffer(bytes);
+    return output;
 }

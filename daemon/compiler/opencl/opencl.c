@@ -123,11 +123,33 @@ static int make_args(struct job *job, struct clang_args *args)
     return r;
 }
 
+/* clang puts a kernel's body in a twin that other kernels can call, and has it inlined only for
+ * AMD. */
+static void inline_twins(struct job *job, LLVMModuleRef module)
+{
+    FOR_EACH_FUNCTION (function, module) {
+        if (!string_after(value_name(function), "__clang_ocl_kern_imp_") ||
+            LLVMIsDeclaration(function))
+            continue;
+        LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                       attribute_kind("optnone"));
+        LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                       attribute_kind("noinline"));
+        LLVMAddAttributeAtIndex(
+            function, LLVMAttributeFunctionIndex,
+            LLVMCreateEnumAttribute(job->llvm, attribute_kind("alwaysinline"), 0));
+    }
+}
+
 static int compile(struct job *job, LLVMModuleRef *ret_module)
 {
     struct clang_args args = { 0 };
     int r = make_args(job, &args);
-    return r < 0 ? r : clang_compile(job, &args, ret_module);
+    if (r == 0)
+        r = clang_compile(job, &args, ret_module);
+    if (r == 0)
+        inline_twins(job, *ret_module);
+    return r;
 }
 
 static int describe(struct job *job)
