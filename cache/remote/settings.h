@@ -12,3 +12,12 @@ struct remote_settings {
     const char *s3_region;
     bool read_only;
 };
+
+enum remote_protocol { PROTOCOL_REDIS, PROTOCOL_REDIS_UNIX, PROTOCOL_HTTP, PROTOCOL_S3 };
+
+/* The protocol that @url names, or -EPROTONOSUPPORT. */
+int remote_protocol_of(const char *url);
+
+/* Says what is wrong with @settings, or returns NULL; then they hold no secret, and can be logged.
+ */
+const char *remote_settings_problem(const struct remote_settings *settings);

@@ -7,27 +7,24 @@
 #include "cache/remote/settings.h"
 #include "proto/messages.h"
 
-#include <uv.h>
-
-struct remote;
-
 /* One key's dealings with the remote, from a local miss until it has been answered. */
 struct remote_ticket;
 
 struct remote_options {
-    struct remote_settings settings; /* the strings must outlast the remote */
+    struct remote_settings settings; /* the strings are borrowed for good */
     const char *socket;              /* where systemd listens for jitc-remote; may be NULL */
     const char *program;             /* jitc-remote, to be started if nothing listens there */
     uint64_t timeout_us;             /* how long a miss waits for the remote to answer */
     uint64_t patience_us;            /* how long it waits for another machine's compile */
 };
 
-/* Returns 0, -ENOMEM, or -EINVAL, logged, for settings that cannot work. */
-int remote_open(uv_loop_t *loop, const struct remote_options *options, struct remote **ret_remote);
+/* Returns 0, or -EINVAL, logged, for settings that cannot work. Without a URL there is no remote,
+ * and the calls below do nothing. */
+int remote_open(const struct remote_options *options);
 
-/* Every ticket must have been released. What has yet to be published keeps the loop running for up
- * to the timeout; then the remote frees itself. */
-void remote_close(struct remote *remote);
+/* No callback follows, though tickets must still be released. What has yet to be published keeps
+ * the loop running for up to the timeout. */
+void remote_close(void);
 
 struct remote_query {
     uint32_t uid;
@@ -45,18 +42,18 @@ struct remote_query {
 typedef void remote_callback(void *context, const struct entry_list *found);
 
 /* Returns NULL, and never calls back, if the remote is being skipped. */
-struct remote_ticket *remote_fetch(struct remote *remote, const struct remote_query *query,
-                                   remote_callback *callback, void *context);
+struct remote_ticket *remote_fetch(const struct remote_query *query, remote_callback *callback,
+                                   void *context);
 
 /* None of the variants held: calls back once more. */
 void remote_fetch_again(struct remote_ticket *ticket);
 
 /* Copies @entry, without its inputs, to be written behind. If @ticket is not NULL, its lease ends
  * once the entry is there. Parts and entries of ORIGIN_REMOTE are ignored. */
-void remote_publish(struct remote *remote, const struct entry *entry, struct remote_ticket *ticket);
+void remote_publish(const struct entry *entry, struct remote_ticket *ticket);
 
 /* Frees @ticket, which may be NULL, at any time: no callback follows, and its lease is given up. */
 void remote_release(struct remote_ticket *ticket);
 
-/* The state of the remote, for `jitcctl doctor`. The text is NULL if memory ran out. */
-struct finding remote_finding(const struct remote *remote, struct arena *arena);
+/* The state of the remote, for `jitcctl doctor`. Returns false if there is none. */
+bool remote_finding(struct arena *arena, struct finding *ret_finding);

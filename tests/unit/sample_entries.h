@@ -78,3 +78,11 @@ static inline void sample_add_inputs(struct arena *arena, struct entry *entry, c
     schema_encode(&request_schema, &request, &buffer);
     entry->request = sample_keep(arena, &buffer);
 }
+
+/* For fuzzers: each three bytes of @edits are an offset into @bytes, and what to put there. */
+static inline void sample_disturb(struct buffer *bytes, struct span edits)
+{
+    const uint8_t *edit = edits.data;
+    for (size_t i = 0; i + 3 <= edits.size; i += 3)
+        bytes->data[(size_t)(edit[i] << 8 | edit[i + 1]) % bytes->size] = (char)edit[i + 2];
+}

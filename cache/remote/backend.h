@@ -1,0 +1,33 @@
+/* A remote store, whatever its protocol: named objects, and perhaps leases.
+ *
+ * A link is one connection, made at first use, for one thread at a time. Calls block without a
+ * deadline (see wire.h). One that fails returns false, with the reason in the link's @error. */
+#pragma once
+
+#include "cache/remote/secrets.h"
+#include "proto/buffer.h"
+
+struct link {
+    const struct remote_settings *settings;
+    const struct secrets *secrets;
+    void *connection;
+    char error[256]; /* never holds a credential */
+    struct link *next;
+};
+
+struct backend {
+    /* Leaves @object empty if there is none, or if it is over REMOTE_OBJECT_BYTES. */
+    bool (*get)(struct link *link, const char *name, struct buffer *object);
+    bool (*put)(struct link *link, const char *name, struct span object);
+
+    /* Takes or renews the lease unless another token has it, and says which has it then. Both are
+     * NULL for a store without leases. */
+    bool (*claim)(struct link *link, const char *name, uint64_t token, uint64_t *ret_holder);
+    bool (*release)(struct link *link, const char *name, uint64_t token);
+};
+
+extern const struct backend redis_backend;
+extern const struct backend http_backend; /* S3 too */
+
+/* Sets the link's error, and returns false. */
+PRINTF_LIKE(2) bool link_fail(struct link *link, const char *format, ...);

@@ -1,0 +1,138 @@
+/* jitc-remote: serves one jitcd on REMOTE_FD, with a thread for each request under way. */
+#include "cache/remote/tier.h"
+#include "proto/channel.h"
+#include "proto/log.h"
+
+#include <curl/curl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <utlist.h>
+
+struct job {
+    struct arena arena;
+    struct frame frame;
+    struct remote_request request;
+};
+
+static struct arena configuration;
+static struct remote_settings settings;
+static struct secrets secrets;
+static const char *configuration_problem;
+
+static pthread_mutex_t links_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct link *idle_links;
+
+static pthread_mutex_t replies_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct channel replies;
+
+/* Other threads may be inside a library, so no exit handler may run. jitcd sees the connection
+ * close, and goes on without the remote. */
+static void check(int r)
+{
+    if (r == -ECONNRESET || r == -EPIPE)
+        _exit(EXIT_SUCCESS);
+    if (r < 0) {
+        log_error("cannot serve jitcd: %s", strerror(-r));
+        _exit(EXIT_FAILURE);
+    }
+}
+
+/* The last one used comes first, so that a quiet machine has one connection to the remote. */
+static struct link *take_link(void)
+{
+    pthread_mutex_lock(&links_mutex);
+    struct link *link = idle_links;
+    if (link)
+        LL_DELETE(idle_links, link);
+    pthread_mutex_unlock(&links_mutex);
+    if (link)
+        return link;
+
+    link = malloc(sizeof(*link));
+    check(link ? 0 : -ENOMEM);
+    *link = (struct link){ .settings = &settings, .secrets = &secrets };
+    return link;
+}
+
+static void return_link(struct link *link)
+{
+    pthread_mutex_lock(&links_mutex);
+    LL_PREPEND(idle_links, link);
+    pthread_mutex_unlock(&links_mutex);
+}
+
+static void *run_job(void *context)
+{
+    CLEANUP(freep) struct job *job = context;
+    struct remote_reply reply = { .failure = configuration_problem };
+    if (!reply.failure) {
+        struct link *link = take_link();
+        reply = tier_serve(link, job->frame.type, &job->request, &job->arena);
+        return_link(link);
+    }
+
+    pthread_mutex_lock(&replies_mutex);
+    check(channel_queue_as(&replies, REMOTE_REPLY, job->frame.id, &remote_reply_schema, &reply));
+    check(channel_drain(&replies, NO_DEADLINE));
+    channel_trim(&replies);
+    pthread_mutex_unlock(&replies_mutex);
+    arena_free(&job->arena);
+    return NULL;
+}
+
+static void start_job(struct channel *requests)
+{
+    struct job *job = calloc(1, sizeof(*job));
+    check(job ? 0 : -ENOMEM);
+    check(channel_receive(requests, NO_DEADLINE, &job->frame));
+    check(job->frame.type > REMOTE_CONFIGURE && job->frame.type < REMOTE_REPLY ? 0 : -EBADMSG);
+    check(frame_keep(&job->frame, &job->arena));
+    check(schema_decode(&remote_request_schema, job->frame.body, &job->arena, &job->request));
+    channel_trim(requests);
+
+    pthread_t thread;
+    check(-pthread_create(&thread, NULL, run_job, job));
+    pthread_detach(thread);
+}
+
+static void configure(struct channel *requests)
+{
+    struct frame frame;
+    check(channel_receive(requests, NO_DEADLINE, &frame));
+    check(frame.type == REMOTE_CONFIGURE ? frame_keep(&frame, &configuration) : -EBADMSG);
+    check(schema_decode(&remote_settings_schema, frame.body, &configuration, &settings));
+    configuration_problem = remote_settings_problem(&settings);
+    if (!configuration_problem)
+        configuration_problem = secrets_load(&settings, &configuration, &secrets);
+}
+
+/* Whoever is served can publish in any user's name. */
+static bool peer_is_trusted(void)
+{
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+    return getsockopt(REMOTE_FD, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           (peer.uid == geteuid() || peer.uid == 0);
+}
+
+int main(void)
+{
+    log_init(LOG_INFO);
+    if (!peer_is_trusted()) {
+        log_error("this program serves only jitcd, running as the same user");
+        return EXIT_FAILURE;
+    }
+    prctl(PR_SET_DUMPABLE, 0); /* a core file would hold the secrets */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGINT, SIG_IGN); /* a jitcd that is interrupted still has entries to publish */
+    check(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? 0 : -EIO);
+
+    struct channel requests;
+    channel_init(&requests, REMOTE_FD);
+    channel_init(&replies, REMOTE_FD);
+    configure(&requests);
+    for (;;)
+        start_job(&requests);
+}

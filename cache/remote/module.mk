@@ -1,0 +1,12 @@
+# What jitcd needs to talk to jitc-remote, and to check its settings.
+REMOTE_WIRE := $(call objects,cache/remote/wire.c cache/remote/settings.c)
+REMOTE_PROGRAM := $(BUILD)/libexec/jitc/jitc-remote
+
+$(REMOTE_PROGRAM): $(call objects,$(wildcard cache/remote/*.c)) $(PROTO)
+	$(LINK)
+$(REMOTE_PROGRAM): LDLIBS += -lcurl -lhiredis -linih -lzstd
+
+all: $(REMOTE_PROGRAM)
+INSTALL += $(REMOTE_PROGRAM):$(LIBEXECDIR)/jitc-remote
+
+$(BUILD)/tests/unit/seal $(BUILD)/tests/fuzz/seal: $(call objects,cache/remote/seal.c)

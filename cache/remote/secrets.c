@@ -1,0 +1,118 @@
+#include "cache/remote/secrets.h"
+
+#include "proto/buffer.h"
+
+#include <fcntl.h>
+#include <ini.h>
+#include <sys/stat.h>
+
+#define MAX_FILE_BYTES (64 * KIB)
+#define MIN_SECRET_BYTES 16
+
+static const struct {
+    const char *name;
+    size_t offset;
+} credentials[] = {
+#define CREDENTIAL(member) { #member, offsetof(struct secrets, member) }
+    CREDENTIAL(username),
+    CREDENTIAL(password),
+    CREDENTIAL(token),
+    CREDENTIAL(aws_access_key_id),
+    CREDENTIAL(aws_secret_access_key),
+    CREDENTIAL(aws_session_token),
+};
+
+static const char *choose_file(const char *credential, const char *configured, struct arena *arena)
+{
+    const char *directory = getenv("CREDENTIALS_DIRECTORY");
+    const char *path = directory ? arena_printf(arena, "%s/%s", directory, credential) : NULL;
+    return path && access(path, F_OK) == 0 ? path : configured;
+}
+
+static const char *read_private(const char *path, struct arena *arena, struct span *ret_contents)
+{
+    struct stat status = { 0 };
+    CLEANUP(buffer_free) struct buffer contents = { 0 };
+    CLEANUP(closep) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int r = fd < 0 || fstat(fd, &status) < 0 ? negative_errno()
+                                             : buffer_read_fd(&contents, fd, MAX_FILE_BYTES);
+    if (r < 0)
+        return arena_printf(arena, "cannot read %s: %s", path, strerror(-r));
+    if (status.st_mode & (S_IROTH | S_IWOTH))
+        return arena_printf(arena, "%s is open to every user; chmod o-rw it", path);
+    *ret_contents = span_of(arena_copy(arena, contents.data, contents.size), contents.size);
+    return NULL;
+}
+
+/* The same secret, saved by another editor, must be the same key. */
+static struct span trim(struct span text)
+{
+    const char *start = text.data, *end = start + text.size;
+    if (string_after(start, "\xef\xbb\xbf"))
+        start += 3;
+    while (end > start && end[-1] != '\0' && strchr(" \t\r\n", end[-1]))
+        end--;
+    return span_of(start, (size_t)(end - start));
+}
+
+static const char *load_shared(const char *path, struct arena *arena, struct secrets *secrets)
+{
+    if (string_is_empty(path))
+        return "neither remote-secret-file nor the credential remote-secret is given";
+    const char *problem = read_private(path, arena, &secrets->shared);
+    if (problem || arena->failed)
+        return problem;
+    secrets->shared = trim(secrets->shared);
+    if (secrets->shared.size < MIN_SECRET_BYTES)
+        return arena_printf(arena, "the secret in %s is shorter than %d bytes", path,
+                            MIN_SECRET_BYTES);
+    return NULL;
+}
+
+struct parse {
+    struct secrets *secrets;
+    struct arena *arena;
+};
+
+static int on_credential(void *context, const char *section, const char *name, const char *value)
+{
+    struct parse *parse = context;
+    if (*section && !string_equal(section, "default"))
+        return 1; /* another profile, in a file of AWS's */
+    for (size_t i = 0; i < COUNT_OF(credentials); i++) {
+        if (string_equal(name, credentials[i].name)) {
+            *(const char **)((char *)parse->secrets + credentials[i].offset) =
+                arena_strdup(parse->arena, value);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static const char *load_credentials(const char *path, struct arena *arena, struct secrets *secrets)
+{
+    struct span text = { 0 };
+    const char *problem = string_is_empty(path) ? NULL : read_private(path, arena, &text);
+    if (!text.data)
+        return problem;
+
+    /* A password may hold a ";", and a session token runs to thousands of characters. */
+    ini_allow_inline_comments = ini_allow_multiline = ini_use_stack = false;
+    ini_max_line = ini_initial_alloc = MAX_FILE_BYTES + 3;
+    int line = ini_parse_string(text.data, on_credential, &(struct parse){ secrets, arena });
+    return line == 0
+               ? NULL
+               : arena_printf(arena, "%s:%d: expected NAME = VALUE, with a known name", path, line);
+}
+
+const char *secrets_load(const struct remote_settings *settings, struct arena *arena,
+                         struct secrets *ret_secrets)
+{
+    *ret_secrets = (struct secrets){ 0 };
+    const char *shared = choose_file("remote-secret", settings->secret_file, arena);
+    const char *others = choose_file("remote-credentials", settings->credentials_file, arena);
+    const char *problem = load_shared(shared, arena, ret_secrets);
+    if (!problem)
+        problem = load_credentials(others, arena, ret_secrets);
+    return arena->failed ? strerror(ENOMEM) : problem;
+}

@@ -1,0 +1,210 @@
+#include "cache/remote/tier.h"
+
+#include "cache/remote/seal.h"
+#include "proto/limits.h"
+
+#include <grp.h>
+#include <pthread.h>
+#include <pwd.h>
+
+static const struct backend *const backends[] = {
+    [PROTOCOL_REDIS] = &redis_backend,
+    [PROTOCOL_REDIS_UNIX] = &redis_backend,
+    [PROTOCOL_HTTP] = &http_backend,
+    [PROTOCOL_S3] = &http_backend,
+};
+
+struct task {
+    const struct backend *backend;
+    struct link *link;
+    const struct remote_request *request;
+    struct arena *arena;
+    struct seal seal;
+    const char *name;
+    struct remote_reply reply;
+};
+
+static bool is_member(const struct passwd *user, const struct group *group)
+{
+    for (char **member = group->gr_mem; *member; member++)
+        if (string_equal(*member, user->pw_name))
+            return true;
+    return user->pw_gid == group->gr_gid;
+}
+
+/* Users go by name, since one uid can be two people on two machines. Sets the task's namespace, or
+ * a warning. */
+static void choose_space(struct task *task)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* for the C library's results */
+    const char *group_name = task->link->settings->group;
+    bool may_share = *group_name && !task->request->personal;
+
+    pthread_mutex_lock(&mutex);
+    const struct passwd *user = getpwuid(task->request->uid);
+    const struct group *group = may_share ? getgrnam(group_name) : NULL;
+    if (!user)
+        task->reply.warning =
+            arena_printf(task->arena, "uid %u has no user name, so it cannot use the remote",
+                         task->request->uid);
+    else if (group && is_member(user, group))
+        task->seal.space = arena_printf(task->arena, "group:%s", group_name);
+    else
+        task->seal.space = arena_printf(task->arena, "user:%s", user->pw_name);
+    pthread_mutex_unlock(&mutex);
+
+    if (may_share && !group)
+        task->reply.warning = arena_printf(task->arena, "there is no group %s", group_name);
+}
+
+static void warn(struct task *task, const char *action)
+{
+    task->reply.warning = arena_printf(task->arena, "cannot %s: %s", action, task->link->error);
+}
+
+static bool get(struct task *task, const char *name, struct buffer *object)
+{
+    if (!task->backend->get(task->link, name, object))
+        task->reply.failure = arena_strdup(task->arena, task->link->error);
+    return !task->reply.failure;
+}
+
+static bool is_among(const struct digest *digest, const struct digest *list, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (digest_equal(digest, &list[i]))
+            return true;
+    return false;
+}
+
+static bool is_wanted(const struct remote_request *request, const struct sealed *sealed)
+{
+    return !is_among(&sealed->variant, request->seen, request->seen_count) &&
+           (request->any_toolchain || digest_is_zero(&sealed->toolchain) ||
+            is_among(&sealed->toolchain, request->toolchains, request->toolchain_count));
+}
+
+/* Returns whether the fetch is over: something was found, or the remote has failed. */
+static bool look(struct task *task)
+{
+    CLEANUP(buffer_free) struct buffer object = { 0 };
+    struct entry_list *found = &task->reply.found;
+    found->entries = ARENA_NEW(task->arena, struct entry, LIMIT_VARIANTS);
+    if (!found->entries || !get(task, task->name, &object))
+        return true;
+
+    struct sealed sealed;
+    for (struct span rest = buffer_span(&object); rest.size > 0 && found->count < LIMIT_VARIANTS;) {
+        int r = seal_next(&task->seal, &rest, &sealed);
+        if (r > 0 && !is_wanted(task->request, &sealed))
+            continue;
+        if (r > 0 &&
+            seal_open(&task->seal, &sealed, task->arena, &found->entries[found->count]) == 0)
+            found->count++;
+        else
+            task->reply.warning =
+                arena_printf(task->arena, "refused %s, which is not authentic", task->name);
+    }
+    return found->count > 0;
+}
+
+static bool has_lease(const struct task *task)
+{
+    return task->request->token && task->backend->claim;
+}
+
+static void claim(struct task *task)
+{
+    if (has_lease(task) &&
+        !task->backend->claim(task->link, task->name, task->request->token, &task->reply.holder))
+        warn(task, "take a lease");
+}
+
+/* A lease that cannot be given up expires. */
+static void release(struct task *task)
+{
+    if (has_lease(task))
+        task->backend->release(task->link, task->name, task->request->token);
+    task->reply.holder = 0;
+}
+
+static void fetch(struct task *task)
+{
+    if (look(task))
+        return;
+    claim(task);
+    /* The last holder may have published between the look and the claim. */
+    if (has_lease(task) && task->reply.holder == task->request->token && look(task))
+        release(task);
+}
+
+/* Appends the authentic variants of @old that @entry does not replace, as far as they fit. */
+static void keep_others(const struct seal *seal, const struct entry *entry, struct span old,
+                        struct buffer *object)
+{
+    struct digest variant = file_list_digest(&entry->files);
+    struct sealed sealed;
+    for (size_t count = 1; old.size > 0 && count < LIMIT_VARIANTS;) {
+        if (seal_next(seal, &old, &sealed) < 0 ||
+            object->size + sealed.whole.size > REMOTE_OBJECT_BYTES ||
+            (digest_equal(&sealed.variant, &variant) &&
+             digest_equal(&sealed.toolchain, &entry->toolchain)))
+            continue;
+        buffer_add(object, sealed.whole.data, sealed.whole.size);
+        count++;
+    }
+}
+
+/* Without leases, of two machines that add to an object at once one wins, and the other's variant
+ * costs someone a compile. */
+static void publish(struct task *task)
+{
+    const struct entry *entry = &task->request->entry;
+    CLEANUP(buffer_free) struct buffer object = { 0 }, old = { 0 };
+    if (seal_add(&task->seal, entry, &object) == 0 && object.size <= REMOTE_OBJECT_BYTES) {
+        if (!get(task, task->name, &old))
+            return;
+        keep_others(&task->seal, entry, buffer_span(&old), &object);
+        if (!task->backend->put(task->link, task->name, buffer_span(&object)))
+            warn(task, "publish");
+    }
+    release(task);
+}
+
+static void serve_key(struct task *task, enum remote_message type)
+{
+    choose_space(task);
+    if (!task->seal.space)
+        return;
+    struct digest name = seal_name(&task->seal);
+    task->name = arena_printf(task->arena, "jitc-%s", digest_format(&name).text);
+    if (!task->name)
+        return;
+
+    if (type == REMOTE_FETCH)
+        fetch(task);
+    else if (type == REMOTE_PUBLISH)
+        publish(task);
+    else if (type == REMOTE_RENEW)
+        claim(task);
+    else
+        release(task);
+}
+
+struct remote_reply tier_serve(struct link *link, enum remote_message type,
+                               const struct remote_request *request, struct arena *arena)
+{
+    struct task task = {
+        .backend = backends[remote_protocol_of(link->settings->url)],
+        .link = link,
+        .request = request,
+        .arena = arena,
+        .seal = { .secret = link->secrets->shared, .key = request->key },
+    };
+    CLEANUP(buffer_free) struct buffer unused = { 0 };
+    if (type == REMOTE_PROBE)
+        get(&task, "jitc-probe", &unused);
+    else
+        serve_key(&task, type);
+    return arena->failed ? (struct remote_reply){ .failure = "out of memory" } : task.reply;
+}

@@ -1,0 +1,34 @@
+#include "cache/remote/wire.h"
+
+/* clang-format off */
+#define SCHEMA_TYPE struct remote_settings
+DEFINE_SCHEMA(remote_settings_schema,
+    FIELD(STRING, url),
+    FIELD(STRING, secret_file),
+    FIELD(STRING, credentials_file),
+    FIELD(STRING, group),
+    FIELD(STRING, s3_endpoint),
+    FIELD(STRING, s3_region),
+    FIELD(BOOL, read_only));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct remote_request
+DEFINE_SCHEMA(remote_request_schema,
+    FIELD(U32, uid),
+    FIELD(DIGEST, key),
+    FIELD(BOOL, personal),
+    FIELD(U64, token),
+    FIELD_LIST(DIGEST, toolchains, toolchain_count),
+    FIELD(BOOL, any_toolchain),
+    FIELD_LIST(DIGEST, seen, seen_count),
+    FIELD(STRUCT, entry, .schema = &entry_schema));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct remote_reply
+DEFINE_SCHEMA(remote_reply_schema,
+    FIELD(STRING, failure),
+    FIELD(STRING, warning),
+    FIELD(STRUCT, found, .schema = &entry_list_schema),
+    FIELD(U64, holder));
+#undef SCHEMA_TYPE
+/* clang-format on */

@@ -1,0 +1,53 @@
+/* What jitcd and jitc-remote say to each other, in the frames of proto/channel.h.
+ *
+ * jitcd sends REMOTE_CONFIGURE, and then requests, each answered by a REMOTE_REPLY with its id.
+ * jitc-remote keeps no state and no time: jitcd polls, renews leases, and enforces deadlines by
+ * closing the connection, which ends the process wherever it is stuck. */
+#pragma once
+
+#include "cache/remote/settings.h"
+#include "proto/entry.h"
+
+#define REMOTE_FD 3 /* where systemd puts an accepted connection */
+
+/* How long a lease outlives its last renewal. */
+#define REMOTE_LEASE_MS 6000
+
+/* The most that is kept for a key, all its variants together. */
+#define REMOTE_OBJECT_BYTES (64 * MIB)
+
+enum remote_message {
+    REMOTE_CONFIGURE, /* struct remote_settings; no reply */
+    REMOTE_PROBE,
+    REMOTE_FETCH,   /* if there is nothing new, and a token is given, tries to take the lease */
+    REMOTE_PUBLISH, /* then gives the lease up, if a token is given */
+    REMOTE_RENEW,
+    REMOTE_RELEASE,
+    REMOTE_REPLY,
+};
+
+struct remote_request {
+    uint32_t uid;
+    struct digest key;
+    bool personal;  /* a client's word, which never goes in a group's namespace */
+    uint64_t token; /* names the holder of a lease */
+
+    const struct digest *toolchains;
+    size_t toolchain_count;
+    bool any_toolchain;
+    const struct digest *seen; /* variants that are not wanted again */
+    size_t seen_count;
+
+    struct entry entry; /* to publish */
+};
+
+struct remote_reply {
+    const char *failure; /* the remote cannot be used */
+    const char *warning; /* this request did not do all that it should */
+    struct entry_list found;
+    uint64_t holder; /* the token that has the lease, or 0 */
+};
+
+extern const struct schema remote_settings_schema;
+extern const struct schema remote_request_schema;
+extern const struct schema remote_reply_schema;

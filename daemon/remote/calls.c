@@ -1,0 +1,267 @@
+#include "daemon/remote/calls.h"
+
+#include "daemon/remote/process.h"
+#include "proto/log.h"
+
+#include <stdio.h>
+#include <utlist.h>
+
+#define MAX_WAITING_BYTES (64 * MIB)
+#define FIRST_PROBE_US US_PER_S
+#define LAST_PROBE_US (30 * US_PER_S)
+#define IDLE_US (60 * US_PER_S) /* then the process goes, and its connections with it */
+#define WARNING_SHOWN_US (3600 * US_PER_S)
+
+/* A deadline runs from when a call is sent, so that a queue of our own making is not held against
+ * the remote. Each lane has its own room, so that uploads delay neither fetches nor renewals. */
+static struct lane {
+    unsigned room;
+    unsigned timeouts; /* how many of them a call may take */
+    struct call *queue;
+} fetches = { 5, 1, NULL }, publications = { 2, 15, NULL },
+  leases = { 1, 1, NULL }; /* one at a time, so that a renewal cannot pass a release */
+
+static struct lane *const lanes[] = { &leases, &fetches, &publications };
+
+static const struct remote_options *options;
+static struct peer *process;
+static struct call *sent;
+static uint32_t last_id;
+static uint64_t waiting_bytes; /* of publications */
+static uint64_t dropped;
+static uint64_t closing_deadline; /* 0 while open */
+
+static char failure[320]; /* why the remote is skipped, or empty */
+static uint64_t probe_delay_us = FIRST_PROBE_US;
+static char warning[320];
+static uint64_t warned_at;
+
+static uv_timer_t deadline_timer, probe_timer;
+static void pump(struct deferred *deferred);
+static struct deferred pumping = { .run = pump };
+
+static struct lane *lane_of(enum remote_message type)
+{
+    return type == REMOTE_PUBLISH ? &publications : type == REMOTE_FETCH ? &fetches : &leases;
+}
+
+static uint64_t weight_of(enum remote_message type, const struct entry *entry)
+{
+    if (type != REMOTE_PUBLISH)
+        return 0;
+    uint64_t bytes = 4 * KIB + entry->record.size + (entry->options ? strlen(entry->options) : 0);
+    for (size_t i = 0; i < entry->files.count; i++)
+        bytes += 2 * sizeof(struct file_ref) + strlen(entry->files.files[i].path);
+    return bytes;
+}
+
+static struct call *enqueue(enum remote_message type, const struct remote_request *request)
+{
+    struct call *call = NEW(struct call);
+    if (schema_copy(&remote_request_schema, request, &call->arena, &call->request) < 0) {
+        arena_free(&call->arena);
+        free(call);
+        return NULL;
+    }
+    call->type = type;
+    waiting_bytes += weight_of(type, &call->request.entry);
+
+    /* Other machines may be waiting for an entry whose lease we hold. */
+    if (type == REMOTE_PUBLISH && request->token)
+        DL_PREPEND(publications.queue, call);
+    else
+        DL_APPEND(lane_of(type)->queue, call);
+    loop_defer(&pumping);
+    return call;
+}
+
+struct call *calls_submit(enum remote_message type, const struct remote_request *request)
+{
+    if (closing_deadline || (*failure && type != REMOTE_PUBLISH))
+        return NULL;
+    if (type == REMOTE_PUBLISH &&
+        waiting_bytes + weight_of(type, &request->entry) > MAX_WAITING_BYTES) {
+        dropped++;
+        return NULL;
+    }
+    return enqueue(type, request);
+}
+
+static void finish(struct call *call, const struct remote_reply *reply)
+{
+    struct lane *lane = lane_of(call->type);
+    if (call->id) {
+        DL_DELETE(sent, call);
+        lane->room++;
+    } else {
+        DL_DELETE(lane->queue, call);
+    }
+    waiting_bytes -= weight_of(call->type, &call->request.entry);
+    dropped += call->type == REMOTE_PUBLISH && !reply;
+    if (call->on_done)
+        call->on_done(call, reply);
+    arena_free(&call->arena);
+    free(call);
+    loop_defer(&pumping);
+}
+
+void calls_abandon(struct call *call)
+{
+    call->owner = NULL;
+    if (!call->id)
+        finish(call, NULL);
+}
+
+static void fail_all(struct call **list)
+{
+    while (*list)
+        finish(*list, NULL);
+}
+
+static void probe(UNUSED uv_timer_t *timer)
+{
+    enqueue(REMOTE_PROBE, &(struct remote_request){ 0 });
+}
+
+/* Publications that have not been sent wait for the remote to recover. */
+static void trip(const char *reason)
+{
+    if (!*failure)
+        log_warning("skipping the remote %s until it recovers: %s", options->settings.url, reason);
+    snprintf(failure, sizeof(failure), "%s", reason);
+    process_stop(MOVE(process));
+    fail_all(&sent);
+    fail_all(&fetches.queue);
+    fail_all(&leases.queue);
+    if (closing_deadline)
+        return;
+
+    /* Spread out, so that a cluster does not come back all at once. */
+    loop_start_timer(&probe_timer, probe, probe_delay_us + now_us() % (probe_delay_us / 4), 0);
+    probe_delay_us = 2 * probe_delay_us < LAST_PROBE_US ? 2 * probe_delay_us : LAST_PROBE_US;
+}
+
+static void note_success(const struct call *call, const struct remote_reply *reply)
+{
+    if (*failure)
+        log_info("the remote %s has recovered", options->settings.url);
+    *failure = '\0';
+    /* A remote that answers probes, but is too slow for real entries, is tried ever more rarely. */
+    if (call->type == REMOTE_FETCH)
+        probe_delay_us = FIRST_PROBE_US;
+
+    if (string_is_empty(reply->warning))
+        return;
+    if (!*warning || (!string_equal(warning, reply->warning) && now_us() - warned_at > US_PER_S))
+        log_warning("the remote %s: %s", options->settings.url, reply->warning);
+    snprintf(warning, sizeof(warning), "%s", reply->warning);
+    warned_at = now_us();
+}
+
+static int on_frame(UNUSED struct peer *peer, struct frame *frame)
+{
+    CLEANUP(arena_free) struct arena arena = { 0 };
+    struct remote_reply reply;
+    struct call *call;
+    DL_SEARCH_SCALAR(sent, call, id, frame->id);
+    if (!call || frame->type != REMOTE_REPLY ||
+        schema_decode(&remote_reply_schema, frame->body, &arena, &reply) < 0)
+        return -EBADMSG;
+
+    if (!string_is_empty(reply.failure)) {
+        trip(reply.failure);
+        return 0;
+    }
+    note_success(call, &reply);
+    finish(call, &reply);
+    return 0;
+}
+
+static void on_lost(UNUSED struct peer *peer, int code)
+{
+    if (sent)
+        trip(code == -ECONNRESET ? "jitc-remote has exited" : "jitc-remote is not understood");
+    process_stop(MOVE(process));
+}
+
+static bool connect_process(void)
+{
+    static const struct process_handlers handlers = { on_frame, on_lost };
+    int r = process ? 0 : process_start(options, &handlers, &process);
+    if (r < 0) {
+        CLEANUP(buffer_free) struct buffer reason = { 0 };
+        buffer_printf(&reason, "cannot start %s: %s", options->program, strerror(-r));
+        trip(reason.failed ? strerror(-r) : reason.data);
+    }
+    return r == 0;
+}
+
+static void send_from(struct lane *lane)
+{
+    while (lane->queue && lane->room > 0 && (!*failure || lane->queue->type == REMOTE_PROBE) &&
+           connect_process()) {
+        struct call *call = lane->queue;
+        DL_DELETE(lane->queue, call);
+        DL_APPEND(sent, call);
+        lane->room--;
+        call->id = last_id = last_id % UINT32_MAX + 1;
+        call->deadline = now_us() + lane->timeouts * options->timeout_us;
+        peer_send_as(process, call->type, call->id, &remote_request_schema, &call->request);
+    }
+}
+
+static void on_deadline(UNUSED uv_timer_t *timer)
+{
+    if (sent)
+        trip("it did not answer in time");
+    process_stop(MOVE(process));
+}
+
+static void pump(UNUSED struct deferred *deferred)
+{
+    for (size_t i = 0; i < COUNT_OF(lanes); i++)
+        send_from(lanes[i]);
+    if (closing_deadline && !sent) {
+        process_stop(MOVE(process));
+        fail_all(&publications.queue);
+    }
+
+    uint64_t now = now_us(), deadline = closing_deadline ? closing_deadline : now + IDLE_US;
+    if (sent && !closing_deadline)
+        deadline = UINT64_MAX;
+    for (const struct call *call = sent; call; call = call->next)
+        deadline = call->deadline < deadline ? call->deadline : deadline;
+    uv_update_time(uv_default_loop());
+    if (process)
+        loop_start_timer(&deadline_timer, on_deadline, deadline > now ? deadline - now : 0, 0);
+}
+
+void calls_open(const struct remote_options *remote_options)
+{
+    options = remote_options;
+    probe(NULL); /* so that a mistake in the settings shows at once */
+}
+
+void calls_close(void)
+{
+    closing_deadline = now_us() + options->timeout_us;
+    loop_stop_timer(&probe_timer);
+    fail_all(&fetches.queue);
+    loop_defer(&pumping);
+}
+
+struct finding calls_finding(struct arena *arena)
+{
+    bool warns = *warning && now_us() - warned_at < WARNING_SHOWN_US;
+    CLEANUP(buffer_free) struct buffer text = { 0 };
+    buffer_printf(&text, "%s%s", options->settings.url,
+                  options->settings.read_only ? " (read-only)" : "");
+    if (*failure)
+        buffer_printf(&text, " is skipped until it recovers: %s", failure);
+    else if (warns)
+        buffer_printf(&text, ": %s", warning);
+    if (dropped > 0)
+        buffer_printf(&text, "; entries not published: %llu", (unsigned long long)dropped);
+    return (struct finding){ "remote", arena_strdup(arena, buffer_string(&text)),
+                             *failure || warns };
+}

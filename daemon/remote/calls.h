@@ -1,0 +1,31 @@
+/* Requests to jitc-remote: their queues and deadlines, and the breaker that a failure trips. */
+#pragma once
+
+#include "cache/remote/wire.h"
+#include "daemon/remote/remote.h"
+
+struct call {
+    enum remote_message type;
+    struct remote_request request;
+    /* May be NULL. @reply is NULL if the remote has failed. The call is freed afterwards. */
+    void (*on_done)(struct call *call, const struct remote_reply *reply);
+    void *owner;
+
+    struct arena arena;
+    uint32_t id; /* 0 until it is sent */
+    uint64_t deadline;
+    struct call *prev, *next;
+};
+
+/* Borrows @options. */
+void calls_open(const struct remote_options *options);
+void calls_close(void);
+
+/* Queues a copy of @request. Returns NULL if it is not taken: a publication, if too much is
+ * waiting; anything else, while the remote is skipped. */
+struct call *calls_submit(enum remote_message type, const struct remote_request *request);
+
+/* Frees a call that is still queued. One that has been sent runs its course without an owner. */
+void calls_abandon(struct call *call);
+
+struct finding calls_finding(struct arena *arena);
