@@ -2,12 +2,12 @@
 #include "cache/remote/tier.h"
 #include "proto/channel.h"
 #include "proto/log.h"
+#include "proto/socket.h"
 
 #include <curl/curl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <utlist.h>
 
 struct job {
@@ -111,10 +111,8 @@ static void configure(struct channel *requests)
 /* Whoever is served can publish in any user's name. */
 static bool peer_is_trusted(void)
 {
-    struct ucred peer;
-    socklen_t size = sizeof(peer);
-    return getsockopt(REMOTE_FD, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           (peer.uid == geteuid() || peer.uid == 0);
+    uint32_t uid;
+    return socket_peer_uid(REMOTE_FD, &uid) == 0 && (uid == geteuid() || uid == 0);
 }
 
 int main(void)

@@ -1,11 +1,11 @@
 /* Redis and Valkey. */
 #include "cache/remote/backend.h"
 #include "cache/remote/wire.h"
+#include "proto/socket.h"
 #include "proto/text.h"
 
 #include <curl/curl.h>
 #include <hiredis/hiredis.h>
-#include <sys/un.h>
 
 #define DEFAULT_PORT 6379
 
@@ -49,8 +49,7 @@ static redisContext *dial(const char *url, uint64_t *ret_database)
     if (!path)
         return dial_tcp(url, ret_database);
     /* hiredis would cut a longer path, and connect to something else. */
-    return strlen(path) < sizeof((struct sockaddr_un){ 0 }.sun_path) ? redisConnectUnix(path)
-                                                                     : NULL;
+    return strlen(path) <= SOCKET_PATH_MAX ? redisConnectUnix(path) : NULL;
 }
 
 static bool succeeded(redisReply *reply)

@@ -43,14 +43,13 @@ static void kill_child(struct process *process)
 static int connect_to(const char *path)
 {
     struct sockaddr_un address;
-    struct ucred owner;
-    socklen_t size = sizeof(owner);
+    uint32_t owner;
     CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0 || socket_address(path, &address) < 0 ||
         connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &owner, &size) < 0)
+        socket_peer_uid(fd, &owner) < 0)
         return -ECONNREFUSED;
-    return owner.uid == 0 || owner.uid == geteuid() ? MOVE_FD(fd) : -EPERM;
+    return owner == 0 || owner == geteuid() ? MOVE_FD(fd) : -EPERM;
 }
 
 /* The environment is passed on, for the proxy settings and systemd's credentials. */
