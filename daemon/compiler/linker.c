@@ -14,13 +14,23 @@
 
 #define ARCHIVE_PATH "<objects>"
 
+struct library {
+    const char *path;
+    int fd;
+    struct library *next;
+};
+
 static int archive_fd = -1;
+static struct library *libraries;
 
 /* Takes the place of the C library's for the whole process, and so for LLVM. */
 __attribute__((visibility("default"))) int open(const char *path, int flags, ...)
 {
     if (string_equal(path, ARCHIVE_PATH))
         return dup(archive_fd);
+    for (const struct library *library = libraries; library; library = library->next)
+        if (string_equal(path, library->path))
+            return dup(library->fd);
 
     va_list arguments;
     va_start(arguments, flags);
@@ -35,6 +45,18 @@ int linker_init(void)
     archive_fd = memfd_create("objects", 0);
     CLEANUP(closep) int output = memfd_create("binary", 0);
     return archive_fd < 0 || output < 0 || dup2(output, STDOUT_FILENO) < 0 ? negative_errno() : 0;
+}
+
+int linker_add_library(const char *path, struct span contents)
+{
+    CLEANUP(closep) int fd = memfd_create("library", 0);
+    if (fd < 0 || pwrite(fd, contents.data, contents.size, 0) != (ssize_t)contents.size)
+        return negative_errno();
+
+    struct library *library = malloc(sizeof(*library));
+    *library = (struct library){ path, MOVE_FD(fd), libraries };
+    libraries = library;
+    return 0;
 }
 
 static int empty_file(int fd)
