@@ -1,0 +1,180 @@
+/* NVIDIA's GPUs: LLVM makes PTX, and nvJitLink makes a cubin of that. */
+#include <llvm-c/Target.h>
+#include <sys/param.h>
+
+#include "daemon/compiler/elf.h"
+#include "daemon/compiler/nvidia/nvidia.h"
+#include "daemon/compiler/nvidia/toolkit.h"
+#include "daemon/compiler/portable/portable.h"
+#include "daemon/compiler/printf/printf.h"
+
+EMBED_FILE(nvidia_builtins, BUILD_DIR "/obj/daemon/compiler/nvidia/builtins.cl.bc")
+
+struct chip {
+    const char *name;
+    unsigned ptx;            /* the first version of PTX that has it, or the first that we emit */
+    unsigned reserved_local; /* shared memory that the system takes, and nvJitLink counts */
+};
+
+static const struct chip chips[] = {
+    { "sm_75", 80, 0 },      { "sm_80", 80, 0 },      { "sm_86", 80, 0 },
+    { "sm_87", 80, 0 },      { "sm_88", 90, 0 },      { "sm_89", 80, 0 },
+    { "sm_90", 80, 1024 },   { "sm_90a", 80, 1024 },  { "sm_100", 86, 1024 },
+    { "sm_100a", 86, 1024 }, { "sm_100f", 88, 1024 }, { "sm_103", 88, 1024 },
+    { "sm_103a", 88, 1024 }, { "sm_103f", 88, 1024 }, { "sm_110", 90, 1024 },
+    { "sm_110a", 90, 1024 }, { "sm_110f", 90, 1024 }, { "sm_120", 87, 1024 },
+    { "sm_120a", 87, 1024 }, { "sm_120f", 88, 1024 }, { "sm_121", 88, 1024 },
+    { "sm_121a", 88, 1024 }, { "sm_121f", 88, 1024 },
+};
+
+/* The newest PTX that each toolkit reads, as far as LLVM knows it. */
+static const struct {
+    unsigned toolkit;
+    unsigned ptx;
+} ptx_versions[] = {
+    { 130, 90 }, { 129, 88 }, { 128, 87 }, { 125, 85 }, { 124, 84 }, { 123, 83 },
+};
+
+static const struct option_spec options[] = {
+    { .name = "--global-offset", .form = OPTION_FLAG },
+    { 0 },
+};
+
+static struct toolkit toolkit;
+
+static unsigned toolkit_ptx(void)
+{
+    for (size_t i = 0; i < COUNT_OF(ptx_versions); i++)
+        if (toolkit.version >= ptx_versions[i].toolkit)
+            return ptx_versions[i].ptx;
+    return 0;
+}
+
+static const struct chip *find_chip(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(chips); i++)
+        if (string_equal(chips[i].name, name))
+            return &chips[i];
+    return NULL;
+}
+
+static void load(struct inventory *inventory)
+{
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+
+    toolkit = toolkit_load(inventory);
+    inventory->backend->description =
+        toolkit.version ? arena_printf(&inventory->arena, "LLVM " LLVM_VERSION ", nvJitLink %u.%u",
+                                       toolkit.version / 10, toolkit.version % 10)
+                        : "LLVM " LLVM_VERSION ", PTX only";
+    if (!toolkit.version)
+        inventory->backend->missing = TOOLKIT_ADVICE;
+    portable_load(inventory);
+    for (size_t i = 0; i < COUNT_OF(chips); i++)
+        inventory_add_target(inventory, chips[i].name, PORTABLE_BUILTINS, NVIDIA_WARP_SIZE);
+}
+
+static bool claims(const char *target)
+{
+    return string_after(target, "sm_") != NULL;
+}
+
+static int check_request(struct job *job, const struct chip *chip)
+{
+    const jitc_request *request = job->request;
+    if (!chip)
+        return job_fail(job, JITC_ERROR_OPTION,
+                        "unknown target %s: NVIDIA's are %s to %s (see jitcctl targets)",
+                        request->target, chips[0].name, chips[COUNT_OF(chips) - 1].name);
+    if ((request->flags & JITC_NVIDIA_OPENCL) && options_has(&job->options, "--global-offset"))
+        return job_fail(job, JITC_ERROR_OPTION,
+                        "--global-offset is for CUDA: NVIDIA's OpenCL driver passes the offset");
+    if (request->output != JITC_OUTPUT_BINARY || chip->ptx <= toolkit_ptx())
+        return 0;
+    if (toolkit.version)
+        return job_fail(job, JITC_ERROR_TOOLCHAIN,
+                        "nvJitLink %u.%u does not know %s: install a newer CUDA toolkit",
+                        toolkit.version / 10, toolkit.version % 10, chip->name);
+    return job_fail(job, JITC_ERROR_TOOLCHAIN,
+                    "a cubin needs NVIDIA's assembler: install " TOOLKIT_ADVICE
+                    ", or ask for PTX, which needs nothing");
+}
+
+static int configure(struct job *job, struct target *target)
+{
+    static const char *const no_args[] = { NULL };
+    /* Sources that serve both languages take this macro for CUDA C++. */
+    static const char *const opencl_args[] = { "-U__CUDA_ARCH__", NULL };
+    static const char *const loader_symbols[] = { "vprintf", "__assertfail", "malloc", "free",
+                                                  NULL };
+
+    const struct chip *chip = find_chip(job->request->target);
+    int r = check_request(job, chip);
+    if (r < 0)
+        return r;
+
+    const char *features = arena_printf(&job->arena, "+ptx%u", MAX(chip->ptx, toolkit_ptx()));
+    target->source = target->machine = (struct machine){ PORTABLE_TRIPLE, chip->name, features };
+    target->wave_size = NVIDIA_WARP_SIZE;
+    target->emits = LLVMAssemblyFile;
+    target->loader_symbols = loader_symbols;
+
+    uint32_t language = job->request->language;
+    r = portable_configure(job, target, nvidia_builtins(),
+                           language == JITC_LANGUAGE_OPENCL ? opencl_args : no_args);
+    if (language == JITC_LANGUAGE_CUDA) {
+        target->builtins = (struct builtins){ .libraries = { toolkit.libdevice } };
+        target->missing_builtin_advice =
+            toolkit.libdevice.data ? NULL : "CUDA's libdevice is missing";
+    } else if (language == JITC_LANGUAGE_LLVM || language == JITC_LANGUAGE_LINK) {
+        target->builtins.libraries[PORTABLE_LIBRARY_COUNT] = toolkit.libdevice;
+    }
+    return r;
+}
+
+static int prepare(struct job *job, LLVMModuleRef module)
+{
+    int r = portable_prepare(job, module);
+    return r < 0 ? r : printf_lower_to_vprintf(job, module);
+}
+
+static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
+{
+    nvidia_move_constants(module);
+    return true;
+}
+
+static int assemble(struct job *job, const struct span *objects, UNUSED size_t count,
+                    struct buffer *binary)
+{
+    CLEANUP(buffer_free) struct buffer report = { 0 };
+    int r = toolkit_assemble(job, objects[0], binary, &report);
+    if (r == 0)
+        nvidia_read_report(job, buffer_string(&report),
+                           find_chip(job->target.machine.cpu)->reserved_local);
+    return r;
+}
+
+static int reflect(struct job *job, struct span binary)
+{
+    CLEANUP(elf_endp) Elf *elf = elf_open_bytes(binary);
+    if (!elf)
+        return job_fail(job, JITC_ERROR_CRASHED, "nvJitLink did not make an ELF file");
+    return elf_locate_kernels(job, elf);
+}
+
+const struct backend nvidia_backend = {
+    .name = "nvidia",
+    .options = options,
+    .load = load,
+    .claims = claims,
+    .configure = configure,
+    .prepare = prepare,
+    .lower = nvidia_lower,
+    .finish = finish,
+    .link = assemble,
+    .reflect = reflect,
+};

@@ -1,0 +1,22 @@
+/* The steps of the NVIDIA back end. */
+#pragma once
+
+#include "daemon/compiler/job.h"
+
+#define NVIDIA_WARP_SIZE 32
+#define NVIDIA_MAX_GROUP_SIZE 1024
+
+/* Gives the kernels the convention of whoever will launch them, and lays out their arguments. */
+int nvidia_lower(struct job *job, LLVMModuleRef module);
+
+/* A `constant` pointer can point to a buffer, which is in global memory, and constant memory holds
+ * only 64 KiB. Where either matters, nvidia_lower() marks the module, and after optimization this
+ * moves all that is constant to global memory. */
+void nvidia_mark_constants_global(LLVMModuleRef module);
+void nvidia_move_constants(LLVMModuleRef module);
+
+/* The same address, as a pointer to another space. */
+LLVMValueRef nvidia_build_reinterpret(LLVMBuilderRef builder, LLVMValueRef pointer, unsigned space);
+
+/* Sets what each kernel uses, from nvJitLink's report. */
+void nvidia_read_report(struct job *job, const char *report, unsigned reserved_local_memory);

@@ -1,0 +1,81 @@
+/* The lines of nvJitLink's verbose report that matter here:
+ *
+ *     ptxas info    : Function properties for NAME
+ *     ptxas         .     0 bytes stack frame, 8 bytes spill stores, 8 bytes spill loads
+ *     warning : Stack size for entry function 'NAME' cannot be statically determined
+ *     info    : Function properties for 'NAME':
+ *     info    : used 45 registers, used 1 barriers, 200 stack, 1424 bytes smem, ...
+ */
+#include <ctype.h>
+#include <sys/param.h>
+
+#include "daemon/compiler/nvidia/nvidia.h"
+#include "daemon/compiler/portable/portable.h"
+
+#define REGISTER_SIZE 4
+#define REGISTERS_PER_GROUP 65536
+#define REGISTER_GRANULE 8
+#define WARP_GRANULE 4
+
+/* Leaves *number alone if @line does not have @unit. */
+static void read_number(const char *line, const char *unit, uint32_t *number)
+{
+    const char *digits = strstr(line, unit);
+    if (!digits)
+        return;
+    while (digits > line && isdigit((unsigned char)digits[-1]))
+        digits--;
+    *number = (uint32_t)strtoul(digits, NULL, 10);
+}
+
+/* The name after @words, with or without quotes; its data is NULL if @line has no such words. */
+static struct span name_after(const char *line, const char *words)
+{
+    const char *name = strstr(line, words);
+    if (!name)
+        return span_of(NULL, 0);
+    name += strlen(words);
+    name += *name == '\'';
+    return span_of(name, strcspn(name, "'"));
+}
+
+static uint32_t group_size_for(uint32_t registers)
+{
+    uint32_t warps =
+        REGISTERS_PER_GROUP / (ALIGN_UP(MAX(registers, 1), REGISTER_GRANULE) * NVIDIA_WARP_SIZE);
+    return warps / WARP_GRANULE * WARP_GRANULE * NVIDIA_WARP_SIZE;
+}
+
+static void read_usage(jitc_kernel *kernel, const char *line, unsigned reserved_local_memory)
+{
+    if (strstr(line, " bytes spill stores")) {
+        read_number(line, " bytes spill stores", &kernel->vector_spills);
+        kernel->vector_spills /= REGISTER_SIZE;
+    } else if (string_after(line, "info") && strstr(line, " registers")) {
+        read_number(line, " registers", &kernel->vector_registers);
+        read_number(line, " stack", &kernel->private_memory);
+        read_number(line, " bytes smem", &kernel->local_memory);
+        kernel->local_memory -= MIN(kernel->local_memory, reserved_local_memory);
+        kernel->max_group_size =
+            MIN(kernel->max_group_size, group_size_for(kernel->vector_registers));
+    }
+}
+
+void nvidia_read_report(struct job *job, const char *report, unsigned reserved_local_memory)
+{
+    const struct kernel_index *kernels = kernel_index_new(job);
+    jitc_kernel *current = NULL;
+    char *rest = arena_strdup(&job->arena, report);
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        struct span name = name_after(line, "Function properties for ");
+        if (name.data)
+            current = kernel_index_find(kernels, name);
+        else if (current)
+            read_usage(current, line, reserved_local_memory);
+
+        name = name_after(line, "Stack size for entry function ");
+        jitc_kernel *unbounded = name.data ? kernel_index_find(kernels, name) : NULL;
+        if (unbounded)
+            unbounded->dynamic_stack = true;
+    }
+}

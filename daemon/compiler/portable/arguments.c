@@ -1,0 +1,48 @@
+/* The argument block of a kernel. */
+#include <sys/param.h>
+
+#include "daemon/compiler/portable/ir.h"
+#include "daemon/compiler/portable/portable.h"
+
+#define DYNAMIC_LOCAL "__jitc_dynamic_local"
+#define DYNAMIC_LOCAL_ALIGNMENT 128 /* that of long16, OpenCL's largest type */
+
+/* The most that CUDA passes to a kernel, on GPUs since Volta. */
+#define ARGUMENTS_MAX 32764
+
+void portable_place_argument(jitc_kernel *kernel, jitc_arg *arg)
+{
+    arg->offset = ALIGN_UP(kernel->args_size, arg->alignment);
+    kernel->args_size = arg->offset + arg->size;
+    kernel->args_alignment = MAX(kernel->args_alignment, arg->alignment);
+}
+
+int portable_lay_out_arguments(struct job *job, jitc_kernel *kernel, bool local_offsets)
+{
+    kernel->args_size = 0;
+    kernel->args_alignment = 1;
+    for (unsigned i = 0; i < kernel->arg_count; i++) {
+        jitc_arg *arg = kernel_arg(kernel, i);
+        if (local_offsets && arg->kind == JITC_ARG_LOCAL)
+            arg->size = arg->alignment = sizeof(uint32_t);
+        portable_place_argument(kernel, arg);
+        if (arg->size > ARGUMENTS_MAX || kernel->args_size > ARGUMENTS_MAX)
+            return job_reject(job, "the arguments of %s take more than %d bytes", kernel->name,
+                              ARGUMENTS_MAX);
+    }
+    return 0;
+}
+
+LLVMValueRef portable_build_local_pointer(LLVMBuilderRef builder, LLVMValueRef offset)
+{
+    LLVMModuleRef module =
+        LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
+    LLVMTypeRef byte = LLVMInt8TypeInContext(LLVMGetBuilderContext(builder));
+    LLVMValueRef memory = LLVMGetNamedGlobal(module, DYNAMIC_LOCAL);
+    if (!memory) {
+        memory = LLVMAddGlobalInAddressSpace(module, LLVMArrayType2(byte, 0), DYNAMIC_LOCAL,
+                                             SPACE_LOCAL);
+        LLVMSetAlignment(memory, DYNAMIC_LOCAL_ALIGNMENT);
+    }
+    return LLVMBuildGEP2(builder, byte, memory, &offset, 1, "");
+}

@@ -1,0 +1,15 @@
+PORTABLE := $(BUILD)/obj/daemon/compiler/portable
+PORTABLE_BUILTINS := $(patsubst %,$(BUILD)/obj/%.bc,$(wildcard daemon/compiler/portable/*.cl))
+TARGET_BUILTINS := $(BUILD)/obj/daemon/compiler/host/builtins.cl.bc \
+	$(BUILD)/obj/daemon/compiler/nvidia/builtins.cl.bc
+
+# With clang's own declarations, defining one overload would hide the others of that name.
+$(PORTABLE_BUILTINS) $(TARGET_BUILTINS): TRIPLE := nvptx64-nvidia-cuda
+$(PORTABLE_BUILTINS) $(TARGET_BUILTINS): CL_FLAGS := -march=sm_75 -ffreestanding -cl-no-stdinc \
+	-include opencl-c.h -Wno-unused-parameter -Xclang -cl-ext=+all,-__opencl_c_images \
+	-Xclang -cl-ext=-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue \
+	-Xclang -cl-ext=-__opencl_c_read_write_images,-__opencl_c_3d_image_writes,-cl_khr_3d_image_writes
+
+$(PORTABLE)/library.bc: $(PORTABLE_BUILTINS)
+	$(call say,LINK) llvm-link-$(LLVM_VERSION) -o $@ $^
+$(PORTABLE)/portable.c.o: $(PORTABLE)/library.bc
