@@ -1,0 +1,77 @@
+#include "client/launch/fiber.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <ucontext.h>
+
+#include "client/launch/guarded.h"
+
+#define STACK_GRANULE ((size_t)64 << 10)
+
+struct fiber {
+    ucontext_t self;
+    ucontext_t resumer;
+    char *stack;
+    size_t stack_size;
+    void (*main)(void *argument);
+    void *argument;
+};
+
+/* makecontext() passes only ints. */
+static void enter(unsigned high, unsigned low)
+{
+    struct fiber *fiber = (struct fiber *)(uintptr_t)((uint64_t)high << 32 | low);
+    fiber->main(fiber->argument);
+}
+
+static int prepare(struct fiber *fiber)
+{
+    if (getcontext(&fiber->self) < 0)
+        return -1;
+
+    uint64_t address = (uintptr_t)fiber;
+    fiber->self.uc_stack = (stack_t){ .ss_sp = fiber->stack, .ss_size = fiber->stack_size };
+    makecontext(&fiber->self, (void (*)(void))enter, 2, (unsigned)(address >> 32),
+                (unsigned)address);
+    return 0;
+}
+
+struct fiber *fiber_new(size_t stack_size, void (*main)(void *argument), void *argument)
+{
+    struct fiber *fiber = calloc(1, sizeof(*fiber));
+    if (!fiber)
+        return NULL;
+
+    /* Whole granules, so that the guard lies directly below the stack. */
+    fiber->stack_size = (stack_size + STACK_GRANULE - 1) / STACK_GRANULE * STACK_GRANULE;
+    fiber->stack = guarded_new(fiber->stack_size);
+    fiber->main = main;
+    fiber->argument = argument;
+    if (fiber->stack && prepare(fiber) == 0)
+        return fiber;
+
+    fiber_free(fiber);
+    return NULL;
+}
+
+void fiber_free(struct fiber *fiber)
+{
+    if (fiber)
+        guarded_free(fiber->stack, fiber->stack_size);
+    free(fiber);
+}
+
+void fiber_resume(struct fiber *fiber)
+{
+    swapcontext(&fiber->resumer, &fiber->self);
+}
+
+void fiber_yield(struct fiber *fiber)
+{
+    swapcontext(&fiber->self, &fiber->resumer);
+}
+
+bool fiber_holds(const struct fiber *fiber, const void *object, size_t size)
+{
+    return (uintptr_t)object - (uintptr_t)fiber->stack <= fiber->stack_size - size;
+}
