@@ -21,9 +21,8 @@ static const char *const file_suffixes[FILE_COUNT] = { "", "-wal", "-shm", ".dam
 
 struct database {
     struct arena arena;
-    const char *wanted;
     const char *directory;
-    bool is_stand_in;
+    const char *relocation; /* says why that is not the one asked for, or is NULL */
     uint64_t max_bytes;
     const char *names[2][FILE_COUNT]; /* the usual ones, and those used beside a newer store */
     atomic_bool beside_newer;
@@ -251,8 +250,13 @@ static struct database *database_new(const char *directory, uint64_t max_bytes)
     };
 
     struct arena *arena = &database->arena;
-    database->wanted = arena_strdup(arena, directory);
-    database->directory = directory_choose(directory, arena, &database->is_stand_in);
+    bool is_stand_in;
+    database->directory = directory_choose(directory, arena, &is_stand_in);
+    if (is_stand_in && !arena->failed)
+        database->relocation = arena_printf(arena, "%s%s, so %s is used", directory,
+                                            *directory ? " is on a network file system"
+                                                       : "there is no cache directory",
+                                            database->directory);
     for (enum file file = 0; file < FILE_COUNT && !arena->failed; file++) {
         const char *suffix = file_suffixes[file];
         database->names[0][file] =
@@ -268,13 +272,13 @@ int database_open(const char *directory, uint64_t max_bytes, struct database **r
     /* The statistics put one mutex around all of SQLite's allocations. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 
-    struct database *database = database_new(directory, max_bytes);
+    struct database *database = database_new(directory ? directory : "", max_bytes);
     if (!database || database->arena.failed) {
         database_close(database);
         return -ENOMEM;
     }
-    if (database->is_stand_in)
-        log_info("%s is on a network file system; using %s", directory, database->directory);
+    if (database->relocation)
+        log_info("%s", database->relocation);
 
     pid_t holder = lock_directory(database, EXITING_DAEMON_US);
     if (holder >= 0) {
@@ -440,11 +444,8 @@ size_t database_findings(struct database *database, struct arena *arena,
 
     size_t count = 0;
     ret_findings[count++] = (struct finding){ "store", state, failing };
-    if (database->is_stand_in) {
-        state = arena_printf(arena, "%s is on a network file system, so %s is used",
-                             database->wanted, database->directory);
-        ret_findings[count++] = (struct finding){ "store", state, false };
-    }
+    if (database->relocation)
+        ret_findings[count++] = (struct finding){ "store", database->relocation, false };
     if (database->beside_newer) {
         state = arena_printf(arena, "%s is of a newer version of jitc, and is left untouched",
                              database->names[0][FILE_MAIN]);

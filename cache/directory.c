@@ -62,6 +62,10 @@ static const char *stand_in_for(const char *wanted, struct arena *arena)
 
 const char *directory_choose(const char *wanted, struct arena *arena, bool *ret_is_stand_in)
 {
+    *ret_is_stand_in = true;
+    if (!*wanted)
+        return stand_in_for(wanted, arena);
+
     CLEANUP(freep) char *here = wanted[0] == '/' ? NULL : getcwd(NULL, 0);
     const char *path = arena_printf(arena, "%s%s%s", here ? here : "", here ? "/" : "", wanted);
     *ret_is_stand_in = path && is_on_network(path);

@@ -3,8 +3,8 @@
 
 #include "proto/arena.h"
 
-/* Returns @wanted as an absolute path, or, if that is on a network file system, where a WAL cannot
- * work, a private local directory that stands in for it. NULL if memory ran out. */
+/* Returns @wanted as an absolute path. If that is empty, or on a network file system, where a WAL
+ * cannot work, returns a private local directory that stands in for it. NULL if memory ran out. */
 const char *directory_choose(const char *wanted, struct arena *arena, bool *ret_is_stand_in);
 
 /* Makes @path if need be, and locks it for as long as the returned descriptor is open. Returns

@@ -10,7 +10,7 @@
 struct store;
 
 struct store_options {
-    const char *directory; /* made if need be */
+    const char *directory; /* made if need be; if NULL, a private one under /var/tmp */
     uint64_t max_bytes;
     /* Called, on the thread that removed it, for each compiled entry or blob that is evicted or
      * found damaged. */

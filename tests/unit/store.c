@@ -435,6 +435,25 @@ Test(store, a_removed_directory_is_made_again_and_is_private)
     }
 }
 
+Test(store, without_a_directory_a_private_one_is_used_but_not_a_planted_one)
+{
+    setenv("TMPDIR", directory, 1);
+    struct store_options options = { .max_bytes = GIB };
+    store_close(store);
+    cr_assert_eq(store_open(&options, &store), 0);
+    const char *first = arena_strdup(&arena, store_directory(store));
+    put(plain(0, 1));
+    store_close(store);
+    cr_assert_eq(store_open(&options, &store), 0);
+    cr_assert(has(0, 1) && string_after(first, directory) && reports(first));
+
+    store_close(store);
+    cr_assert_eq(chmod(first, 0777), 0);
+    cr_assert_eq(store_open(&options, &store), 0);
+    put(plain(0, 2));
+    cr_assert(!has(0, 1) && has(0, 2));
+}
+
 Test(store, a_newer_store_is_left_untouched)
 {
     put(plain(0, 1));
