@@ -1,6 +1,7 @@
 #include "client/call.h"
 
-#include "client/queue.h"
+#include "client/compile.h"
+#include "proto/recorded.h"
 
 int client_call(jitc_client *client, enum message_type type, const void *body, struct arena *arena,
                 union message *ret_reply)
@@ -12,6 +13,25 @@ int client_call(jitc_client *client, enum message_type type, const void *body, s
     conversation->reply_arena = arena;
     conversation->reply = ret_reply;
     return queue_run(queue, conversation, NULL);
+}
+
+int client_compile_recorded(jitc_client *client, const jitc_request *request,
+                            const struct file_list *files, jitc_result **ret_result)
+{
+    struct prepared prepared;
+    int r = compile_prepare(request, &prepared);
+    if (r < 0)
+        return r;
+    prepared.get.mode = GET_COMPILE_AFRESH;
+
+    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(conversation_freep) struct conversation *conversation = NULL;
+    r = queue ? compile_converse(queue, &prepared, NULL, &conversation) : error_plain(-ENOMEM);
+    if (r != 0)
+        return r;
+    conversation->recorded = recorded_files_new(files, &conversation->arena);
+    return conversation->recorded ? queue_run(queue, conversation, ret_result)
+                                  : error_plain(-ENOMEM);
 }
 
 const char *client_socket_path(const jitc_client *client)

@@ -2,6 +2,7 @@
 
 #include "client/result.h"
 #include "proto/limits.h"
+#include "proto/recorded.h"
 
 struct conversation *conversation_new(enum message_type type, const void *body, uint32_t timeout_ms)
 {
@@ -100,11 +101,16 @@ static int judge_offer(struct conversation *conversation, struct channel *channe
 static int serve_files(struct conversation *conversation, struct channel *channel,
                        const struct lookup_message *lookup, struct arena *arena)
 {
+    struct file_list list;
+    if (conversation->recorded)
+        return recorded_files_answer(conversation->recorded, lookup, arena, &list)
+                   ?: channel_queue(channel, MESSAGE_FILES, conversation->wire_id, &list);
+
     /* A request that forbids the file system has no directory, whatever the daemon may ask. */
     if (!conversation->directory)
         return -EBADMSG;
 
-    struct file_list list = { ARENA_NEW(arena, struct file_ref, lookup->count), lookup->count };
+    list = (struct file_list){ ARENA_NEW(arena, struct file_ref, lookup->count), lookup->count };
     if (!list.files)
         return -ENOMEM;
     size_t room = LIMIT_INCLUDE_BYTES;

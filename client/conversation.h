@@ -16,6 +16,7 @@ struct conversation {
     bool eager;             /* send the request without waiting to be asked */
     size_t upload_bytes;
     struct directory *directory;
+    const struct recorded_files *recorded; /* if set, it stands in for the file system */
     uint64_t deadline;
     struct arena arena;
 
