@@ -62,12 +62,11 @@ bool loop_timer_is_running(const uv_timer_t *timer)
     return uv_is_active((const uv_handle_t *)timer);
 }
 
-void loop_run(void)
+bool loop_run_once(void)
 {
-    do {
-        run_deferred(NULL);
-        uv_run(uv_default_loop(), UV_RUN_DEFAULT);
-    } while (queue);
+    /* The hook that runs these does not count as work, so the loop might never reach it. */
+    run_deferred(NULL);
+    return uv_run(uv_default_loop(), UV_RUN_ONCE) != 0 || queue;
 }
 
 void *must_allocate(size_t size)

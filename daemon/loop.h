@@ -23,8 +23,8 @@ void loop_start_timer(uv_timer_t *timer, uv_timer_cb callback, uint64_t after_us
 void loop_stop_timer(uv_timer_t *timer);
 bool loop_timer_is_running(const uv_timer_t *timer);
 
-/* Returns once every connection and process is closed and all work is done. */
-void loop_run(void);
+/* Waits for events and handles them. Returns false once nothing is left to wait for. */
+bool loop_run_once(void);
 
 /* The daemon's own small allocations: without them it can only stop, and clients then reconnect. */
 __attribute__((returns_nonnull)) void *must_allocate(size_t size);

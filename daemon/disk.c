@@ -1,0 +1,206 @@
+#include "daemon/disk.h"
+
+#include "daemon/config.h"
+#include "daemon/loop.h"
+
+#include <pthread.h>
+#include <utlist.h>
+
+#define FIND_BATCH 32
+#define WRITE_BATCH 1024
+#define BULK_FINDS 8
+
+struct lane {
+    void (*work)(struct disk_task *batch);
+    size_t batch_size;
+    struct disk_task *waiting;
+    struct disk_task *running;
+    uint32_t last_uid;
+    uv_work_t request;
+    struct deferred start;
+};
+
+struct removal {
+    uint32_t uid;
+    struct digest key;
+};
+
+struct store *the_store;
+struct bundles *the_bundles;
+
+static void (*report_removal)(uint32_t uid, const struct digest *key);
+static pthread_mutex_t removals_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct buffer removals;
+
+static void note_removal(UNUSED void *context, uint32_t uid, const struct digest *key)
+{
+    pthread_mutex_lock(&removals_lock);
+    buffer_add(&removals, &(struct removal){ uid, *key }, sizeof(struct removal));
+    pthread_mutex_unlock(&removals_lock);
+}
+
+static void report_removals(void)
+{
+    pthread_mutex_lock(&removals_lock);
+    CLEANUP(buffer_free) struct buffer taken = removals;
+    removals = (struct buffer){ 0 };
+    pthread_mutex_unlock(&removals_lock);
+
+    const struct removal *list = (const void *)taken.data;
+    for (size_t i = 0; i < taken.size / sizeof(*list); i++)
+        report_removal(list[i].uid, &list[i].key);
+}
+
+static void run_batch(uv_work_t *request)
+{
+    struct lane *lane = CONTAINER_OF(request, struct lane, request);
+    lane->work(lane->running);
+}
+
+static void finish_batch(uv_work_t *request, UNUSED int status)
+{
+    struct lane *lane = CONTAINER_OF(request, struct lane, request);
+    struct disk_task *batch = MOVE(lane->running);
+    lane->start.run(&lane->start);
+
+    report_removals();
+    struct disk_task *task, *next;
+    DL_FOREACH_SAFE (batch, task, next)
+        task->done(task);
+}
+
+static void start_batch(struct deferred *start)
+{
+    struct lane *lane = CONTAINER_OF(start, struct lane, start);
+    if (lane->running || !lane->waiting)
+        return;
+
+    for (size_t i = 0; i < lane->batch_size && lane->waiting; i++) {
+        struct disk_task *task = lane->waiting;
+        while (lane->batch_size == 1 && task && task->uid == lane->last_uid)
+            task = task->next;
+        task = task ?: lane->waiting;
+        lane->last_uid = task->uid;
+        DL_DELETE(lane->waiting, task);
+        DL_APPEND(lane->running, task);
+    }
+    uv_queue_work(uv_default_loop(), &lane->request, run_batch, finish_batch);
+}
+
+static void enqueue(struct lane *lane, struct disk_task *task)
+{
+    DL_APPEND(lane->waiting, task);
+    loop_defer(&lane->start);
+}
+
+static void find_all(struct disk_task *batch)
+{
+    struct store_query *queries[FIND_BATCH];
+    size_t count = 0;
+    struct disk_task *task;
+    DL_FOREACH (batch, task)
+        if (task->query)
+            queries[count++] = task->query;
+    if (count > 0) {
+        store_find(the_store, queries, count);
+        bundles_find(the_bundles, queries, count);
+    }
+
+    DL_FOREACH (batch, task) {
+        task->in_bulk = count >= BULK_FINDS;
+        if (task->work)
+            task->work(task);
+    }
+}
+
+/* Neighbouring changes share a transaction, but a task with none sees all those before it. */
+static void write_all(struct disk_task *batch)
+{
+    struct store_change *changes[WRITE_BATCH];
+    size_t count = 0;
+    struct disk_task *task;
+    DL_FOREACH (batch, task) {
+        if (task->change_count == 0 && count > 0) {
+            store_apply(the_store, changes, count);
+            count = 0;
+        }
+        if (task->work)
+            task->work(task);
+        for (size_t i = 0; i < task->change_count; i++) {
+            changes[count++] = &task->changes[i];
+            if (count == WRITE_BATCH) {
+                store_apply(the_store, changes, count);
+                count = 0;
+            }
+        }
+    }
+    if (count > 0)
+        store_apply(the_store, changes, count);
+}
+
+static void work_alone(struct disk_task *task)
+{
+    task->work(task);
+}
+
+static struct lane finds = { find_all, FIND_BATCH, .start.run = start_batch };
+static struct lane writes = { write_all, WRITE_BATCH, .start.run = start_batch };
+static struct lane administration = { work_alone, 1, .start.run = start_batch };
+
+void disk_find(struct disk_task *task)
+{
+    enqueue(&finds, task);
+}
+
+void disk_write(struct disk_task *task)
+{
+    enqueue(&writes, task);
+}
+
+struct barrier {
+    struct disk_task task;
+    struct disk_task *then;
+};
+
+static void pass_barrier(struct disk_task *task)
+{
+    struct barrier *barrier = CONTAINER_OF(task, struct barrier, task);
+    enqueue(&administration, barrier->then);
+    free(barrier);
+}
+
+void disk_administer(struct disk_task *task)
+{
+    struct barrier *barrier = NEW(struct barrier);
+    *barrier = (struct barrier){ .task.done = pass_barrier, .then = task };
+    disk_write(&barrier->task);
+}
+
+static bool is_idle(const struct lane *lane)
+{
+    return !lane->running && !lane->waiting;
+}
+
+bool disk_is_idle(void)
+{
+    return is_idle(&finds) && is_idle(&writes) && is_idle(&administration);
+}
+
+int disk_open(void (*on_removed)(uint32_t uid, const struct digest *key))
+{
+    report_removal = on_removed;
+    struct store_options options = {
+        .directory = config.cache_dir,
+        .max_bytes = config.max_bytes,
+        .on_removed = note_removal,
+    };
+    return store_open(&options, &the_store)
+               ?: bundles_open(config.bundles.paths, config.bundles.count, &the_bundles);
+}
+
+void disk_close(void)
+{
+    store_close(MOVE(the_store));
+    bundles_close(MOVE(the_bundles));
+    buffer_free(&removals);
+}

@@ -1,0 +1,34 @@
+/* The store, off the event loop. Work goes down three lanes that do not wait for each other:
+ * lookups, writes, and slow administration. Each lane keeps its order and works in batches.
+ *
+ * A task belongs to its caller, and must last until its @done has run on the loop. */
+#pragma once
+
+#include "cache/bundles.h"
+
+struct disk_task {
+    void (*work)(struct disk_task *task); /* on another thread; may be NULL */
+    void (*done)(struct disk_task *task);
+    uint32_t uid;                 /* for disk_administer() to take turns by */
+    struct store_query *query;    /* for disk_find() */
+    struct store_change *changes; /* for disk_write(); made after @work */
+    size_t change_count;
+    bool in_bulk; /* set by disk_find() if many were looked up together */
+    struct disk_task *prev, *next;
+};
+
+/* For the tasks' own work. */
+extern struct store *the_store;
+extern struct bundles *the_bundles;
+
+/* @on_removed runs on the loop for each entry that the store drops by itself. */
+int disk_open(void (*on_removed)(uint32_t uid, const struct digest *key));
+void disk_close(void);
+
+void disk_find(struct disk_task *task);
+void disk_write(struct disk_task *task);
+
+/* Runs @task once every write before it has been made. */
+void disk_administer(struct disk_task *task);
+
+bool disk_is_idle(void);

@@ -1,0 +1,21 @@
+/* A compile's request, as a client sent it or the store kept it. */
+#pragma once
+
+#include "daemon/user.h"
+#include "proto/request.h"
+
+struct input {
+    unsigned references;
+    struct user *user;
+    size_t held_bytes;
+    struct arena arena;
+    struct span encoded;
+    jitc_request request;
+};
+
+/* Copies and checks @encoded. On failure *ret_problem is a constant text. */
+int input_new(struct user *user, struct span encoded, struct input **ret_input,
+              const char **ret_problem);
+struct input *input_ref(struct input *input);
+void input_unref(struct input *input);
+DEFINE_CLEANUP(struct input *, input_unref)

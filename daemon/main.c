@@ -1,0 +1,170 @@
+/* jitcd: starting up and shutting down. docs/architecture.md has the map of the rest. */
+#include "daemon/admin.h"
+#include "daemon/config.h"
+#include "daemon/disk.h"
+#include "daemon/hot_index.h"
+#include "daemon/job.h"
+#include "daemon/listener.h"
+#include "daemon/rebuild.h"
+#include "daemon/scheduler.h"
+#include "daemon/toolchain.h"
+#include "daemon/upkeep.h"
+#include "daemon/worker.h"
+#include "proto/log.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+
+#define WARM_UP_AFTER_US (500 * US_PER_MS)
+
+static uv_timer_t warm_up_timer;
+static bool stopping;
+
+/* Forks. The parent exits once the child writes to the descriptor returned here, or dies. */
+static int detach(void)
+{
+    int ready[2];
+    pid_t child = pipe2(ready, O_CLOEXEC) < 0 ? -1 : fork();
+    if (child < 0) {
+        log_error("cannot detach: %s", strerror(errno));
+        exit(EXIT_SERVICE);
+    }
+    close(ready[child ? 1 : 0]);
+    if (child) {
+        char byte;
+        _exit(read(ready[0], &byte, 1) == 1 ? EXIT_SUCCESS : EXIT_SERVICE);
+    }
+    setsid();
+    return ready[1];
+}
+
+static void release_parent(int ready_fd)
+{
+    CLEANUP(closep) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    if (write(ready_fd, "", 1) < 0)
+        log_debug("whoever started this daemon has gone");
+    close(ready_fd);
+}
+
+static void prepare_process(void)
+{
+    umask(0077);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    if (chdir("/") < 0)
+        log_warning("cannot leave the working directory: %s", strerror(errno));
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+/* Clients lose their connections and ask again, of the next daemon. */
+static void stop(void)
+{
+    if (stopping)
+        return;
+    stopping = true;
+    sd_notify(0, "STOPPING=1");
+    listener_close();
+    upkeep_stop();
+    loop_stop_timer(&warm_up_timer);
+    rebuild_stop();
+    toolchain_close();
+    hot_index_vouch(false);
+    session_close_all();
+    while (all_jobs)
+        job_refuse(all_jobs, -ECANCELED, NULL);
+    worker_retire_all();
+    uv_stop(uv_default_loop());
+}
+
+static void on_signal(UNUSED uv_signal_t *handle, int number)
+{
+    log_info("stopping on %s", strsignal(number));
+    stop();
+}
+
+static void watch_signals(void)
+{
+    static const int numbers[] = { SIGTERM, SIGINT, SIGHUP };
+    static uv_signal_t handles[COUNT_OF(numbers)];
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        uv_signal_init(uv_default_loop(), &handles[i]);
+        uv_signal_start(&handles[i], on_signal, numbers[i]);
+        uv_unref((uv_handle_t *)&handles[i]);
+    }
+}
+
+static void on_toolchain_settled(void)
+{
+    request_toolchain_settled();
+    admin_toolchain_settled();
+    scheduler_wake();
+    rebuild_start();
+}
+
+static void on_entry_removed(uint32_t uid, const struct digest *key)
+{
+    hot_index_remove(user_get(uid), key);
+}
+
+/* Not at once: a program that starts the daemon to load its kernels needs the cores for that. */
+static void warm_up(UNUSED uv_timer_t *timer)
+{
+    if (worker_count() == 0 && toolchain_state() == TOOLCHAIN_KNOWN)
+        worker_start_spare();
+}
+
+/* Entries are published as they are written, so the remote closes after them. */
+static void finish_writes(void)
+{
+    while (!disk_is_idle())
+        loop_run_once();
+    hot_index_withdraw(UID_ALL);
+    usage_flush();
+    remote_close();
+    while (loop_run_once())
+        continue;
+    disk_close();
+}
+
+int main(int argc, char **argv)
+{
+    log_init(LOG_INFO);
+    config_load(argc, argv);
+    log_init(config.log_priority);
+    int ready_fd = config.detach ? detach() : -1;
+    prepare_process();
+    loop_init();
+    watch_signals();
+
+    if (remote_open(&config.remote) < 0)
+        return EXIT_USAGE;
+    if (disk_open(on_entry_removed) < 0)
+        return EXIT_SERVICE;
+    if (listener_open() < 0) {
+        disk_close();
+        return EXIT_SERVICE;
+    }
+    toolchain_open(on_toolchain_settled);
+    upkeep_start(stop);
+    loop_start_timer(&warm_up_timer, warm_up, WARM_UP_AFTER_US, 0);
+
+    log_info("listening at %s, with the store in %s", listener_name(), store_directory(the_store));
+    sd_notify(0, "READY=1");
+    if (ready_fd >= 0)
+        release_parent(ready_fd);
+
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    finish_writes();
+    return EXIT_SUCCESS;
+}

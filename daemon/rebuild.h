@@ -1,0 +1,10 @@
+/* After a toolchain change, compiles the most recently used entries again from their stored inputs,
+ * one at a time and only while no client has a job. */
+#pragma once
+
+#include "proto/base.h"
+
+/* Starts over for the present toolchain, unless that has been done before. */
+void rebuild_start(void);
+void rebuild_stop(void);
+bool rebuild_is_pending(void);

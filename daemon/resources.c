@@ -1,0 +1,59 @@
+#include "daemon/resources.h"
+
+#include "proto/buffer.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <uv.h>
+
+/* Reads up to two numbers. "max" and a missing file both leave zeros. */
+static void read_limit(const char *folder, const char *name, uint64_t ret_numbers[2])
+{
+    CLEANUP(buffer_free) struct buffer path = { 0 };
+    CLEANUP(buffer_free) struct buffer text = { 0 };
+    buffer_printf(&path, "%s/%s", folder, name);
+    buffer_read_file(&text, buffer_string(&path), KIB);
+
+    char *rest;
+    ret_numbers[0] = strtoull(buffer_string(&text), &rest, 10);
+    ret_numbers[1] = strtoull(rest, NULL, 10);
+}
+
+void resources_apply_cgroup(struct resources *resources, const char *root, const char *group)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof(folder), "%s%s/", root, group);
+
+    for (char *end; (end = strrchr(folder + strlen(root), '/'));) {
+        *end = '\0';
+        uint64_t quota[2];
+        uint64_t memory[2];
+        read_limit(folder, "cpu.max", quota);
+        read_limit(folder, "memory.max", memory);
+        if (quota[0] > 0 && quota[1] > 0)
+            resources->cpus = MIN(resources->cpus, (quota[0] + quota[1] - 1) / quota[1]);
+        if (memory[0] > 0)
+            resources->memory_bytes = MIN(resources->memory_bytes, memory[0]);
+    }
+}
+
+struct resources resources_measure(void)
+{
+    /* libuv 1.44 knows the affinity mask and cgroup v1's memory limit, but nothing of v2. */
+    struct resources resources = {
+        .cpus = uv_available_parallelism(),
+        .memory_bytes = MIN(uv_get_total_memory(), uv_get_constrained_memory() ?: UINT64_MAX),
+    };
+
+    CLEANUP(buffer_free) struct buffer groups = { 0 };
+    buffer_add_string(&groups, "\n");
+    buffer_read_file(&groups, "/proc/self/cgroup", MIB);
+    char *unified = groups.data ? strstr(groups.data, "\n0::") : NULL;
+    if (unified) {
+        char *group = unified + strlen("\n0::");
+        group[strcspn(group, "\n")] = '\0';
+        resources_apply_cgroup(&resources, "/sys/fs/cgroup", group);
+    }
+    return resources;
+}

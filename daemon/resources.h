@@ -1,0 +1,15 @@
+/* What the machine, and the cgroups that the daemon runs in, allow it to use. */
+#pragma once
+
+#include "proto/base.h"
+
+struct resources {
+    uint64_t cpus;
+    uint64_t memory_bytes;
+};
+
+struct resources resources_measure(void);
+
+/* Lowers @resources to the limits of the cgroup v2 @group, such as "/system.slice/jitcd.service",
+ * and of each one above it. The hierarchy is mounted at @root. */
+void resources_apply_cgroup(struct resources *resources, const char *root, const char *group);

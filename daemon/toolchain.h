@@ -1,0 +1,47 @@
+/* Which compiler is installed. Workers say so when they start; from then on the daemon watches the
+ * stamps of the files that they named. The last answer is kept in the store, so that a daemon can
+ * serve hits without loading LLVM anywhere. */
+#pragma once
+
+#include "proto/messages.h"
+
+#define TOOLCHAIN_MAX_BACKENDS 8
+
+enum toolchain_state {
+    TOOLCHAIN_UNKNOWN, /* a worker is starting, to say */
+    TOOLCHAIN_KNOWN,
+    TOOLCHAIN_ABSENT, /* no worker can start: only what is cached can be served */
+};
+
+struct identities {
+    struct digest digests[TOOLCHAIN_MAX_BACKENDS];
+    size_t count;
+    bool any; /* there is no compiler to differ from */
+};
+
+/* @on_settled runs whenever the state stops being unknown. */
+void toolchain_open(void (*on_settled)(void));
+void toolchain_close(void);
+
+/* Looks at the files now. toolchain_state() does so if that was not done lately. */
+void toolchain_check(void);
+enum toolchain_state toolchain_state(void);
+
+/* Changes whenever the files do. A worker of an earlier generation is out of date. */
+unsigned toolchain_generation(void);
+
+struct identities toolchain_identities(void);
+
+/* Whether an entry with this identity may be served. A blob's, which is zero, always may. */
+bool toolchain_accepts(const struct digest *identity);
+
+const struct toolchain *toolchain_description(void);
+
+/* Why it is absent. */
+const char *toolchain_complaint(void);
+
+/* A worker's greeting. Returns false if the files have changed since it read them. */
+bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_started_us);
+
+/* A worker died before its greeting. If @may_retry, that may have been bad luck. */
+void toolchain_start_failed(const char *text, bool may_retry);

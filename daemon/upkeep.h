@@ -1,0 +1,12 @@
+/* What the daemon does by the clock. While it is in use it watches the toolchain and saves the
+ * statistics; when it is not, it gives back memory and then does not wake at all. */
+#pragma once
+
+#include "proto/base.h"
+
+/* @on_idle_exit runs once no client has been connected for the idle-exit setting. */
+void upkeep_start(void (*on_idle_exit)(void));
+void upkeep_stop(void);
+
+void upkeep_note_activity(void);
+uint64_t upkeep_uptime_us(void);

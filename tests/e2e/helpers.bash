@@ -1,0 +1,100 @@
+# What the end-to-end tests share. Each test gets a scratch folder, which is its working directory
+# and holds its socket, its store and its daemon's log. A file with a setup() or teardown() of its
+# own calls common_setup and common_teardown.
+
+bats_require_minimum_version 1.5.0
+
+ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+export JITC_BUILD=${JITC_BUILD:-$ROOT/build}
+export CORPUS=${CORPUS:-$ROOT/build/corpus}
+export TOOLS=$JITC_BUILD/tests/tools
+PATH=$JITC_BUILD/bin:$PATH
+
+common_setup() {
+	# Not bats' own folder: a socket's path must be short, and other users must be able to reach it.
+	SCRATCH=$(mktemp -d /tmp/jitc-test.XXXXXX)
+	chmod 755 "$SCRATCH"
+	cd "$SCRATCH" || return
+	export JITC_SOCKET=$SCRATCH/socket JITC_CACHE_DIR=$SCRATCH/cache JITC_AUTOSTART=0
+	export XDG_CONFIG_HOME=$SCRATCH/config
+	unset JITC_DISABLE
+	mkdir -p config/jitc
+	touch config/jitc/jitcd.conf
+	DAEMON_LOG=$SCRATCH/jitcd.log
+}
+
+common_teardown() {
+	local status=0
+	stop_daemon || status=$?
+	[ ! -e "$DAEMON_LOG" ] || tail -n 40 "$DAEMON_LOG"
+	cd / && chmod -R u+rwx "$SCRATCH" && rm -rf "$SCRATCH"
+	return "$status"
+}
+
+setup() { common_setup; }
+teardown() { common_teardown; }
+
+# wait_until COMMAND...: try it until it succeeds, for up to WAIT_SECONDS.
+wait_until() {
+	local deadline=$((SECONDS + ${WAIT_SECONDS:-60}))
+	until "$@"; do
+		if ((SECONDS > deadline)); then
+			echo "timed out waiting for: $*" >&2
+			return 1
+		fi
+		sleep 0.02
+	done
+}
+
+is_running() { [ -e "/proc/$1" ] && ! grep -qs '^State:.*Z' "/proc/$1/status"; }
+has_exited() { ! is_running "$1"; }
+daemon_started() { has_exited "$DAEMON_PID" || [ "$(grep -c 'listening at' "$DAEMON_LOG")" -gt "$1" ]; }
+
+# start_daemon [OPTION...]: run jitcd in the background and wait until it listens.
+start_daemon() {
+	local before
+	touch "$DAEMON_LOG"
+	before=$(grep -c 'listening at' "$DAEMON_LOG" || true)
+	DAEMON_OPTIONS=("$@")
+	jitcd "$@" >>"$DAEMON_LOG" 2>&1 3>&- &
+	DAEMON_PID=$!
+	wait_until daemon_started "$before"
+	is_running "$DAEMON_PID"
+}
+
+# Fails unless the daemon exits cleanly, which is how a sanitizer's finding fails a test.
+stop_daemon() {
+	local pid=${DAEMON_PID:-}
+	DAEMON_PID=
+	[ -n "$pid" ] || return 0
+	kill -CONT "$pid"
+	kill "$pid"
+	wait "$pid"
+}
+
+kill_daemon() {
+	kill -KILL "$DAEMON_PID"
+	wait "$DAEMON_PID" 2>/dev/null || true
+	DAEMON_PID=
+}
+
+# restart_daemon [OPTION...]: with the last options, unless others are given.
+restart_daemon() {
+	stop_daemon
+	if [ $# -gt 0 ]; then start_daemon "$@"; else start_daemon "${DAEMON_OPTIONS[@]}"; fi
+}
+
+# counter NAME: a figure of `jitcctl stats --json`.
+counter() { jitcctl stats --json | jq -r ".$1"; }
+counter_is() { [ "$(counter "$1")" = "$2" ]; }
+
+# as_user UID COMMAND...: needs root, and a build tree that the user can read.
+as_user() { setpriv --reuid "$1" --regid "$1" --clear-groups "${@:2}"; }
+
+needs_other_users() {
+	[ "$(id -u)" = 0 ] || skip "acting as other users needs root"
+	# The checkout may be in a folder that only its owner can enter.
+	mkdir -p "$SCRATCH/bin"
+	cp "$JITC_BUILD/bin/jitcctl" "$SCRATCH/bin"
+	PATH=$SCRATCH/bin:$PATH
+}
