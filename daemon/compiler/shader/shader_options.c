@@ -216,8 +216,8 @@ static int apply(struct job *job, bool for_spirv, shaderc_compile_options_t opti
 
 int shader_options_apply(struct job *job, bool for_spirv, shaderc_compile_options_t options)
 {
-    /* glslc's default is the oldest Vulkan. A native target has the newest one's features. */
-    set_environment(options, for_spirv ? "vulkan1.0" : "vulkan1.3");
+    /* glslc's default is the oldest Vulkan. A native target has subgroups, which need the next. */
+    set_environment(options, for_spirv ? "vulkan1.0" : "vulkan1.1");
 
     for (size_t i = 0; i < job->options.count; i++) {
         int r = apply(job, for_spirv, options, &job->options.items[i]);

@@ -99,51 +99,46 @@ static const char *binding_name(struct spirv *s, const struct use *use)
     return *name ? name : spirv_format(s, "set%u_binding%u", use->set, use->binding);
 }
 
-/* Variables that alias one binding share its arguments; @alias is the last such one, or NULL. */
-static void list_binding(struct spirv *s, struct use *use, const struct use *alias,
-                         struct arguments *arguments)
+/* Variables that alias one binding share its arguments. */
+static void list_binding(struct spirv *s, struct use *first, struct use *end, struct arguments *arguments)
 {
-    const struct variable *variable = use->variable;
-    bool single = is_single_buffer(variable);
+    const struct type *type = first->variable->type;
+    bool single = is_single_buffer(first->variable), needs_size = false;
 
-    if (alias && is_single_buffer(alias->variable) != single)
-        spirv_fail(s, "binding %u of set %u is both a buffer and something else", use->binding,
-                   use->set);
-    if (variable->type->kind == TYPE_ARRAY && variable->type->element->kind == TYPE_ARRAY)
-        spirv_fail(s, "arrays of arrays of descriptors are not supported");
+    for (const struct use *use = first; use < end; use++) {
+        if (is_single_buffer(use->variable) != single)
+            spirv_fail(s, "binding %u of set %u is both a buffer and something else", use->binding, use->set);
+        if (use->variable->type->kind == TYPE_ARRAY && use->variable->type->element->kind == TYPE_ARRAY)
+            spirv_fail(s, "arrays of arrays of descriptors are not supported");
+        needs_size |= single && use->variable->length_is_queried;
+    }
 
-    use->argument =
-        alias ? alias->argument
-              : add_argument(
-                    arguments,
-                    (struct argument){
-                        .name = binding_name(s, use),
-                        .type_name = single ? spirv_format(s, "%s*", type_name(s, variable->type))
-                                            : "jitc_descriptor*",
-                        .type = LLVMPointerTypeInContext(s->context, SPACE_GLOBAL),
-                        .align = single ? JITC_SHADER_BUFFER_ALIGNMENT : _Alignof(jitc_descriptor),
-                        .is_const = !single,
-                    });
+    struct argument address = {
+        .name = binding_name(s, first),
+        .type_name = single ? spirv_format(s, "%s*", type_name(s, type)) : "jitc_descriptor*",
+        .type = LLVMPointerTypeInContext(s->context, SPACE_GLOBAL),
+        .align = single ? JITC_SHADER_BUFFER_ALIGNMENT : _Alignof(jitc_descriptor),
+        .is_const = !single,
+    };
+    struct argument size = { .name = spirv_format(s, "%s_size", address.name), "ulong", s->i64 };
+    int address_index = add_argument(arguments, address);
+    int size_index = needs_size ? add_argument(arguments, size) : -1;
 
-    use->size_argument = alias ? alias->size_argument : -1;
-    if (single && variable->length_is_queried && use->size_argument < 0)
-        use->size_argument = add_argument(
-            arguments, (struct argument){ .name = spirv_format(s, "%s_size", binding_name(s, use)),
-                                          .type_name = "ulong",
-                                          .type = s->i64 });
+    for (struct use *use = first; use < end; use++) {
+        use->argument = address_index;
+        use->size_argument = size_index;
+    }
 }
 
-static void list_resources(struct spirv *s, const struct entry_point *entry,
-                           struct arguments *arguments)
+static void list_resources(struct spirv *s, const struct entry_point *entry, struct arguments *arguments)
 {
-    struct use *end = entry->uses + entry->n_uses, *previous = NULL;
+    struct use *end = entry->uses + entry->n_uses;
 
-    for (struct use *use = entry->uses; use < end; use++) {
-        if (!interface_is_binding(s, use->variable))
-            continue;
-        bool aliases = previous && previous->set == use->set && previous->binding == use->binding;
-        list_binding(s, use, aliases ? previous : NULL, arguments);
-        previous = use;
+    for (struct use *first = entry->uses, *next; first < end && first->is_binding; first = next) {
+        for (next = first; next < end && next->is_binding; next++)
+            if (next->set != first->set || next->binding != first->binding)
+                break;
+        list_binding(s, first, next, arguments);
     }
 
     for (struct use *use = entry->uses; use < end; use++)

@@ -6,7 +6,7 @@
 
 #define MAX_CALL_DEPTH 1000
 
-bool interface_is_binding(const struct spirv *s, const struct variable *variable)
+static bool is_binding(const struct spirv *s, const struct variable *variable)
 {
     return !s->is_opencl && (variable->storage == SpvStorageClassUniform ||
                              variable->storage == SpvStorageClassStorageBuffer ||
@@ -25,6 +25,7 @@ struct use interface_use(struct spirv *s, struct variable *variable)
 {
     return (struct use){
         .variable = variable,
+        .is_binding = is_binding(s, variable),
         .set = decoration_value(s, variable->instruction->id, SpvDecorationDescriptorSet, 0),
         .binding = decoration_value(s, variable->instruction->id, SpvDecorationBinding, 0),
         .argument = -1,
@@ -36,6 +37,8 @@ static int compare_uses(const void *left, const void *right)
 {
     const struct use *a = left, *b = right;
 
+    if (a->is_binding != b->is_binding)
+        return a->is_binding ? -1 : 1;
     if (a->set != b->set)
         return a->set < b->set ? -1 : 1;
     if (a->binding != b->binding)

@@ -135,6 +135,7 @@ struct function {
 /* A global variable that an entry point needs. */
 struct use {
     struct variable *variable;
+    bool is_binding;
     uint32_t set, binding;
     int argument, size_argument; /* in the entry point's kernel, or -1 */
     LLVMValueRef address;        /* likewise */
@@ -148,7 +149,7 @@ struct entry_point {
     struct reference *interface;
     bool has_group_size;
     uint32_t group_size[3];
-    struct use *uses; /* in order of descriptor set and binding */
+    struct use *uses; /* first the bindings, in order of set and number */
     size_t n_uses;
     struct function **functions; /* those that it reaches, callees first */
     size_t n_functions;
@@ -294,7 +295,6 @@ void interface_collect(struct spirv *s, struct entry_point *entry);
 const struct instruction *interface_mode(struct spirv *s, const struct entry_point *entry,
                                          SpvExecutionMode mode);
 struct use interface_use(struct spirv *s, struct variable *variable);
-bool interface_is_binding(const struct spirv *s, const struct variable *variable);
 const char *interface_name(struct spirv *s, const struct variable *variable);
 
 /* An input or an output; or a member of one, if it is a struct. */

@@ -146,10 +146,11 @@ static const char *binding_kind(struct spirv *s, const struct variable *variable
 
 static void reflect_binding(struct spirv *s, jitc_kernel *kernel, const struct use *use, bool used)
 {
-    jitc_binding *binding =
-        JOB_APPEND(s->job, jitc_binding, kernel->bindings, kernel->binding_count);
     const struct type *type = use->variable->type;
+    if (!use->is_binding && use->variable->storage != SpvStorageClassPushConstant)
+        return;
 
+    jitc_binding *binding = JOB_APPEND(s->job, jitc_binding, kernel->bindings, kernel->binding_count);
     *binding = (jitc_binding){
         .name = interface_name(s, use->variable),
         .kind = binding_kind(s, use->variable),
@@ -165,24 +166,17 @@ static void reflect_binding(struct spirv *s, jitc_kernel *kernel, const struct u
         binding->count *= type->length;
 }
 
-static bool is_resource(const struct spirv *s, const struct variable *variable)
-{
-    return interface_is_binding(s, variable) || variable->storage == SpvStorageClassPushConstant;
-}
-
 /* Those that the entry point uses, and then the others that the module declares. */
 static void reflect_bindings(struct spirv *s, jitc_kernel *kernel, const struct entry_point *entry)
 {
     for (const struct use *use = entry->uses; use < entry->uses + entry->n_uses; use++) {
         use->variable->seen_by = entry;
-        if (is_resource(s, use->variable))
-            reflect_binding(s, kernel, use, true);
+        reflect_binding(s, kernel, use, true);
     }
     for (struct variable *variable = s->variables; variable; variable = variable->next) {
-        if (variable->seen_by != entry && is_resource(s, variable)) {
-            struct use use = interface_use(s, variable);
+        struct use use = interface_use(s, variable);
+        if (variable->seen_by != entry)
             reflect_binding(s, kernel, &use, false);
-        }
     }
 }
 

@@ -1,0 +1,17 @@
+# The differential tests: the same shader runs as jitc's native code and on a Vulkan driver.
+COMPARE_SHADER := $(BUILD)/tests/tools/compare-shader
+COMPARE_PICTURE := $(BUILD)/tests/tools/compare-picture
+TRIANGLE := $(BUILD)/examples/triangle
+SHADER_TEST_PARTS := $(call objects,tests/shaders/work.c $(wildcard tests/shaders/vulkan*.c))
+
+$(COMPARE_SHADER): $(call objects,$(addprefix tests/shaders/,compare_shader.c data.c native.c))
+$(COMPARE_PICTURE): $(call objects,tests/shaders/compare_picture.c)
+$(COMPARE_SHADER) $(COMPARE_PICTURE): $(SHADER_TEST_PARTS) $$(LAUNCH) $$(CLIENT) $(PROTO)
+	$(LINK) -lvulkan -lpng -lm
+$(BUILD)/obj/tests/shaders/%: CPPFLAGS += -I client
+
+$(BUILD)/obj/client/examples/triangle.%: CPPFLAGS += -I client -idirafter proto
+$(TRIANGLE): $(call objects,client/examples/triangle.c) $$(LAUNCH) $$(CLIENT) $(PROTO)
+	$(LINK) -lpng -lm
+
+test-programs: $(COMPARE_SHADER) $(COMPARE_PICTURE) $(TRIANGLE)
