@@ -5,7 +5,7 @@ TARGET_BUILTINS := $(BUILD)/obj/daemon/compiler/host/builtins.cl.bc \
 
 # With clang's own declarations, defining one overload would hide the others of that name.
 $(PORTABLE_BUILTINS) $(TARGET_BUILTINS): TRIPLE := nvptx64-nvidia-cuda
-$(PORTABLE_BUILTINS) $(TARGET_BUILTINS): CL_FLAGS := -march=sm_75 -ffreestanding -cl-no-stdinc \
+$(PORTABLE_BUILTINS) $(TARGET_BUILTINS): CL_FLAGS := -march=sm_75 -nostdlibinc -cl-no-stdinc \
 	-include opencl-c.h -Wno-unused-parameter -Xclang -cl-ext=+all,-__opencl_c_images \
 	-Xclang -cl-ext=-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue \
 	-Xclang -cl-ext=-__opencl_c_read_write_images,-__opencl_c_3d_image_writes,-cl_khr_3d_image_writes
@@ -13,3 +13,4 @@ $(PORTABLE_BUILTINS) $(TARGET_BUILTINS): CL_FLAGS := -march=sm_75 -ffreestanding
 $(PORTABLE)/library.bc: $(PORTABLE_BUILTINS)
 	$(call say,LINK) llvm-link-$(LLVM_VERSION) -o $@ $^
 $(PORTABLE)/portable.c.o: $(PORTABLE)/library.bc
+$(PORTABLE_BUILTINS) $(TARGET_BUILTINS): daemon/compiler/portable/module.mk

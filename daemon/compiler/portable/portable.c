@@ -22,7 +22,8 @@ static const char assert_h[] =
     "#ifdef NDEBUG\n"
     "#define assert(condition) ((void)0)\n"
     "#else\n"
-    "void " ASSERT_FUNCTION "(__constant char *, __constant char *, uint, __constant char *);\n"
+    "void " ASSERT_FUNCTION "(const __constant char *, const __constant char *, uint,\n"
+    "                        const __constant char *);\n"
     "#define assert(condition) \\\n"
     "    ((condition) ? (void)0 : " ASSERT_FUNCTION "(#condition, __FILE__, __LINE__, __func__))\n"
     "#endif\n";
