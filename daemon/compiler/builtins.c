@@ -9,6 +9,9 @@
 #include <llvm-c/Target.h>
 #include <utlist.h>
 
+/* In instructions; well below what the inliner takes anyway. */
+#define SMALL_FUNCTION 100
+
 /* Libraries that are linked together. Sets share no context, as there the names of one library's
  * types would depend on which others had been opened before it. */
 struct library_set {
@@ -123,6 +126,42 @@ static void adopt_attributes(LLVMModuleRef library, LLVMValueRef model)
     }
 }
 
+/* Counts the instructions of @function with its callees inlined, and stops once past @limit. */
+static size_t inlined_size(LLVMValueRef function, size_t limit)
+{
+    if (LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                    attribute_kind("noinline")))
+        return limit + 1;
+
+    size_t size = 0;
+    FOR_EACH_BLOCK (block, function) {
+        FOR_EACH_INSTRUCTION (instruction, block) {
+            if (++size > limit)
+                return size;
+            LLVMValueRef callee =
+                LLVMIsACallInst(instruction) ? LLVMGetCalledValue(instruction) : NULL;
+            if (LLVMIsAGlobalAlias(callee))
+                callee = LLVMAliasGetAliasee(callee);
+            if (LLVMIsAFunction(callee) && !LLVMIsDeclaration(callee))
+                size += inlined_size(callee, limit - size);
+        }
+    }
+    return size;
+}
+
+/* The optimizer would work on each of these, which is optimized already, and then inline it. */
+static void hurry_small_functions(LLVMModuleRef library)
+{
+    LLVMAttributeRef always =
+        LLVMCreateEnumAttribute(LLVMGetModuleContext(library), attribute_kind("alwaysinline"), 0);
+    FOR_EACH_FUNCTION (function, library) {
+        if (LLVMIsDeclaration(function) || inlined_size(function, SMALL_FUNCTION) > SMALL_FUNCTION)
+            continue;
+        LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, always);
+        function_set_attribute(function, BRIDGE_ALREADY_OPTIMIZED, span_of_string(""));
+    }
+}
+
 /* Internalizes the definitions that have come in for @roots, and sees through their aliases. */
 static void settle(LLVMModuleRef module, const LLVMValueRef *roots, size_t count)
 {
@@ -152,6 +191,8 @@ static int link_roots(struct job *job, struct library_set *set, LLVMModuleRef mo
     adopt_attributes(library, program->kernel_count > 0
                                   ? LLVMGetNamedFunction(module, program->kernels[0]->symbol)
                                   : NULL);
+    if (job->target.optimization > 0)
+        hurry_small_functions(library);
     if (!bridge_link_needed(module, library))
         return JITC_ERROR_REJECTED;
     settle(module, roots, count);

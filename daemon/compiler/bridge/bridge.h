@@ -98,6 +98,9 @@ struct bridge_generator *bridge_generator_new(LLVMTargetMachineRef machine, unsi
                                               LLVMCodeGenFileType emits);
 void bridge_generator_free(struct bridge_generator *generator);
 
+/* A function attribute that keeps the passes on functions and loops away. */
+#define BRIDGE_ALREADY_OPTIMIZED "jitc-optimized"
+
 /* These report errors to the module's context. */
 void bridge_optimize(struct bridge_generator *generator, LLVMModuleRef module);
 LLVMMemoryBufferRef bridge_emit(struct bridge_generator *generator, LLVMModuleRef module);

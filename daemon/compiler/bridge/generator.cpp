@@ -2,12 +2,13 @@
 #include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/bridge/buffer.h"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Target/TargetMachine.h>
 
 using namespace llvm;
@@ -67,6 +68,35 @@ static void forget_earlier_modules(TargetMachine &machine, Module &module)
     }
 }
 
+static const Function *function_of(const Any &code)
+{
+    if (const auto *function = any_cast<const Function *>(&code))
+        return *function;
+    const auto *loop = any_cast<const Loop *>(&code);
+    return loop ? (*loop)->getHeader()->getParent() : nullptr;
+}
+
+static bool has_cross_lane_intrinsics(const Module &module)
+{
+    return any_of(module, [](const Function &function) {
+        return is_contained({ Intrinsic::amdgcn_permlane64, Intrinsic::amdgcn_readfirstlane,
+                              Intrinsic::amdgcn_readlane, Intrinsic::amdgcn_ballot },
+                            function.getIntrinsicID());
+    });
+}
+
+static bool is_worth_running(StringRef pass, const Any &code)
+{
+    const Function *function = function_of(code);
+    if (!function)
+        return true;
+    if (function->hasOptNone() || function->hasFnAttribute(BRIDGE_ALREADY_OPTIMIZED))
+        return false;
+    /* This pass analyzes the whole function before it looks for the few calls that it can fold. */
+    return !pass.ends_with("AMDGPUUniformIntrinsicCombinePass") ||
+           has_cross_lane_intrinsics(*function->getParent());
+}
+
 void bridge_optimize(bridge_generator *generator, LLVMModuleRef module_ref)
 {
     static const OptimizationLevel levels[] = { OptimizationLevel::O0, OptimizationLevel::O1,
@@ -79,8 +109,7 @@ void bridge_optimize(bridge_generator *generator, LLVMModuleRef module_ref)
     tuning.LoopVectorization = tuning.SLPVectorization = generator->optimization > 1;
 
     PassInstrumentationCallbacks callbacks;
-    OptNoneInstrumentation optnone(false);
-    optnone.registerCallbacks(callbacks);
+    callbacks.registerShouldRunOptionalPassCallback(is_worth_running);
 
     LoopAnalysisManager loops;
     FunctionAnalysisManager functions;
