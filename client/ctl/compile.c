@@ -3,14 +3,16 @@
 #include "client/ctl/json.h"
 #include "client/ctl/print.h"
 #include "client/ctl/program.h"
+#include "client/ctl/recording.h"
 #include "client/ctl/request.h"
 #include "proto/metadata.h"
 
-enum { OPTION_EMIT = OPTION_FIRST };
+enum { OPTION_EMIT = OPTION_FIRST, OPTION_REPLAY };
 
 struct compile {
     struct request_options source;
     const char *output;
+    const char *replay;
     bool json;
     bool verbose;
 };
@@ -29,6 +31,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 'v':
         compile->verbose = true;
         return 0;
+    case OPTION_REPLAY:
+        compile->replay = value;
+        return 0;
     case OPTION_EMIT:
         compile->source.request.output = ctl_parse_choice("--emit", value, output_names);
         return 0;
@@ -42,6 +47,8 @@ static const struct argp_option options[] = {
     { "output", 'o', "FILE", 0, "Write the result to FILE; - is standard output", 0 },
     { "emit", OPTION_EMIT, "KIND", 0,
       "binary (the default), object, assembly, ir, optimized-ir or description", 0 },
+    { "replay", OPTION_REPLAY, "INDEX", 0,
+      "Compile afresh, with only the files that a reproducer's INDEX lists", 0 },
     { "verbose", 'v', NULL, 0, "Describe the result even with -o, hidden arguments too", 0 },
     { 0 },
 };
@@ -53,7 +60,7 @@ static const struct argp argp = {
     .doc = "Compile FILE, or fetch the result from the cache. Without -o, describe the result, or "
            "print it if it is text. The build log goes to standard error.\v"
            "Example:\n  jitcctl compile saxpy.cl --target gfx1030 -o saxpy.elf -- -DN=4 -I include",
-    .children = (const struct argp_child[]){ { .argp = &request_argp }, { .argp = &json_argp }, { 0 } },
+    .children = CTL_CHILDREN({ .argp = &request_argp }, { .argp = &json_argp }),
 };
 /* clang-format on */
 
@@ -79,13 +86,6 @@ static void check_output(const struct compile *compile)
             ctl_fail(EXIT_USAGE, "-o %s would overwrite the input", compile->output);
 }
 
-static struct span code_of(const jitc_result *result)
-{
-    struct span code;
-    code.data = jitc_result_binary(result, &code.size);
-    return code;
-}
-
 static void print_json(const struct compile *compile, const jitc_result *result, bool rejected)
 {
     const jitc_request *request = &compile->source.request;
@@ -97,11 +97,11 @@ static void print_json(const struct compile *compile, const jitc_result *result,
     json_put(object, "key", json_string(key));
     json_put(object, "target", json_of_text(request->target));
     json_put(object, "rejected", json_boolean(rejected));
-    json_put(object, "size", json_of_count(code_of(result).size));
+    json_put(object, "size", json_of_count(result_code(result).size));
     json_put(object, "compile_us", json_of_count(jitc_result_compile_us(result)));
     json_put(object, "log", json_of_text(jitc_result_log(result)));
     if (is_text(request->output) && !compile->output)
-        json_put(object, "text", json_of_span(code_of(result)));
+        json_put(object, "text", json_of_span(result_code(result)));
     json_object_update_new(object,
                            json_of_struct(&program_schema, ctl_need(jitc_result_program(result))));
     json_print(object);
@@ -118,16 +118,16 @@ static void print_summary(const struct compile *compile, const jitc_result *resu
         outcome = ctl_format("hit in %s (the compile took %s)", show_duration(us),
                              show_duration(jitc_result_compile_us(result)));
     print_line("%s for %s: %s, %s, key %.12s", request->name, request->target, outcome,
-               show_bytes(code_of(result).size), key);
+               show_bytes(result_code(result).size), key);
     program_print(ctl_need(jitc_result_program(result)), compile->verbose);
 }
 
-static void write_code(const char *path, const jitc_result *result)
+static jitc_result *get_result(const struct compile *compile, bool *ret_rejected)
 {
-    if (file_is_standard(path) && isatty(STDOUT_FILENO))
-        print_text(stdout, code_of(result));
-    else
-        file_write(path, code_of(result));
+    if (!compile->replay)
+        return request_compile(&compile->source.request, ret_rejected);
+    struct file_list files = recording_load(compile->replay);
+    return request_compile_recorded(&compile->source.request, &files, ret_rejected);
 }
 
 static int run(int argc, char **argv)
@@ -142,13 +142,13 @@ static int run(int argc, char **argv)
 
     bool rejected;
     uint64_t started_us = now_us();
-    CLEANUP(jitc_result_freep) jitc_result *result = request_compile(request, &rejected);
+    CLEANUP(jitc_result_freep) jitc_result *result = get_result(&compile, &rejected);
     uint64_t elapsed_us = now_us() - started_us;
 
     if (!compile.json)
         print_text(stderr, span_of_string(jitc_result_log(result)));
     if (compile.output && !rejected)
-        write_code(compile.output, result);
+        file_write(compile.output, result_code(result));
     if (compile.json)
         print_json(&compile, result, rejected);
     else if (!rejected && (!compile.output || compile.verbose))

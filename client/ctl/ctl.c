@@ -175,6 +175,12 @@ const char *ctl_format(const char *format, ...)
     return ctl_need(size < 0 ? NULL : arena_adopt(&ctl_arena, text));
 }
 
+void *ctl_keep(const struct buffer *buffer)
+{
+    char *copy = ctl_need(buffer->failed ? NULL : ARENA_NEW(&ctl_arena, char, buffer->size + 1));
+    return memcpy(copy, buffer_string(buffer), buffer->size);
+}
+
 void ctl_finish(void)
 {
     jitc_close(MOVE(client));

@@ -21,12 +21,26 @@ struct command {
 };
 
 extern const struct command compile_command;
-extern const struct command launch_command __attribute__((weak));
+extern const struct command warm_command;
+extern const struct command explain_command;
+extern const struct command stats_command;
+extern const struct command list_command;
+extern const struct command inspect_command;
+extern const struct command reproduce_command;
+extern const struct command purge_command;
+extern const struct command verify_command;
+extern const struct command export_command;
+extern const struct command import_command;
+extern const struct command targets_command;
+extern const struct command doctor_command;
+extern const struct command launch_command;
 extern const struct command run_command __attribute__((weak));
 extern const struct command env_command __attribute__((weak));
 
 /* Long options without a letter number their keys from here; argp keeps each parser's apart. */
 #define OPTION_FIRST 256
+
+#define CTL_CHILDREN(...) ((const struct argp_child[]){ __VA_ARGS__, { 0 } })
 
 /* Parses the command's options, along with --help and --socket, or exits. Returns the words after
  * "--", which end in NULL; they are wrong usage unless @argp's args_doc shows a "--". */
@@ -63,6 +77,9 @@ extern struct arena ctl_arena;
 void *ctl_need(const void *pointer);
 #define CTL_NEW(type, count) ((type *)ctl_need(ARENA_NEW(&ctl_arena, type, (count) + 1)))
 PRINTF_LIKE(1) const char *ctl_format(const char *format, ...);
+
+/* Returns a copy of what @buffer holds, or exits if it could not be built. */
+void *ctl_keep(const struct buffer *buffer);
 
 /* Closes the connection and frees the arena. */
 void ctl_finish(void);

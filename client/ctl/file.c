@@ -1,8 +1,12 @@
 #include "client/ctl/file.h"
 
 #include "client/ctl/ctl.h"
+#include "client/ctl/print.h"
 #include "proto/limits.h"
 
+#include <ctype.h>
+#include <libgen.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 struct span file_read(const char *path)
@@ -17,6 +21,24 @@ struct span file_read(const char *path)
     return span_of(ctl_need(arena_adopt(&ctl_arena, MOVE(contents.data))), contents.size);
 }
 
+char **file_read_lines(const char *path, size_t *ret_count)
+{
+    struct span contents = file_read(path);
+    if (strlen(contents.data) != contents.size)
+        ctl_fail(EXIT_USAGE, "%s holds NUL bytes; if it is text, save it as UTF-8", path);
+
+    CLEANUP(buffer_free) struct buffer lines = { 0 };
+    char *rest = (char *)(string_after(contents.data, "\uFEFF") ?: contents.data);
+    while (*rest) {
+        char *end = rest + strcspn(rest, "\r\n");
+        buffer_add(&lines, (const void *)&rest, sizeof(rest));
+        rest = end + (string_after(end, "\r\n") ? 2 : *end != '\0');
+        *end = '\0';
+    }
+    *ret_count = lines.size / sizeof(char *);
+    return (char **)ctl_keep(&lines);
+}
+
 /* Devices, pipes and links are written through, never replaced. */
 static void remove_if_regular(const char *path)
 {
@@ -28,7 +50,10 @@ static void remove_if_regular(const char *path)
 void file_write(const char *path, struct span contents)
 {
     if (file_is_standard(path)) {
-        fwrite(contents.data, 1, contents.size, stdout);
+        if (isatty(STDOUT_FILENO))
+            print_text(stdout, contents);
+        else
+            fwrite(contents.data, 1, contents.size, stdout);
         return;
     }
 
@@ -43,6 +68,34 @@ void file_write(const char *path, struct span contents)
         remove_if_regular(path);
         ctl_fail(EXIT_SERVICE, "cannot write %s: %s", path, strerror(error));
     }
+}
+
+void file_make_directory(const char *path)
+{
+    if (mkdir(path, 0700) < 0)
+        ctl_fail(EXIT_USAGE, "cannot make the directory %s: %s", path, strerror(errno));
+}
+
+const char *file_safe_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const char *base = slash ? slash + 1 : path;
+    size_t length = strlen(base);
+    char *name = ctl_need(arena_strdup(&ctl_arena, base + length - MIN(length, 100)));
+    for (char *at = name; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr(at == name ? "" : ".-", *at))
+            *at = '_';
+    return *name ? name : "_";
+}
+
+const char *file_directory_of(const char *path)
+{
+    return dirname(ctl_need(arena_strdup(&ctl_arena, path)));
+}
+
+const char *file_join(const char *directory, const char *path)
+{
+    return *path == '/' ? path : ctl_format("%s/%s", directory, path);
 }
 
 bool file_is_same(const char *a, const char *b)

@@ -2,7 +2,7 @@ JITCCTL := $(BUILD)/bin/jitcctl
 
 $(JITCCTL): $(call objects,$(wildcard client/ctl/*.c)) $$(CLIENT) $(PROTO)
 	$(LINK)
-$(JITCCTL): LDLIBS += -ljansson
+$(JITCCTL): LDLIBS += -ljansson -lzstd
 
-all: $(if $(CLIENT),$(JITCCTL))
+all: $(JITCCTL)
 INSTALL += $(JITCCTL):$(BINDIR)/jitcctl

@@ -3,6 +3,7 @@
 #include "client/ctl/ctl.h"
 #include "proto/text.h"
 
+#include <pwd.h>
 #include <stdarg.h>
 #include <sys/param.h>
 
@@ -27,7 +28,19 @@ const char *show_text(const char *text)
 {
     CLEANUP(buffer_free) struct buffer printable = { 0 };
     text_add_printable(&printable, span_of_string(text), false);
-    return ctl_format("%s", buffer_string(&printable));
+    return ctl_keep(&printable);
+}
+
+const char *show_percent_encoded(const char *text)
+{
+    CLEANUP(buffer_free) struct buffer encoded = { 0 };
+    for (const uint8_t *at = (const uint8_t *)text; *at; at++) {
+        if (*at < ' ' || *at > '~' || strchr("%\"\\", *at))
+            buffer_printf(&encoded, "%%%02X", *at);
+        else
+            buffer_add(&encoded, at, 1);
+    }
+    return ctl_keep(&encoded);
 }
 
 const char *show_count(uint64_t count)
@@ -78,6 +91,29 @@ const char *show_age(uint64_t seconds_since_1970)
     if (seconds_since_1970 >= now)
         return "just now";
     return ctl_format("%s ago", show_duration((now - seconds_since_1970) * US_PER_S));
+}
+
+const char *show_key(const struct digest *key)
+{
+    return ctl_format("%.12s", digest_format(key).text);
+}
+
+const char *show_user(uint32_t uid)
+{
+    /* A list asks once a row, and the answer can come from a directory server. */
+    static struct {
+        uint32_t uid;
+        char name[33];
+    } known[64];
+
+    size_t slot = uid % COUNT_OF(known);
+    if (known[slot].uid != uid || !known[slot].name[0]) {
+        const struct passwd *user = getpwuid(uid);
+        known[slot].uid = uid;
+        snprintf(known[slot].name, sizeof(known[slot].name), "%s",
+                 user ? user->pw_name : show_count(uid));
+    }
+    return ctl_format("%s", known[slot].name);
 }
 
 static size_t width_of(const char *text)

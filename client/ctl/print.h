@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/buffer.h"
+#include "proto/digest.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,12 +14,15 @@ void print_text(FILE *stream, struct span text);
 PRINTF_LIKE(1) void print_line(const char *format, ...);
 
 /* These return text in ctl_arena. */
-const char *show_text(const char *text); /* on one line */
+const char *show_text(const char *text);            /* on one line */
+const char *show_percent_encoded(const char *text); /* in ASCII, with no quote or backslash */
 const char *show_count(uint64_t count);
 const char *show_plural(uint64_t count, const char *one, const char *many); /* "2 entries" */
 const char *show_bytes(uint64_t bytes);
 const char *show_duration(uint64_t us);
 const char *show_age(uint64_t seconds_since_1970);
+const char *show_key(const struct digest *key); /* enough of it to name it */
+const char *show_user(uint32_t uid);
 
 #define TABLE_MAX_COLUMNS 12
 

@@ -96,7 +96,7 @@ static void print_kernel(const jitc_kernel *kernel, bool in_full)
     print_varyings("OUTPUT", kernel->outputs, kernel->output_count);
 }
 
-void program_print_structs(const jitc_program *program)
+static void print_structs(const jitc_program *program)
 {
     for (size_t s = 0; s < program->struct_count; s++) {
         const jitc_struct *layout = program->structs[s];
@@ -154,7 +154,7 @@ void program_print(const jitc_program *program, bool in_full)
 {
     for (size_t i = 0; i < program->kernel_count; i++)
         print_kernel(program->kernels[i], in_full);
-    program_print_structs(program);
+    print_structs(program);
     print_program_tables(program);
     print_diagnostics(program);
 }

@@ -5,6 +5,3 @@
 
 /* Prints each part that @program has, after an empty line. Hidden arguments only if @in_full. */
 void program_print(const jitc_program *program, bool in_full);
-
-/* Prints only the layouts of structs, as program_print() would. */
-void program_print_structs(const jitc_program *program);

@@ -2,6 +2,7 @@
 
 #include "client/ctl/constant.h"
 #include "client/ctl/file.h"
+#include "client/ctl/print.h"
 
 #include <sys/param.h>
 
@@ -35,7 +36,7 @@ static const struct argp_option request_option_table[] = {
       "Instantiate a CUDA or HIP template, and report its symbol", 0 },
     { "constant", OPTION_CONSTANT, "ID=VALUE", 0,
       "Set a specialization constant: true, 7, -7, 1.5, double:1.5, long:-7", 0 },
-    { "link", OPTION_LINK, NULL, 0, "Link the FILEs, which were made with --emit object", 0 },
+    { "link", OPTION_LINK, NULL, 0, "Link the FILEs, made with --emit object", 0 },
     { "nvidia-opencl", OPTION_NVIDIA_OPENCL, NULL, 0,
       "Make a cubin for NVIDIA's OpenCL driver, not for cuModuleLoad", 0 },
     { "no-cache", OPTION_NO_CACHE, NULL, 0, "Compile afresh, and store nothing", 0 },
@@ -78,7 +79,7 @@ static jitc_input read_input(const char *name, const char *path)
 
 static jitc_input read_header(const char *text)
 {
-    const char *equals = strchr(text, '=');
+    const char *equals = strrchr(text, '=');
     if (!equals)
         return read_input(text, text);
     return read_input(ctl_format("%.*s", (int)(equals - text), text), equals + 1);
@@ -186,7 +187,7 @@ const char *request_add_options(const char *options, char *const *words)
     buffer_add_string(&all, options ?: "");
     for (; *words; words++)
         add_word(&all, *words);
-    return ctl_format("%s", (const char *)ctl_need(all.failed ? NULL : buffer_string(&all)));
+    return ctl_keep(&all);
 }
 
 static void read_objects(struct request_options *options)
@@ -237,17 +238,31 @@ const jitc_request *request_finish(struct request_options *options, char **build
     return request;
 }
 
+/* Returns whether the source was rejected, and exits on any other failure. */
+static bool check_outcome(const jitc_request *request, int code)
+{
+    if (code == JITC_ERROR_CRASHED || code == JITC_ERROR_HUNG || code == JITC_ERROR_MEMORY) {
+        struct digest key = request_key(request);
+        ctl_fail(EXIT_SERVICE, "%s\n'jitcctl reproduce %s -o DIR' saves it for a bug report",
+                 jitc_last_error(), show_key(&key));
+    }
+    if (code != JITC_ERROR_REJECTED)
+        ctl_check(code);
+    return code == JITC_ERROR_REJECTED;
+}
+
 jitc_result *request_compile(const jitc_request *request, bool *ret_rejected)
 {
     jitc_result *result = NULL;
-    int r = jitc_compile(ctl_client(), request, &result);
-    if (r == JITC_ERROR_CRASHED || r == JITC_ERROR_HUNG || r == JITC_ERROR_MEMORY) {
-        struct digest key = request_key(request);
-        ctl_fail(EXIT_SERVICE, "%s\n'jitcctl reproduce %.12s -o DIR' saves it for a bug report",
-                 jitc_last_error(), digest_format(&key).text);
-    }
-    *ret_rejected = r == JITC_ERROR_REJECTED;
-    if (!*ret_rejected)
-        ctl_check(r);
+    *ret_rejected = check_outcome(request, jitc_compile(ctl_client(), request, &result));
+    return result;
+}
+
+jitc_result *request_compile_recorded(const jitc_request *request, const struct file_list *files,
+                                      bool *ret_rejected)
+{
+    jitc_result *result = NULL;
+    int code = client_compile_recorded(ctl_client(), request, files, &result);
+    *ret_rejected = check_outcome(request, code);
     return result;
 }

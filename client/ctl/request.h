@@ -26,4 +26,15 @@ int request_language_of(const char *path);
 /* Returns the result, which may be that of a rejected source. Exits on any other failure. */
 jitc_result *request_compile(const jitc_request *request, bool *ret_rejected);
 
+/* Likewise, but afresh, and the compiler finds @files and nothing else. */
+jitc_result *request_compile_recorded(const jitc_request *request, const struct file_list *files,
+                                      bool *ret_rejected);
+
+static inline struct span result_code(const jitc_result *result)
+{
+    struct span code;
+    code.data = jitc_result_binary(result, &code.size);
+    return code;
+}
+
 DEFINE_CLEANUP(jitc_result *, jitc_result_free)

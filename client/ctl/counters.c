@@ -1,0 +1,69 @@
+#include "client/ctl/counters.h"
+
+#include "client/ctl/ctl.h"
+#include "client/ctl/print.h"
+
+static int compare(const void *left, const void *right, void *order_pointer)
+{
+    const struct counter *a = left, *b = right;
+    enum counter_order order = *(enum counter_order *)order_pointer;
+    if (order == COUNTERS_BY_NAME)
+        return strcmp(a->name, b->name);
+    if (order != COUNTERS_BY_TARGET && a->uid != b->uid)
+        return a->uid < b->uid ? -1 : 1;
+    return order == COUNTERS_BY_USER ? 0 : strverscmp(a->target, b->target);
+}
+
+struct counter_groups counters_group(const struct counter_list *list, enum counter_order order)
+{
+    struct counter *sorted = CTL_NEW(struct counter, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        sorted[i] = list->counters[i];
+    qsort_r(sorted, list->count, sizeof(*sorted), compare, &order);
+
+    struct counter_groups result = { .groups = CTL_NEW(struct counter_list, list->count) };
+    for (size_t i = 0; i < list->count; i++) {
+        if (i == 0 || compare(&sorted[i - 1], &sorted[i], &order) != 0)
+            result.groups[result.count++].counters = &sorted[i];
+        result.groups[result.count - 1].count++;
+    }
+    return result;
+}
+
+uint64_t counters_sum(const struct counter_list *list, const char *name)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (string_equal(list->counters[i].name, name))
+            sum += list->counters[i].value;
+    return sum;
+}
+
+struct counter_list counters_under(const struct counter_list *list, const char *prefix)
+{
+    struct counter_groups names = counters_group(list, COUNTERS_BY_NAME);
+    struct counter_list sums = { .counters = CTL_NEW(struct counter, names.count) };
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.groups[i].counters->name;
+        const char *rest = string_after(name, prefix);
+        if (rest)
+            sums.counters[sums.count++] =
+                (struct counter){ .name = rest, .value = counters_sum(&names.groups[i], name) };
+    }
+    return sums;
+}
+
+struct latency counters_latency(const struct counter_list *list, const char *name)
+{
+    struct latency latency = { .sum_us = counters_sum(list, ctl_format("%s.sum_us", name)) };
+    uint64_t limit_us = 100;
+    uint64_t total = 0;
+    for (size_t i = 0; i < LATENCY_BUCKETS; i++, limit_us *= 10) {
+        bool is_last = i == LATENCY_BUCKETS - 1;
+        total += counters_sum(list,
+                              ctl_format("%s.le_%s", name, is_last ? "inf" : show_count(limit_us)));
+        latency.limit_us[i] = is_last ? UINT64_MAX : limit_us;
+        latency.within[i] = total;
+    }
+    return latency;
+}

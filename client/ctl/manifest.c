@@ -1,0 +1,68 @@
+#include "client/ctl/manifest.h"
+
+#include "client/ctl/file.h"
+#include "client/ctl/request.h"
+
+#include <fts.h>
+#include <sys/stat.h>
+
+static void add_item(struct buffer *items, const char *directory, const char *name,
+                     const char *options)
+{
+    struct manifest_item item = { directory, name, options };
+    buffer_add(items, &item, sizeof(item));
+}
+
+static int compare_names(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static void add_directory(struct buffer *items, const char *path)
+{
+    char *roots[] = { (char *)path, NULL };
+    FTS *walk = ctl_need(fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_names));
+    for (FTSENT *found; (found = fts_read(walk));) {
+        if (found->fts_level > 0 && found->fts_name[0] == '.') {
+            fts_set(walk, found, FTS_SKIP);
+        } else if (found->fts_info == FTS_DNR || found->fts_info == FTS_ERR) {
+            ctl_fail(EXIT_USAGE, "cannot read %s: %s", found->fts_path, strerror(found->fts_errno));
+        } else if (found->fts_info == FTS_F && request_language_of(found->fts_name) >= 0) {
+            /* The name is in the key, so it is spelled as someone in this directory would. */
+            const char *name = string_after(found->fts_path, "./") ?: found->fts_path;
+            add_item(items, ".", ctl_format("%s", name), "");
+        }
+    }
+    fts_close(walk);
+}
+
+static void add_rows(struct buffer *items, const char *path)
+{
+    size_t line_count;
+    char **lines = file_read_lines(path, &line_count);
+    const char *directory = file_directory_of(path);
+    for (size_t i = 0; i < line_count; i++) {
+        char *rest = lines[i];
+        if (*rest == '#' || rest[strspn(rest, " \t")] == '\0')
+            continue;
+
+        const char *name = strsep(&rest, "\t");
+        if (rest && strchr(rest, '\t'))
+            name = strsep(&rest, "\t");
+        if (!*name || access(file_join(directory, name), R_OK) < 0)
+            ctl_fail(EXIT_USAGE, "%s:%zu: cannot read '%s'; a row is FILE, a tab, and its options",
+                     path, i + 1, name);
+        add_item(items, directory, name, rest ?: "");
+    }
+}
+
+void manifest_add(struct buffer *items, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        add_directory(items, path);
+    else if (request_language_of(path) >= 0)
+        add_item(items, ".", path, "");
+    else
+        add_rows(items, path);
+}

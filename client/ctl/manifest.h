@@ -1,0 +1,15 @@
+/* The programs that `jitcctl warm` is pointed at. */
+#pragma once
+
+#include "proto/buffer.h"
+
+struct manifest_item {
+    const char *directory; /* the base of its relative paths */
+    const char *name;
+    const char *options;
+};
+
+/* Appends to @items what @path stands for: the sources under a directory, one source, or the rows
+ * of a manifest. A row is FILE, FILE<tab>OPTIONS or LABEL<tab>FILE<tab>OPTIONS, with paths that
+ * start from the manifest's directory. Empty rows and those that start with '#' are skipped. */
+void manifest_add(struct buffer *items, const char *path);

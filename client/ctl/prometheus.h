@@ -1,0 +1,6 @@
+/* The daemon's status in Prometheus's text format. */
+#pragma once
+
+#include "proto/messages.h"
+
+void prometheus_print(const struct status_message *status);
