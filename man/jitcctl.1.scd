@@ -1,0 +1,286 @@
+jitcctl(1) "jitc @VERSION@"
+
+# NAME
+
+jitcctl - compile GPU code through the jitc cache, and look after that cache
+
+# SYNOPSIS
+
+*jitcctl compile* _FILE_ *--target* _TARGET_ [*-o* _OUT_] [*--* _BUILD OPTION_...]
+
+*jitcctl run* [*--summary*] *--* _COMMAND_...
+
+*jitcctl* _COMMAND_ [_OPTION_...]
+
+# DESCRIPTION
+
+*jitcctl* is the command-line client of *jitcd*(8). If no daemon is running, it
+starts one for the user.
+
+Every command takes *--help*, and *--socket* _PATH_ in place of *JITC_SOCKET*.
+Those that report something print tables, or with *--json* one JSON value.
+A _TIME_ is a number with *ms*, *s*, *m*, *h*, *d* or *w*. A _KEY_ is four or
+more of the first hex digits of an entry's key.
+
+# COMPILING
+
+## compile _FILE_ --target _TARGET_ [-- _BUILD OPTION_...]
+
+Compiles _FILE_, or fetches the result from the cache. *-* is standard input.
+The build log goes to standard error. Without *-o* it describes the result, or
+prints it if it is text. Each word after *--* is one word of the build options.
+
+*-t*, *--target* _TARGET_
+	An AMD chip (*gfx1030*, *gfx90a:xnack-*), an NVIDIA one (*sm\_90*), *host* or
+	*spirv*.
+
+*-o*, *--output* _OUT_
+	Write the result to _OUT_; *-* is standard output. *-v*, *--verbose*
+	describes it as well.
+
+*--emit* _KIND_
+	*binary* (the default), *object* (for *--link*), *assembly*, *ir*,
+	*optimized-ir*, or *description*: struct layouts, source positions and
+	diagnostics.
+
+*-x*, *--language* _NAME_
+	*opencl*, *cuda*, *hip*, *llvm*, *spirv*, *glsl* or *hlsl*. By default it
+	follows the extension: .cl, .cu, .hip, .ll, .bc, .spv, .hlsl, and .comp,
+	.vert, .frag and GLSL's other stages. Standard input is OpenCL C.
+
+*--options* _TEXT_
+	Build options as one string, as a program gives them to clBuildProgram.
+
+*--name* _PATH_
+	Compile the source as if it were at _PATH_. The name is part of the key.
+
+*--header* _NAME_[=_FILE_]
+	Send _FILE_ as an in-memory header, which is found before any file.
+
+*--no-filesystem*
+	Include only in-memory headers: for sources that you do not trust.
+
+*--extensions* _LIST_
+	Exactly the device's OpenCL extensions and features, between spaces.
+
+*--name-expression* _TEXT_
+	Instantiate a CUDA or HIP template, and report its symbol.
+
+*--constant* _ID_=_VALUE_
+	Set a specialization constant. _VALUE_ is *true*, *false*, an integer, or a
+	float, which needs a point (*2.0*). Other widths take a prefix: *char:*,
+	*short:*, *long:* or *double:*. Hex digits give the bits themselves.
+
+*--link*
+	Link the _FILE_ arguments, which were made with *--emit object*.
+
+*--nvidia-opencl*
+	Make a cubin for NVIDIA's OpenCL driver, not for cuModuleLoad.
+
+*--no-cache*
+	Compile afresh with every cache off, and store nothing.
+
+*--timeout* _TIME_
+	Give up after _TIME_. The default is 15 minutes.
+
+*--replay* _INDEX_
+	Compile afresh, with only the files that *reproduce* saved.
+
+With *--json* the result has *cache* ("hit" or "miss"), *key*, *rejected*,
+*size*, *compile_us*, *log*, and the metadata under the names of _jitc-types.h_:
+*kernels*, each with *name*, *args* and *hidden_args*, and so on.
+
+## warm _MANIFEST_|_DIR_|_FILE_... --target _TARGET_,... [-- _BUILD OPTION_...]
+
+Fills the cache ahead of time, for each target, in parallel. A directory stands
+for every source under it. A manifest has a row for each program: _FILE_, or
+_FILE_ and _OPTIONS_, or _LABEL_, _FILE_ and _OPTIONS_, between tabs. Its paths
+start from its own directory, and rows that start with *#* are skipped. Spell
+names and options as the later request will, since both are in the key.
+
+*-j*, *--jobs* _N_
+	Keep _N_ requests under way. The default is twice the daemon's slots.
+
+*--extensions* _LIST_
+	As for *compile*.
+
+## explain _FILE_ --target _TARGET_ [-- _BUILD OPTION_...]
+
+Says whether *compile* with the same arguments would find an entry in the store.
+If not, it names what differs from the nearest one: a header, an option, a line
+of the source, or the compiler. It compiles nothing, and does not ask bundles or
+the remote.
+
+# RUNNING
+
+## launch _FILE_ --global _N_ [--kernel _NAME_] [--arg _ARG_...] [-- _BUILD OPTION_...]
+
+Runs a kernel on the host, or with *--target sm\_*_NN_ on an NVIDIA GPU, and
+prints the buffers that it may have written. It takes the options of *compile*
+that shape a request. If the kernel traps or faults, the exit status is 1, and
+the build option *--trace* shows where.
+
+*-k*, *--kernel* _NAME_
+	The kernel to run, if there are several.
+
+*-g*, *--global* _N_[,_N_[,_N_]], *-l*, *--local* _N_..., *--offset* _N_...
+	The number of work-items, the size of a work-group, and the first global id.
+
+*-a*, *--arg* [_NAME_=][_TYPE_:]_CONTENTS_
+	The next argument, or the one called _NAME_. _CONTENTS_ is numbers between
+	commas, *zeros:*_N_, *fill:*_N_*:*_VALUE_, *range:*_N_, *text:*_FILE_,
+	*@*_FILE_ for raw bytes, *local:*_N_ or *null*.
+
+*--save* _NAME_=_FILE_
+	Write a buffer's bytes to _FILE_ instead of printing it.
+
+*-q*, *--quiet*
+	Print only what the kernel prints.
+
+*--threads* _N_, *--extra-local* _BYTES_
+	Run work-groups on _N_ threads of the host; give CUDA's extern shared arrays
+	this much memory.
+
+## run [--summary] -- _COMMAND_...
+
+Runs an unmodified program with its OpenCL and NVRTC builds going through the
+cache, and passes on its exit status and signals.
+
+*--summary*
+	Print the hits, the misses and the time saved at the end.
+
+*--compiler* *driver*|*jitc*
+	Cache the OpenCL driver's own binaries, which is the default, or have jitc
+	compile for it.
+
+## env
+
+Prints the same settings as shell commands, for a job script.
+
+# LOOKING AFTER THE CACHE
+
+Users see and remove only their own entries. Root sees everyone's, or one user's
+with *--user* _USER_. These options select entries for *list*, *purge*, *verify*
+and *export*:
+
+*--key* _KEY_, *-t*, *--target* _TARGET_, *--name* _GLOB_
+	By key, by target, or by the program's name.
+
+*--older-than* _TIME_, *--newer-than* _TIME_
+	By when the entry was last used.
+
+## stats
+
+Shows the hit rate, the compile time saved, the size against the cap, the same
+by target, why requests missed, and the compiles under way.
+
+*--watch*[=_TIME_]
+	Repeat every second, or every _TIME_.
+
+*--prometheus*
+	Print metrics in Prometheus's text format, with latency histograms.
+
+## list
+
+Lists entries, oldest first. *--failures* lists the recent crashes and hangs.
+
+## inspect _KEY_|_NAME_
+
+Shows an entry's kernels, arguments, struct layouts, the files that it depends
+on, and its log. _NAME_ is a glob for the program's name. Of several entries it
+takes the one used last, or the one that *--id* _ID_ names.
+
+*--ir*, *--optimized-ir*, *--assembly*
+	Print the LLVM IR before or after optimization, or the assembly. These and
+	the struct layouts are compiled from the entry's stored source and headers,
+	whatever is on disk now.
+
+*-o*, *--output* _FILE_
+	Write that text, or else the stored binary, to _FILE_.
+
+## reproduce [_KEY_|_NAME_]
+
+Saves the source, headers and options of an entry, or of a recent crash or hang,
+in a new directory. Its _reproduce.sh_ repeats the compile on any machine, and
+sees any edit to the saved files. By default it takes the last crash or hang.
+*-o*, *--output* _DIR_ names the directory, and *--id* is as for *inspect*.
+
+## purge [_KEY_]
+
+Removes the entries that match every option given. *--all* removes all; for root
+that is every user's. *-n*, *--dry-run* only counts them.
+
+## verify [_KEY_]
+
+Checks entries against their digests and removes those that are damaged, unless
+given *-n*, *--dry-run*. The exit status is 3 if any was damaged.
+
+## export _FILE_
+
+Writes your own entries to a bundle; *-* is standard output. Sources and headers
+are left out unless given *--with-sources*, but a build log can quote them.
+
+## import _FILE_
+
+Adds a bundle's entries to your own. Your programs will run the code in it, so
+import only what you trust.
+
+## targets
+
+Lists the targets, where their builtins come from, and each back end's version.
+
+## doctor
+
+Checks the daemon, its store, its sandbox and its compilers, and compiles a
+trial kernel. The exit status is 3 if there is a problem.
+
+# EXIT STATUS
+
+*0*
+	Done.
+
+*1*
+	The source was rejected.
+
+*2*
+	Wrong usage, a wrong option, or a file that cannot be used.
+
+*3*
+	The service failed, or a limit was reached.
+
+# ENVIRONMENT
+
+*JITC_SOCKET*
+	The daemon's socket. If it is not set, the user's socket is tried, and then
+	the system's.
+
+*JITC_AUTOSTART*
+	If *0*, no daemon is started.
+
+*JITC_CACHE_DIR*
+	Where a daemon that is started keeps its store.
+
+*JITC_DISABLE*
+	If *1*, jitc is off: programs compile by themselves, and commands fail.
+
+# FILES
+
+_$XDG_RUNTIME_DIR/jitc/socket_
+	The user's socket.
+
+_/run/jitc/socket_
+	The system's socket.
+
+# EXAMPLES
+
+```
+jitcctl compile saxpy.cl --target gfx1030 -o saxpy.elf -- -DN=4 -I include
+jitcctl inspect saxpy.cl --assembly
+jitcctl warm kernels/ --target gfx90a,gfx1100,sm_90
+jitcctl purge --older-than 30d
+jitcctl export - | ssh node2 jitcctl import -
+```
+
+# SEE ALSO
+
+*jitcd*(8), *jitcd.conf*(5), *libjitc-client*(3)

@@ -1,0 +1,128 @@
+jitcd.conf(5) "jitc @VERSION@"
+
+# NAME
+
+jitcd.conf - settings of the jitc compile cache
+
+# DESCRIPTION
+
+At its start *jitcd*(8) reads _$XDG_CONFIG_HOME/jitc/jitcd.conf_, which is
+usually in _~/.config_, or if there is none, _@SYSCONFDIR@/jitc/jitcd.conf_.
+_@DATADIR@/jitc/jitcd.conf_ is a sample.
+
+Each line is _name_ *=* _value_, or a comment that starts with *#*. An unknown
+name or a wrong value stops the daemon with a message.
+
+A _PATH_ starts from / and has no quotes. A _SIZE_ is in bytes, or takes *K*,
+*M*, *G* or *T*, which are powers of 1024. A _TIME_ is in seconds, or takes
+*ms*, *m*, *h* or *d*.
+
+# THE SERVICE
+
+*socket* = _PATH_
+	Where to listen. The default is systemd's socket, else
+	_$XDG_RUNTIME_DIR/jitc/socket_.
+
+*idle-exit* = _TIME_
+	Exit after this long with no client. The default is never, or 10 minutes for
+	a daemon that a client started.
+
+*log-level* = *error*|*warning*|*info*|*debug*
+	The default is *info*.
+
+# THE STORE
+
+*cache-dir* = _PATH_
+	The store's directory. The default is *$CACHE_DIRECTORY*, else
+	_~/.cache/jitc_. If it is on a network file system, a local one under
+	_/var/tmp_ stands in, which *jitcctl doctor* names.
+
+*max-size* = _SIZE_
+	The cap for all users together; the default is 5G. Past it, the user who has
+	the most gives up their least recently used entries.
+
+*shared-memory* = _SIZE_
+	The cap on the memory that serves hot entries without a round trip, for all
+	users together. The default is 256M, and 0 turns it off.
+
+*bundle* = _PATH_
+	A read-only bundle from *jitcctl export*, which is served to every user. It
+	can be repeated.
+
+*rebuild* = _N_
+	How many of the entries used last are compiled again, at idle priority, after
+	the toolchain changes. The default is 1000.
+
+# THE COMPILER
+
+*device-libs* = _PATH_
+	The directory of ROCm's device libraries. The default is Debian's.
+
+*cuda-dir* = _PATH_
+	The CUDA toolkit. The default is _/usr/local/cuda_.
+
+*worker* = _PATH_
+	The compiler program. The default is the *jitc-worker* installed with jitcd.
+
+*workers* = _N_
+	How many compiles run at once. The default is one for each CPU and each 1G of
+	memory that the daemon's cgroup has.
+
+*worker-idle* = _TIME_
+	How long an idle worker stays. The default is 30 seconds.
+
+# LIMITS
+
+*compile-timeout* = _TIME_
+	The longest that a compile may take. The default is 10 minutes.
+
+*worker-memory* = _SIZE_
+	The most that a worker may use. The default is 8G, or the cgroup's memory if
+	that is less.
+
+*max-connections* = _N_
+	One user's open connections. The default is 4096.
+
+*max-requests* = _N_
+	One user's queued requests. The default is 65536.
+
+*user-memory* = _SIZE_
+	The sources and answers that the daemon holds for one user. The default is 1G.
+
+# A REMOTE STORE
+
+*remote* = _URL_
+	A store that machines share: *redis://*_HOST_[*:*_PORT_][*/*_DB_],
+	*unix://*_PATH_ for Redis on a socket, *https://*_HOST_*/*_PREFIX_, or
+	*s3://*_BUCKET_[*/*_PREFIX_]. By default there is none.
+
+*remote-secret-file* = _PATH_
+	The shared secret that authenticates entries: 16 bytes or more, in a file that
+	others cannot read. The system's service takes it from
+	_/etc/jitc/remote-secret_.
+
+*remote-credentials-file* = _PATH_
+	Lines of _name_ *=* _value_ that log in to the remote: *username*, *password*,
+	*token*, *aws_access_key_id*, *aws_secret_access_key* and *aws_session_token*.
+	The system's service takes them from _/etc/jitc/remote-credentials_.
+
+*remote-group* = _GROUP_
+	A Unix group whose members share their compiled entries. By default, users are
+	kept apart by name.
+
+*remote-read-only* = *yes*|*no*
+	Fetch, but never upload. The default is *no*.
+
+*remote-timeout* = _TIME_
+	How long to wait for the remote before skipping it. The default is 2 seconds.
+
+*remote-s3-endpoint* = _URL_, *remote-s3-region* = _REGION_
+	The defaults are AWS's endpoint for the region, and *us-east-1*.
+
+*remote-socket* = _PATH_
+	Where systemd starts the process that talks to the remote. If nothing listens
+	there, jitcd starts that process itself.
+
+# SEE ALSO
+
+*jitcd*(8), *jitcctl*(1)

@@ -1,0 +1,9 @@
+MANDIR ?= $(DATADIR)/man
+MAN_PAGES := $(patsubst %.scd,$(BUILD)/%,$(wildcard man/*.scd))
+
+$(BUILD)/man/%: man/%.scd $(BUILD)/obj/paths
+	$(call say,MAN) sed $(PATH_EDITS) $< | scdoc >$@
+
+all: $(MAN_PAGES)
+INSTALL += $(foreach page,$(MAN_PAGES), \
+	$(page):$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(notdir $(page)))
