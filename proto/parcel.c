@@ -12,7 +12,7 @@ static void forget_this_machine(struct entry *entry)
 {
     entry->origin = ORIGIN_CLIENT;
     entry->uid = 0;
-    entry->id = entry->created = entry->used = entry->hits = entry->bytes = 0;
+    entry->id = entry->used = entry->hits = entry->bytes = 0;
     file_list_forget_stamps(&entry->files);
     if (entry->request.size == 0)
         file_list_forget_contents(&entry->files);

@@ -29,14 +29,18 @@ static struct channel replies;
 
 /* Other threads may be inside a library, so no exit handler may run. jitcd sees the connection
  * close, and goes on without the remote. */
+static _Noreturn void quit(int error)
+{
+    if (error == -ECONNRESET || error == -EPIPE)
+        _exit(EXIT_SUCCESS);
+    log_error("cannot serve jitcd: %s", strerror(-error));
+    _exit(EXIT_FAILURE);
+}
+
 static void check(int r)
 {
-    if (r == -ECONNRESET || r == -EPIPE)
-        _exit(EXIT_SUCCESS);
-    if (r < 0) {
-        log_error("cannot serve jitcd: %s", strerror(-r));
-        _exit(EXIT_FAILURE);
-    }
+    if (r < 0)
+        quit(r);
 }
 
 /* The last one used comes first, so that a quiet machine has one connection to the remote. */
@@ -51,7 +55,8 @@ static struct link *take_link(void)
         return link;
 
     link = malloc(sizeof(*link));
-    check(link ? 0 : -ENOMEM);
+    if (!link)
+        quit(-ENOMEM);
     *link = (struct link){ .settings = &settings, .secrets = &secrets };
     return link;
 }
@@ -85,7 +90,8 @@ static void *run_job(void *context)
 static void start_job(struct channel *requests)
 {
     struct job *job = calloc(1, sizeof(*job));
-    check(job ? 0 : -ENOMEM);
+    if (!job)
+        quit(-ENOMEM);
     check(channel_receive(requests, NO_DEADLINE, &job->frame));
     check(job->frame.type > REMOTE_CONFIGURE && job->frame.type < REMOTE_REPLY ? 0 : -EBADMSG);
     check(frame_keep(&job->frame, &job->arena));

@@ -220,7 +220,7 @@ void remote_publish(const struct entry *entry, struct remote_ticket *ticket)
     request.entry.request = span_of(NULL, 0);
     file_list_forget_contents(&request.entry.files);
 
-    if (calls_submit(REMOTE_PUBLISH, &request) && request.token) {
+    if (calls_submit(REMOTE_PUBLISH, &request) && ticket && request.token) {
         stop_calling(ticket);
         ticket->holds_lease = false;
     }

@@ -13,7 +13,8 @@ static FILE *stream;
 static void set_up(void)
 {
     log_init(LOG_CRIT);
-    stream = fdopen(mkstemp(path), "w+");
+    int fd = mkstemp(path);
+    stream = fd < 0 ? NULL : fdopen(fd, "w+");
     cr_assert(stream);
 }
 

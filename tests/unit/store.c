@@ -545,7 +545,9 @@ static struct {
 
 static ssize_t faulty_write(int fd, const void *data, size_t size, off_t offset)
 {
-    if (!(fault.fired && fault.lasting) && (fault.countdown == 0 || --fault.countdown > 0))
+    bool is_due = fault.countdown == 1;
+    fault.countdown -= fault.countdown > 0;
+    if (!is_due && !(fault.fired && fault.lasting))
         return pwrite(fd, data, size, offset);
     fault.fired = true;
     pwrite(fd, data, size / 2, offset); /* torn */

@@ -1,0 +1,77 @@
+# Several daemons with separate stores, and the servers that they share. Load it after helpers.
+
+# Everything here is on this machine.
+export no_proxy='*'
+
+setup() {
+	common_setup
+	SERVERS=()
+	declare -gA NODES=()
+	(umask 077 && echo 'a secret for the tests alone' >secret)
+}
+
+teardown() {
+	local status=0 name
+	for name in "${!NODES[@]}"; do stop_node "$name" || status=$?; done
+	kill -KILL "${SERVERS[@]}" 2>/dev/null || true
+	wait "${SERVERS[@]}" 2>/dev/null || true
+	common_teardown
+	return "$status"
+}
+
+# on NAME COMMAND...: run it as a user of that machine.
+on() { JITC_SOCKET=$SCRATCH/$1.socket JITC_CACHE_DIR=$SCRATCH/$1.cache "${@:2}"; }
+
+# start_node NAME [OPTION...]: a daemon that uses $REMOTE. A busy machine must not trip its breaker.
+start_node() {
+	on "$1" start_daemon --remote "$REMOTE" --remote-secret-file secret --remote-timeout 60 "${@:2}"
+	NODES[$1]=$DAEMON_PID
+	DAEMON_PID=
+}
+
+# Returns once the node has published what it has.
+stop_node() {
+	DAEMON_PID=${NODES[$1]}
+	unset "NODES[$1]"
+	stop_daemon
+}
+
+# serve LOG COMMAND...: run a server until the test ends.
+serve() {
+	: >"$1"
+	"${@:2}" >>"$1" 2>&1 3>&- &
+	SERVER_PID=$!
+	SERVERS+=("$SERVER_PID")
+}
+
+kill_server() {
+	kill -KILL "$1"
+	wait "$1" 2>/dev/null || true
+}
+
+is_ready_or_gone() { grep -qi "$2" "$1" || has_exited "$SERVER_PID"; }
+
+# start_redis [OPTION...]: on a Unix socket, which becomes $REMOTE.
+start_redis() {
+	serve redis.log redis-server --save '' --port 0 --unixsocket "$SCRATCH/redis" "$@"
+	REDIS_PID=$SERVER_PID REMOTE=unix://$SCRATCH/redis
+	wait_until is_ready_or_gone redis.log 'ready to accept'
+	is_running "$REDIS_PID"
+}
+
+# The same, with a port on loopback as $REMOTE.
+start_redis_on_tcp() {
+	local port
+	for port in $(shuf -i 20000-30000 -n 10); do
+		if start_redis --bind 127.0.0.1 --port "$port" "$@"; then
+			REMOTE=redis://127.0.0.1:$port
+			return
+		fi
+	done
+	return 1
+}
+
+redis() { redis-cli -s "$SCRATCH/redis" "$@"; }
+
+# write_credentials LINE...: saved as an editor on Windows would.
+write_credentials() { (umask 077 && printf '\xef\xbb\xbf' >credentials && printf '%s\r\n' "$@" >>credentials); }

@@ -1,0 +1,256 @@
+#!/usr/bin/env bats
+# The remote tier, on a real Redis. tests/full/s3.bats has S3 and HTTP.
+
+load helpers
+load numbered
+load cluster
+
+objects() { redis keys 'jitc-*' | grep -v '\.lease$' | grep .; }
+has_objects() { [ "$(objects | wc -l)" = "$1" ]; }
+has_leases() { [ "$(redis keys '*.lease' | grep -c .)" = "$1" ]; }
+is_skipped() { doctor_says 'is skipped'; }
+has_recovered() { doctor_says "$REMOTE" && ! is_skipped; }
+
+# publish N...: a machine builds these kernels and goes away.
+publish() {
+	start_node first
+	for n; do [ "$(on first build "$n")" = miss ]; done
+	stop_node first
+}
+
+@test "eight machines build the same programs with one compile of each" {
+	start_redis_on_tcp
+	local builders=() compiles=0
+	for n in 1 2 3 4; do write_kernel $n; done
+	for node in {a..h}; do start_node "$node" --workers 1; done
+	for node in {a..h}; do
+		for n in 1 2 3 4; do
+			on "$node" jitcctl compile k$n.cl --target gfx1030 -o "$node$n.elf" >/dev/null &
+			builders+=($!)
+		done
+	done
+	for builder in "${builders[@]}"; do wait "$builder"; done
+
+	for node in {a..h}; do
+		compiles=$((compiles + $(on "$node" counter compiles)))
+		for n in 1 2 3 4; do cmp a$n.elf "$node$n.elf"; done
+	done
+	[ $compiles = 4 ]
+	wait_until has_leases 0
+	on h builds_as hit 1
+}
+
+@test "headers are checked on the second machine, and no source is uploaded" {
+	start_redis
+	printf '#include "a.h"\n/* confidential */ kernel void k(global int *p) { *p = N; }\n' >k1.cl
+	echo '#define N 1 /* confidential */' >a.h
+	publish 1
+	start_node b
+	sed -i s/1/2/ a.h
+	on b builds_as miss 1
+	stop_node b
+
+	start_node c
+	on c builds_as hit 1
+	sed -i s/2/1/ a.h
+	on c builds_as hit 1
+	# The first variant's parcel follows a header of 104 bytes.
+	redis --raw getrange "$(objects)" 104 -1 | { zstd -dcq || true; } >plain
+	grep -q a.h plain
+	run ! grep -q confidential plain
+}
+
+@test "a changed or misplaced entry is refused, recompiled and replaced" {
+	start_redis
+	publish 1
+	local first second
+	first=$(objects)
+	publish 2
+	second=$(objects | grep -v "$first")
+	redis copy "$first" "$second" replace
+	redis setrange "$first" 300 changed
+
+	start_node b
+	on b builds_as miss 1
+	on b builds_as miss 2
+	on b doctor_says 'not authentic'
+	stop_node b
+	start_node c
+	on c builds_as hit 1
+	on c builds_as hit 2
+}
+
+@test "a machine with another secret shares nothing, and a read-only one adds nothing" {
+	start_redis
+	publish 1
+	start_node reader --remote-read-only yes
+	on reader builds_as hit 1
+	on reader builds_as miss 2
+	stop_node reader
+	has_objects 1
+
+	echo 'another secret altogether' >secret
+	start_node stranger
+	on stranger builds_as miss 1
+}
+
+@test "when the holder of a lease is killed, the machine that waits compiles" {
+	start_redis
+	start_node holder --workers 1
+	start_node waiter
+	[ "$(on holder build 2)" = miss ]
+	wait_until has_leases 0
+	local holder=${NODES[holder]} worker
+	worker=$(pgrep -P "$holder" jitc-worker)
+	kill -STOP "$worker"
+	on holder build 1 3>&- &
+	wait_until has_leases 1
+
+	on waiter build 1 >waited 3>&- &
+	local waiter=$!
+	is_polling() { [ "$(redis info commandstats | sed -n 's/^cmdstat_getrange:calls=\([0-9]*\).*/\1/p')" -gt 12 ]; }
+	wait_until is_polling
+	[ ! -s waited ]
+	kill -KILL "$holder" "$worker"
+	unset 'NODES[holder]'
+	wait $waiter
+	[ "$(cat waited)" = miss ]
+	on waiter builds_as hit 1
+}
+
+@test "a result that is not stored does not leave its lease behind" {
+	start_redis
+	start_node a
+	echo 'kernel void k(global char *p) { *p = __TIME__[7]; }' >k1.cl
+	[ "$(on a build 1)" = miss ]
+	wait_until has_leases 0
+	[[ $(redis info commandstats) == *cmdstat_del* ]]
+	has_objects 0
+}
+
+@test "a killed remote is skipped, and gets what it missed when it is back" {
+	start_redis
+	start_node a
+	on a builds_as miss 1
+	wait_until has_objects 1
+	kill_server "$REDIS_PID"
+	on a builds_as miss 2
+	on a is_skipped
+	on a builds_as hit 1
+
+	start_redis
+	wait_until on a has_recovered
+	wait_until has_objects 1
+	start_node b
+	on b builds_as hit 2
+}
+
+@test "a remote that hangs is waited for once" {
+	start_redis
+	start_node a --remote-timeout 0.5
+	kill -STOP "$REDIS_PID"
+	on a builds_as miss 1
+	on a doctor_says 'did not answer in time'
+	on a builds_as miss 2
+	[ "$(grep -c 'skipping the remote' "$DAEMON_LOG")" = 1 ]
+}
+
+@test "a link that is cut during a download or an upload costs a compile" {
+	start_redis
+	publish 1
+	serve down.log socat UNIX-LISTEN:down,fork UNIX-CONNECT:redis,readbytes=600
+	serve up.log socat UNIX-LISTEN:up,fork,readbytes=1000 UNIX-CONNECT:redis
+	wait_until test -S down -a -S up
+
+	REMOTE=unix://$SCRATCH/down start_node b
+	on b builds_as miss 1
+	grep 'skipping the remote.*down' "$DAEMON_LOG"
+	REMOTE=unix://$SCRATCH/up start_node c
+	on c builds_as miss 2
+	wait_until on c doctor_says 'cannot publish'
+	has_objects 1
+}
+
+@test "a killed jitc-remote is started again" {
+	start_redis
+	publish 1 2
+	start_node b
+	on b builds_as hit 1
+	local process
+	process=$(pgrep -P "${NODES[b]}" jitc-remote)
+	kill -KILL "$process"
+	wait_until test ! -e "/proc/$process"
+	wait_until on b has_recovered
+	on b builds_as hit 2
+}
+
+@test "jitc-remote can be started by socket activation, with systemd's credentials" {
+	start_redis
+	publish 1
+	mkdir given
+	cp -p secret given/remote-secret
+	serve activate.log systemd-socket-activate --accept -l "$SCRATCH/activated" \
+		-E "CREDENTIALS_DIRECTORY=$SCRATCH/given" "$JITC_BUILD/libexec/jitc/jitc-remote"
+	wait_until grep -q Listening activate.log
+	start_node b --remote-socket activated --remote-secret-file missing
+	on b builds_as hit 1
+	run ! pgrep -P "${NODES[b]}" jitc-remote
+}
+
+@test "credentials come from a file, and appear in no log" {
+	start_redis_on_tcp --user default off --user jitc on '>open; sesame' '~*' +@all
+	REMOTE=$REMOTE/3
+	write_credentials 'username = jitc' 'password = open; sesame'
+	start_node a --remote-credentials-file credentials
+	on a builds_as miss 1
+	stop_node a
+	start_node b --remote-credentials-file credentials
+	on b builds_as hit 1
+
+	write_credentials 'username = jitc' 'password = wrong sesame'
+	start_node c --remote-credentials-file credentials
+	on c builds_as miss 1
+	on c doctor_says 'password was refused'
+	run -2 jitcd --remote "redis://jitc:sesame@${REMOTE#redis://}" --remote-secret-file secret
+	[[ $output == *remote-credentials-file* && $output != *sesame* ]]
+	run ! grep sesame "$DAEMON_LOG"
+}
+
+@test "a secret that is missing, short or open to all is named" {
+	start_redis
+	run -2 jitcd --remote "$REMOTE"
+	[[ $output == *remote-secret-file* ]]
+	chmod 644 secret
+	start_node a
+	wait_until on a doctor_says 'open to every user'
+	chmod 600 secret
+	echo short >secret
+	wait_until on a doctor_says 'shorter than'
+}
+
+# build_as USER NODE N
+build_as() {
+	write_kernel "$3"
+	on "$2" setpriv --reuid "$1" --regid 65534 --clear-groups \
+		jitcctl compile "k$3.cl" --target gfx1030 --json | jq -r .cache
+}
+
+@test "users stay apart, unless they are in the shared group, which no import enters" {
+	needs_other_users
+	start_redis
+	publish 1
+	start_node b
+	[ "$(build_as nobody b 1)" = miss ]
+
+	# Debian's users "nobody" and "sync" are both in the group "nogroup".
+	start_node c --remote-group nogroup
+	start_node d --remote-group nogroup
+	[ "$(build_as nobody c 2)" = miss ]
+	[ "$(build_as sync d 2)" = hit ]
+	[ "$(on d build 2)" = miss ]
+
+	[ "$(on b build 3)" = miss ]
+	on b jitcctl export - | on c as_user 65534 jitcctl import -
+	stop_node c
+	[ "$(build_as sync d 3)" = miss ]
+}
