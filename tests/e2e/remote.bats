@@ -185,6 +185,7 @@ publish() {
 }
 
 @test "jitc-remote can be started by socket activation, with systemd's credentials" {
+	command -v systemd-socket-activate || skip "needs systemd"
 	start_redis
 	publish 1
 	mkdir given

@@ -59,7 +59,7 @@ start_after_mount() {
 
 @test "a truncated binary is recompiled and repaired" {
 	store_one
-	sql "UPDATE contents SET data = substr(data, 1, 100) WHERE id = (SELECT binary FROM entries)"
+	sql "UPDATE contents SET data = substr(data, 1, 100) WHERE id = (SELECT binary FROM entries WHERE kind = 0)"
 	is_repaired
 }
 
