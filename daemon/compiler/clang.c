@@ -1,9 +1,6 @@
 #include "daemon/compiler/clang.h"
 
-#include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/lookup.h"
-
-#define MAX_PRELUDES 8
 
 const struct option_spec clang_options[] = {
     { "-D", OPTION_ARGUMENT, .for_clang = true },
@@ -88,21 +85,19 @@ static int read_file(void *job, const char *path, struct bridge_file *ret)
     return r;
 }
 
-static int run(struct job *job, enum bridge_clang_action action, const struct clang_args *args,
-               const char *path, struct bridge_clang_output *output)
+int clang_run(struct job *job, const struct clang_args *args, const char *path,
+              struct bridge_clang_input input, struct bridge_clang_output *output)
 {
     const char **all = ARENA_NEW(&job->arena, const char *, args->count + 1);
     memcpy(all, args->items, args->count * sizeof(*all));
     all[args->count] = path;
 
-    struct bridge_clang_input input = {
-        .action = action,
-        .args = all,
-        .n_args = args->count + 1,
-        .llvm = job->llvm,
-        .read_file = read_file,
-        .context = job,
-    };
+    input.args = all;
+    input.n_args = args->count + 1;
+    input.llvm = job->llvm;
+    input.read_file = read_file;
+    input.context = job;
+    input.inspect = args->inspect;
     bool done = bridge_clang(&input, output);
     CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef log = MOVE(output->log);
     const char *text = LLVMGetBufferStart(log);
@@ -118,69 +113,9 @@ static int run(struct job *job, enum bridge_clang_action action, const struct cl
 int clang_compile(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module)
 {
     struct bridge_clang_output output;
-    int r = run(job, BRIDGE_CLANG_MODULE, args, clang_source_path(job), &output);
+    struct bridge_clang_input input = { .action = BRIDGE_CLANG_MODULE };
+    int r = clang_run(job, args, clang_source_path(job), input, &output);
     if (r == 0)
         *ret_module = output.module;
     return r;
-}
-
-int clang_preprocess(struct job *job, const struct clang_args *args)
-{
-    size_t log_size = job->log.size;
-    struct bridge_clang_output output;
-    int r = run(job, BRIDGE_CLANG_PREPROCESS, args, clang_source_path(job), &output);
-    buffer_truncate(&job->log, log_size);
-    return r == JITC_ERROR_REJECTED ? 0 : r;
-}
-
-static struct prelude {
-    struct digest key;
-    LLVMMemoryBufferRef precompiled;
-    uint64_t last_use;
-} preludes[MAX_PRELUDES];
-
-static struct digest prelude_key(const struct clang_args *args, const char *path)
-{
-    struct hasher hasher;
-    hasher_init(&hasher);
-    hasher_add_string(&hasher, path);
-    for (size_t i = 0; i < args->count; i++)
-        hasher_add_string(&hasher, args->items[i]);
-    return hasher_finish(&hasher);
-}
-
-/* The one with @key, or else the one to give up for it. */
-static struct prelude *choose_prelude(const struct digest *key)
-{
-    struct prelude *oldest = preludes;
-    for (struct prelude *prelude = preludes; prelude < preludes + MAX_PRELUDES; prelude++) {
-        if (digest_equal(&prelude->key, key))
-            return prelude;
-        if (prelude->last_use < oldest->last_use)
-            oldest = prelude;
-    }
-    return oldest;
-}
-
-int clang_prelude(struct job *job, const struct clang_args *args, const char *path,
-                  const char **ret_path)
-{
-    struct digest key = prelude_key(args, path);
-    struct prelude *prelude = choose_prelude(&key);
-    if (!digest_equal(&prelude->key, &key)) {
-        size_t log_size = job->log.size;
-        struct bridge_clang_output output;
-        int r = run(job, BRIDGE_CLANG_PRECOMPILE, args, path, &output);
-        if (r < 0)
-            return r;
-        /* The next job would not see its warnings. */
-        buffer_truncate(&job->log, log_size);
-        LLVMDisposeMemoryBufferp(&prelude->precompiled);
-        *prelude = (struct prelude){ .key = key, .precompiled = output.precompiled };
-    }
-    prelude->last_use = now_us();
-
-    *ret_path = TOOLCHAIN_HEADERS "/prelude.pch";
-    lookup_add_toolchain_header(*ret_path, memory_buffer_span(prelude->precompiled));
-    return 0;
 }

@@ -1,6 +1,7 @@
 /* What the languages that clang compiles have in common. */
 #pragma once
 
+#include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/job.h"
 
 /* -D, -U, -I, -g, and the control of warnings. */
@@ -10,6 +11,7 @@ extern const struct option_spec clang_options[];
 struct clang_args {
     const char *const *items;
     size_t count;
+    void (*inspect)(void *code_generator); /* as in struct bridge_clang_input */
 };
 
 /* Adds strings, which must last as long as the job. */
@@ -29,14 +31,16 @@ const char *clang_source_path(struct job *job);
 /* Compiles the job's source; @args say all but its name. Diagnostics go to the log. */
 int clang_compile(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module);
 
-/* Precompiles the toolchain's header at @path, which includes only others such, and gives the path
- * to pass to -include-pch. The worker keeps a few, by their arguments; so that it does not matter
- * which, a front end that uses one does so always. */
+/* Precompiles the toolchain's header at @path, and gives the path to pass to -include-pch. It may
+ * include the client's files. The worker keeps a few, by their arguments and by all that they
+ * looked up; so that it does not matter which, a front end that uses one does so always. */
 int clang_prelude(struct job *job, const struct clang_args *args, const char *path,
                   const char **ret_path);
 
-/* Reads all that the source includes, and says nothing of its faults. */
-int clang_preprocess(struct job *job, const struct clang_args *args);
+/* Runs clang on @path. All of @input is filled in here but its action and what is particular to
+ * that. Diagnostics go to the log. */
+int clang_run(struct job *job, const struct clang_args *args, const char *path,
+              struct bridge_clang_input input, struct bridge_clang_output *output);
 
 /* Serves JITC_OUTPUT_DESCRIPTION through libclang. */
 int clang_describe(struct job *job, const struct clang_args *args);

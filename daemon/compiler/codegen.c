@@ -2,6 +2,7 @@
 
 #include "daemon/compiler/parts.h"
 #include "daemon/compiler/split.h"
+#include "proto/limits.h"
 
 #include <llvm-c/Linker.h>
 #include <pthread.h>
@@ -130,7 +131,8 @@ int codegen_run(struct job *job, LLVMModuleRef module, struct buffer *out)
     for (size_t i = 0; i < units.count; i++)
         units.items[i].bitcode = split_unit(&split, i);
 
-    bool is_cached = !(job->request->flags & JITC_NO_CACHE) && !job->uncacheable;
+    bool is_cached = !(job->request->flags & JITC_NO_CACHE) && !job->uncacheable &&
+                     units.count <= LIMIT_REQUEST_ITEMS;
     struct part_list fetched = { 0 };
     if (is_cached)
         fetched = parts_fetch(job, units.items, units.count);

@@ -1,6 +1,8 @@
 /* JITC_OUTPUT_DESCRIPTION, through libclang. That cannot be given a file system, and finds none in
- * the sandbox, so the preprocessor runs first and libclang gets what it read as unsaved files. */
+ * the sandbox, so the usual front end runs first, and libclang gets what that read as unsaved
+ * files. */
 #include "daemon/compiler/clang.h"
+#include "daemon/compiler/kernels.h"
 #include "daemon/compiler/lookup.h"
 
 #include <clang-c/Index.h>
@@ -11,16 +13,33 @@ DEFINE_CLEANUP(CXIndex, clang_disposeIndex)
 DEFINE_CLEANUP(CXTranslationUnit, clang_disposeTranslationUnit)
 DEFINE_CLEANUP(CXDiagnostic, clang_disposeDiagnostic)
 
-struct seen_struct {
+struct named {
     const char *name;
+    jitc_kernel *kernel;
     UT_hash_handle hh;
 };
 
 struct description {
     struct job *job;
-    struct seen_struct *seen;
-    jitc_struct *current; /* the one whose fields are being listed */
+    struct named *structs;
+    struct named *kernels; /* by symbol */
+    jitc_struct *current;  /* the one whose fields are being listed */
 };
+
+static struct named *find_named(struct named *table, const char *name)
+{
+    struct named *found = NULL;
+    HASH_FIND_STR(table, name, found);
+    return found;
+}
+
+static struct named *add_named(struct job *job, struct named **table, const char *name)
+{
+    struct named *named = ARENA_NEW(&job->arena, struct named, 1);
+    named->name = name;
+    HASH_ADD_STR(*table, name, named);
+    return named;
+}
 
 static const char *keep(struct job *job, CXString string)
 {
@@ -94,14 +113,10 @@ static void describe_type(struct description *description, CXType type)
     if (clang_getCanonicalType(type).kind != CXType_Record || clang_Type_getSizeOf(type) < 0)
         return;
 
-    struct seen_struct *seen = NULL;
     const char *name = type_name(job, type);
-    HASH_FIND_STR(description->seen, name, seen);
-    if (seen)
+    if (find_named(description->structs, name))
         return;
-    seen = ARENA_NEW(&job->arena, struct seen_struct, 1);
-    seen->name = name;
-    HASH_ADD_STR(description->seen, name, seen);
+    add_named(job, &description->structs, name);
 
     jitc_program *program = &job->program;
     description->current = JOB_APPEND(job, jitc_struct, program->structs, program->struct_count);
@@ -111,22 +126,24 @@ static void describe_type(struct description *description, CXType type)
     clang_Type_visitFields(clang_getCanonicalType(type), add_field, description);
 }
 
-static void add_kernel(struct description *description, CXCursor function)
+/* Of a source with errors, the front end has listed no kernels, and their arguments stay unknown.
+ */
+static void describe_kernel(struct description *description, CXCursor function)
 {
     struct job *job = description->job;
     jitc_program *program = &job->program;
-    jitc_kernel *kernel = JOB_APPEND(job, jitc_kernel, program->kernels, program->kernel_count);
-    kernel->name = keep(job, clang_getCursorSpelling(function));
+    struct named *listed =
+        find_named(description->kernels, keep(job, clang_Cursor_getMangling(function)));
+    jitc_kernel *kernel =
+        listed ? listed->kernel
+               : JOB_APPEND(job, jitc_kernel, program->kernels, program->kernel_count);
+    if (!listed)
+        kernel->name = keep(job, clang_getCursorSpelling(function));
     kernel->position = position_of(job, clang_getCursorLocation(function));
 
-    for (int i = 0; i < clang_Cursor_getNumArguments(function); i++) {
-        CXCursor parameter = clang_Cursor_getArgument(function, (unsigned)i);
-        CXType type = clang_getCursorType(parameter);
-        jitc_arg *arg = JOB_APPEND(job, jitc_arg, kernel->args, kernel->arg_count);
-        arg->name = keep(job, clang_getCursorSpelling(parameter));
-        arg->type = type_name(job, type);
-        describe_type(description, type);
-    }
+    for (int i = 0; i < clang_Cursor_getNumArguments(function); i++)
+        describe_type(description,
+                      clang_getCursorType(clang_Cursor_getArgument(function, (unsigned)i)));
 }
 
 static enum CXChildVisitResult find_global_attribute(CXCursor cursor, UNUSED CXCursor parent,
@@ -135,19 +152,12 @@ static enum CXChildVisitResult find_global_attribute(CXCursor cursor, UNUSED CXC
     return cursor.kind == CXCursor_CUDAGlobalAttr ? CXChildVisit_Break : CXChildVisit_Continue;
 }
 
-/* libclang does not expose OpenCL's attribute, nor its calling convention, other than in print. */
-static bool is_kernel(struct job *job, CXCursor function)
+/* libclang has no name for the calling convention of OpenCL's kernels. */
+static bool is_kernel(CXCursor function)
 {
-    if (clang_visitChildren(function, find_global_attribute, NULL))
-        return true;
-    CXPrintingPolicy policy = clang_getCursorPrintingPolicy(function);
-    clang_PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, true);
-    const char *text = keep(job, clang_getCursorPrettyPrinted(function, policy));
-    clang_PrintingPolicy_dispose(policy);
-
-    for (const char *at = text; (at = strstr(at, "kernel void ")); at++)
-        return true;
-    return false;
+    return clang_getFunctionTypeCallingConv(clang_getCursorType(function)) ==
+               CXCallingConv_Unexposed ||
+           clang_visitChildren(function, find_global_attribute, NULL);
 }
 
 static enum CXChildVisitResult visit_declaration(CXCursor cursor, UNUSED CXCursor parent,
@@ -157,8 +167,8 @@ static enum CXChildVisitResult visit_declaration(CXCursor cursor, UNUSED CXCurso
     if (cursor.kind == CXCursor_Namespace || cursor.kind == CXCursor_LinkageSpec)
         return CXChildVisit_Recurse;
     if (cursor.kind == CXCursor_FunctionDecl && clang_isCursorDefinition(cursor) &&
-        is_kernel(description->job, cursor))
-        add_kernel(description, cursor);
+        is_kernel(cursor))
+        describe_kernel(description, cursor);
     return CXChildVisit_Continue;
 }
 
@@ -230,9 +240,31 @@ static CXTranslationUnit parse(struct job *job, CXIndex index, const struct clan
                                       CXTranslationUnit_None);
 }
 
+/* The log will be libclang's. */
+static int run_front_end(struct job *job, const struct clang_args *args)
+{
+    LLVMModuleRef module = NULL;
+    int r = clang_compile(job, args, &module);
+    if (r == 0)
+        kernels_list(job, module);
+    buffer_truncate(&job->log, 0);
+    return r == JITC_ERROR_REJECTED ? 0 : r;
+}
+
+static void describe_declarations(struct job *job, CXTranslationUnit unit)
+{
+    struct description description = { .job = job };
+    for (size_t i = 0; i < job->program.kernel_count; i++)
+        add_named(job, &description.kernels, job_kernel(job, i)->symbol)->kernel =
+            job_kernel(job, i);
+    clang_visitChildren(clang_getTranslationUnitCursor(unit), visit_declaration, &description);
+    HASH_CLEAR(hh, description.structs);
+    HASH_CLEAR(hh, description.kernels);
+}
+
 int clang_describe(struct job *job, const struct clang_args *args)
 {
-    int r = clang_preprocess(job, args);
+    int r = run_front_end(job, args);
     if (r < 0)
         return r;
 
@@ -243,8 +275,6 @@ int clang_describe(struct job *job, const struct clang_args *args)
     if (!unit)
         return job_fail(job, JITC_ERROR_CRASHED, "libclang could not parse the source");
 
-    struct description description = { .job = job };
-    clang_visitChildren(clang_getTranslationUnitCursor(unit), visit_declaration, &description);
-    HASH_CLEAR(hh, description.seen);
+    describe_declarations(job, unit);
     return add_diagnostics(job, clang_getDiagnosticSetFromTU(unit)) ? JITC_ERROR_REJECTED : 0;
 }

@@ -10,6 +10,7 @@
 struct known_file {
     struct source_file file;
     int status;
+    bool is_traced;
     UT_hash_handle hh;
 };
 
@@ -18,6 +19,7 @@ struct lookups {
     struct known_file *headers;   /* the request's, by their tidied names */
     struct known_file *source;    /* by its tidied name */
     const char *source_directory; /* tidied, and empty or ending in a slash */
+    struct lookup_trace *trace;
 };
 
 static struct known_file *toolchain_headers;
@@ -42,8 +44,11 @@ void lookup_add_toolchain_header(const char *path, struct span contents)
         return;
     }
     known = calloc(1, sizeof(*known));
-    known->file = (struct source_file){ strdup(path), contents,
-                                        2 * FIRST_OWN_IDENTITY + HASH_COUNT(toolchain_headers) };
+    known->file = (struct source_file){
+        .path = strdup(path),
+        .contents = contents,
+        .identity = 2 * FIRST_OWN_IDENTITY + HASH_COUNT(toolchain_headers),
+    };
     add(&toolchain_headers, known);
 }
 
@@ -85,7 +90,8 @@ static void add_input(struct job *job, struct known_file **table, const char *na
 {
     struct known_file *known = ARENA_NEW(&job->arena, struct known_file, 1);
     contents.data = arena_copy(&job->arena, contents.data, contents.size);
-    known->file = (struct source_file){ tidy(job, name), contents, identity };
+    known->file = (struct source_file){ tidy(job, name), contents, identity,
+                                        digest_of(contents.data, contents.size) };
     /* As in clCompileProgram, the first header of a name is the one that is used. */
     if (!find(*table, known->file.path))
         add(table, known);
@@ -129,17 +135,12 @@ static bool is_clients(const struct job *job, const char *path)
            !string_after(path, REQUEST_HEADERS "/") && !string_after(path, TOOLCHAIN_HEADERS "/");
 }
 
-static int ask_client(struct job *job, struct source_file *file)
+static int take_answer(struct job *job, const struct file_ref *found, struct source_file *file)
 {
-    uplink_send(MESSAGE_LOOKUP, &(struct lookup_message){ &file->path, 1 });
-    struct file_list answer = uplink_receive(MESSAGE_FILES, &job->arena).files;
-    if (answer.count != 1)
-        return -EBADMSG;
-
-    const struct file_ref *found = &answer.files[0];
     switch (found->kind) {
     case FILE_REGULAR:
         file->identity = found->identity;
+        file->digest = found->digest;
         file->contents =
             span_of(arena_copy(&job->arena, found->contents.data, found->contents.size),
                     found->contents.size);
@@ -155,25 +156,96 @@ static int ask_client(struct job *job, struct source_file *file)
     }
 }
 
-static struct known_file *learn(struct job *job, const char *path)
+/* Finds out about those @paths that are not known yet, with one question to the client. */
+static void learn(struct job *job, const char *const *paths, size_t count)
 {
-    struct known_file *known = ARENA_NEW(&job->arena, struct known_file, 1);
-    const struct known_file *in_memory = find_in_memory(job, path);
-    if (in_memory)
-        known->file = in_memory->file;
-    known->file.path = arena_strdup(&job->arena, path);
-    if (!in_memory)
-        known->status = is_clients(job, path) ? ask_client(job, &known->file) : -ENOENT;
-    add(&job->lookups->by_path, known);
-    return known;
+    struct lookups *lookups = lookups_of(job);
+    const char **asked = NULL;
+    size_t asked_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (find(lookups->by_path, paths[i]))
+            continue;
+        struct known_file *known = ARENA_NEW(&job->arena, struct known_file, 1);
+        const struct known_file *in_memory = find_in_memory(job, paths[i]);
+        *known = (struct known_file){ .status = in_memory ? 0 : -ENOENT };
+        if (in_memory)
+            known->file = in_memory->file;
+        known->file.path = arena_strdup(&job->arena, paths[i]);
+        add(&lookups->by_path, known);
+        if (!in_memory && is_clients(job, paths[i]))
+            asked = job_extend_list(job, asked, asked_count++, known->file.path);
+    }
+    if (asked_count == 0)
+        return;
+
+    uplink_send(MESSAGE_LOOKUP, &(struct lookup_message){ asked, asked_count });
+    struct file_list answer = uplink_receive(MESSAGE_FILES, &job->arena).files;
+    for (size_t i = 0; i < asked_count; i++) {
+        struct known_file *known = find(lookups->by_path, asked[i]);
+        known->status =
+            i < answer.count ? take_answer(job, &answer.files[i], &known->file) : -EBADMSG;
+    }
 }
 
 int lookup_file(struct job *job, const char *path, const struct source_file **ret_file)
 {
-    struct known_file *known = find(lookups_of(job)->by_path, path) ?: learn(job, path);
+    learn(job, &path, 1);
+    struct known_file *known = find(job->lookups->by_path, path);
+    struct lookup_trace *trace = job->lookups->trace;
+    if (trace && !known->is_traced)
+        trace->paths = job_extend_list(job, trace->paths, trace->count++, known->file.path);
+    known->is_traced |= trace != NULL;
+
     if (known->status == 0)
         *ret_file = &known->file;
     return known->status;
+}
+
+/* A file's identity is a number within one job, so what counts is which paths share it. */
+static struct digest hash_answers(struct job *job, const struct lookup_trace *trace)
+{
+    uint64_t *identities = ARENA_NEW(&job->arena, uint64_t, trace->count);
+    size_t found = 0;
+    struct hasher hasher;
+    hasher_init(&hasher);
+    for (size_t i = 0; i < trace->count; i++) {
+        const struct known_file *known = find(job->lookups->by_path, trace->paths[i]);
+        hasher_add_u64(&hasher, (uint64_t)known->status);
+        if (known->status < 0)
+            continue;
+        size_t first = 0;
+        for (identities[found++] = known->file.identity; identities[first] != known->file.identity;)
+            first++;
+        hasher_add_u64(&hasher, first);
+        hasher_add(&hasher, &known->file.digest, sizeof(known->file.digest));
+    }
+    return hasher_finish(&hasher);
+}
+
+void lookup_trace_begin(struct job *job, struct lookup_trace *trace)
+{
+    lookups_of(job)->trace = trace;
+}
+
+void lookup_trace_end(struct job *job)
+{
+    struct lookup_trace *trace = MOVE(job->lookups->trace);
+    trace->answers = hash_answers(job, trace);
+
+    const char **paths = ARENA_NEW(&trace->arena, const char *, trace->count);
+    for (size_t i = 0; i < trace->count; i++) {
+        find(job->lookups->by_path, trace->paths[i])->is_traced = false;
+        paths[i] = arena_strdup(&trace->arena, trace->paths[i]);
+        trace->reaches_request |= !string_after(paths[i], TOOLCHAIN_HEADERS "/");
+    }
+    trace->paths = paths;
+}
+
+bool lookup_trace_holds(struct job *job, const struct lookup_trace *trace)
+{
+    learn(job, trace->paths, trace->count);
+    struct digest answers = hash_answers(job, trace);
+    return digest_equal(&answers, &trace->answers);
 }
 
 static int lookup_in(struct job *job, const char *directory, const char *name,

@@ -12,6 +12,7 @@ struct source_file {
     const char *path;
     struct span contents; /* with a NUL after them */
     uint64_t identity;    /* equal for two paths to one file */
+    struct digest digest; /* of the contents; zero for the toolchain's, which never change */
 };
 
 /* Makes @contents, which must last and have a NUL after them, the file at @path for every job. The
@@ -26,6 +27,22 @@ int lookup_file(struct job *job, const char *path, const struct source_file **re
  * that is NULL, and then the -I directories. Returns as lookup_file() does. */
 int lookup_include(struct job *job, const char *name, const char *includer,
                    const struct source_file **ret_file);
+
+/* A run of lookups and their answers, for something that is kept from one job to the next. */
+struct lookup_trace {
+    struct arena arena;
+    const char **paths;
+    size_t count;
+    struct digest answers;
+    bool reaches_request; /* some answer was not the toolchain's */
+};
+
+/* Notes in @trace, which is zero, the lookups between these two calls. */
+void lookup_trace_begin(struct job *job, struct lookup_trace *trace);
+void lookup_trace_end(struct job *job);
+
+/* Makes the lookups of @trace for this job, and returns whether the answers are the same. */
+bool lookup_trace_holds(struct job *job, const struct lookup_trace *trace);
 
 /* Lists the files that have been found, those of the toolchain too. */
 const struct source_file *const *lookup_found(struct job *job, size_t *ret_count);

@@ -25,3 +25,7 @@ $(WORKER): $(call objects,$(WORKER_SOURCES)) $(PROTO)
 
 all: $(WORKER)
 INSTALL += $(WORKER):$(LIBEXECDIR)/jitc-worker
+
+$(BUILD)/tests/fuzz/options: $(call objects,daemon/compiler/options.c)
+$(BUILD)/tests/tools/sandbox_probe: $(call objects,daemon/compiler/sandbox.c)
+$(BUILD)/tests/tools/sandbox_probe: LDLIBS += -lseccomp

@@ -1,7 +1,7 @@
 #include "daemon/compiler/pipeline.h"
 
-#include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/codegen.h"
+#include "daemon/compiler/ir/object.h"
 #include "daemon/compiler/kernels.h"
 #include "daemon/compiler/lookup.h"
 #include "daemon/compiler/registry.h"
@@ -55,16 +55,6 @@ static int describe(struct job *job)
     return job->frontend->describe(job);
 }
 
-static void write_unlowered(struct job *job, LLVMModuleRef module, struct buffer *out)
-{
-    if (job->request->output == JITC_OUTPUT_IR) {
-        module_print(module, out);
-        return;
-    }
-    CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef bitcode = bridge_write_bitcode(module);
-    buffer_add(out, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
-}
-
 static int lower(struct job *job, LLVMModuleRef module)
 {
     const struct backend *backend = job->backend;
@@ -95,8 +85,12 @@ int pipeline_run(struct job *job, struct buffer *binary)
     if (r < 0)
         return r;
     kernels_list(job, module);
-    if (output == JITC_OUTPUT_IR || output == JITC_OUTPUT_OBJECT) {
-        write_unlowered(job, module, binary);
+    if (output == JITC_OUTPUT_IR) {
+        module_print(module, binary);
+        return 0;
+    }
+    if (object_is_wanted(job)) {
+        object_write(job, module, binary);
         return 0;
     }
 

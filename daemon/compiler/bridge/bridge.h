@@ -22,7 +22,6 @@ struct bridge_file {
 enum bridge_clang_action {
     BRIDGE_CLANG_MODULE,     /* an unoptimized module */
     BRIDGE_CLANG_PRECOMPILE, /* a precompiled header */
-    BRIDGE_CLANG_PREPROCESS, /* nothing but the files that it reads */
 };
 
 struct bridge_clang_input {
@@ -33,6 +32,9 @@ struct bridge_clang_input {
     /* All that clang sees of a file system. Returns 0 or a negative errno. */
     int (*read_file)(void *context, const char *path, struct bridge_file *ret);
     void *context;
+    /* May be NULL. Gets the clang::CodeGenerator of a source without errors, while the AST lives.
+     */
+    void (*inspect)(void *code_generator);
 };
 
 /* The caller disposes of whatever is not NULL. */

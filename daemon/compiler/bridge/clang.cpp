@@ -166,9 +166,28 @@ class PrecompileAction : public GeneratePCHAction
     }
 };
 
-bool make_module(CompilerInstance &compiler, LLVMContextRef context, bridge_clang_output &output)
+class ModuleAction : public EmitLLVMOnlyAction
 {
-    Watched<EmitLLVMOnlyAction> action(output.read_clock, llvm::unwrap(context));
+    const bridge_clang_input &input;
+
+    void EndSourceFileAction() override
+    {
+        if (input.inspect && !getCompilerInstance().getDiagnostics().hasErrorOccurred())
+            input.inspect(getCodeGenerator());
+        EmitLLVMOnlyAction::EndSourceFileAction();
+    }
+
+  public:
+    explicit ModuleAction(const bridge_clang_input *input)
+        : EmitLLVMOnlyAction(llvm::unwrap(input->llvm)), input(*input)
+    {
+    }
+};
+
+bool make_module(CompilerInstance &compiler, const bridge_clang_input &input,
+                 bridge_clang_output &output)
+{
+    Watched<ModuleAction> action(output.read_clock, &input);
     if (!compiler.ExecuteAction(action))
         return false;
     output.module = llvm::wrap(action.takeModule().release());
@@ -183,12 +202,6 @@ bool precompile(CompilerInstance &compiler, bridge_clang_output &output)
         return false;
     output.precompiled = copy_to_buffer({ buffer->Data.data(), buffer->Data.size() });
     return true;
-}
-
-bool preprocess(CompilerInstance &compiler, bridge_clang_output &output)
-{
-    Watched<PreprocessOnlyAction> action(output.read_clock);
-    return compiler.ExecuteAction(action);
 }
 
 bool run(const bridge_clang_input &input, bridge_clang_output &output, raw_ostream &log)
@@ -210,11 +223,9 @@ bool run(const bridge_clang_input &input, bridge_clang_output &output, raw_ostre
 
     switch (input.action) {
     case BRIDGE_CLANG_MODULE:
-        return make_module(compiler, input.llvm, output);
+        return make_module(compiler, input, output);
     case BRIDGE_CLANG_PRECOMPILE:
         return precompile(compiler, output);
-    case BRIDGE_CLANG_PREPROCESS:
-        return preprocess(compiler, output);
     }
     return false;
 }

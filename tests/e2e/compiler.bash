@@ -1,0 +1,48 @@
+# What the tests of the compiler share.
+
+load helpers
+
+# One daemon serves a whole file, as a worker takes longer to start than most of these tests to run.
+# Each test still has a folder of its own, and an empty cache.
+setup_file() {
+	common_setup
+	start_daemon
+	export SCRATCH DAEMON_PID DAEMON_LOG
+}
+
+teardown_file() { common_teardown; }
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	jitcctl purge --all >/dev/null
+}
+
+teardown() { :; }
+
+# build FILE [ARGUMENT...]: compile for TARGET into out.elf, and print the JSON.
+build() { jitcctl compile --target "${TARGET:-gfx1030}" --json -o out.elf "$@"; }
+
+# emit KIND FILE [ARGUMENT...]: print a textual output.
+emit() { jitcctl compile --target "${TARGET:-gfx1030}" -o - --emit "$@"; }
+
+describe() { jitcctl compile --target "${TARGET:-gfx1030}" --json --emit description "$@"; }
+
+# holds FILTER: the JSON on standard input satisfies a jq filter.
+holds() {
+	local json
+	json=$(cat)
+	jq -e "$1" <<<"$json" >/dev/null || { echo "not true: $1"$'\n'"$json" && false; }
+}
+
+# same_as_fresh FILE [ARGUMENT...]: the caches change neither the binary, the metadata nor the log.
+same_as_fresh() {
+	local steady='del(.cache, .compile_us, .compile_ms, .elapsed_us, .elapsed_ms)'
+	build "$@" | jq "$steady" >cached.json
+	mv out.elf cached.elf
+	build --no-cache "$@" | jq "$steady" >fresh.json
+	cmp cached.elf out.elf
+	[ -s fresh.json ]
+	diff cached.json fresh.json
+}
+
+notes() { llvm-readelf-22 --notes "$1"; }
