@@ -31,7 +31,7 @@ static void draw(const char *vertex, const char *fragment, uint8_t *pixels)
     resource_shape(&picture, work_format("rgba8"), (uint32_t[]){ PICTURE_SIZE, PICTURE_SIZE, 1 },
                    1);
 
-    const char *options = "--target-env=vulkan1.3";
+    const char *options = "--target-env=vulkan1.3 -DBY_DERIVATIVES";
     vulkan_open(false);
     vulkan_draw(work_compile(vertex, "spirv", options, &work),
                 work_compile(fragment, "spirv", options, &work), &work,

@@ -15,3 +15,16 @@ $(TRIANGLE): $(call objects,client/examples/triangle.c) $$(LAUNCH) $$(CLIENT) $(
 	$(LINK) -lpng -lm
 
 test-programs: $(COMPARE_SHADER) $(COMPARE_PICTURE) $(TRIANGLE)
+
+# The fuzzer starts from the test shaders.
+SPIRV_FUZZER := $(BUILD)/tests/fuzz/spirv
+$(SPIRV_FUZZER): $(call objects,$(filter-out %/rows.c,$(wildcard daemon/compiler/spirv/*.c)) \
+	$(addprefix daemon/compiler/,job.c kernels.c module.c))
+$(SPIRV_FUZZER): LDLIBS += $(SPIRV_LIBS) -L$(LLVM_ROOT)/lib -lLLVM -lstdc++
+$(BUILD)/obj/tests/fuzz/spirv.%: CPPFLAGS += -isystem $(LLVM_ROOT)/include
+$(SPIRV_FUZZER).run: $(patsubst tests/shaders/%,$(SPIRV_FUZZER).found/%.spv, \
+	$(wildcard tests/shaders/compute/*.comp tests/shaders/graphics/* tests/shaders/kernels/*.cl))
+$(SPIRV_FUZZER).found/%.cl.spv: tests/shaders/%.cl
+	$(call say,SPIRV) tests/shaders/opencl-to-spirv $< $@
+$(SPIRV_FUZZER).found/%.spv: tests/shaders/%
+	$(call say,SPIRV) glslc --target-env=vulkan1.2 $< -o $@

@@ -101,11 +101,14 @@ static void create_image(const struct resource *resource, VkImageUsageFlags usag
 {
     const jitc_image *image = &resource->descriptor.image;
     VkImageSubresourceRange range = whole_image(resource);
+    bool is_cube = resource_type_has(resource, "Cube"),
+         is_array = resource_type_has(resource, "Array");
     VkImageType type = resource_type_has(resource, "1D")   ? VK_IMAGE_TYPE_1D
                        : resource_type_has(resource, "3D") ? VK_IMAGE_TYPE_3D
                                                            : VK_IMAGE_TYPE_2D;
     VkImageCreateInfo info = {
         VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+        .flags = is_cube ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0,
         .imageType = type,
         .format = resource->format->vulkan,
         .extent = { image->width, image->height, image->depth / range.layerCount },
@@ -125,10 +128,10 @@ static void create_image(const struct resource *resource, VkImageUsageFlags usag
         .image = object->image,
         .format = info.format,
         .subresourceRange = range,
-        .viewType = (resource_type_has(resource, "Array") ? VK_IMAGE_VIEW_TYPE_1D_ARRAY
-                                                          : VK_IMAGE_VIEW_TYPE_1D) +
-                    type,
+        .viewType = (is_array ? VK_IMAGE_VIEW_TYPE_1D_ARRAY : VK_IMAGE_VIEW_TYPE_1D) + type,
     };
+    if (is_cube)
+        view.viewType = is_array ? VK_IMAGE_VIEW_TYPE_CUBE_ARRAY : VK_IMAGE_VIEW_TYPE_CUBE;
     VULKAN(vkCreateImageView(vulkan.device, &view, NULL, &object->view));
 
     VkImageMemoryBarrier ready = {

@@ -65,7 +65,8 @@ static void list_parameters(struct spirv *s, const struct entry_point *entry,
         add_argument(
             arguments,
             (struct argument){
-                .name = definition_name(s, at->id),
+                .name =
+                    definition_get(s, at->id)->name ?: spirv_format(s, "arg%u", arguments->count),
                 .type_name = type_name(s, type),
                 .type = copied ? bytes_of(s, type, type->align) : type->llvm,
                 .align = type->kind == TYPE_POINTER && type->element ? type->element->align : 0,
@@ -85,6 +86,7 @@ static void call_kernel(struct spirv *s, const struct entry_point *entry)
         values[n] = copied ? copy_of_argument(s, n, copied) : LLVMGetParam(s->body.llvm, n);
         n++;
     }
+    function_export_twin(s, entry);
     function_call(s, entry->function, values, n);
 }
 
@@ -99,17 +101,34 @@ static const char *binding_name(struct spirv *s, const struct use *use)
     return *name ? name : spirv_format(s, "set%u_binding%u", use->set, use->binding);
 }
 
+static bool is_read_only(struct spirv *s, const struct variable *buffer)
+{
+    const struct type *block = buffer->type;
+    bool all_members = true;
+
+    for (uint32_t i = 0; i < block->length; i++)
+        all_members &=
+            decoration_find(block->members[i].decorations, SpvDecorationNonWritable) != NULL;
+    return all_members || decoration_get(s, buffer->instruction->id, SpvDecorationNonWritable) ||
+           (buffer->storage == SpvStorageClassUniform &&
+            decoration_get(s, block->instruction->id, SpvDecorationBlock));
+}
+
 /* Variables that alias one binding share its arguments. */
-static void list_binding(struct spirv *s, struct use *first, struct use *end, struct arguments *arguments)
+static void list_binding(struct spirv *s, struct use *first, struct use *end,
+                         struct arguments *arguments)
 {
     const struct type *type = first->variable->type;
-    bool single = is_single_buffer(first->variable), needs_size = false;
+    bool single = is_single_buffer(first->variable), needs_size = false, is_const = true;
 
     for (const struct use *use = first; use < end; use++) {
         if (is_single_buffer(use->variable) != single)
-            spirv_fail(s, "binding %u of set %u is both a buffer and something else", use->binding, use->set);
-        if (use->variable->type->kind == TYPE_ARRAY && use->variable->type->element->kind == TYPE_ARRAY)
+            spirv_fail(s, "binding %u of set %u is both a buffer and something else", use->binding,
+                       use->set);
+        if (use->variable->type->kind == TYPE_ARRAY &&
+            use->variable->type->element->kind == TYPE_ARRAY)
             spirv_fail(s, "arrays of arrays of descriptors are not supported");
+        is_const &= !single || is_read_only(s, use->variable);
         needs_size |= single && use->variable->length_is_queried;
     }
 
@@ -118,7 +137,7 @@ static void list_binding(struct spirv *s, struct use *first, struct use *end, st
         .type_name = single ? spirv_format(s, "%s*", type_name(s, type)) : "jitc_descriptor*",
         .type = LLVMPointerTypeInContext(s->context, SPACE_GLOBAL),
         .align = single ? JITC_SHADER_BUFFER_ALIGNMENT : _Alignof(jitc_descriptor),
-        .is_const = !single,
+        .is_const = is_const,
     };
     struct argument size = { .name = spirv_format(s, "%s_size", address.name), "ulong", s->i64 };
     int address_index = add_argument(arguments, address);
@@ -130,7 +149,8 @@ static void list_binding(struct spirv *s, struct use *first, struct use *end, st
     }
 }
 
-static void list_resources(struct spirv *s, const struct entry_point *entry, struct arguments *arguments)
+static void list_resources(struct spirv *s, const struct entry_point *entry,
+                           struct arguments *arguments)
 {
     struct use *end = entry->uses + entry->n_uses;
 
@@ -168,6 +188,9 @@ static LLVMValueRef place_variable(struct spirv *s, const struct entry_point *en
     bool is_compute = entry->model == SpvExecutionModelGLCompute;
     if (variable->storage != SpvStorageClassPrivate && (!is_varying || (is_compute && !builtin)))
         spirv_unsupported(s, "StorageClass", variable->storage);
+
+    if (!is_compute && graphics_slope_distance(s, variable))
+        return graphics_allocate_with_slopes(s, variable);
 
     LLVMValueRef address =
         variable_allocate(s, variable->type, variable_initializer(variable->instruction));

@@ -109,6 +109,17 @@ static LLVMValueRef declaration_of(struct spirv *s, struct function *function)
     return function->llvm;
 }
 
+void function_export_twin(struct spirv *s, const struct entry_point *entry)
+{
+    const char *name = spirv_format(s, KERNEL_TWIN_PREFIX "%s", entry->name);
+    LLVMValueRef function = declaration_of(s, entry->function);
+
+    if (LLVMGetNamedFunction(s->module, name) || LLVMGetLinkage(function) != LLVMInternalLinkage)
+        return;
+    LLVMSetValueName2(function, name, strlen(name));
+    LLVMSetLinkage(function, LLVMExternalLinkage);
+}
+
 void function_begin(struct spirv *s, LLVMValueRef llvm)
 {
     s->body = (struct body){ .llvm = llvm, .first_site = int32(s, 0) };

@@ -264,6 +264,11 @@ static LLVMValueRef translate_geometric(struct spirv *s, uint32_t opcode, LLVMVa
         return reflect(s, x, y);
     case GLSLstd450Refract:
         return refract(s, x, y, z);
+    case GLSLstd450InterpolateAtCentroid: /* a pixel has one sample, at its centre */
+    case GLSLstd450InterpolateAtSample:
+        return graphics_interpolate(s, NULL);
+    case GLSLstd450InterpolateAtOffset:
+        return graphics_interpolate(s, y);
     case GLSLstd450Determinant:
         return matrix_determinant(s, operand_value(s, 0));
     case GLSLstd450MatrixInverse:

@@ -12,6 +12,10 @@ enum { BATCH_INPUTS, BATCH_OUTPUTS, BATCH_COUNT, BATCH_OUTPUT_STRIDE };
 enum { VERTEX_INPUT_STRIDE = BATCH_OUTPUT_STRIDE + 1, VERTEX_FIRST, VERTEX_INSTANCE };
 enum { FRAGMENT_PLANES = BATCH_OUTPUT_STRIDE + 1 };
 
+/* To be interpolated anew, an input is followed by four more of its type, such that at an offset it
+ * is value + (SLOPE . offset) / (1 + DEPTH_SLOPE . offset). */
+enum { SLOPE = 1, DEPTH_SLOPE = SLOPE + 2, WITH_SLOPES = DEPTH_SLOPE + 2 };
+
 struct invocation {
     const struct entry_point *entry;
     LLVMValueRef index;  /* in the batch */
@@ -21,6 +25,7 @@ struct invocation {
 
     /* Only a fragment has these. */
     LLVMValueRef planes;
+    uint64_t slope_distance; /* of the input that is being read */
     LLVMValueRef x, y, depth, inverse_w, w;
 };
 
@@ -91,6 +96,74 @@ static LLVMValueRef read_component(struct spirv *s, const struct invocation *at,
     return build_bitcast(s, varying->no_perspective ? value : real_mul(s, value, at->w), s->i32);
 }
 
+uint64_t graphics_slope_distance(const struct spirv *s, const struct variable *variable)
+{
+    bool has_slopes = s->interpolates_anew && variable->storage == SpvStorageClassInput;
+    return has_slopes && variable->type->size <= MAX_VARIABLE_SIZE
+               ? type_padded_size(variable->type)
+               : 0;
+}
+
+LLVMValueRef graphics_allocate_with_slopes(struct spirv *s, const struct variable *variable)
+{
+    LLVMTypeRef type = LLVMArrayType2(s->i8, WITH_SLOPES * graphics_slope_distance(s, variable));
+    LLVMValueRef address = build_temporary(s, type, variable->type->align);
+
+    LLVMBuildMemSet(s->builder, address, int_constant(s->i8, 0),
+                    int_constant(s->i64, LLVMGetArrayLength2(type)), 1);
+    return address;
+}
+
+static void note_slopes(struct spirv *s, const struct invocation *at, const struct varying *varying,
+                        LLVMValueRef address, uint64_t component)
+{
+    for (unsigned axis = 0; axis < 2; axis++) {
+        uint64_t field = axis ? offsetof(jitc_plane, dy) : offsetof(jitc_plane, dx);
+        LLVMValueRef slope = build_load(
+            s, s->f32, at->planes, (JITC_PLANE_INPUTS + component) * sizeof(jitc_plane) + field);
+
+        if (!varying->no_perspective) {
+            LLVMValueRef of_depth = build_load(s, s->f32, at->planes,
+                                               JITC_PLANE_INVERSE_W * sizeof(jitc_plane) + field);
+            slope = real_mul(
+                s, real_sub(s, slope, real_mul(s, build_load(s, s->f32, address, 0), of_depth)),
+                at->w);
+            build_store(s, real_mul(s, of_depth, at->w), address,
+                        (DEPTH_SLOPE + axis) * at->slope_distance);
+        }
+        build_store(s, slope, address, (SLOPE + axis) * at->slope_distance);
+    }
+}
+
+static LLVMValueRef change_over(struct spirv *s, struct value input, unsigned slope,
+                                LLVMValueRef offset)
+{
+    LLVMValueRef changes[2];
+
+    for (unsigned axis = 0; axis < 2; axis++)
+        changes[axis] = real_mul(
+            s,
+            build_load(s, input.pointee->llvm, input.llvm, (slope + axis) * input.slope_distance),
+            build_part(s, offset, axis));
+    return real_add(s, changes[0], changes[1]);
+}
+
+LLVMValueRef graphics_interpolate(struct spirv *s, LLVMValueRef offset)
+{
+    struct value input = operand_pointer(s, 0);
+    if (!input.slope_distance || scalar_of(input.pointee->llvm) != s->f32)
+        spirv_fail(s, "only a fragment's input of 32-bit floats can be interpolated");
+
+    LLVMValueRef value = build_load(s, input.pointee->llvm, input.llvm, 0);
+    if (!offset)
+        return value;
+    LLVMValueRef change = change_over(s, input, SLOPE, offset);
+    return real_add(
+        s, value,
+        real_div(s, change,
+                 real_add(s, real_like(value, 1), change_over(s, input, DEPTH_SLOPE, offset))));
+}
+
 /* A narrow scalar travels widened to one component, and a 64-bit one as two. */
 static LLVMTypeRef carrier_of(struct spirv *s, const struct type *scalar)
 {
@@ -107,6 +180,8 @@ static void read_scalar(struct spirv *s, const struct invocation *at, const stru
                            VALUES(bits, read_component(s, at, varying, component + 1)));
     memory_store(s, type, address,
                  build_resize(s, build_bitcast(s, bits, carrier_of(s, type)), type->llvm, false));
+    if (at->planes && at->slope_distance && type->llvm == s->f32 && !varying->flat)
+        note_slopes(s, at, varying, address, component);
 }
 
 static void write_scalar(struct spirv *s, const struct invocation *at,
@@ -230,7 +305,7 @@ static void after_shader(struct spirv *s, const struct invocation *at,
             sizeof(float));
 }
 
-static void for_each_varying(struct spirv *s, const struct invocation *at,
+static void for_each_varying(struct spirv *s, struct invocation *at,
                              __typeof__(before_shader) *visit)
 {
     for (const struct use *use = at->entry->uses; use < at->entry->uses + at->entry->n_uses;
@@ -238,6 +313,7 @@ static void for_each_varying(struct spirv *s, const struct invocation *at,
         const struct variable *variable = use->variable;
         if (variable->storage != SpvStorageClassInput && variable->storage != SpvStorageClassOutput)
             continue;
+        at->slope_distance = graphics_slope_distance(s, variable);
         for (const struct varying *varying = interface_varyings(s, variable); varying;
              varying = varying->next)
             visit(s, at, variable, varying, build_offset(s, use->address, varying->offset));

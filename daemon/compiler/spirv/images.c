@@ -6,11 +6,12 @@
 
 #define LAYER 2 /* where the library has an array's layer, whatever the dimensions */
 #define LEVEL 3
+#define FACES 6
 
 struct image {
     LLVMValueRef texels, sampler;
     unsigned dimensions;
-    bool is_array;
+    bool is_array, is_cube;
 };
 
 /* The optional operands that follow an instruction's own. Each is NULL if absent. */
@@ -31,7 +32,8 @@ static struct image describe(struct spirv *s, const struct type *type, LLVMValue
         spirv_fail(s, "an operand is not an image");
 
     SpvDim dim = instruction_word(s, type->instruction, IMAGE_DIM);
-    image.dimensions = dim == SpvDim3D ? 3 : dim == SpvDim2D ? 2 : 1;
+    image.is_cube = dim == SpvDimCube;
+    image.dimensions = dim == SpvDim3D ? 3 : dim == SpvDim2D || image.is_cube ? 2 : 1;
     image.is_array = instruction_word(s, type->instruction, IMAGE_ARRAYED);
     s->uses_images = true;
     return image;
@@ -103,10 +105,19 @@ static LLVMValueRef coordinates(struct spirv *s, const struct image *image, LLVM
 {
     LLVMValueRef result = padded(s, given, image->dimensions, scalar);
 
-    if (!image->is_array)
+    if (!image->is_array && !image->is_cube)
         return result;
     return build_with_part(s, result, LAYER,
                            build_resize(s, build_part(s, given, image->dimensions), scalar, true));
+}
+
+/* A cube is sampled by direction, and is otherwise an array of faces. */
+static LLVMValueRef sample_position(struct spirv *s, const struct image *image, LLVMValueRef given)
+{
+    if (!image->is_cube)
+        return coordinates(s, image, given, s->f32);
+    return build_call(s, "__jitc_cube_position", LLVMVectorType(s->f32, 4),
+                      VALUES(image->texels, padded(s, given, 3 + image->is_array, s->f32)));
 }
 
 static LLVMValueRef texel_position(struct spirv *s, const struct image *image, unsigned operands_at)
@@ -184,10 +195,15 @@ static LLVMValueRef level_of_detail(struct spirv *s, const struct image *image,
 
     if (operands->lod)
         return build_resize(s, operands->lod, s->f32, true);
-    for (unsigned axis = 0; axis < 2; axis++)
-        gradients[axis] =
-            padded(s, operands->gradient[axis] ?: subgroup_derivative(s, position, axis, false),
-                   image->dimensions, s->f32);
+    for (unsigned axis = 0; axis < 2; axis++) {
+        LLVMValueRef change =
+            operands->gradient[axis] ?: subgroup_derivative(s, position, axis, false);
+
+        gradients[axis] = padded(s, change, image->dimensions + image->is_cube, s->f32);
+        if (image->is_cube)
+            gradients[axis] = build_call(s, "__jitc_cube_gradient", LLVMVectorType(s->f32, 4),
+                                         VALUES(padded(s, position, 3, s->f32), gradients[axis]));
+    }
     return build_call(s, "__jitc_image_lod", s->f32,
                       VALUES(image->texels, gradients[0], gradients[1]));
 }
@@ -209,7 +225,7 @@ static LLVMValueRef sample(struct spirv *s, bool compares, bool projects)
     LLVMValueRef lod = level_of_detail(s, &image, &operands, position);
     return call_for_texel(s, "__jitc_image_sample",
                           VALUES(image.texels, image.sampler, int32(s, image.dimensions),
-                                 coordinates(s, &image, position, s->f32),
+                                 int32(s, image.is_cube), sample_position(s, &image, position),
                                  padded(s, operands.offset, image.dimensions, s->i32),
                                  operands.bias ? real_add(s, lod, operands.bias) : lod,
                                  operands.min_lod ?: real_constant(s->f32, -INFINITY),
@@ -222,11 +238,12 @@ static LLVMValueRef gather(struct spirv *s, bool compares)
     struct image_operands operands = read_operands(s, 3);
     LLVMValueRef third = build_resize(s, operand(s, 2), compares ? s->f32 : s->i32, true);
 
-    return call_for_texel(
-        s, "__jitc_image_gather",
-        VALUES(image.texels, image.sampler, coordinates(s, &image, operand(s, 1), s->f32),
-               padded(s, operands.offset, image.dimensions, s->i32), compares ? int32(s, 0) : third,
-               int32(s, compares), compares ? third : real_constant(s->f32, 0)));
+    return call_for_texel(s, "__jitc_image_gather",
+                          VALUES(image.texels, image.sampler, int32(s, image.is_cube),
+                                 sample_position(s, &image, operand(s, 1)),
+                                 padded(s, operands.offset, image.dimensions, s->i32),
+                                 compares ? int32(s, 0) : third, int32(s, compares),
+                                 compares ? third : real_constant(s->f32, 0)));
 }
 
 static LLVMValueRef query_lod(struct spirv *s)
@@ -251,6 +268,11 @@ static LLVMValueRef query_size(struct spirv *s, LLVMValueRef level)
     LLVMValueRef size = build_resize(s, measure(s, &image, level), result_type(s)->llvm, false);
     LLVMValueRef result = constant_null(s, result_type(s));
 
+    if (image.is_cube) {
+        LLVMValueRef faces = build_part(s, size, LAYER);
+        size = build_with_part(s, size, LAYER,
+                               build_binary(s, LLVMUDiv, faces, int_like(faces, FACES)));
+    }
     for (unsigned i = 0; i < image.dimensions + image.is_array; i++)
         result =
             build_with_part(s, result, i, build_part(s, size, i < image.dimensions ? i : LAYER));

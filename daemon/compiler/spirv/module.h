@@ -99,6 +99,7 @@ struct value {
     /* Of a pointer: */
     const struct type *pointee; /* with the layout of the place that it points to */
     LLVMValueRef buffer_size;   /* if it points to a whole buffer */
+    uint64_t slope_distance;    /* if it points into a fragment's input: see graphics.c */
     bool is_volatile;
     bool may_be_null;
 };
@@ -203,6 +204,7 @@ struct spirv {
     uint32_t workgroup_size; /* the constant that is decorated so, or 0 */
     bool is_opencl;
     bool has_fragment_shader;
+    bool interpolates_anew; /* it has GLSL's interpolateAt functions */
 
     const struct instruction *at; /* the one that is being read or translated */
     unsigned constant_depth;

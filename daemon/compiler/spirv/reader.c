@@ -254,6 +254,9 @@ static void read_mode(struct spirv *s)
 static void read_annotation(struct spirv *s)
 {
     switch (s->at->opcode) {
+    case SpvOpCapability:
+        s->interpolates_anew |= word(s, 0) == SpvCapabilityInterpolationFunction;
+        break;
     case SpvOpEntryPoint:
         read_entry_point(s);
         break;

@@ -150,7 +150,8 @@ static void reflect_binding(struct spirv *s, jitc_kernel *kernel, const struct u
     if (!use->is_binding && use->variable->storage != SpvStorageClassPushConstant)
         return;
 
-    jitc_binding *binding = JOB_APPEND(s->job, jitc_binding, kernel->bindings, kernel->binding_count);
+    jitc_binding *binding =
+        JOB_APPEND(s->job, jitc_binding, kernel->bindings, kernel->binding_count);
     *binding = (jitc_binding){
         .name = interface_name(s, use->variable),
         .kind = binding_kind(s, use->variable),

@@ -54,6 +54,7 @@ static const uint32_t shader_capabilities[] = {
     SpvCapabilityGroupNonUniformClustered,
     SpvCapabilityGroupNonUniformQuad,
     SpvCapabilityDerivativeControl,
+    SpvCapabilityInterpolationFunction,
     SpvCapabilityComputeDerivativeGroupLinearNV,
     SpvCapabilityComputeDerivativeGroupQuadsNV,
     SpvCapabilityDemoteToHelperInvocation,
@@ -61,6 +62,8 @@ static const uint32_t shader_capabilities[] = {
     SpvCapabilityImage1D,
     SpvCapabilitySampledBuffer,
     SpvCapabilityImageBuffer,
+    SpvCapabilitySampledCubeArray,
+    SpvCapabilityImageCubeArray,
     SpvCapabilityImageQuery,
     SpvCapabilityImageGatherExtended,
     SpvCapabilityMinLod,
@@ -120,7 +123,7 @@ static const uint32_t packed_formats[] = {
     SpvImageFormatRgb10a2ui,
 };
 
-static const uint32_t dims[] = { SpvDim1D, SpvDim2D, SpvDim3D, SpvDimBuffer };
+static const uint32_t dims[] = { SpvDim1D, SpvDim2D, SpvDim3D, SpvDimCube, SpvDimBuffer };
 
 static bool contains(const uint32_t *list, size_t n, uint32_t value)
 {

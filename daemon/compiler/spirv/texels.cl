@@ -6,6 +6,8 @@
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
+#define FACES 6
+
 typedef const global jitc_descriptor *descriptor;
 
 static bool holds_integers(descriptor image)
@@ -175,9 +177,55 @@ static int wrap(int i, int size, uint mode)
     }
 }
 
+/* A direction as a face of a cube sees it: across, down, and towards the face. */
+static float3 seen_by_face(float3 d, int face)
+{
+    float sign = face % 2 ? -1 : 1;
+    return face < 2   ? (float3)(-sign * d.z, -d.y, sign * d.x)
+           : face < 4 ? (float3)(d.x, sign * d.z, sign * d.y)
+                      : (float3)(sign * d.x, -d.y, sign * d.z);
+}
+
+/* The inverse of that. */
+static float3 seen_from_centre(float3 f, int face)
+{
+    float sign = face % 2 ? -1 : 1;
+    return face < 2   ? (float3)(sign * f.z, -f.y, -sign * f.x)
+           : face < 4 ? (float3)(f.x, sign * f.z, sign * f.y)
+                      : (float3)(sign * f.x, -f.y, sign * f.z);
+}
+
+static int face_towards(float3 d)
+{
+    float3 size = fabs(d);
+    return size.z >= size.x && size.z >= size.y ? 4 + (d.z < 0)
+           : size.y >= size.x                   ? 2 + (d.y < 0)
+                                                : d.x < 0;
+}
+
+/* Turns a direction into a position in the array of faces, of which this cube's begin at @first. */
+static float4 position_on_cube(float3 direction, int first)
+{
+    int face = face_towards(direction);
+    float3 seen = seen_by_face(direction, face);
+    return (float4)(0.5f * seen.xy / seen.z + 0.5f, first + face, 0);
+}
+
+/* A texel beyond the edge of a face is one of the next face's. */
+static int4 wrap_around_cube(int4 at, int4 size)
+{
+    if (all(as_uint2(at.xy) < as_uint2(size.xy)))
+        return at;
+    float2 centre = (2 * convert_float2(at.xy) + 1) / size.x - 1;
+    float4 position =
+        position_on_cube(seen_from_centre((float3)(centre, 1), at.z % FACES), at.z - at.z % FACES);
+    return (int4)(min(convert_int2(position.xy * size.x), size.x - 1), (int)position.z, at.w);
+}
+
 struct lookup {
     descriptor image, sampler;
     int dimensions;
+    bool is_cube;
     float4 position;
     int4 offset;
     bool compares;
@@ -200,10 +248,15 @@ static uint4 read_wrapped(struct lookup lookup, int4 at, int4 size)
 
 #pragma unroll
     for (int i = 0; i < 3; i++)
-        if (i < lookup.dimensions)
+        if (i < lookup.dimensions && !lookup.is_cube)
             at[i] = wrap(at[i], size[i], sampler->address_mode[i]);
+    if (lookup.is_cube)
+        at = wrap_around_cube(at, size);
 
-    uint4 texel = any(at < 0) ? complete(lookup.image, vload4(0, sampler->border.u))
+    const global uint *color = sampler->border.u;
+    uint4 border = (uint4)(color[0], color[1], color[2], color[3]);
+
+    uint4 texel = any(at < 0) ? complete(lookup.image, border)
                               : __jitc_image_read(lookup.image, lookup.dimensions, at);
     return lookup.compares ? compare(lookup, as_float(texel.x)) : texel;
 }
@@ -254,6 +307,21 @@ float __jitc_image_lod(descriptor image, float4 along_x, float4 along_y)
     return 0.5f * log2(fmax(dot(along_x, along_x), dot(along_y, along_y)));
 }
 
+/* How a position on a cube's face changes with the direction. */
+float4 __jitc_cube_gradient(float4 direction, float4 change)
+{
+    int face = face_towards(direction.xyz);
+    float3 seen = seen_by_face(direction.xyz, face), moved = seen_by_face(change.xyz, face);
+    return (float4)(0.5f * (moved.xy * seen.z - seen.xy * moved.z) / (seen.z * seen.z), 0, 0);
+}
+
+/* The fourth component of @direction picks a cube in an array. */
+float4 __jitc_cube_position(descriptor image, float4 direction)
+{
+    int cube = (int)fmin(fmax(rint(direction.w), 0.0f), (float)(image->image.depth / FACES) - 1);
+    return position_on_cube(direction.xyz, FACES * cube);
+}
+
 static float clamp_lod(descriptor sampler, float lod, float lowest)
 {
     return fmin(fmax(lod + sampler->sampler.lod_bias, fmax(lowest, sampler->sampler.min_lod)),
@@ -274,10 +342,12 @@ uint4 __jitc_image_query_lod(descriptor image, descriptor sampler, float lod)
     return as_uint4((float4)(level, lod + sampler->sampler.lod_bias, 0, 0));
 }
 
-uint4 __jitc_image_sample(descriptor image, descriptor sampler, int dimensions, float4 position,
-                          int4 offset, float lod, float min_lod, int compares, float reference)
+uint4 __jitc_image_sample(descriptor image, descriptor sampler, int dimensions, int is_cube,
+                          float4 position, int4 offset, float lod, float min_lod, int compares,
+                          float reference)
 {
-    struct lookup lookup = { image, sampler, dimensions, position, offset, compares, reference };
+    struct lookup lookup = { image,    sampler, dimensions, is_cube,
+                             position, offset,  compares,   reference };
     lod = clamp_lod(sampler, lod, min_lod);
     uint filter = lod > 0 ? sampler->sampler.min_filter : sampler->sampler.mag_filter;
     bool is_linear = filter == JITC_FILTER_LINEAR && !holds_integers(image);
@@ -290,10 +360,10 @@ uint4 __jitc_image_sample(descriptor image, descriptor sampler, int dimensions, 
         mix(as_float4(texel), as_float4(filter_level(lookup, (int)level + 1, is_linear)), blend));
 }
 
-uint4 __jitc_image_gather(descriptor image, descriptor sampler, float4 position, int4 offset,
-                          int component, int compares, float reference)
+uint4 __jitc_image_gather(descriptor image, descriptor sampler, int is_cube, float4 position,
+                          int4 offset, int component, int compares, float reference)
 {
-    struct lookup lookup = { image, sampler, 2, position, offset, compares, reference };
+    struct lookup lookup = { image, sampler, 2, is_cube, position, offset, compares, reference };
     struct footprint footprint = find_footprint(lookup, 0, true);
     uint4 result = 0;
 

@@ -168,6 +168,8 @@ LLVMValueRef function_add(struct spirv *s, const char *name, LLVMTypeRef type);
 void function_define(struct spirv *s, struct function *function);
 void function_begin(struct spirv *s, LLVMValueRef llvm);
 void function_end(struct spirv *s);
+/* Lets other modules call a kernel, unless this one exports a function for that itself. */
+void function_export_twin(struct spirv *s, const struct entry_point *entry);
 LLVMValueRef function_call(struct spirv *s, struct function *callee, const LLVMValueRef *arguments,
                            size_t n);
 /* Leaves the function, whatever it should return. */
@@ -282,4 +284,9 @@ void entry_point_wrap(struct spirv *s, struct entry_point *entry);
 unsigned graphics_declare(struct spirv *s, struct entry_point *entry,
                           struct argument *ret_arguments);
 #define GRAPHICS_MAX_ARGUMENTS 7
+/* 0 unless @variable is an input that is followed by its slopes. */
+uint64_t graphics_slope_distance(const struct spirv *s, const struct variable *variable);
+LLVMValueRef graphics_allocate_with_slopes(struct spirv *s, const struct variable *variable);
+/* The input that operand 0 points to, at @offset from the pixel's centre; NULL is the centre. */
+LLVMValueRef graphics_interpolate(struct spirv *s, LLVMValueRef offset);
 void graphics_run(struct spirv *s, const struct entry_point *entry);

@@ -158,6 +158,7 @@ struct value variable_address(struct spirv *s, struct variable *variable)
 
     struct value address = value_of(type_get(s, variable->instruction->type), NULL);
     address.is_volatile = memory_is_volatile(definition->decorations);
+    address.slope_distance = graphics_slope_distance(s, variable);
 
     if (per_function) {
         LLVMBasicBlockRef here = LLVMGetInsertBlock(s->builder);

@@ -43,7 +43,7 @@ void main()
         textureProjLod(mirrored, vec3(p.xy * 4, 4), 0), texelFetch(mipmaps, ivec2(i % 4, i % 2), 2),
         textureGather(nearest, p.xy, 2), textureGatherOffset(clamped, p.xy, ivec2(1, -1)),
         vec4(textureLod(depths, vec3(p.xy, abs(p.z) / 2), 0)),
-        textureLod(sampler1D(separate[gl_WorkGroupID.x], filters), p.x, 0), textureLod(integers, p.xy, 0),
+        textureLod(sampler1D(separate[1], filters), p.x, 0), textureLod(integers, p.xy, 0),
         texelFetch(texels, int(i)), vec4(textureSize(mipmaps, 3 * int(gl_WorkGroupID.x)), textureQueryLevels(mipmaps), 0),
         vec4(textureSize(layers, 1), textureSize(volume, 1).z));
 }

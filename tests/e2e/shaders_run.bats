@@ -1,0 +1,103 @@
+#!/usr/bin/env bats
+# Shaders and OpenCL's SPIR-V, run on the host target.
+
+load helpers
+load ../shaders/shaders
+
+setup() {
+	common_setup
+	start_daemon
+}
+
+# draw VERTEX FRAGMENT: the example's picture is lavapipe's, within one step of rounding.
+draw() {
+	"$JITC_BUILD/examples/triangle" "$ROOT/$1" "$ROOT/$2" picture.png
+	"$TOOLS/compare-picture" "$ROOT/$1" "$ROOT/$2" picture.png 1
+}
+
+# assemble NAME: a module of OpenCL's from standard input, after the declarations that all share.
+assemble() {
+	{
+		printf 'OpCapability %s\n' Addresses Kernel Linkage Int8 Int64
+		echo '%std = OpExtInstImport "OpenCL.std"'
+		echo 'OpMemoryModel Physical64 OpenCL'
+		sed '/^TYPES$/c\
+%void = OpTypeVoid %char = OpTypeInt 8 0 %int = OpTypeInt 32 0 %long = OpTypeInt 64 0\
+%bool = OpTypeBool %ints = OpTypePointer CrossWorkgroup %int %kernel = OpTypeFunction %void %ints\
+%unary = OpTypeFunction %int %int %zero = OpConstant %int 0 %one = OpConstant %int 1'
+	} | spirv-as --target-env spv1.2 -o "$1" -
+}
+
+@test "each family of instructions gives what lavapipe gives" {
+	compare_instruction_families
+}
+
+@test "the compute shaders of the GLSL manifest give what lavapipe gives" {
+	compare_glsl_manifest
+}
+
+@test "a sample of the relaxed GLSL manifest gives what lavapipe and piglit give" {
+	compare_relaxed_manifest some
+}
+
+@test "the comparison notices a wrong value" {
+	run -1 "$TOOLS/compare-shader" "$SHADERS/compute/wide_atomics.comp" expect:total=2016
+	[[ $output == *"2016.5, not 2016"* ]]
+	run -1 "$TOOLS/compare-shader" "$SHADERS/compute/transcendental.comp" tolerance=1e-12
+}
+
+@test "the triangle example draws lavapipe's picture" {
+	draw client/examples/triangle.vert client/examples/triangle.frag
+}
+
+@test "interpolation, derivatives and discard match lavapipe" {
+	draw tests/shaders/graphics/varyings.vert tests/shaders/graphics/varyings.frag
+	draw client/examples/triangle.vert tests/shaders/graphics/demote.frag
+	draw tests/shaders/graphics/varyings.vert tests/shaders/graphics/offsets.frag
+}
+
+@test "a fragment that is uncovered or discarded changes no memory" {
+	cat >count.frag <<-'END'
+		#version 450
+		layout(binding = 0) buffer Marks { int count; int marks[4]; };
+		void main() {
+			int i = int(gl_FragCoord.x) + 2 * int(gl_FragCoord.y);
+			if (i == 1) discard;
+			atomicAdd(count, 1);
+			marks[i] = 7;
+		}
+	END
+	run -0 jitcctl launch count.frag --kernel main --global 64 --arg int:0,0,0,11 --arg int:zeros:16 \
+		--arg 1 --arg 16 --arg float:0,0,0,0,0,1 --arg int:zeros:5
+	[[ $output == *"2 7 0 0 7"* ]]
+}
+
+@test "OpenCL's SPIR-V: a loop with two entries, and printf" {
+	assemble loop.spv <<-'END'
+		OpEntryPoint Kernel %outer "outer"
+		TYPES
+		%ten = OpConstant %int 10 %four = OpConstant %int 4
+		%percent = OpConstant %char 37 %d = OpConstant %char 100 %newline = OpConstant %char 10
+		%nul = OpConstant %char 0 %Text = OpTypeArray %char %four
+		%text = OpConstantComposite %Text %percent %d %newline %nul
+		%Format = OpTypePointer UniformConstant %Text %Chars = OpTypePointer UniformConstant %char
+		%format = OpVariable %Format UniformConstant %text
+		%inner = OpFunction %void None %kernel %p = OpFunctionParameter %ints
+		%start = OpLabel %x = OpLoad %int %p %small = OpULessThan %bool %x %four
+		OpBranchConditional %small %add %double
+		%add = OpLabel %a = OpPhi %int %x %start %b2 %double %a2 = OpIAdd %int %a %one
+		OpBranch %double
+		%double = OpLabel %b = OpPhi %int %x %start %a2 %add %b2 = OpIAdd %int %b %b
+		%again = OpULessThan %bool %b2 %ten
+		OpBranchConditional %again %add %end
+		%end = OpLabel OpStore %p %b2 OpReturn OpFunctionEnd
+		%outer = OpFunction %void None %kernel %q = OpFunctionParameter %ints
+		%begin = OpLabel %call = OpFunctionCall %void %inner %q %y = OpLoad %int %q
+		%chars = OpBitcast %Chars %format %n = OpExtInst %int %std printf %chars %y
+		OpReturn OpFunctionEnd
+	END
+	run -0 jitcctl launch loop.spv --kernel outer --global 1 --arg 1
+	[ "${lines[0]}" = 10 ]
+	run -0 jitcctl launch loop.spv --kernel outer --global 1 --arg 4
+	[ "${lines[0]}" = 18 ]
+}

@@ -1,0 +1,27 @@
+#!/usr/bin/env bats
+# The compute shaders of the differential test as cubins, against NVIDIA's own Vulkan driver.
+
+load ../e2e/helpers
+load ../shaders/shaders
+
+setup() {
+	common_setup
+	start_daemon
+}
+
+@test "each family of instructions gives what the Vulkan driver gives" {
+	compare_instruction_families cuda
+}
+
+@test "the compute shaders of the GLSL manifest give what the Vulkan driver gives" {
+	compare_glsl_manifest cuda
+}
+
+@test "a sample of the relaxed GLSL manifest gives what the Vulkan driver and piglit give" {
+	compare_relaxed_manifest some cuda
+}
+
+@test "llama.cpp's matrix products, softmax and dequantization give what the Vulkan driver gives" {
+	"$ROOT/scripts/fetch-shaders" "$LLAMA_SHADERS"
+	compare_llama_shaders cuda
+}
