@@ -197,9 +197,6 @@ static void succeed(struct job *job, const struct entry *entry, bool is_cacheabl
         job_refuse(job, -ENOMEM, "the daemon is out of memory");
         return;
     }
-    log_debug("user %u, key %.12s, %s: compiled in %.1f ms", user->uid,
-              digest_format(&entry->key).text, entry->target,
-              (double)entry->compile_us / US_PER_MS);
     usage_count(user, entry->target, "compiles", 1);
     usage_count(user, entry->target, "compile_us", entry->compile_us);
     usage_count(user, entry->target, "rejected", entry->rejected);
@@ -244,6 +241,9 @@ static int take_done(struct job *job, const struct done_message *done)
         (digest_is_zero(&done->identity) || !toolchain_accepts(&done->identity)))
         return -EBADMSG;
 
+    log_debug("user %u, key %.12s, %s: %.1f ms in worker %d", job->user->uid,
+              digest_format(&entry.key).text, entry.target, (double)entry.compile_us / US_PER_MS,
+              worker->process.pid);
     compile->worker = NULL;
     if (done->last || code == JITC_ERROR_CRASHED || code == JITC_ERROR_MEMORY)
         worker_retire(worker);

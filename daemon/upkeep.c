@@ -15,6 +15,9 @@
 #define QUIET_TICKS_TO_REST 8
 #define WITHDRAW_AFTER_US (15 * 60 * US_PER_S)
 
+/* Whoever started the daemon needs time to connect. */
+#define SHORTEST_LIFE_US (2 * US_PER_S)
+
 static uv_timer_t ticker;
 static uv_timer_t withdrawer;
 static uv_timer_t exit_timer;
@@ -77,7 +80,7 @@ static void tick(UNUSED uv_timer_t *timer)
 
 static void consider_exit(UNUSED uv_timer_t *timer)
 {
-    if (session_count() == 0 && !rebuild_is_pending())
+    if (session_count() == 0 && !rebuild_is_pending() && upkeep_uptime_us() > SHORTEST_LIFE_US)
         exit_when_idle();
 }
 
@@ -107,10 +110,6 @@ void upkeep_start(void (*on_idle_exit)(void))
     started_us = now_us();
     running = true;
     upkeep_note_activity();
-
-    /* Whoever started this daemon has yet to connect. */
-    if (config.idle_exit_us && config.idle_exit_us < US_PER_S)
-        loop_start_timer(&exit_timer, consider_exit, US_PER_S, config.idle_exit_us);
 
     uint64_t limit_us;
     if (sd_watchdog_enabled(0, &limit_us) > 0)
