@@ -8,7 +8,7 @@
 
 CORPUS ?= $(abspath build/corpus)
 FUZZ_SECONDS ?= 5
-export CORPUS
+export CORPUS SANITIZE
 export JITC_BUILD := $(abspath $(BUILD))
 
 programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/$(1)/*.c))
@@ -24,7 +24,7 @@ $(BUILD)/obj/tests/fuzz/%: C_FLAGS += -Wno-missing-prototypes
 
 test-programs: $(UNIT_TESTS) $(TEST_TOOLS)
 
-.PHONY: corpus check-unit check-e2e check-long check-sanitizers fuzz fuzz-run
+.PHONY: corpus check-unit check-e2e check-long check-sanitizers check-threads fuzz fuzz-run
 corpus:
 	@scripts/fetch-corpus $(CORPUS)
 
@@ -37,7 +37,7 @@ check-unit:
 check-e2e:
 	@bats --print-output-on-failure --timing tests/e2e
 
-check-full: check-long check-sanitizers fuzz
+check-full: check-long check-sanitizers check-threads fuzz
 
 check-long: corpus
 	@$(MAKE) -j$$(nproc) all test-programs
@@ -45,6 +45,13 @@ check-long: corpus
 
 check-sanitizers:
 	@$(MAKE) -j$$(nproc) BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g' check
+
+# The client's threaded tests under TSan, against the ordinary daemon.
+check-threads: all
+	@$(MAKE) -j$$(nproc) BUILD=$(BUILD)/tsan CC=clang-$(LLVM_VERSION) SANITIZE=thread \
+		$(BUILD)/tsan/tests/tools/crowd
+	@TOOLS=$(JITC_BUILD)/tsan/tests/tools bats --print-output-on-failure --filter threads \
+		tests/e2e/library.bats tests/e2e/life-cycle.bats
 
 fuzz:
 	@$(MAKE) -j$$(nproc) BUILD=$(BUILD)/fuzz CC=clang-$(LLVM_VERSION) CXX=clang++-$(LLVM_VERSION) \

@@ -7,7 +7,7 @@ bats_require_minimum_version 1.5.0
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 export JITC_BUILD=${JITC_BUILD:-$ROOT/build}
 export CORPUS=${CORPUS:-$ROOT/build/corpus}
-export TOOLS=$JITC_BUILD/tests/tools
+export TOOLS=${TOOLS:-$JITC_BUILD/tests/tools}
 PATH=$JITC_BUILD/bin:$PATH
 
 common_setup() {
@@ -24,7 +24,10 @@ common_setup() {
 }
 
 common_teardown() {
-	local status=0
+	local status=0 pid
+	for pid in $(jobs -p); do
+		[[ " ${BACKGROUND[*]} " != *" $pid "* ]] || kill -KILL "$pid" 2>/dev/null || true
+	done
 	stop_daemon || status=$?
 	[ ! -e "$DAEMON_LOG" ] || tail -n 40 "$DAEMON_LOG"
 	cd / && chmod -R u+rwx "$SCRATCH" && rm -rf "$SCRATCH"
@@ -91,10 +94,33 @@ counter_is() { [ "$(counter "$1")" = "$2" ]; }
 # as_user UID COMMAND...: needs root, and a build tree that the user can read.
 as_user() { setpriv --reuid "$1" --regid "$1" --clear-groups "${@:2}"; }
 
+needs_namespaces() {
+	unshare --mount --pid --fork true 2>/dev/null || skip "needs the right to make namespaces"
+}
+
 needs_other_users() {
 	[ "$(id -u)" = 0 ] || skip "acting as other users needs root"
 	# The checkout may be in a folder that only its owner can enter.
 	mkdir -p "$SCRATCH/bin"
 	cp "$JITC_BUILD/bin/jitcctl" "$SCRATCH/bin"
 	PATH=$SCRATCH/bin:$PATH
+}
+
+# cache_of FILE [ARGUMENT...]: compile for gfx1030 into out.elf, and print "hit" or "miss".
+cache_of() { jitcctl compile --target gfx1030 --json -o out.elf "$@" | jq -r .cache; }
+
+# expect_fresh hit|miss FILE [ARGUMENT...]: as cache_of, and the answer must equal --no-cache's.
+expect_fresh() {
+	jitcctl compile --target gfx1030 --json -o out.elf "${@:2}" >cached.json
+	jitcctl compile --target gfx1030 --json -o fresh.elf --no-cache "${@:2}" >fresh.json
+	[ "$(jq -r .cache cached.json)" = "$1" ] && cmp out.elf fresh.elf &&
+		diff <(jq 'del(.cache, .compile_us)' cached.json) <(jq 'del(.cache, .compile_us)' fresh.json)
+}
+
+jobs_are() { [ "$(jitcctl stats --json | jq "[.jobs[] | select(.state == \"$1\")] | length")" = "$2" ]; }
+
+# in_background COMMAND...: its id is in $!, and it is killed at the end of the test.
+in_background() {
+	"$@" 3>&- &
+	BACKGROUND+=($!)
 }

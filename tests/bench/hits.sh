@@ -1,0 +1,25 @@
+#!/bin/bash
+# The hit benchmarks of hits.c, each with a store of its own.
+#
+# Usage: hits.sh [SCENARIO...]
+set -euo pipefail
+scratch=$(mktemp -d /tmp/jitc-bench.XXXXXX)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+export JITC_SOCKET=$scratch/socket JITC_CACHE_DIR=$scratch/cache JITC_AUTOSTART=0
+export XDG_CONFIG_HOME=$scratch CCACHE_DIR=$scratch/ccache
+mkdir jitc
+touch jitc/jitcd.conf
+
+"$JITC_BUILD/bin/jitcd" --log-level warning --detach
+"$JITC_BUILD/bin/jitcctl" compile "$CORPUS/darktable/basic.cl" --target gfx1030 -o payload.elf \
+	-- -w -DAMD=1 -I "$CORPUS/darktable"
+pid=$("$JITC_BUILD/bin/jitcctl" stats --json | jq .pid)
+kill "$pid"
+tail --pid "$pid" --sleep-interval 0.05 -f /dev/null
+
+[ $# -gt 0 ] || set -- hot processes load busy idle scale
+for scenario; do
+	rm -rf cache mesa
+	"$JITC_BUILD/tests/bench/hits" "$scenario" "${ENTRIES:-1000000}"
+done

@@ -1,0 +1,91 @@
+#!/usr/bin/env bats
+# libjitc-client. The scenarios are in tests/tools.
+
+load helpers
+
+@test "bad arguments get an error that says why" {
+	start_daemon
+	"$TOOLS/api" bad-arguments
+}
+
+@test "requests from older and newer headers" {
+	start_daemon
+	"$TOOLS/api" struct-sizes
+}
+
+@test "results, rejected ones too, and the toolchain's identity" {
+	start_daemon
+	"$TOOLS/api" results
+}
+
+@test "a batch answers each request, and compiles each key once" {
+	start_daemon
+	"$TOOLS/api" batch
+}
+
+@test "a queue can be polled, cancelled and given priorities" {
+	start_daemon --workers 1
+	"$TOOLS/api" priorities
+}
+
+@test "a request times out, and its compile is cancelled" {
+	start_daemon
+	"$TOOLS/api" timeout
+}
+
+@test "a client outlives its daemon, whose shared memory stops serving" {
+	"$TOOLS/api" restart
+}
+
+@test "hits in shared memory are counted, end with a purge, and need no daemon's answer" {
+	"$TOOLS/api" shared-memory
+}
+
+@test "shared memory is never read half-written" {
+	start_daemon --shared-memory 512K
+	"$TOOLS/blobs" churn
+}
+
+@test "shared memory cannot be tampered with" {
+	start_daemon
+	"$TOOLS/wire" tamper
+}
+
+@test "with no shared memory, everything is still served" {
+	start_daemon --shared-memory 0
+	"$TOOLS/api" batch
+	"$TOOLS/blobs" leases
+}
+
+@test "threads share a client and a result, and leak no descriptor" {
+	start_daemon
+	"$TOOLS/crowd" threads
+}
+
+@test "after a fork, and after all descriptors are closed and reused" {
+	start_daemon
+	"$TOOLS/crowd" fork
+}
+
+@test "a plain blob is set, replaced and got" {
+	start_daemon
+	"$TOOLS/blobs" plain
+}
+
+@test "a lease ends with its commit, its release, its deadline or its holder" {
+	start_daemon
+	"$TOOLS/blobs" leases
+}
+
+@test "a blob depends on the files of its lease" {
+	start_daemon
+	"$TOOLS/blobs" files
+}
+
+@test "a daemon of another protocol version is named" {
+	"$TOOLS/wire" newer-daemon
+}
+
+@test "a daemon that closes during an upload does not kill the application" {
+	"$TOOLS/wire" closing-daemon
+}

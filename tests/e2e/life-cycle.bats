@@ -1,0 +1,215 @@
+#!/usr/bin/env bats
+# Crowds, clients that go away, and starting and stopping the daemon.
+
+load helpers
+
+setup() {
+	common_setup
+	echo '#define VALUE 1' >a.h
+	printf '#include "a.h"\nkernel void k(global int *x) { *x = VALUE; }\n' >k.cl
+}
+
+teardown() {
+	stop_detached
+	common_teardown
+}
+
+stop_detached() {
+	local pid
+	pid=$(JITC_AUTOSTART=0 counter pid 2>/dev/null) || return 0
+	if [ -n "$pid" ] && [ "$pid" != "${DAEMON_PID:-}" ]; then
+		kill "$pid"
+		wait_until has_exited "$pid"
+	fi
+}
+
+# all_succeed COUNT COMMAND...: run COUNT of them at once.
+all_succeed() {
+	local pids=() pid
+	for _ in $(seq "$1"); do
+		"${@:2}" 3>&- &
+		pids+=($!)
+	done
+	for pid in "${pids[@]}"; do wait "$pid"; done
+}
+
+@test "32 processes and threads ask for one cold key" {
+	start_daemon
+	all_succeed 8 "$TOOLS/crowd" one-key 4 >>answers
+	[ "$(wc -l <answers)" = 32 ]
+	[ "$(sort -u answers | wc -l)" = 1 ]
+	counter_is compiles 1
+	counter_is hits 31
+}
+
+@test "8 processes build the same 1,000 kernels" {
+	start_daemon
+	all_succeed 8 "$TOOLS/crowd" many-keys 1000
+	counter_is compiles 1000
+	counter_is entries 1000
+}
+
+@test "the first requester is killed while a second waits" {
+	start_daemon
+	in_background "$TOOLS/crowd" stall k.cl
+	first=$!
+	wait_until jobs_are reading 1
+	cache_of k.cl >second 3>&- &
+	second=$!
+	waiters_or_done() { [ -s second ] || [ "$(counter 'jobs[0].waiters')" = 2 ]; }
+	wait_until waiters_or_done
+	kill -KILL "$first"
+	wait "$second"
+	expect_fresh hit k.cl
+}
+
+@test "the first requester is stopped while a second waits" {
+	start_daemon
+	in_background "$TOOLS/crowd" stall k.cl
+	wait_until jobs_are reading 1
+	kill -STOP $!
+	expect_fresh miss k.cl
+}
+
+@test "a stalled client's many compiles do not keep the workers from others" {
+	start_daemon --workers 1
+	in_background "$TOOLS/crowd" stall k.cl 100
+	wait_until counter_is workers 4
+	expect_fresh miss k.cl -- -DOTHER
+}
+
+@test "a compile that nobody waits for is cancelled" {
+	start_daemon
+	in_background "$TOOLS/crowd" hog 1
+	wait_until jobs_are compiling 1
+	kill -KILL $!
+	wait_until jobs_are compiling 0
+	counter_is compiles 0
+}
+
+# The pipe reaches its end only if no daemon has inherited it.
+ask_through_pipe() { jitcctl compile k.cl --target gfx1030 --json 7>&1 2>&1 | jq -r .cache >>answers; }
+
+@test "50 clients start with no daemon" {
+	export JITC_AUTOSTART=1
+	all_succeed 50 ask_through_pipe
+	[ "$(grep -c hit answers)" = 49 ]
+	counter_is compiles 1
+	[ "$(pgrep -fc -- "--socket $JITC_SOCKET")" = 1 ]
+}
+
+@test "the same with a short idle exit, again and again" {
+	export JITC_AUTOSTART=1
+	echo 'idle-exit = 1ms' >config/jitc/jitcd.conf
+	for _ in 1 2; do
+		all_succeed 50 ask_through_pipe
+		wait_until test ! -e "$JITC_SOCKET"
+	done
+	[ "$(grep -c hit answers)" = 99 ]
+}
+
+@test "a daemon that a client starts inherits nothing" {
+	export JITC_AUTOSTART=1
+	(
+		trap '' USR1
+		LD_LIBRARY_PATH=/nowhere SECRET=1 cache_of k.cl 9>inherited
+	)
+	pid=$(counter pid)
+	run ! grep -qaE 'LD_|SECRET' "/proc/$pid/environ"
+	run ! grep -q inherited <(ls -l "/proc/$pid/fd")
+	(((16#$(awk '/^SigIgn/ { print $2 }' "/proc/$pid/status") >> 9 & 1) == 0))
+	[ "$(readlink "/proc/$pid/cwd")" = / ]
+}
+
+@test "why a daemon could not be started reaches the user" {
+	echo 'max-size = lots' >config/jitc/jitcd.conf
+	JITC_AUTOSTART=1 run -3 jitcctl compile k.cl --target gfx1030
+	[[ $output == *"max-size: expected a size"* ]]
+}
+
+@test "with no daemon and no autostart, or with JITC_DISABLE, the error is distinct" {
+	run -3 jitcctl compile k.cl --target gfx1030
+	[[ $output == *"no daemon answers at $JITC_SOCKET"* ]]
+	start_daemon
+	JITC_DISABLE=1 run -3 jitcctl compile k.cl --target gfx1030
+	[[ $output == *JITC_DISABLE* ]]
+}
+
+# in_private_tmp COMMAND...: as a user who has nothing but a /tmp, and no system daemon to find.
+in_private_tmp() {
+	mkdir -p tree/{bin,libexec/jitc} private
+	cp "$JITC_BUILD"/bin/jitc{d,ctl} k.cl a.h tree/bin
+	cp "$JITC_BUILD/libexec/jitc/jitc-worker" tree/libexec/jitc
+	chmod -R a+rX tree
+	# shellcheck disable=SC2016
+	unshare --mount --pid --fork --mount-proc sh -ec 'mount --bind tree /mnt; cd /mnt/bin
+		for folder in /tmp /var/tmp /run; do mount -t tmpfs none $folder; done
+		eval "$PREPARE"; exec setpriv --reuid 4321 --regid 4321 --clear-groups env -i "$@"' sh "$@"
+}
+
+@test "HOME is unset, empty or read-only, and there is no XDG_RUNTIME_DIR" {
+	needs_namespaces
+	for home in NOTHING= HOME= HOME=/usr; do
+		run -0 in_private_tmp "$home" sh -c 'for _ in 1 2; do ./jitcctl compile k.cl -t gfx1030 --json; done'
+		[ "$(jq -r .cache <<<"$output" | xargs)" = "miss hit" ]
+	done
+}
+
+@test "a fallback folder that someone else has made is refused" {
+	needs_namespaces
+	PREPARE='mkdir -m 777 /tmp/jitc-4321' run -3 in_private_tmp ./jitcctl compile k.cl -t gfx1030
+	[[ $output == *"not yours alone"* ]]
+}
+
+@test "socket paths of 107, 108 and 200 bytes" {
+	for length in 108 200 107; do
+		JITC_SOCKET=$SCRATCH/$(printf "%0$((length - ${#SCRATCH} - 1))d" 0)
+		((length > 107)) || break
+		run -3 jitcd
+		[[ $output == *"$length bytes long; the limit is 107"* ]]
+		JITC_AUTOSTART=1 run -3 jitcctl compile k.cl --target gfx1030
+		[[ $output == *"$length bytes long; the limit is 107"* ]]
+		[ -z "$(find . -type s)" ]
+	done
+	start_daemon
+	[ "$(cache_of k.cl)" = miss ]
+}
+
+@test "a second daemon on the same socket refuses, and a stale socket is replaced" {
+	start_daemon
+	run -3 jitcd --cache-dir other
+	[[ $output == *"another daemon is listening"* ]]
+	kill_daemon
+	start_daemon
+	[ "$(cache_of k.cl)" = miss ]
+	echo precious >file
+	run -3 jitcd --cache-dir other --socket file
+	[ "$(cat file)" = precious ]
+}
+
+@test "a clean stop during a compile keeps every entry and statistic" {
+	start_daemon
+	in_background "$TOOLS/crowd" hog 1
+	cache_of k.cl
+	cache_of k.cl
+	stop_daemon
+	[ ! -e "$JITC_SOCKET" ]
+	start_daemon
+	counter_is hits 1
+	[ "$(cache_of k.cl)" = hit ]
+}
+
+@test "idle workers exit, and come back when needed" {
+	start_daemon --worker-idle 0.2
+	cache_of k.cl
+	wait_until counter_is workers 0
+	wait_until bash -c "! pgrep -P $DAEMON_PID"
+	[ "$(cache_of k.cl)" = hit ]
+	[ "$(cache_of k.cl -- -DNEW)" = miss ]
+}
+
+@test "200 clients, while the daemon, workers and clients are killed" {
+	"$TOOLS/soak" 10 3
+	start_daemon
+	jitcctl verify
+}

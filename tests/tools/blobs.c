@@ -1,0 +1,156 @@
+/* Blobs and leases. */
+#include "tests/support/harness.h"
+
+#include <poll.h>
+#include <signal.h>
+
+static jitc_client *client;
+
+static jitc_blob_key key_of(const char *text)
+{
+    return JITC_BLOB_KEY(.data = text, .size = strlen(text), .driver = "test");
+}
+
+static jitc_lease *expect_lease(jitc_blob_key key)
+{
+    jitc_result *result;
+    jitc_lease *lease;
+    CHECK(jitc_blob_acquire(client, &key, &result, &lease) == 0 && lease && !result);
+    return lease;
+}
+
+static void expect_blob(jitc_blob_key key, const char *text)
+{
+    jitc_result *result;
+    jitc_lease *lease;
+    CHECK(jitc_blob_acquire(client, &key, &result, &lease) == 0 && result && !lease);
+    CHECK(string_equal(jitc_result_binary(result, NULL), text));
+    jitc_result_free(result);
+}
+
+static void commit(jitc_lease *lease, const char *text)
+{
+    CHECK(jitc_lease_commit(lease, text, strlen(text)) == 0);
+    jitc_lease_free(lease);
+}
+
+static void plain(UNUSED char **arguments)
+{
+    char value[8] = "unset";
+    CHECK(jitc_blob_get(client, "k", 1, value, sizeof(value)) == 0);
+    for (int i = 0; i < 20; i++) {
+        const char *text = text_of("value%02d", i);
+        CHECK(jitc_blob_set(client, "k", 1, text, 8) == 0);
+        CHECK(jitc_blob_get(client, "k", 1, value, 7) == 8 && !string_equal(value, text));
+        CHECK(jitc_blob_get(client, "k", 1, value, 8) == 8 && string_equal(value, text));
+    }
+    CHECK(read_counter(client, "entries") == 1);
+}
+
+/* A child waits for the lease. It gets the blob if @expected is one, and else the lease. */
+static pid_t start_waiter(jitc_blob_key key, const char *expected)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        if (expected)
+            expect_blob(key, expected);
+        else
+            commit(expect_lease(key), "second");
+        _exit(0);
+    }
+    return child;
+}
+
+static void wait_for_contention(jitc_lease *lease)
+{
+    while (!jitc_lease_is_contended(lease))
+        poll(NULL, 0, 1);
+}
+
+static void leases(UNUSED char **arguments)
+{
+    jitc_lease *lease = expect_lease(key_of("committed"));
+    CHECK(!jitc_lease_is_contended(lease));
+    pid_t waiter = start_waiter(key_of("committed"), "first");
+    wait_for_contention(lease);
+    commit(lease, "first");
+    CHECK(wait_for_child(waiter) == 0);
+
+    lease = expect_lease(key_of("released"));
+    waiter = start_waiter(key_of("released"), NULL);
+    wait_for_contention(lease);
+    jitc_lease_release(lease);
+    CHECK(wait_for_child(waiter) == 0);
+    commit(lease, "late");
+    expect_blob(key_of("released"), "late");
+
+    jitc_blob_key brief = key_of("expired");
+    brief.lease_ms = 100;
+    lease = expect_lease(brief);
+    CHECK(wait_for_child(start_waiter(key_of("expired"), NULL)) == 0);
+    jitc_lease_free(lease);
+
+    pid_t holder = fork();
+    if (holder == 0) {
+        wait_for_contention(expect_lease(key_of("killed")));
+        raise(SIGKILL);
+    }
+    wait_for_jobs(client, "leased", 1);
+    commit(expect_lease(key_of("killed")), "survivor");
+    CHECK(wait_for_child(holder) == 128 + SIGKILL);
+}
+
+static void files(UNUSED char **arguments)
+{
+    jitc_blob_key key = key_of("with files");
+    write_file("found.h", "one");
+    jitc_lease *lease = expect_lease(key);
+    CHECK(jitc_lease_add_file(lease, "missing.h") == 0 &&
+          jitc_lease_add_file(lease, "found.h") == 0);
+    commit(lease, "of one");
+    expect_blob(key, "of one");
+
+    write_file("missing.h", "");
+    jitc_lease_free(expect_lease(key));
+    CHECK(unlink("missing.h") == 0);
+    expect_blob(key, "of one");
+
+    write_file("found.h", "two");
+    lease = expect_lease(key);
+    CHECK(jitc_lease_add_file(lease, "found.h") == 0);
+    write_file("found.h", "three");
+    CHECK(jitc_lease_commit(lease, "unsure", 6) == -ESTALE);
+    jitc_lease_free(lease);
+    CHECK(read_counter(client, "entries") == 1);
+}
+
+/* Readers of shared memory while the daemon overwrites it many times: each blob is one repeated
+ * byte, so one that is torn or another key's shows. */
+static void churn(UNUSED char **arguments)
+{
+    enum { KEYS = 60, ROUNDS = 2000, LARGEST = 60000 };
+    static uint8_t value[LARGEST];
+    pid_t reader = fork();
+    uint64_t seed = reader ? 1 : 2;
+    for (unsigned round = 0; reader == 0 || round < ROUNDS; round++) {
+        uint8_t key = (uint8_t)random_below(&seed, KEYS);
+        size_t size = 100 + key * (LARGEST - 100) / KEYS;
+        if (reader)
+            CHECK(jitc_blob_set(client, &key, 1, memset(value, key, size), size) == 0);
+        size_t got = jitc_blob_get(client, &key, 1, memset(value, 0xff, size), sizeof(value));
+        CHECK(got == size || (got == 0 && !reader));
+        CHECK(got == 0 || (value[0] == key && memcmp(value, value + 1, size - 1) == 0));
+    }
+    CHECK(kill(reader, SIGKILL) == 0 && wait_for_child(reader) == 128 + SIGKILL);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {
+        { "plain", plain }, { "leases", leases }, { "files", files }, { "churn", churn }, { 0 },
+    };
+    client = open_client();
+    int status = run_scenario(scenarios, argc, argv);
+    jitc_close(client);
+    return status;
+}
