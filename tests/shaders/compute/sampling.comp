@@ -38,7 +38,7 @@ void main()
     results[i] = vec4[](
         through_function(nearest, p.xy), through_function(mirrored, p.xy), textureLod(clamped, p.xy, 0),
         textureLod(bordered, p.xy, 0), textureLod(once, p.xy, 0), textureLod(mipmaps, p.xy, level - 0.5),
-        textureGrad(mipmaps, p.xy, vec2(step, 0), vec2(0, step)), textureLod(volume, p.xyz, i % 2),
+        textureGrad(mipmaps, p.xy, vec2(step, 0), vec2(0, step)), textureLod(volume, p.xyz * (2 + 2 * (i % 2)), i % 2),
         textureLod(layers, vec3(p.xy, 2 * p.z), 1), textureLodOffset(nearest, p.xy, 0, ivec2(-3, 2)),
         textureProjLod(mirrored, vec3(p.xy * 4, 4), 0), texelFetch(mipmaps, ivec2(i % 4, i % 2), 2),
         textureGather(nearest, p.xy, 2), textureGatherOffset(clamped, p.xy, ivec2(1, -1)),
