@@ -133,12 +133,14 @@ static bool has_assembly(Function &function)
     });
 }
 
-/* Between modules the passes reset all but the target's streamer, which keeps the features of the
- * first module and what assembly or debug information has told it. Returns what two modules must
- * agree on to share an emitter, or nothing for one that must have its own. */
+/* Between modules AMDGPU's passes reset all but the target's streamer, which keeps the features of
+ * the first module and what assembly or debug information has told it. Returns what two modules
+ * must agree on to share an emitter, or nothing for one that must have its own. */
 static std::optional<std::string> emitter_settings(Module &module)
 {
-    if (!module.getModuleInlineAsm().empty() || !module.debug_compile_units().empty())
+    /* Other targets' passes may keep pointers into the last module, as NVPTX's printer does. */
+    if (!module.getTargetTriple().isAMDGCN() || !module.getModuleInlineAsm().empty() ||
+        !module.debug_compile_units().empty())
         return std::nullopt;
 
     std::optional<std::string> settings;
