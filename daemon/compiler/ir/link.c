@@ -129,6 +129,18 @@ static int gather(struct job *job, const struct object *objects, size_t count)
     return r;
 }
 
+/* A SPIR-V module that imports a function cannot know that it is a kernel, which is called through
+ * its twin. */
+static void call_twin_instead(struct job *job, LLVMValueRef kernel)
+{
+    LLVMValueRef twin = portable_twin_of(job, kernel);
+    FOR_EACH_LLVM (LLVMUseRef, use, twin ? LLVMGetFirstUse(kernel) : NULL, LLVMGetNextUse) {
+        LLVMValueRef call = LLVMIsACallInst(LLVMGetUser(use));
+        if (call && LLVMGetCalledValue(call) == kernel)
+            LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, twin);
+    }
+}
+
 static bool is_miscalled(LLVMValueRef function)
 {
     FOR_EACH_USE (use, function) {
@@ -181,6 +193,8 @@ static int compile(struct job *job, LLVMModuleRef *ret_module)
         if (LLVMLinkModules2(whole, objects[i].module))
             return job_reject(job, "%s cannot be linked with the objects before it",
                               objects[i].name);
+    FOR_EACH_FUNCTION (function, whole)
+        call_twin_instead(job, function);
     r = check_calls(job, whole);
     if (r == 0)
         r = abi_adopt(job, whole);
