@@ -8,12 +8,18 @@
 /* How many of a program's latest entries a new one is compared with. */
 #define RELATIVES 32
 
+/* About what an entry's small rows take, and one row of a kernel or an argument without its text.
+ */
+#define ENTRY_ROWS_BYTES 512
+#define DESCRIPTION_ROW_BYTES 48
+
 /* A change taken apart and checked, before the write lock is taken. */
 struct prepared {
     struct digest variant;
     struct span files;
     struct record record;
     jitc_program program;
+    uint64_t overhead; /* about what its rows take, contents aside */
     bool has_inputs;
     struct span source;
     struct span request; /* without the source, which many requests share */
@@ -84,6 +90,17 @@ static int prepare_record(const struct entry *entry, struct arena *arena, struct
     return r < 0 ? r : record_program(&out->record, arena, &out->program);
 }
 
+/* Users are charged for all that they make the store write, or one could crowd out the others. */
+static uint64_t overhead_of(const struct entry *entry, const struct prepared *prepared)
+{
+    uint64_t bytes = ENTRY_ROWS_BYTES + prepared->files.size + prepared->record.log.size +
+                     2 * prepared->record.metadata.size;
+    bytes += 2 * strlen(entry->name ?: "") + strlen(entry->options ?: "");
+    for (size_t i = 0; i < prepared->program.kernel_count; i++)
+        bytes += DESCRIPTION_ROW_BYTES * (1 + prepared->program.kernels[i]->arg_count);
+    return bytes;
+}
+
 static int prepare(const struct store_change *change, uint64_t budget, struct arena *arena,
                    struct prepared *out)
 {
@@ -94,11 +111,13 @@ static int prepare(const struct store_change *change, uint64_t budget, struct ar
 
     if (entry->kind > ENTRY_PART)
         return -EINVAL;
-    /* It would push out all else, and then itself. */
-    if (entry->record.size + out->files.size > budget / 4 * 3)
-        return -EFBIG;
     r = prepare_record(entry, arena, out);
-    return r < 0 || entry->request.size == 0 ? r : prepare_inputs(entry, budget, arena, out);
+    if (r < 0)
+        return r;
+    out->overhead = overhead_of(entry, out);
+    if (out->record.binary.size + out->overhead > budget / 4 * 3)
+        return -EFBIG; /* it would push out all else, and then itself */
+    return entry->request.size == 0 ? 0 : prepare_inputs(entry, budget, arena, out);
 }
 
 /* Never the same twice, so that the order of uses is exact. */
@@ -183,16 +202,16 @@ static int64_t add_row(struct sql *sql, const struct entry *entry, const struct 
     SQL_RUN(sql,
             "INSERT INTO entries (uid, key, toolchain, variant, kind, origin, name, target,"
             " options, rejected, compile_us, created, bytes, binary, has_inputs, record_checksum,"
-            " files, metadata, log, checksum) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11,"
-            " ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,"
-            " ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17))",
+            " files, overhead, metadata, log, checksum) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,"
+            " ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, checksum(?1, ?2, ?3, ?4, ?5,"
+            " ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18))",
             SQL_INT(entry->uid), SQL_DIGEST(&entry->key), SQL_DIGEST(&entry->toolchain),
             SQL_DIGEST(&prepared->variant), SQL_INT(entry->kind), SQL_INT(entry->origin),
             SQL_TEXT(entry->name), SQL_TEXT(entry->target), SQL_TEXT(entry->options),
             SQL_INT(record->rejected), SQL_INT(entry->compile_us), SQL_INT(now / US_PER_S),
             SQL_INT(entry->record.size + prepared->files.size), SQL_INT(binary),
             SQL_INT(prepared->has_inputs), SQL_INT(checksum), SQL_BLOB(prepared->files),
-            SQL_BLOB(record->metadata), SQL_BLOB(record->log));
+            SQL_INT(prepared->overhead), SQL_BLOB(record->metadata), SQL_BLOB(record->log));
 
     int64_t id = sqlite3_last_insert_rowid(sql->handle);
     hold(sql, id, SLOT_BINARY, binary);

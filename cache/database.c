@@ -13,7 +13,7 @@
 
 #define EXITING_DAEMON_US (2 * US_PER_S)
 #define BUSY_WAIT_MS 250
-#define MAX_LOG_BYTES (32 * MIB)
+#define MAX_LOG_BYTES (128 * MIB)
 #define LOG_INDEX_BYTES (32 * KIB)
 
 enum file { FILE_MAIN, FILE_LOG, FILE_LOG_INDEX, FILE_ASIDE, FILE_COUNT };
@@ -148,7 +148,7 @@ static int open_writer(struct database *database, int wait_ms)
     /* After a power cut the last commits may be gone, but the database is whole. */
     sql_script(sql, "PRAGMA synchronous = NORMAL");
     tables_prepare(sql);
-    sql_script(sql, "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0;"
+    sql_script(sql, "PRAGMA journal_mode = WAL;"
                     "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST;"
                     "PRAGMA cache_size = -8192");
     r = sql_end(sql);
@@ -160,6 +160,8 @@ static int open_writer(struct database *database, int wait_ms)
         return r;
 
     sqlite3_db_config(sql->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    /* Writing over the log is faster than growing it, so it is cut only when past its limit. */
+    sqlite3_wal_autocheckpoint(sql->handle, (int)(1 + log_limit(database) / 8 / TABLES_PAGE_BYTES));
     database->writer = MOVE(sql);
     return 0;
 }
@@ -426,8 +428,10 @@ void database_rest(struct database *database)
 {
     pthread_mutex_lock(&database->writing);
     close_readers(database);
-    if (database->writer)
+    if (database->writer) {
+        empty_log(database);
         sqlite3_db_release_memory(database->writer->handle);
+    }
     pthread_mutex_unlock(&database->writing);
 }
 

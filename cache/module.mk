@@ -4,3 +4,8 @@ $(CACHE): $(call objects,$(wildcard cache/*.c))
 
 UNIT_ARCHIVES += $(CACHE)
 UNIT_LIBS += $(CACHE_LIBS)
+
+.PHONY: bench-sharing
+bench-run: bench-sharing
+bench-sharing: corpus
+	@bats tests/bench/sharing.bats

@@ -30,7 +30,7 @@ uint64_t store_disk_bytes(struct store *store);
 int store_findings(struct store *store, struct arena *arena, struct finding **ret_findings,
                    size_t *ret_count);
 
-/* Gives back the memory of caches and idle connections. */
+/* Gives back the memory of caches and idle connections, and the log's disk space. */
 void store_rest(struct store *store);
 
 struct store_query {

@@ -14,8 +14,8 @@ static const char *const migrations[] = {
     "CREATE TABLE entries (id INTEGER PRIMARY KEY AUTOINCREMENT, uid INTEGER, key BLOB,"
     " toolchain BLOB, variant BLOB, kind INTEGER, origin INTEGER, name TEXT, target TEXT,"
     " rejected INTEGER, compile_us INTEGER, created INTEGER, bytes INTEGER, binary INTEGER,"
-    " has_inputs INTEGER, record_checksum INTEGER, checksum INTEGER, options TEXT, files BLOB,"
-    " metadata BLOB, log BLOB);"
+    " has_inputs INTEGER, overhead INTEGER, record_checksum INTEGER, checksum INTEGER,"
+    " options TEXT, files BLOB, metadata BLOB, log BLOB);"
     "CREATE INDEX entries_by_key ON entries (key, uid);"
     "CREATE INDEX entries_by_name ON entries (uid, name, target) WHERE kind = 0;"
 
@@ -45,26 +45,19 @@ static const char *const migrations[] = {
     "CREATE TABLE totals (uid INTEGER, target TEXT, kind INTEGER, toolchain BLOB, entries INTEGER,"
     " bytes INTEGER, PRIMARY KEY (uid, target, kind, toolchain)) WITHOUT ROWID;"
     "CREATE TABLE shares (uid INTEGER PRIMARY KEY, bytes INTEGER);"
-    "CREATE VIEW entry_sizes AS SELECT id, uid, 512 + 2 * length(CAST(name AS BLOB))"
-    " + length(CAST(options AS BLOB)) + length(files) + 2 * length(metadata) + length(log) AS bytes"
-    " FROM entries;"
 
     "CREATE TRIGGER entry_added AFTER INSERT ON entries BEGIN"
     " INSERT INTO totals VALUES (new.uid, new.target, new.kind, new.toolchain, 1, new.bytes)"
     "  ON CONFLICT DO UPDATE SET entries = entries + 1, bytes = bytes + new.bytes;"
-    " INSERT INTO shares SELECT uid, bytes FROM entry_sizes WHERE id = new.id"
+    " INSERT INTO shares VALUES (new.uid, new.overhead)"
     "  ON CONFLICT DO UPDATE SET bytes = bytes + excluded.bytes;"
-    "END;"
-    "CREATE TRIGGER entry_restamped AFTER UPDATE OF files ON entries BEGIN"
-    " UPDATE shares SET bytes = bytes + length(new.files) - length(old.files) WHERE uid = new.uid;"
     "END;"
     "CREATE TRIGGER entry_removed BEFORE DELETE ON entries BEGIN"
     " UPDATE totals SET entries = entries - 1, bytes = bytes - old.bytes"
     "  WHERE (uid, target, kind, toolchain) = (old.uid, old.target, old.kind, old.toolchain);"
     " DELETE FROM totals WHERE entries <= 0"
     "  AND (uid, target, kind, toolchain) = (old.uid, old.target, old.kind, old.toolchain);"
-    " UPDATE shares SET bytes = bytes - (SELECT total(bytes) FROM entry_sizes WHERE id = old.id)"
-    "  WHERE uid = old.uid;"
+    " UPDATE shares SET bytes = bytes - old.overhead WHERE uid = old.uid;"
     " DELETE FROM holds WHERE entry = old.id;"
     " DELETE FROM uses WHERE entry = old.id;"
     " DELETE FROM kernels WHERE entry = old.id;"
@@ -91,15 +84,18 @@ static void migrate(struct sql *sql, int64_t version)
 {
     /* The first two are ignored once the journal is a WAL. Full vacuuming gives freed pages back
      * to the file system with each commit. */
-    sql_script(sql, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"
-                    "BEGIN IMMEDIATE");
+    char text[128];
+    snprintf(text, sizeof(text),
+             "PRAGMA page_size = %d; PRAGMA auto_vacuum = FULL;"
+             "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE",
+             TABLES_PAGE_BYTES);
+    sql_script(sql, text);
     for (; version < tables_version(); version++)
         sql_script(sql, migrations[version]);
 
-    char marks[96];
-    snprintf(marks, sizeof(marks), "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+    snprintf(text, sizeof(text), "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
              APPLICATION_ID, tables_version());
-    sql_script(sql, marks);
+    sql_script(sql, text);
 }
 
 void tables_prepare(struct sql *sql)
@@ -124,6 +120,6 @@ void tables_recount(struct sql *sql)
                     "INSERT OR IGNORE INTO totals SELECT uid, target, kind, toolchain, count(*),"
                     " total(bytes) FROM entries GROUP BY 1, 2, 3, 4;"
                     "INSERT INTO shares SELECT CAST(uid AS INTEGER), total(bytes) FROM"
-                    " (SELECT uid, bytes FROM entry_sizes"
+                    " (SELECT uid, overhead AS bytes FROM entries"
                     "  UNION ALL SELECT uid, 128 + length(data) FROM contents) GROUP BY 1");
 }

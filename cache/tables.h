@@ -3,10 +3,12 @@
 
 #include "cache/sql.h"
 
+#define TABLES_PAGE_BYTES 8192
+
 /* What each table's checksum column covers. */
 #define ENTRY_CHECKSUM                                                                             \
     "checksum(uid, key, toolchain, variant, kind, origin, name, target, options, rejected,"        \
-    " compile_us, created, bytes, binary, has_inputs, record_checksum, files)"
+    " compile_us, created, bytes, binary, has_inputs, record_checksum, files, overhead)"
 #define USE_CHECKSUM "checksum(uses.entry, uses.uid, uses.used_us, uses.hits)"
 #define KERNEL_CHECKSUM                                                                            \
     "checksum(entry, position, name, stage, code_size, args_size, wave_size, vector_registers,"    \

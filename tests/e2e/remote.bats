@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # The remote tier, on a real Redis. tests/full/s3.bats has S3 and HTTP.
+# Each test sets $REMOTE for itself.
+# shellcheck disable=SC2030,SC2031
 
 load helpers
 load numbered

@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
-# The remote tier on a real S3 server, MinIO: with signed requests, and as a plain HTTP store.
+# The remote tier on a real S3 server, MinIO, and over plain HTTP.
+# Each test sets $REMOTE for itself.
+# shellcheck disable=SC2030,SC2031
 
 load ../e2e/helpers
 load ../e2e/numbered
@@ -86,7 +88,7 @@ open_bucket() {
 @test "a plain HTTP store is shared, and still serves when it refuses uploads" {
 	start_minio
 	open_bucket '["s3:GetObject", "s3:PutObject"]'
-	REMOTE=$ENDPOINT/cache/
+	export REMOTE=$ENDPOINT/cache/
 	start_node a
 	on a builds_as miss 1
 	stop_node a
@@ -96,4 +98,34 @@ open_bucket() {
 	on b builds_as miss 2
 	wait_until on b doctor_says 'cannot publish'
 	on b builds_as hit 1
+}
+
+# start_listener ADDRESS: a socat that keeps each request's headers, and has no object.
+start_listener() {
+	printf 'HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n' >response
+	echo "sed '/^.\$/q' >>requests; cat response" >respond
+	serve socat.log socat -d -d "$1,bind=127.0.0.1,fork" 'EXEC:sh respond'
+	wait_until grep -q 'listening on' socat.log
+	ENDPOINT=$(grep -om1 '127.0.0.1:[0-9]*' socat.log)
+}
+
+@test "a web server gets the token, or the name and password" {
+	start_listener TCP-LISTEN:0
+	export REMOTE=http://$ENDPOINT/cache
+	write_credentials "token = $(seq -s '' 1000)"
+	start_node a --remote-credentials-file credentials
+	wait_until grep -qs "^Authorization: Bearer $(seq -s '' 1000)" requests
+	write_credentials 'username = a' 'password = b'
+	start_node b --remote-credentials-file credentials
+	wait_until grep -q "^Authorization: Basic $(printf a:b | base64)" requests
+}
+
+@test "a server with an unknown certificate gets nothing" {
+	openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout key.pem -out cert.pem
+	start_listener OPENSSL-LISTEN:0,cert=cert.pem,key=key.pem,verify=0
+	export REMOTE=https://$ENDPOINT/cache
+	start_node a
+	on a builds_as miss 1
+	on a doctor_says certificate
+	[ ! -s requests ]
 }

@@ -331,6 +331,26 @@ Test(store, one_user_does_not_evict_anothers_share)
     cr_assert_leq(llabs((long long)counter(1, "entries") - (long long)counter(2, "entries")), 1);
 }
 
+Test(store, a_user_is_charged_for_the_rows_that_describe_kernels)
+{
+    /* 1,000 kernels of one byte each, since fields that are left out are zero. */
+    uint8_t metadata[1004] = { 0x91, 0xdc, 1000 >> 8, 1000 & 0xff };
+    memset(metadata + 4, 0x90, 1000);
+    struct buffer record = { 0 };
+    record_encode(&(struct record){ .metadata = { metadata, sizeof(metadata) } }, &record);
+    struct entry entry = { .uid = 2, .record = sample_keep(&arena, &record) };
+
+    max_bytes = 2 * MIB;
+    reopen();
+    for (uint64_t number = 1; number <= 20; number++)
+        put(plain(1, number));
+    for (uint64_t number = 1; number <= 60; number++) {
+        entry.key = sample_digest(number);
+        put(entry);
+    }
+    cr_assert(counter(1, "entries") == 20 && removals > 0);
+}
+
 Test(store, any_changed_column_is_noticed_and_a_put_repairs_it)
 {
     static const char *const edits[] = {
