@@ -53,10 +53,10 @@ peak_mib() { awk '/^VmHWM/ { printf "%d", $2 / 1024 }' "/proc/${NODES[$1]}/statu
 
 	"$JITC_BUILD/tests/bench/multiply" 100 <small.bundle >large.bundle
 	REMOTE='' start_node third
-	local import export
-	import=$(ulimit -v 65536 && on third seconds jitcctl import large.bundle)
-	export=$(ulimit -v 65536 && on third seconds jitcctl export again.bundle)
-	echo "$(on third counter bytes) $(stat -c %s again.bundle) $import $export $(peak_mib third)" | awk '{
+	local importing exporting
+	importing=$(ulimit -v 65536 && on third seconds jitcctl import large.bundle)
+	exporting=$(ulimit -v 65536 && on third seconds jitcctl export again.bundle)
+	echo "$(on third counter bytes) $(stat -c %s again.bundle) $importing $exporting $(peak_mib third)" | awk '{
 		printf "%d MB of results, a bundle of %d MB: import %d MB/s, export %d MB/s;", $1 / 1e6, $2 / 1e6,
 			$1 / 1e6 / $3, $1 / 1e6 / $4
 		printf " jitcctl within 64 MiB, jitcd at most %d MiB\n", $5 }' | report
