@@ -21,6 +21,7 @@ static const struct metric {
     { "rejected_total", METRIC_COUNT, "rejected", NULL, "Sources that did not compile." },
     { "failures_total", METRIC_COUNT, "failures", NULL, "Compiles that crashed or hung." },
     { "unstored_total", METRIC_COUNT, "unstored", NULL, "Results that the store could not keep." },
+    { "kernels_reused_total", METRIC_COUNT, "kernels_reused", NULL, "Kernels that misses reused." },
     { "hits_by_source_total", METRIC_COUNT, "hit.", "source", "Hits, by where they were found." },
     { "misses_by_reason_total", METRIC_COUNT, "miss.", "reason", "Misses, by their cause." },
     { "passed_total", METRIC_COUNT, "passed.", "reason", "Builds left to the driver." },

@@ -79,8 +79,8 @@ static double hit_rate(const struct counter_list *list)
 static json_t *json_of_counters(const struct counter_list *list)
 {
     static const char *const totals[] = {
-        "hits",    "misses", "compiles", "rejected",   "failures",
-        "entries", "bytes",  "saved_us", "compile_us", "unstored",
+        "hits",  "misses",   "compiles",   "rejected", "failures",       "entries",
+        "bytes", "saved_us", "compile_us", "unstored", "kernels_reused",
     };
     json_t *object = json_object();
     for (size_t i = 0; i < COUNT_OF(totals); i++)
@@ -98,6 +98,7 @@ static json_t *json_of_counters(const struct counter_list *list)
     return object;
 }
 
+/* Empty for the counters that belong to no target. */
 static const char *name_of_group(const struct counter_list *group, enum counter_order order)
 {
     return order == COUNTERS_BY_USER ? show_user(group->counters->uid) : group->counters->target;
@@ -107,9 +108,11 @@ static json_t *json_of_groups(const struct counter_list *list, enum counter_orde
 {
     struct counter_groups split = counters_group(list, order);
     json_t *object = json_object();
-    for (size_t i = 0; i < split.count; i++)
-        json_put(object, show_text(name_of_group(&split.groups[i], order)),
-                 json_of_counters(&split.groups[i]));
+    for (size_t i = 0; i < split.count; i++) {
+        const char *name = name_of_group(&split.groups[i], order);
+        if (*name)
+            json_put(object, show_text(name), json_of_counters(&split.groups[i]));
+    }
     return object;
 }
 
@@ -146,6 +149,7 @@ static void print_totals(const struct status_message *status)
               ctl_format("%s in %s; %s rejected, %s failed", show_sum(list, "compiles"),
                          show_duration(counters_sum(list, "compile_us")),
                          show_sum(list, "rejected"), show_sum(list, "failures")));
+    TABLE_ROW(&table, "Kernels reused", show_sum(list, "kernels_reused"));
     TABLE_ROW(&table, "Time saved", show_duration(counters_sum(list, "saved_us")));
     TABLE_ROW(
         &table, "Entries",
@@ -166,6 +170,8 @@ static void print_groups(const struct counter_list *list, enum counter_order ord
                                ">HIT RATE", ">SAVED", ">ENTRIES", ">SIZE");
     for (size_t i = 0; i < split.count; i++) {
         const struct counter_list *group = &split.groups[i];
+        if (!*name_of_group(group, order))
+            continue;
         TABLE_ROW(&table, name_of_group(group, order), show_sum(group, "hits"),
                   show_sum(group, "misses"), show_hit_rate(group),
                   show_duration(counters_sum(group, "saved_us")), show_sum(group, "entries"),

@@ -41,15 +41,12 @@ load ctl
 }
 
 @test "stats --watch: repeats, and shows a compile while it is under way" {
-	endless_source >slow.cl
-	jitcctl stats --watch=50ms >watched 3>&- &
-	local watcher=$!
+	"$TOOLS/crowd" endless >slow.cl
+	in_background jitcctl stats --watch=50ms >watched
 	wait_until grep -q Hits watched
-	jitcctl compile slow.cl --target gfx1030 3>&- &
-	local compile=$!
+	in_background jitcctl compile slow.cl --target gfx1030
 	wait_until grep -q 'gfx1030  compiling .* slow.cl' watched
 	jitcctl stats --watch=50ms --json | head -n 2 | holds -s 'map(.jobs[0].name) == ["slow.cl", "slow.cl"]'
-	kill $compile $watcher
 }
 
 @test "list: filters by target, name, key and age" {

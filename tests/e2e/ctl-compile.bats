@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # jitcctl compile: its options, outputs and exit statuses.
-# shellcheck disable=SC2154 # bats sets $stderr
+# shellcheck disable=SC2154,SC2016 # bats sets $stderr; the $ in jq's filters
 load ctl
 
 @test "compile: a miss and then a hit, with the same binary and the documented JSON" {
@@ -37,7 +37,7 @@ load ctl
 @test "compile: wrong usage exits with 2 and names the fault" {
 	refused() {
 		run -2 jitcctl "${@:2}"
-		[[ $output == *"$1"* ]] || ! echo "$output"
+		[[ $output == *"$1"* ]] || fail "$output"
 	}
 	cp k.cl k.txt
 	refused frobnicate frobnicate
@@ -95,7 +95,7 @@ END
 
 @test "compile: standard input, in-memory headers, extensions and no file system" {
 	compile_k -o file.elf
-	jitcctl compile - --name k.cl -t gfx1030 --no-filesystem --header scale.h=include/scale.h \
+	jitcctl compile - --name=k.cl -t gfx1030 --no-filesystem --header scale.h=include/scale.h \
 		-o memory.elf <k.cl
 	cmp file.elf memory.elf
 	run -1 compile_k --no-filesystem

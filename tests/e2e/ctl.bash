@@ -1,5 +1,5 @@
 # What the tests of jitcctl share: a daemon, and a kernel with a header.
-load helpers
+load "${BASH_SOURCE[0]%/*}/helpers"
 
 setup() {
 	common_setup
@@ -16,19 +16,20 @@ END
 # compile_k [OPTION...]: k.cl for gfx1030, unless an option says otherwise.
 compile_k() { jitcctl compile k.cl --target gfx1030 "$@" -- -I include; }
 
+fail() {
+	echo "$*" >&2
+	return 1
+}
+
 # holds FILTER: whether the JSON on standard input satisfies a jq filter; if not, shows it.
 holds() {
 	local json
 	json=$(cat)
-	[ -n "$json" ] && jq -e "$@" <<<"$json" >/dev/null || ! echo "not ${*: -1}: $json" >&2
-}
-
-# A source that keeps the preprocessor busy for days, in little memory.
-endless_source() {
-	echo '#define M0 1'
-	for i in {1..50}; do echo "#define M$i M$((i - 1)) | M$((i - 1))"; done
-	printf '#if M50\n#endif\n'
+	jq -e "$@" <<<"${json:-no output}" >/dev/null || fail "not ${*: -1}: $json"
 }
 
 # on_terminal COMMAND: run a line of shell with a terminal for all three of its streams.
 on_terminal() { script --quiet --return --command "$1" /dev/null </dev/null; }
+
+# make_here ARGUMENT...: run make on the build under test.
+make_here() { make -C "$ROOT" BUILD="$(realpath --relative-to="$ROOT" "$JITC_BUILD")" "$@"; }
