@@ -109,10 +109,22 @@ void worker_release(struct worker *worker)
     scheduler_wake();
 }
 
+static bool spoke_nonsense(const struct worker *worker)
+{
+    return worker->lost_with != -ECONNRESET && worker->lost_with != -EPIPE;
+}
+
+static bool was_stopped_from_outside(const struct worker *worker)
+{
+    int signal = worker->exit_signal;
+    return !spoke_nonsense(worker) &&
+           (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP);
+}
+
 static int describe_end(struct worker *worker, struct buffer *text)
 {
     int code = JITC_ERROR_CRASHED;
-    if (worker->lost_with != -ECONNRESET && worker->lost_with != -EPIPE) {
+    if (spoke_nonsense(worker)) {
         buffer_printf(text, "the compiler returned a malformed result");
     } else if (worker->exit_signal) {
         buffer_printf(text, "the compiler %s (%s)",
@@ -144,8 +156,7 @@ static void bury_if_over(struct worker *worker)
 
     CLEANUP(buffer_free) struct buffer text = { 0 };
     int code = describe_end(worker, &text);
-    bool from_outside = (worker->lost_with == -ECONNRESET || worker->lost_with == -EPIPE) &&
-                        (worker->exit_signal == SIGKILL || worker->exit_signal == SIGTERM);
+    bool from_outside = was_stopped_from_outside(worker);
     struct job *job = worker->job;
     worker_retire(worker);
     if (!worker->ready)
@@ -241,12 +252,11 @@ static int start_process(struct worker *worker, int socket_fd, int log_fd)
         [STDERR_FILENO] = { .flags = UV_INHERIT_FD, .data.fd = log_fd },
         [WORKER_FD] = { .flags = UV_INHERIT_FD, .data.fd = socket_fd },
     };
-    /* A session of its own, so that it has no terminal, and Ctrl-C reaches the daemon alone. */
+    /* Not in a session of its own: the kernel would schedule that apart, whatever its priority. */
     uv_process_options_t options = {
         .file = config.worker,
         .args = (char **)arguments,
         .env = (char *[]){ NULL },
-        .flags = UV_PROCESS_DETACHED,
         .stdio = streams,
         .stdio_count = COUNT_OF(streams),
         .exit_cb = on_exit_status,

@@ -12,8 +12,10 @@ mkdir jitc
 touch jitc/jitcd.conf
 
 "$JITC_BUILD/bin/jitcd" --log-level warning --detach
-"$JITC_BUILD/bin/jitcctl" compile "$CORPUS/darktable/basic.cl" --target gfx1030 -o payload.elf \
-	-- -w -DAMD=1 -I "$CORPUS/darktable"
+for name in basic extended blendop; do
+	"$JITC_BUILD/bin/jitcctl" compile "$CORPUS/darktable/$name.cl" --target gfx1030 -o - \
+		-- -w -DAMD=1 -I "$CORPUS/darktable"
+done >payload.elf
 pid=$("$JITC_BUILD/bin/jitcctl" stats --json | jq .pid)
 kill "$pid"
 tail --pid "$pid" --sleep-interval 0.05 -f /dev/null
