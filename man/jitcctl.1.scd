@@ -69,7 +69,8 @@ prints it if it is text. Each word after *--* is one word of the build options.
 *--constant* _ID_=_VALUE_
 	Set a specialization constant. _VALUE_ is *true*, *false*, an integer, or a
 	float, which needs a point (*2.0*). Other widths take a prefix: *char:*,
-	*short:*, *long:* or *double:*. Hex digits give the bits themselves.
+	*short:*, *long:*, *half:* or *double:*. Hex digits give the bits themselves. A
+	value that does not suit the constant's type is refused.
 
 *--link*
 	Link the _FILE_ arguments, which were made with *--emit object*.

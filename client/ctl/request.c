@@ -255,6 +255,7 @@ jitc_result *request_compile(const jitc_request *request, bool *ret_rejected)
 {
     jitc_result *result = NULL;
     *ret_rejected = check_outcome(request, jitc_compile(ctl_client(), request, &result));
+    constants_check(result);
     return result;
 }
 

@@ -126,6 +126,11 @@ END
 	[ "$(key --constant 0=-2 --constant 1=1.5)" = "$(key --constant 0=0xfffffffe --constant 1=0x3fc00000)" ]
 	run -0 jitcctl compile s.comp -t gfx1030 --emit optimized-ir --constant 0=-2 --constant 1=1.5
 	[[ $output == *"i32 -2"* && $output =~ 1\.5|1069547520 ]]
+
+	run -2 jitcctl compile s.comp -t gfx1030 --constant 1=2
+	[[ $output == *1=float:* ]]
+	run -2 jitcctl compile s.comp -t gfx1030 --constant 0=2.0
+	[ "$(key --constant 1=float:2)" = "$(key --constant 1=2.0)" ]
 }
 
 @test "quotes, escape codes and invalid UTF-8 give valid JSON and do not drive the terminal" {
