@@ -28,3 +28,8 @@ $(SPIRV_FUZZER).found/%.cl.spv: tests/shaders/%.cl
 	$(call say,SPIRV) tests/shaders/opencl-to-spirv $< $@
 $(SPIRV_FUZZER).found/%.spv: tests/shaders/%
 	$(call say,SPIRV) glslc --target-env=vulkan1.2 $< -o $@
+
+.PHONY: bench-shaders
+bench-run: bench-shaders
+bench-shaders: corpus
+	@tests/bench/shaders.sh

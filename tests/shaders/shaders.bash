@@ -23,6 +23,7 @@ compare_instruction_families() {
 		done
 		echo "control_flow.comp option=-O $*"
 		echo "subgroup_arithmetic.comp option=-O $*"
+		echo "subgroup_arithmetic.comp option=-O0 $*"
 		echo "rare.spv $(sed -n 's/^; test://p' "$SHADERS/compute/rare.spvasm" | xargs) $*"
 	} >cases
 	each "$TOOLS/compare-shader" <cases

@@ -45,7 +45,12 @@ struct value operand_pointer(struct spirv *s, unsigned n)
 
 LLVMValueRef operand(struct spirv *s, unsigned n)
 {
-    return operand_value(s, n).llvm;
+    struct value value = operand_value(s, n);
+
+    /* Such a pointer would lose the matrix's layout, which is not part of its type. */
+    if (value.pointee && value.pointee != value.type->element)
+        spirv_fail(s, "passing on a pointer to a matrix in a block is not supported");
+    return value.llvm;
 }
 
 LLVMValueRef operand_as(struct spirv *s, unsigned n, const struct type *type)
