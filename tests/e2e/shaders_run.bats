@@ -101,3 +101,44 @@ assemble() {
 	run -0 jitcctl launch loop.spv --kernel outer --global 1 --arg 4
 	[ "${lines[0]}" = 18 ]
 }
+
+@test "OpenCL's SPIR-V links: it calls a function of OpenCL C's, and another module's kernel" {
+	assemble library.spv <<-'END'
+		OpEntryPoint Kernel %step "step"
+		OpDecorate %triple LinkageAttributes "triple" Import
+		TYPES
+		%triple = OpFunction %int None %unary %n = OpFunctionParameter %int OpFunctionEnd
+		%step = OpFunction %void None %kernel %p = OpFunctionParameter %ints
+		%start = OpLabel %x = OpLoad %int %p %y = OpFunctionCall %int %triple %x %z = OpIAdd %int %y %one
+		OpStore %p %z OpReturn OpFunctionEnd
+	END
+	assemble user.spv <<-'END'
+		OpEntryPoint Kernel %twice "twice"
+		OpDecorate %step LinkageAttributes "step" Import
+		TYPES
+		%step = OpFunction %void None %kernel %q = OpFunctionParameter %ints OpFunctionEnd
+		%twice = OpFunction %void None %kernel %p = OpFunctionParameter %ints
+		%start = OpLabel %a = OpFunctionCall %void %step %p %b = OpFunctionCall %void %step %p
+		OpReturn OpFunctionEnd
+	END
+	echo 'int triple(int x) { return 3 * x; }' >triple.cl
+	run -1 jitcctl compile library.spv --target host
+	[[ $output == *"undefined function 'triple'"* ]]
+
+	local target file
+	for target in gfx1030 host; do
+		for file in library.spv user.spv triple.cl; do
+			jitcctl compile "$file" --target "$target" --emit object -o "$file.o"
+		done
+		jitcctl compile --link ./*.o --target "$target" -o program
+	done
+	run -0 jitcctl launch --link ./*.o --kernel twice --global 1 --arg 2
+	[ "$output" = "arg0 = 22" ]
+	run -0 jitcctl launch --link ./*.o --kernel step --global 1 --arg 2
+	[ "$output" = "arg0 = 7" ]
+}
+
+@test "a shader that uses images can be linked from an object" {
+	jitcctl compile "$SHADERS/compute/cube_images.comp" --target host --emit object -o cube.o
+	[ "$(jitcctl compile --link cube.o --target host --json | jq -r '.kernels[0].bindings[0].type')" = samplerCube ]
+}

@@ -3,19 +3,32 @@
 #include "daemon/compiler/spirv/spirv.h"
 #include "daemon/compiler/module.h"
 
-#include <llvm-c/Target.h>
+#define NEIGHBOURS 16
 
 static const struct machine machines[] = {
     { "amdgcn-amd-amdhsa", "gfx1030", "" },
     { "nvptx64-nvidia-cuda", "sm_90", "" },
 };
 
-int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+
+/* Changed bytes seldom get past the validator. A word that is off by a little, or that is a copy of
+ * a neighbour, often does. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
-    LLVMInitializeAllTargetInfos();
-    LLVMInitializeAllTargets();
-    LLVMInitializeAllTargetMCs();
-    return 0;
+    size_t count = size / sizeof(uint32_t);
+    if (count < NEIGHBOURS || rand_r(&seed) % 4 == 0)
+        return LLVMFuzzerMutate(data, size, max_size);
+
+    size_t at = (size_t)rand_r(&seed) % count;
+    size_t from =
+        rand_r(&seed) % 2 ? at : (at + count - (size_t)rand_r(&seed) % NEIGHBOURS) % count;
+    uint32_t word;
+    memcpy(&word, data + from * sizeof(word), sizeof(word));
+    if (from == at)
+        word += (uint32_t)(rand_r(&seed) % NEIGHBOURS - NEIGHBOURS / 2);
+    memcpy(data + at * sizeof(word), &word, sizeof(word));
+    return size;
 }
 
 static void run(struct span input, const struct machine *machine)

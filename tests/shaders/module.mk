@@ -19,7 +19,7 @@ test-programs: $(COMPARE_SHADER) $(COMPARE_PICTURE) $(TRIANGLE)
 # The fuzzer starts from the test shaders.
 SPIRV_FUZZER := $(BUILD)/tests/fuzz/spirv
 $(SPIRV_FUZZER): $(call objects,$(filter-out %/rows.c,$(wildcard daemon/compiler/spirv/*.c)) \
-	$(addprefix daemon/compiler/,job.c kernels.c module.c))
+	$(addprefix daemon/compiler/,builtins.c job.c kernels.c module.c bridge/extract.cpp bridge/llvm.cpp ir/bridge.cpp))
 $(SPIRV_FUZZER): LDLIBS += $(SPIRV_LIBS) -L$(LLVM_ROOT)/lib -lLLVM -lstdc++
 $(BUILD)/obj/tests/fuzz/spirv.%: CPPFLAGS += -isystem $(LLVM_ROOT)/include
 $(SPIRV_FUZZER).run: $(patsubst tests/shaders/%,$(SPIRV_FUZZER).found/%.spv, \

@@ -1,9 +1,8 @@
 #include "daemon/compiler/spirv/spirv.h"
 
+#include "daemon/compiler/ir/bridge.h"
 #include "daemon/compiler/kernels.h"
 #include "daemon/compiler/spirv/translate.h"
-
-#include <assert.h>
 
 static struct spirv *spirv_new(struct job *job)
 {
@@ -48,30 +47,15 @@ static void read_module(struct spirv *s, struct span binary, bool validate)
         interface_collect(s, entry);
 }
 
-static void set_machine(LLVMModuleRef module, const struct machine *source)
+/* Now rather than with the target's builtins, so that an object is complete when it is linked. */
+static int link_image_library(struct spirv *s)
 {
-    LLVMTargetRef target = NULL;
-    UNUSED bool unknown = LLVMGetTargetFromTriple(source->triple, &target, NULL);
-    assert(!unknown);
+    struct builtins of_target = s->job->target.builtins;
 
-    LLVMTargetMachineRef machine =
-        LLVMCreateTargetMachine(target, source->triple, source->cpu, source->features,
-                                LLVMCodeGenLevelNone, LLVMRelocDefault, LLVMCodeModelDefault);
-    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
-    LLVMSetTarget(module, source->triple);
-    LLVMSetModuleDataLayout(module, layout);
-    LLVMDisposeTargetData(layout);
-    LLVMDisposeTargetMachine(machine);
-}
-
-static void add_image_library(struct spirv *s)
-{
-    struct span *library = s->job->target.builtins.libraries;
-
-    while (library->data)
-        library++;
-    assert(library < s->job->target.builtins.libraries + BUILTINS_MAX_LIBRARIES);
-    *library = s->dialect->image_library();
+    s->job->target.builtins = (struct builtins){ .libraries = { s->dialect->image_library() } };
+    int r = builtins_link(s->job, s->module);
+    s->job->target.builtins = of_target;
+    return r;
 }
 
 int spirv_to_llvm(struct job *job, struct span binary, LLVMModuleRef *ret_module)
@@ -80,18 +64,18 @@ int spirv_to_llvm(struct job *job, struct span binary, LLVMModuleRef *ret_module
     if (setjmp(s->on_failure))
         return s->status;
 
-    set_machine(s->module, &job->target.source);
+    const char *triple = job->target.source.triple;
+    LLVMSetTarget(s->module, triple);
+    LLVMSetDataLayout(s->module, arena_adopt(&job->arena, bridge_data_layout(triple)));
     s->subgroup_size = s->dialect->subgroup_size ?: job->target.wave_size;
     read_module(s, binary, true);
     translate_module(s);
-    if (s->uses_images)
-        add_image_library(s);
 
     /* The kernels are listed in the order of their entry points, for reflection to complete. */
     kernels_list(job, s->module);
     reflect_module(s);
     *ret_module = s->module;
-    return 0;
+    return s->uses_images ? link_image_library(s) : 0;
 }
 
 int spirv_to_spirv(struct job *job, struct span binary, bool validate, struct buffer *out)
