@@ -1,0 +1,214 @@
+#include "client/observe/compiler.h"
+
+#include "client/observe/hooks.h"
+
+/* clang-format off */
+#define SCHEMA_TYPE struct conditions
+DEFINE_SCHEMA(conditions_schema,
+    FIELD_LIST(STRING, variables, variable_count),
+    FIELD_LIST(STRING, libraries, library_count),
+    FIELD(DIGEST, state));
+#undef SCHEMA_TYPE
+
+/* These say where a driver keeps its files or which devices it shows, and differ between jobs that
+ * get the same code. The device and the working directory enter the key by other ways. */
+static const char *const harmless_variables[] = {
+    "HOME", "PWD", "TMPDIR", "TMP", "TEMP", "TEMPDIR", "XDG_CACHE_HOME", "TERM", "COLUMNS",
+    "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "CUDA_CACHE_DISABLE", "CUDA_CACHE_MAXSIZE",
+    "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", NULL,
+};
+/* clang-format on */
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (string_after(text, *prefixes))
+            return true;
+    return false;
+}
+
+static bool is_harmless(struct span name)
+{
+    for (const char *const *harmless = harmless_variables; *harmless; harmless++)
+        if (span_equal(name, span_of_string(*harmless)))
+            return true;
+    return false;
+}
+
+/* Sums the digests, because the order of the environment means nothing. */
+static void hash_variables(const struct compiler_traits *traits, struct hasher *hasher)
+{
+    struct digest sum = { { 0 } };
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (!starts_with_any(*entry, traits->variables) ||
+            is_harmless(span_of(*entry, strcspn(*entry, "="))))
+            continue;
+        struct digest digest = digest_of(*entry, strlen(*entry));
+        for (size_t i = 0; i < DIGEST_BYTES; i++)
+            sum.bytes[i] += digest.bytes[i];
+    }
+    hasher_update(hasher, &sum, sizeof(sum));
+}
+
+static int compare_sonames(const void *left, const void *right)
+{
+    return strcmp(((const struct library *)left)->soname, ((const struct library *)right)->soname);
+}
+
+/* Sorts @libraries, because the order of loading depends on the program. */
+static bool identify_marked(struct libraries *libraries, struct hasher *hasher)
+{
+    qsort(libraries->items, libraries->count, sizeof(struct library), compare_sonames);
+    for (size_t i = 0; i < libraries->count; i++)
+        if (libraries->items[i].marked && !library_identify(&libraries->items[i], hasher))
+            return false;
+    return true;
+}
+
+struct compiler *compiler_new(const struct compiler_traits *traits, const void *address)
+{
+    CLEANUP(libraries_free) struct libraries libraries = { 0 };
+    struct library *library =
+        libraries_list(&libraries) == 0 ? libraries_find_at(&libraries, address) : NULL;
+    if (!library)
+        return NULL;
+
+    CLEANUP(freep) char *path = strdup(library->path);
+    CLEANUP(freep) struct compiler *compiler = malloc(sizeof(*compiler));
+    struct hasher hasher;
+    hasher_init(&hasher);
+    hasher_add_string(&hasher, "jitc drop-in " JITC_VERSION);
+    libraries_mark(&libraries, library);
+    if (!path || !compiler || !identify_marked(&libraries, &hasher))
+        return NULL;
+
+    /* The compiler may keep what it read at its start, whatever the program sets later. */
+    hash_variables(traits, &hasher);
+    *compiler = (struct compiler){ .traits = traits,
+                                   .path = MOVE(path),
+                                   .identity = hasher_finish(&hasher),
+                                   .lock = PTHREAD_MUTEX_INITIALIZER };
+    return MOVE(compiler);
+}
+
+void compiler_start_key(const struct compiler *compiler, struct hasher *ret_key)
+{
+    hasher_init(ret_key);
+    hasher_update(ret_key, &compiler->identity, sizeof(compiler->identity));
+    hash_variables(compiler->traits, ret_key);
+}
+
+static void note(struct compiler *compiler, struct string_set *set, const char *text)
+{
+    pthread_mutex_lock(&compiler->lock);
+    string_set_add(set, span_of_string(text));
+    pthread_mutex_unlock(&compiler->lock);
+}
+
+void compiler_note_variable(struct compiler *compiler, const char *name)
+{
+    if (!is_harmless(span_of_string(name)))
+        note(compiler, &compiler->variables_read, name);
+}
+
+void compiler_note_builtins(struct compiler *compiler, const char *path)
+{
+    note(compiler, &compiler->builtins_read, path);
+}
+
+void compiler_visit_builtins(struct compiler *compiler, void (*visit)(const char *path))
+{
+    pthread_mutex_lock(&compiler->lock);
+    STRING_SET_FOREACH(&compiler->builtins_read, item)
+    visit(item->text);
+    pthread_mutex_unlock(&compiler->lock);
+}
+
+/* Whether @library is one that the compiler loaded, rather than one that it is linked with. */
+static bool adopts(struct compiler *compiler, const struct library *library,
+                   const struct libraries *earlier)
+{
+    const struct compiler_traits *traits = compiler->traits;
+    if (starts_with_any(basename(library->path), traits->companions) ||
+        (traits->loads_others && !libraries_find(earlier, library->path)))
+        note(compiler, &compiler->libraries_loaded, library->path);
+
+    pthread_mutex_lock(&compiler->lock);
+    bool adopted = string_set_has(&compiler->libraries_loaded, span_of_string(library->path));
+    pthread_mutex_unlock(&compiler->lock);
+    return adopted;
+}
+
+int compiler_hook(struct compiler *compiler, const struct libraries *earlier)
+{
+    CLEANUP(libraries_free) struct libraries now = { 0 };
+    int r = libraries_list(&now);
+    if (r < 0)
+        return r;
+
+    for (size_t i = 0; i < now.count; i++)
+        if (string_equal(now.items[i].path, compiler->path))
+            libraries_mark(&now, &now.items[i]);
+    for (size_t i = 0; i < now.count && r == 0; i++)
+        if (now.items[i].marked || adopts(compiler, &now.items[i], earlier))
+            r = hooks_install(now.items[i].path);
+    return r;
+}
+
+static const char *const *copy_set(const struct string_set *set, struct arena *arena,
+                                   size_t *ret_count)
+{
+    const char **list = ARENA_NEW(arena, const char *, HASH_COUNT(set->items) + 1);
+    *ret_count = 0;
+    for (const struct string_item *item = set->items; list && item; item = item->hh.next)
+        list[(*ret_count)++] = arena_strdup(arena, item->text);
+    return list;
+}
+
+int compiler_conditions(struct compiler *compiler, struct arena *arena,
+                        struct conditions *ret_conditions)
+{
+    struct conditions conditions;
+    pthread_mutex_lock(&compiler->lock);
+    /* It decides which file a library that is not loaded yet would come from. */
+    if (compiler->libraries_loaded.items)
+        string_set_add(&compiler->variables_read, span_of_string("LD_LIBRARY_PATH"));
+    conditions.variables = copy_set(&compiler->variables_read, arena, &conditions.variable_count);
+    conditions.libraries = copy_set(&compiler->libraries_loaded, arena, &conditions.library_count);
+    bool failed = compiler->variables_read.failed || compiler->libraries_loaded.failed ||
+                  compiler->builtins_read.failed || arena->failed;
+    pthread_mutex_unlock(&compiler->lock);
+
+    int r = failed ? -ENOMEM : conditions_state(&conditions, &conditions.state);
+    if (r == 0)
+        *ret_conditions = conditions;
+    return r;
+}
+
+int conditions_state(const struct conditions *conditions, struct digest *ret_state)
+{
+    struct hasher hasher;
+    hasher_init(&hasher);
+    for (size_t i = 0; i < conditions->variable_count; i++) {
+        const char *value = getenv(conditions->variables[i]);
+        if (value) {
+            hasher_add_string(&hasher, conditions->variables[i]);
+            hasher_add_string(&hasher, value);
+        }
+    }
+
+    CLEANUP(libraries_free) struct libraries loaded = { 0 };
+    if (conditions->library_count > 0 && libraries_list(&loaded) < 0)
+        return -ENOMEM;
+    for (size_t i = 0; i < conditions->library_count; i++) {
+        const char *path = conditions->libraries[i];
+        const struct library *library = libraries_find(&loaded, path);
+        if (!library && access(path, F_OK) < 0)
+            hasher_add_string(&hasher, "gone");
+        else if (library ? !library_identify(library, &hasher)
+                         : !library_identify_file(path, &hasher))
+            return -ESTALE;
+    }
+    *ret_state = hasher_finish(&hasher);
+    return 0;
+}

@@ -1,0 +1,72 @@
+/* Someone else's compiler inside this process: which code it is, and what else steers it.
+ *
+ * Part of that is known before any build and goes in the key. The rest shows only when the compiler
+ * runs: the libraries that it loads and the variables that it reads. Those are stored with each
+ * blob as its conditions, since a process that only has hits never runs the compiler. */
+#pragma once
+
+#include "client/observe/libraries.h"
+#include "client/observe/string_set.h"
+#include "proto/schema.h"
+
+#include <pthread.h>
+
+/* Lists end in NULL. */
+struct compiler_traits {
+    const char *name; /* for `jitcctl stats` */
+    /* How the names start of the variables that it may read before it can be watched. */
+    const char *const *variables;
+    /* How the names start of the libraries that it loads by itself. */
+    const char *const *companions;
+    /* Whether any other library that is loaded during a build may be part of it. */
+    bool loads_others;
+    /* Whether it may read a header where the hooks cannot see. */
+    bool may_hide_lookups;
+};
+
+/* It lasts as long as the process. Any thread may use it. */
+struct compiler {
+    const struct compiler_traits *traits;
+    const char *path;
+    struct digest identity;
+
+    /* A compiler does these things only in its first build, yet all of its builds depend on them.
+     */
+    pthread_mutex_t lock;
+    struct string_set variables_read;
+    struct string_set libraries_loaded;
+    struct string_set builtins_read;
+};
+
+struct conditions {
+    const char *const *variables;
+    size_t variable_count;
+    const char *const *libraries;
+    size_t library_count;
+    struct digest state; /* conditions_state() when the blob was made */
+};
+
+extern const struct schema conditions_schema;
+
+/* Returns the compiler in the library that holds @address, or NULL if it cannot be identified. */
+struct compiler *compiler_new(const struct compiler_traits *traits, const void *address);
+
+/* Starts a key with all that is known of @compiler before it runs. */
+void compiler_start_key(const struct compiler *compiler, struct hasher *ret_key);
+
+/* Hooks the compiler's libraries, among them any that @earlier lacks. Returns 0 or a negative code.
+ */
+int compiler_hook(struct compiler *compiler, const struct libraries *earlier);
+
+void compiler_note_variable(struct compiler *compiler, const char *name);
+void compiler_note_builtins(struct compiler *compiler, const char *path);
+
+/* Calls @visit with each path given to compiler_note_builtins(). */
+void compiler_visit_builtins(struct compiler *compiler, void (*visit)(const char *path));
+
+/* The conditions of a build that has just ended. Returns 0 or a negative code. */
+int compiler_conditions(struct compiler *compiler, struct arena *arena,
+                        struct conditions *ret_conditions);
+
+/* Digests what the variables and libraries of @conditions are now. Returns 0 or a negative code. */
+int conditions_state(const struct conditions *conditions, struct digest *ret_state);

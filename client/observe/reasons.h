@@ -1,0 +1,11 @@
+/* The reasons for passing a build through that more than one file gives. `jitcctl stats` shows
+ * them.
+ */
+#pragma once
+
+#define REASON_FAILED "the build failed"
+#define REASON_NO_DAEMON "the daemon is unavailable"
+#define REASON_NO_DIRECTORY "the working directory is gone"
+#define REASON_NO_MEMORY "out of memory"
+#define REASON_SIDE_EFFECTS "an option has side effects"
+#define REASON_UNIDENTIFIED "the compiler cannot be identified"

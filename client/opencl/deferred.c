@@ -1,0 +1,191 @@
+#include "client/opencl/deferred.h"
+
+#include <utlist.h>
+
+/* How long a program that is never released is given to launch its kernels. */
+#define SETTLE_US (5 * US_PER_S)
+
+struct waiting {
+    cl_program handle;
+    struct digest key;
+    uint64_t first_launch_us; /* of any kernel since the build; 0 until then */
+    struct waiting *prev, *next;
+};
+
+static struct waiting *queue;
+static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic size_t queue_length;
+static _Atomic pid_t watched_process; /* 0 until exit() can be seen coming */
+static _Atomic bool closed;
+static __thread int driver_depth;
+
+/* glibc's entry for C++ thread_local destructors. */
+extern int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *module);
+extern void *__dso_handle;
+
+int deferred_enter(void)
+{
+    return ++driver_depth;
+}
+
+void deferred_leave(UNUSED const int *unused)
+{
+    driver_depth--;
+}
+
+static void store(cl_program handle, struct build *build)
+{
+    INSIDE_DRIVER;
+    struct cached_build *cached = &build->cached;
+    cached_report_built(cached,
+                        snapshot_take(handle, build->devices, &cached->arena, &build->snapshot)
+                            ? cached_store(cached, &snapshot_schema, &build->snapshot)
+                            : "the driver gives no binary");
+    build_free(build);
+}
+
+typedef bool selector(struct waiting *waiting, const void *context);
+
+/* Removes the first that @selects, and returns its program or NULL. */
+static cl_program take(selector *selects, const void *context)
+{
+    cl_program handle = NULL;
+    struct waiting *waiting;
+    pthread_mutex_lock(&queue_lock);
+    DL_FOREACH (queue, waiting) {
+        if (selects(waiting, context)) {
+            handle = waiting->handle;
+            DL_DELETE(queue, waiting);
+            free(waiting);
+            queue_length--;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&queue_lock);
+    return handle;
+}
+
+static bool has_handle(struct waiting *waiting, const void *handle)
+{
+    return waiting->handle == handle;
+}
+
+static bool has_key(struct waiting *waiting, const void *key)
+{
+    return digest_equal(&waiting->key, key);
+}
+
+static bool is_any(UNUSED struct waiting *waiting, UNUSED const void *context)
+{
+    return true;
+}
+
+static bool has_settled(struct waiting *waiting, UNUSED const void *context)
+{
+    waiting->first_launch_us = waiting->first_launch_us ?: now_us();
+    return now_us() - waiting->first_launch_us > SETTLE_US;
+}
+
+/* The child of a fork has none of the driver's threads. */
+static bool driver_is_usable(void)
+{
+    return !closed && watched_process == getpid();
+}
+
+void deferred_finish(struct program *program)
+{
+    struct build *build = MOVE(program->unstored);
+    if (!build)
+        return;
+
+    take(has_handle, program->handle);
+    if (driver_is_usable())
+        store(program->handle, build);
+    else
+        build_free(build);
+}
+
+static bool finish_one(selector *selects, const void *context)
+{
+    cl_program handle = queue_length > 0 ? take(selects, context) : NULL;
+    LOCKED_PROGRAM program = handle ? program_lock(handle) : NULL;
+    if (program)
+        deferred_finish(program);
+    return handle;
+}
+
+void deferred_finish_key(const struct digest *key)
+{
+    finish_one(has_key, key);
+}
+
+static void finish_all(UNUSED void *unused)
+{
+    while (driver_depth == 0 && driver_is_usable() && finish_one(is_any, NULL))
+        continue;
+    closed = true;
+}
+
+void deferred_close(void)
+{
+    closed = true;
+}
+
+void deferred_watch_exit(void)
+{
+    /* atexit() is too late: LLVM registers destructors as it goes, and the latest run first. The
+     * thread-local destructors of the thread that calls exit() run before all of those. */
+    if (watched_process || gettid() != getpid())
+        return;
+    if (__cxa_thread_atexit_impl(finish_all, NULL, (void *)&__dso_handle) == 0)
+        watched_process = getpid();
+}
+
+/* If another thread calls exit(), a static object may still release a program, too late. */
+static void close_at_exit(void)
+{
+    atexit(deferred_close);
+}
+
+/* Processes that have met at one program will meet at the next, though not in step. */
+static bool has_company(const struct cached_build *build)
+{
+    static _Atomic bool was_waited_for;
+    if (jitc_lease_is_contended(build->lease))
+        was_waited_for = true;
+    return was_waited_for || cached_has_waited();
+}
+
+void deferred_store(struct program *program, struct build *build, bool binary_is_cheap)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct waiting *waiting = NULL;
+    deferred_watch_exit();
+    if (binary_is_cheap || !driver_is_usable() || has_company(&build->cached) ||
+        !snapshot_would_be_executable(program->handle, build->devices) ||
+        !(waiting = calloc(1, sizeof(*waiting)))) {
+        store(program->handle, build);
+        return;
+    }
+
+    pthread_once(&once, close_at_exit);
+    cached_release(&build->cached);
+    program->unstored = build;
+    waiting->handle = program->handle;
+    waiting->key = build->key;
+    pthread_mutex_lock(&queue_lock);
+    DL_APPEND(queue, waiting);
+    queue_length++;
+    pthread_mutex_unlock(&queue_lock);
+}
+
+cl_int layer_enqueue_kernel(cl_command_queue commands, cl_kernel kernel, cl_uint dimensions,
+                            const size_t *offset, const size_t *global_size,
+                            const size_t *local_size, cl_uint wait_count, const cl_event *wait_list,
+                            cl_event *ret_event)
+{
+    INSIDE_DRIVER;
+    finish_one(has_settled, NULL);
+    return next->clEnqueueNDRangeKernel(commands, kernel, dimensions, offset, global_size,
+                                        local_size, wait_count, wait_list, ret_event);
+}

@@ -1,0 +1,55 @@
+/* The layer's side of a cl_program that was made from source or linked. */
+#pragma once
+
+#include "client/observe/cached.h"
+#include "client/opencl/snapshot.h"
+
+/* One build, from its call until it is stored, or for as long as it serves a program. */
+struct build {
+    struct cached_build cached;
+    struct digest key;
+    struct devices devices;
+    const char *options;
+
+    struct snapshot snapshot; /* these two are set if it was served */
+    cl_program shadow;
+};
+
+/* Makes the shadow from the snapshot. Returns whether the driver took it. */
+bool build_load(struct build *build, cl_context context);
+void build_free(struct build *build);
+DEFINE_CLEANUP(struct build *, build_free)
+
+struct program {
+    cl_program handle; /* with one reference of the layer's, so that it cannot be reused */
+    struct buffer source;
+    _Atomic unsigned users; /* the application's references, kernels, and calls under way */
+    _Atomic unsigned kernel_count;
+
+    pthread_mutex_t lock; /* recursive, since a context's error callback may call back */
+    struct build *served;
+    struct build *unstored; /* see deferred.h */
+    bool is_tracked;        /* all that its last build depended on is known */
+
+    /* For a call that is sent to the shadow, but has to report the program. */
+    build_callback *callback;
+    void *callback_data;
+
+    UT_hash_handle hh;
+};
+
+/* Starts to follow @handle, of which the application has one reference. Returns it locked, as
+ * program_lock() does. */
+struct program *program_add(cl_program handle);
+
+/* Returns NULL if the layer does not follow @handle. */
+struct program *program_lock(cl_program handle);
+void program_unlock(struct program *program);
+DEFINE_CLEANUP(struct program *, program_unlock)
+#define LOCKED_PROGRAM CLEANUP(program_unlockp) struct program *
+
+/* Gives up one of its users; the last one frees it. */
+void program_drop(struct program *program);
+
+/* The driver's program that has the code: the shadow, or else @handle. @program may be NULL. */
+cl_program program_with_code(const struct program *program, cl_program handle);

@@ -1,0 +1,107 @@
+/* An OpenCL layer that sits below jitc's and makes PoCL act like other drivers. DISGUISE says how:
+ *
+ *     rocm     it has ROCm's names, and writes any binary that it is given to ./given.bin
+ *     thread   it builds on a thread of its own, where its file lookups are not seen
+ *     picky    it refuses every binary */
+#define CL_TARGET_OPENCL_VERSION 300
+#include "proto/base.h"
+
+#include <CL/cl_layer.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+static const cl_icd_dispatch *next;
+
+static bool is(const char *disguise)
+{
+    return string_equal(getenv("DISGUISE"), disguise);
+}
+
+static cl_int say(const char *text, size_t capacity, void *value, size_t *ret_size)
+{
+    if (value)
+        snprintf(value, capacity, "%s", text);
+    if (ret_size)
+        *ret_size = strlen(text) + 1;
+    return CL_SUCCESS;
+}
+
+static cl_int platform_info(cl_platform_id platform, cl_platform_info query, size_t capacity,
+                            void *value, size_t *ret_size)
+{
+    if (is("rocm") && query == CL_PLATFORM_NAME)
+        return say("AMD Accelerated Parallel Processing", capacity, value, ret_size);
+    return next->clGetPlatformInfo(platform, query, capacity, value, ret_size);
+}
+
+static cl_int device_info(cl_device_id device, cl_device_info query, size_t capacity, void *value,
+                          size_t *ret_size)
+{
+    if (is("rocm") && query == CL_DEVICE_NAME)
+        return say("gfx90a:sramecc+:xnack-", capacity, value, ret_size);
+    return next->clGetDeviceInfo(device, query, capacity, value, ret_size);
+}
+
+static cl_program from_binary(cl_context context, cl_uint count, const cl_device_id *devices,
+                              const size_t *sizes, const unsigned char **binaries,
+                              cl_int *ret_statuses, cl_int *ret_status)
+{
+    if (is("thread"))
+        return next->clCreateProgramWithBinary(context, count, devices, sizes, binaries,
+                                               ret_statuses, ret_status);
+
+    FILE *file = fopen("given.bin", "w");
+    if (!file || fwrite(binaries[0], sizes[0], 1, file) != 1 || fclose(file) != 0)
+        abort();
+    return NULL;
+}
+
+struct job {
+    cl_program program;
+    const char *options;
+    cl_int status;
+};
+
+static void *run_job(void *context)
+{
+    struct job *job = context;
+    job->status = next->clBuildProgram(job->program, 0, NULL, job->options, NULL, NULL);
+    return NULL;
+}
+
+static cl_int build(cl_program program, UNUSED cl_uint count, UNUSED const cl_device_id *devices,
+                    const char *options, UNUSED void(CL_CALLBACK *callback)(cl_program, void *),
+                    UNUSED void *data)
+{
+    struct job job = { program, options, CL_OUT_OF_RESOURCES };
+    pthread_t thread;
+    if (!is("thread"))
+        run_job(&job);
+    else if (pthread_create(&thread, NULL, run_job, &job) == 0)
+        pthread_join(thread, NULL);
+    return job.status;
+}
+
+EXPORT cl_int clGetLayerInfo(UNUSED cl_layer_info param_name, UNUSED size_t param_value_size,
+                             void *param_value, UNUSED size_t *param_value_size_ret)
+{
+    *(cl_layer_api_version *)param_value = CL_LAYER_API_VERSION_100;
+    return CL_SUCCESS;
+}
+
+EXPORT cl_int clInitLayer(UNUSED cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
+                          cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
+{
+    static const cl_icd_dispatch dispatch = {
+        .clGetPlatformInfo = platform_info,
+        .clGetDeviceInfo = device_info,
+        .clCreateProgramWithBinary = from_binary,
+        .clBuildProgram = build,
+    };
+    next = target_dispatch;
+    *num_entries_ret = sizeof(dispatch) / sizeof(void *);
+    *layer_dispatch_ret = &dispatch;
+    return CL_SUCCESS;
+}

@@ -1,0 +1,63 @@
+# What the tests of `jitcctl run` share. The oracle is the same command without jitc.
+
+# shellcheck source=tests/e2e/helpers.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../e2e/helpers.bash"
+
+DROPINS=$ROOT/tests/dropins
+MODULES=$JITC_BUILD/lib/jitc
+CUDA=${CUDA_HOME:-/usr/local/cuda}
+NVRTC=$(find -L "$CUDA/lib64" -maxdepth 1 -name 'libnvrtc.so.*' 2>/dev/null | sort | head -n 1)
+export DROPINS MODULES NVRTC
+
+# Drivers leak, and not all of them leave their memory reachable.
+export ASAN_OPTIONS=detect_leaks=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
+
+# PoCL's own cache is shared by a file's tests: it saves time, and has to be harmless.
+use_pocl() {
+	[ -e /etc/OpenCL/vendors/pocl.icd ] || skip "PoCL is not installed"
+	export OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd POCL_CACHE_DIR=$BATS_FILE_TMPDIR/pocl
+}
+
+use_nvrtc() {
+	[ -n "$NVRTC" ] || skip "NVRTC is not installed in $CUDA"
+}
+
+# A module that was built with a sanitizer loads only into programs that were.
+needs_plain_modules() {
+	[ -z "${SANITIZE:-}" ] || skip "the modules need a sanitizer's runtime"
+}
+
+# through "HITS MISSES PASSED" [OPTION...] COMMAND...: run it under jitc and check its summary. Its
+# output goes to ./through.out, and the summary to ./through.err.
+through() {
+	jitcctl run --summary "${@:2}" >through.out 2>through.err || { cat through.err; return 1; }
+	[ "$(tally through.err)" = "$1" ] || { echo "expected $1:"; cat through.err; return 1; }
+}
+
+# tally FILE...: the hits, misses and builds passed through, summed over the summaries.
+tally() {
+	cat "$@" | tr -d , | awk '/^jitc: .* saved$/ { h += $2; m += $4; p += $6 } END { print h, m, p }'
+}
+
+# PoCL's log names the temporary file of whichever build filled its cache.
+without_temporary_names() { sed -E 's/tempfile_[A-Za-z0-9]{6}/tempfile/g'; }
+
+# same "HITS MISSES PASSED" COMMAND...: as through, and the output must be that of a plain run.
+same() {
+	through "$@"
+	"${@:2}" >plain.out 2>plain.err || { cat plain.err; return 1; }
+	diff <(without_temporary_names <plain.out) <(without_temporary_names <through.out)
+}
+
+printed() { grep -F -- "$1" through.out; }
+passed_because() { grep -F -- "$1" through.err; }
+
+# together COUNT COMMAND...: run it that often at once under jitc, into ./N.out and ./N.err.
+together() {
+	local i pids=()
+	for ((i = 1; i <= $1; i++)); do
+		jitcctl run --summary -- "${@:2}" >"$i.out" 2>"$i.err" 3>&- &
+		pids+=($!)
+	done
+	for i in "${pids[@]}"; do wait "$i"; done
+}

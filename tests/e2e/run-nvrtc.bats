@@ -1,0 +1,179 @@
+#!/usr/bin/env bats
+# The NVRTC drop-in. NVRTC needs no GPU.
+
+load ../dropins/helpers
+
+setup() {
+	common_setup
+	use_nvrtc
+	start_daemon
+	PROBE=("$TOOLS/nvrtc-probe" library "$NVRTC")
+	mkdir a bb include
+	kernel '*p = 1;'
+}
+
+# kernel BODY [TEXT BEFORE IT]
+kernel() { printf '%s\nextern "C" __global__ void k(int *p) { %s }\n' "${2:-}" "$1" >k.cu; }
+
+# in_directory NAME "HITS MISSES PASSED" [OPTIONS]: as CuPy does, with the source written there too.
+in_directory() {
+	cp k.cu "$1"
+	same "$2" "${PROBE[@]}" source "$PWD/$1/k.cu" k.cu compile "-arch=sm_80 -Iinclude ${3:-}"
+}
+
+# Each directory has to get its own result, and then to hit.
+depends_on_directory() {
+	in_directory a "0 1 0" "$@"
+	in_directory bb "0 1 0" "$@"
+	through "2 0 0" "${PROBE[@]}" source "$PWD/a/k.cu" k.cu compile "-arch=sm_80 -Iinclude ${1:-}" \
+		source "$PWD/bb/k.cu" k.cu compile "-arch=sm_80 -Iinclude ${1:-}"
+}
+
+@test "a hit gives NVRTC's cubin, PTX, log and lowered names" {
+	echo '#define N 4' >n.h
+	printf '#include "n.h"\ntemplate <class T> __global__ void f(T *p) { int unused; *p = N; }\n' >k.cu
+	steps=(header n.h n.h source k.cu k.cu name 'f<int>' compile -arch=sm_80
+		source '' k.cu name 'f<float>' compile -arch=compute_80)
+	same "0 2 0" "${PROBE[@]}" "${steps[@]}"
+	same "2 0 0" "${PROBE[@]}" "${steps[@]}"
+	printed _Z1fIfEvPT_
+	printed 'never referenced'
+	echo '#define N 5' >n.h
+	same "0 2 0" "${PROBE[@]}" "${steps[@]}"
+}
+
+@test "LTO IR is cached, for its own directory" {
+	through "0 1 0" "${PROBE[@]}" source a/k.cu k.cu compile -dlto
+	mv through.out first.out
+	through "1 0 0" "${PROBE[@]}" source a/k.cu k.cu compile -dlto
+	diff first.out through.out
+	grep -E '^LTOIR: 0, [0-9]{4}' through.out
+	through "0 1 0" "${PROBE[@]}" source bb/k.cu k.cu compile -dlto
+}
+
+@test "errors, misuse, second compiles and callbacks are NVRTC's own" {
+	through "0 1 0" "${PROBE[@]}" source k.cu k.cu compile ''
+	same "1 0 2" "${PROBE[@]}" source k.cu k.cu compile '' misuse
+	same "1 0 2" "${PROBE[@]}" source k.cu k.cu compile '' compile -arch=sm_80
+	same "0 0 2" "${PROBE[@]}" source k.cu k.cu compile -nonsense source k.cu k.cu cancel compile ''
+}
+
+@test "a C program is served however it is linked" {
+	needs_plain_modules
+	cat >main.c <<-'END'
+		#include <stdio.h>
+		int nvrtcCreateProgram(void **, const char *, const char *, int, void *, void *);
+		int nvrtcCompileProgram(void *, int, void *);
+		int nvrtcGetPTX(void *, char *);
+		int (*volatile get)(void *, char *) = nvrtcGetPTX;
+		int main(void)
+		{
+		    static char ptx[1 << 16];
+		    void *program;
+		    return nvrtcCreateProgram(&program, "__global__ void k() {}", 0, 0, 0, 0) ||
+		           nvrtcCompileProgram(program, 0, 0) || get(program, ptx) || puts(ptx) < 0;
+		}
+	END
+	expected="0 1 0"
+	for flags in -Wl,-z,lazy -Wl,-z,now -fno-plt '-no-pie -fno-pic'; do
+		# shellcheck disable=SC2086 # several flags
+		cc $flags main.c "$NVRTC" -Wl,-rpath,"${NVRTC%/*}" -o main
+		same "$expected" ./main
+		printed .entry
+		expected="1 0 0"
+	done
+}
+
+@test "two builds of NVRTC in a process keep their own results, also when unloaded" {
+	other=${NVRTC/libnvrtc/libnvrtc.alt}
+	[ -e "$other" ] || skip "there is no second build of NVRTC"
+	steps=(source k.cu k.cu compile '')
+	same "1 2 0" "${PROBE[@]}" "${steps[@]}" library "$other" "${steps[@]}" unload library "$other" "${steps[@]}"
+}
+
+@test "an edited, shadowing or merely probed header is noticed" {
+	kernel '*p = N + M;' $'#include <n.h>\n#if __has_include(<m.h>)\n#define M 1\n#else\n#define M 0\n#endif'
+	steps=(source k.cu k.cu compile '-Ia -Iinclude')
+	for change in 'include/n.h 1' 'include/n.h 2' 'a/n.h 3' 'a/m.h 0'; do
+		echo "#define N ${change#* }" >"${change% *}"
+		same "0 1 0" "${PROBE[@]}" "${steps[@]}"
+	done
+	same "1 0 0" "${PROBE[@]}" "${steps[@]}"
+}
+
+@test "variables that NVRTC reads are in the key, whenever they are set" {
+	through "0 2 0" "${PROBE[@]}" set NVRTC_APPEND_FLAGS=-DN=1 source k.cu k.cu compile '' \
+		set NVRTC_APPEND_FLAGS=-DN=2 source k.cu k.cu compile ''
+
+	# Nothing but watching NVRTC tells of this one.
+	steps=("${PROBE[@]}" source k.cu k.cu compile -arch=sm_90)
+	through "0 1 0" "${steps[@]}"
+	CAN_FINALIZE_DEBUG=1 through "0 1 0" "${steps[@]}"
+	CAN_FINALIZE_DEBUG=1 through "1 0 0" "${steps[@]}"
+	UNREAD=1 through "1 0 0" "${steps[@]}"
+}
+
+@test "the time, and options that write files, are passed through" {
+	same "0 0 1" "${PROBE[@]}" source k.cu k.cu compile --time=times.csv
+	kernel '*p = JOIN(__TI, ME__)[7];' '#define JOIN(a, b) a##b'
+	through "0 0 1" "${PROBE[@]}" source k.cu k.cu compile ''
+	passed_because 'the date or the time'
+}
+
+@test "a new directory hits, although headers use __FILE__ and names have internal linkage" {
+	printf '#define WHERE __FILE__\n__device__ int first() { return WHERE[0]; }\n' >include/where.h
+	kernel '*p = first() + count++; /* no __FILE__ */' $'#include "where.h"\nnamespace { __device__ int count; }'
+	in_directory a "0 1 0"
+	rm -r a
+	in_directory bb "1 0 0"
+}
+
+@test "a header in the program's directory keeps it in the key" {
+	kernel '*p = N;' '#include "n.h"'
+	echo '#define N 1' >include/n.h
+	in_directory a "0 1 0"
+	echo '#define N 2' >bb/n.h
+	in_directory bb "0 1 0"
+
+	jitcctl purge --all
+	in_directory bb "0 1 0"
+	in_directory a "0 1 0"
+}
+
+@test "debug options keep the directory in the key" {
+	depends_on_directory -lineinfo
+	depends_on_directory -G
+}
+
+@test "__FILE__ keeps the directory in the key, even when it is folded away" {
+	kernel '*p = sizeof(__FILE__);'
+	depends_on_directory
+
+	printf '#define INNER \\\r\n  /* a\n comment */ sizeof(__FI\\\nLE__)\n # define SIZE_OF_NAME INNER\n' >include/size.h
+	kernel '*p = SIZE_OF_NAME;' '#include <size.h>'
+	depends_on_directory
+
+	echo "__device__ int caller(const char *f = __builtin_FILE()) { return f[${#PWD} + 1]; }" >include/caller.h
+	kernel '*p = caller();' '#include <caller.h>'
+	depends_on_directory
+}
+
+@test "assert and the log keep the directory in the key" {
+	kernel 'assert(*p);'
+	depends_on_directory -arch=compute_80
+	kernel 'int unused;'
+	depends_on_directory
+}
+
+@test "mangled names keep the file's name in the key" {
+	kernel '*p = count++;' 'namespace { __device__ int count; }'
+	same "1 2 0" "${PROBE[@]}" source a/one.cu k.cu name '&count' compile -rdc=true \
+		source a/two.cu k.cu name '&count' compile -rdc=true source bb/two.cu k.cu name '&count' compile -rdc=true
+	printed two_cu
+}
+
+@test "eight cold processes compile each program once, and so do children of a fork" {
+	together 8 "${PROBE[@]}" source k.cu k.cu compile -DA fork source k.cu k.cu compile -DB
+	[ "$(tally ./?.err)" = "14 2 0" ]
+	[ "$(md5sum ./?.out | cut -d ' ' -f 1 | uniq | wc -l)" = 1 ]
+}

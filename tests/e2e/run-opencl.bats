@@ -1,0 +1,184 @@
+#!/usr/bin/env bats
+# The OpenCL layer, on PoCL.
+
+load ../dropins/helpers
+
+setup() {
+	common_setup
+	use_pocl
+	start_daemon
+	PROBE=$TOOLS/opencl-probe
+	mkdir one two
+	echo '#include "b.h"' >two/a.h
+	echo '#define VALUE 1' >two/b.h
+	printf '#include "a.h"\nkernel void k(global int *p) { p[get_global_id(0)] = VALUE; }\n' >included.cl
+	cat >k.cl <<-'END'
+		#warning a warning
+		kernel __attribute__((reqd_work_group_size(2, 1, 1))) void z(constant float4 *restrict f, local int *l) {}
+		kernel void k(global int *p) { p[get_global_id(0)] = N + get_global_id(0); }
+	END
+}
+
+disguised() {
+	export DISGUISE=$1
+	# shellcheck disable=SC2034 # the test uses it
+	BELOW=(env "OPENCL_LAYERS=$TOOLS/libdisguise.so:$MODULES/libjitc-opencl.so")
+}
+
+@test "a hit answers every query, callback and second build as the driver does" {
+	steps=(callbacks source k.cl describe build '-DN=5 -cl-kernel-arg-info' describe build-wrongly '' describe
+		build -no-such-option describe build -DN=7 launch build -DN=8 release)
+	same "0 2 1" "$PROBE" "${steps[@]}"
+	same "2 0 1" "$PROBE" "${steps[@]}"
+	printed 'results: 7 8 9 10'
+	printed 'a warning'
+
+	POCL_CACHE_DIR=$SCRATCH/empty through "1 0 0" "$PROBE" source k.cl build -DN=7 reload build '' launch
+	printed 'results: 7 8 9 10'
+	[ "$(counter hits)" = 3 ]
+}
+
+@test "a build that fails is the driver's, and stats says why it was passed through" {
+	same "0 0 2" "$PROBE" source k.cl build '' describe callbacks build '' describe
+	printed 'build: -11'
+	jitcctl stats | grep 'the build failed'
+}
+
+@test "an edited, deleted, restored or shadowed header is noticed" {
+	steps=(source included.cl build '-I one -I two' launch)
+	through "0 1 0" "$PROBE" "${steps[@]}"
+	echo '#define VALUE 2' >two/b.h
+	through "0 1 0" "$PROBE" "${steps[@]}"
+	printed 'results: 2 2 2 2'
+	rm two/b.h
+	through "0 0 1" "$PROBE" "${steps[@]}"
+	printed 'build: -11'
+	echo '#define VALUE 1' >two/b.h
+	through "1 0 0" "$PROBE" "${steps[@]}"
+	printed 'results: 1 1 1 1'
+	echo '#define VALUE 2' >one/a.h
+	through "0 1 0" "$PROBE" "${steps[@]}"
+	printed 'results: 2 2 2 2'
+}
+
+@test "a header that changes between the build and the store does not label the old code" {
+	through "0 1 0" "$PROBE" source included.cl build '-I two' shell 'echo "#define VALUE 2" >two/b.h'
+	through "0 1 0" "$PROBE" source included.cl build '-I two' launch
+	printed 'results: 2 2 2 2'
+}
+
+@test "the driver's variables are in the key, and the place of its cache is not" {
+	POCL_EXTRA_BUILD_FLAGS=-DN=7 through "0 1 0" "$PROBE" source k.cl build ''
+	POCL_EXTRA_BUILD_FLAGS=-DN=5 through "0 1 0" "$PROBE" source k.cl build ''
+	POCL_EXTRA_BUILD_FLAGS=-DN=7 POCL_CACHE_DIR=$SCRATCH/other through "1 0 0" "$PROBE" source k.cl build '' launch
+	printed 'results: 7 8 9 10'
+}
+
+@test "another build of the driver's library is another key" {
+	through "0 1 0" "$PROBE" source k.cl build -DN=7
+	library=$(realpath "$(ldconfig -p | awk '/libpocl.so.2 / { print $NF }')")
+	mkdir -p lib/copy
+	ln -s /usr/share share
+	ln -s "${library%/*}/pocl" lib/copy
+	cp "$library" lib/copy/libpocl.so.2
+	export OCL_ICD_VENDORS=$PWD/lib/copy/libpocl.so.2
+	through "1 0 0" "$PROBE" source k.cl build -DN=7
+
+	id=$(readelf -n "$library" | awk '/Build ID/ { print $3 }')
+	perl -0777 -pi -e "\$id = pack 'H*', '$id'; s/\\Q\$id/reverse \$id/e" "$OCL_ICD_VENDORS"
+	through "0 1 0" "$PROBE" source k.cl build -DN=7
+}
+
+@test "compiles, libraries and links are cached, with their headers" {
+	printf '#include "n.h"\nint f(void) { return N; }\n' >f.cl
+	echo 'int f(void); kernel void k(global int *p) { p[get_global_id(0)] = f(); }' >main.cl
+	steps=(callbacks header n.h n.h source f.cl compile '' describe link -create-library describe
+		source main.cl compile '' link '' describe launch release)
+	echo '#define N 3' >n.h
+	same "0 4 0" "$PROBE" "${steps[@]}"
+	same "4 0 0" "$PROBE" "${steps[@]}"
+	echo '#define N 4' >n.h
+	through "1 3 0" "$PROBE" "${steps[@]}"
+	printed 'results: 4 4 4 4'
+}
+
+@test "a program for two devices is cached, and one built for some of them is passed through" {
+	export POCL_DEVICES='pthread basic'
+	steps=(source k.cl build -DN=7 describe build-first -DN=5 launch)
+	same "0 1 1" "$PROBE" "${steps[@]}"
+	same "1 0 1" "$PROBE" "${steps[@]}"
+	printed 'results: 5 6 7 8'
+}
+
+@test "the time and .incbin are never stored" {
+	echo '#define VALUE __TIME__[7]' >two/b.h
+	through "0 0 1" "$PROBE" source included.cl build '-I two'
+	passed_because 'the date or the time'
+	echo '__asm__(".incbin \"k.cl\"");' >incbin.cl
+	through "0 0 1" "$PROBE" source incbin.cl compile ''
+	passed_because 'assembly reads a file'
+}
+
+@test "a driver whose lookups cannot be seen has only programs without includes cached" {
+	disguised thread
+	through "0 1 1" "${BELOW[@]}" "$PROBE" source included.cl build '-I two' source k.cl build -DN=7
+	through "1 0 1" "${BELOW[@]}" "$PROBE" source included.cl build '-I two' source k.cl build -DN=7
+	passed_because 'cannot be observed'
+}
+
+@test "a binary that the driver refuses, a lost daemon and JITC_DISABLE each cost a build" {
+	through "0 1 0" "$PROBE" source k.cl build -DN=7
+	disguised picky
+	through "0 0 1" "${BELOW[@]}" "$PROBE" source k.cl build -DN=7 launch
+	printed 'results: 7 8 9 10'
+	JITC_DISABLE=1 same "0 0 1" "$PROBE" source k.cl build -DN=7 launch
+
+	through "1 0 1" "$PROBE" source k.cl build -DN=7 shell "kill -STOP $DAEMON_PID; kill -KILL $DAEMON_PID" \
+		source k.cl build -DN=5 launch
+	kill_daemon || DAEMON_PID=
+	printed 'results: 5 6 7 8'
+}
+
+@test "the binary is taken after the build: at a release, a second build or the exit" {
+	stored='jitcctl stats --json | jq .entries'
+	through "1 1 0" "$PROBE" source k.cl build -DN=7 shell "$stored" source k.cl build -DN=7 shell "$stored"
+	[ "$(grep -x '[0-9]' through.out | xargs)" = "0 1" ]
+	through "0 1 0" "$PROBE" source k.cl build -DN=5 release quit
+	counter_is entries 2
+}
+
+@test "a lease does not outlive its build" {
+	through "0 2 0" "$PROBE" source k.cl build -DN=7 shell "timeout 60 $PROBE source k.cl build -DN=7"
+	printed 'shell: 0'
+}
+
+@test "eight cold processes build each program once" {
+	export POCL_CACHE_DIR=$SCRATCH/cold
+	together 8 "$PROBE" source k.cl build -DN=7 source included.cl build '-I two' launch
+	[ "$(tally ./?.err)" = "14 2 0" ]
+	[ "$(cat ./?.out | grep -c 'results: 1 1 1 1')" = 8 ]
+}
+
+@test "--compiler=jitc hands ROCm a code object, and leaves what fails to the driver" {
+	disguised rocm
+	through "0 1 0" --compiler=jitc "${BELOW[@]}" "$PROBE" source k.cl build -DN=7 launch
+	llvm-readelf-22 --notes given.bin | grep -F 'amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-'
+	passed_because "the driver refuses jitc's code"
+	printed 'results: 7 8 9 10'
+
+	through "0 1 0" --compiler=jitc "$PROBE" source k.cl build -DN=7
+	passed_because 'jitc makes no code for this driver'
+}
+
+@test "a sample of piglit gives the same results cold and warm" {
+	needs_plain_modules
+	sample='cl-api-(.*-program(-info|-build-info)?$|get-kernel-arg)|build/fail/inc|/get-global-id'
+	"$DROPINS/piglit-results" "$sample" >plain
+	grep -c 'pass$' plain
+	for pass in cold warm; do
+		jitcctl run --summary -- "$DROPINS/piglit-results" "$sample" >"$pass" 2>"$pass.err"
+		diff plain "$pass"
+	done
+	read -r hits misses _ < <(tally warm.err)
+	((hits > 10 && misses == 0))
+}

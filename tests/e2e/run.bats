@@ -1,0 +1,67 @@
+#!/usr/bin/env bats
+# jitcctl run and jitcctl env, apart from any compiler.
+# shellcheck disable=SC2016 # the inner shells expand these
+
+load ../dropins/helpers
+
+setup() {
+	common_setup
+	start_daemon
+}
+
+@test "run passes on the arguments, the streams and the exit status" {
+	for option in --compiler=driver --summary; do
+		run -7 --separate-stderr jitcctl run "$option" -- sh -c 'cat; echo "$@"; exit 7' - --help 'a  b' <<<in
+		[ "$output" = $'in\n--help a  b' ]
+	done
+	[ "$(jitcctl run echo --summary)" = --summary ]
+}
+
+@test "run tells a missing command from one that cannot be executed, and from none" {
+	run -127 jitcctl run -- ./absent
+	[[ $output == *absent* ]]
+	run -126 jitcctl run --summary -- "$DAEMON_LOG"
+	run -2 jitcctl run
+	run -2 jitcctl run --compiler=gcc -- true
+}
+
+@test "run relays a signal, and dies of the one that killed the program" {
+	jitcctl run --summary -- sh -c 'trap "exit 9" USR1; touch ready; while :; do sleep 0.02; done' 3>&- &
+	wait_until test -e ready
+	kill -USR1 $!
+	wait $! || [ $? = 9 ]
+
+	[ "$(perl -e 'system @ARGV; print $? & 127' jitcctl run --summary -- sh -c 'kill -TERM $$')" = 15 ]
+}
+
+@test "the program gets the signal settings and descriptors that run was given" {
+	show() { (trap '' HUP; "$@" sh -c 'grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd'); }
+	[ "$(show jitcctl run --summary --)" = "$(show env)" ]
+	[ "$(show jitcctl run --)" = "$(show env)" ]
+}
+
+@test "env prints what run sets, keeps the user's own entries, and can be applied twice" {
+	export OPENCL_LAYERS="/it's mine.so"
+	show='echo "$OPENCL_LAYERS|$LD_AUDIT|$JITC_COMPILER|$JITC_SOCKET"'
+	expected="$MODULES/libjitc-opencl.so:/it's mine.so|$MODULES/libjitc-audit.so|jitc|$PWD/socket"
+	[ "$(jitcctl run --compiler=jitc --socket socket -- sh -c "$show")" = "$expected" ]
+	[ "$(sh -c 'eval "$(jitcctl env --compiler=jitc --socket socket)"; eval "$(jitcctl env)"; '"$show")" = "$expected" ]
+}
+
+@test "a program with more static TLS than glibc allows under LD_AUDIT still starts" {
+	echo '__thread char block[65536] MODEL; char *get(void) { return block; }' >library.c
+	echo 'char *get(void); extern __thread char block[]; int main(int n, char **v) { return USE + n; }' >main.c
+	cc -shared -fPIC -DMODEL='__attribute__((tls_model("initial-exec")))' library.c -o libstatic.so
+	cc -shared -fPIC -DMODEL= library.c -o libdynamic.so
+	cc -DUSE='*get()' main.c ./libstatic.so -o by-library
+	cc -DUSE='*block' main.c ./libdynamic.so -o by-program
+	run -3 jitcctl run -- ./by-library a b
+	run -3 jitcctl run -- ./by-program a b
+}
+
+@test "without a daemon the program runs, and run says so" {
+	stop_daemon
+	run -0 jitcctl run -- echo done
+	[[ $output == *'without the cache'*done ]]
+	[ "$(JITC_DISABLE=1 jitcctl run -- echo done 2>&1)" = "done" ]
+}

@@ -1,0 +1,255 @@
+/* Does the OpenCL calls that its arguments name, and prints all that an application can observe, so
+ * that a run through the layer can be compared with one without it.
+ *
+ *     source FILE         make a program, which the later steps act on
+ *     header NAME FILE    add a header for "compile"
+ *     build OPTIONS       likewise build-first (one device), build-wrongly, compile, link
+ *     callbacks           give those calls a callback from now on
+ *     describe            print every query's answer, for the program and its kernels
+ *     launch              run the kernel "k" and print what it wrote; the kernel is kept
+ *     reload              replace the program by one made from its binaries
+ *     release             release the program, then ask a kept kernel for it
+ *     timed               print how long each build and launch takes, in microseconds
+ *     shell COMMAND, quit (without running exit handlers) */
+#define CL_TARGET_OPENCL_VERSION 300
+#include "proto/buffer.h"
+
+#include <CL/cl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MAX_ITEMS 16
+
+static cl_context context;
+static cl_command_queue queue;
+static cl_device_id devices[MAX_ITEMS];
+static cl_uint device_count;
+static cl_program program;
+static cl_kernel kept_kernel;
+static cl_program headers[MAX_ITEMS];
+static const char *header_names[MAX_ITEMS];
+static cl_uint header_count;
+static cl_program objects[MAX_ITEMS];
+static cl_uint object_count;
+static void(CL_CALLBACK *callback)(cl_program, void *);
+static bool timed;
+static uint64_t started_us;
+
+static char value[1 << 16];
+static size_t value_size;
+
+#define ASK(function, ...)                                                                         \
+    show(#function, query, function(__VA_ARGS__, query, sizeof(value), value, &value_size))
+
+static void show(const char *function, unsigned query, cl_int status)
+{
+    printf("%s %x: %d ", function, query, status);
+    if (status == CL_SUCCESS && value_size == sizeof(void *) &&
+        !memcmp(value, (void *)&program, value_size))
+        fputs("the program", stdout);
+    else if (status == CL_SUCCESS && value_size == sizeof(void *) &&
+             !memcmp(value, (void *)&context, value_size))
+        fputs("the context", stdout);
+    else
+        for (size_t i = 0; status == CL_SUCCESS && i < value_size; i++)
+            printf(value[i] >= ' ' ? "%c" : "\\%02x", (unsigned char)value[i]);
+    putchar('\n');
+}
+
+static void report(const char *step, cl_int status)
+{
+    if (timed)
+        printf("time %s %" PRIu64 "\n", step, now_us() - started_us);
+    printf("%s: %d\n", step, status);
+}
+
+static void CL_CALLBACK on_built(cl_program built, void *data)
+{
+    cl_build_status status = 0;
+    if (built)
+        clGetProgramBuildInfo(built, devices[0], CL_PROGRAM_BUILD_STATUS, sizeof(status), &status,
+                              NULL);
+    printf("callback: program %d, data %d, status %d\n", built == program, data == value, status);
+}
+
+static void CL_CALLBACK on_error(const char *text, UNUSED const void *details, UNUSED size_t size,
+                                 UNUSED void *data)
+{
+    printf("context: %s\n", text);
+}
+
+static cl_program load(const char *path)
+{
+    CLEANUP(buffer_free) struct buffer text = { 0 };
+    if (buffer_read_file(&text, path, SIZE_MAX) < 0)
+        abort();
+    return clCreateProgramWithSource(context, 1, (const char *[]){ buffer_string(&text) }, NULL,
+                                     NULL);
+}
+
+static void describe_kernel(cl_kernel kernel)
+{
+    unsigned query;
+    for (query = CL_KERNEL_FUNCTION_NAME; query <= CL_KERNEL_ATTRIBUTES; query++)
+        ASK(clGetKernelInfo, kernel);
+    for (query = CL_KERNEL_WORK_GROUP_SIZE; query <= CL_KERNEL_PRIVATE_MEM_SIZE; query++)
+        ASK(clGetKernelWorkGroupInfo, kernel, devices[0]);
+    for (cl_uint arg = 0; arg < 3; arg++)
+        for (query = CL_KERNEL_ARG_ADDRESS_QUALIFIER; query <= CL_KERNEL_ARG_NAME; query++)
+            ASK(clGetKernelArgInfo, kernel, arg);
+    query = CL_PROGRAM_REFERENCE_COUNT;
+    ASK(clGetProgramInfo, program);
+}
+
+static void describe(void)
+{
+    unsigned query;
+    for (query = CL_PROGRAM_REFERENCE_COUNT; query <= CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT;
+         query++)
+        if (query < CL_PROGRAM_DEVICES || query == CL_PROGRAM_SOURCE || query > CL_PROGRAM_BINARIES)
+            ASK(clGetProgramInfo, program);
+    for (cl_uint i = 0; i < device_count; i++)
+        for (query = CL_PROGRAM_BUILD_STATUS; query <= CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE;
+             query++)
+            ASK(clGetProgramBuildInfo, program, devices[i]);
+    printf("too little room: %d\n",
+           clGetProgramBuildInfo(program, devices[0], CL_PROGRAM_BUILD_STATUS, 1, value, NULL));
+
+    cl_int status;
+    clCreateKernel(program, "absent", &status);
+    printf("absent kernel: %d\n", status);
+    cl_kernel kernels[MAX_ITEMS];
+    cl_uint count = 0;
+    printf("kernels: %d\n", clCreateKernelsInProgram(program, MAX_ITEMS, kernels, &count));
+    for (cl_uint i = 0; i < count; i++) {
+        describe_kernel(kernels[i]);
+        clReleaseKernel(kernels[i]);
+    }
+}
+
+static void launch(void)
+{
+    cl_int results[4] = { 0 };
+    size_t items = COUNT_OF(results);
+    cl_int status;
+    cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof(results), results, NULL);
+    kept_kernel = clCreateKernel(program, "k", &status);
+    status = status ?: clSetKernelArg(kept_kernel, 0, sizeof(cl_mem), (const void *)&buffer);
+    status =
+        status ?: clEnqueueNDRangeKernel(queue, kept_kernel, 1, NULL, &items, NULL, 0, NULL, NULL);
+    status =
+        status
+            ?: clEnqueueReadBuffer(queue, buffer, true, 0, sizeof(results), results, 0, NULL, NULL);
+    report("launch", status);
+    printf("results: %d %d %d %d\n", results[0], results[1], results[2], results[3]);
+    clReleaseMemObject(buffer);
+}
+
+static void reload(void)
+{
+    size_t sizes[MAX_ITEMS] = { 0 };
+    unsigned char *binaries[MAX_ITEMS] = { 0 };
+    clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof(sizes), sizes, NULL);
+    for (cl_uint i = 0; i < device_count; i++)
+        binaries[i] = malloc(sizes[i] + 1);
+    cl_int status =
+        clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(binaries), (void *)binaries, NULL);
+    if (status == CL_SUCCESS)
+        program = clCreateProgramWithBinary(context, device_count, devices, sizes,
+                                            (const unsigned char **)binaries, NULL, &status);
+    report("reload", status);
+    for (cl_uint i = 0; i < device_count; i++)
+        free(binaries[i]);
+}
+
+static void release(void)
+{
+    report("release", clReleaseProgram(program));
+    if (kept_kernel) {
+        describe();
+        describe_kernel(kept_kernel);
+        report("release kernel", clReleaseKernel(MOVE(kept_kernel)));
+    }
+}
+
+/* Returns whether @step is one of those that take options. */
+static bool build(const char *step, const char *options)
+{
+    void *data = callback ? value : NULL;
+    cl_int status;
+    if (string_equal(step, "build")) {
+        status = clBuildProgram(program, 0, NULL, options, callback, data);
+    } else if (string_equal(step, "build-first")) {
+        status = clBuildProgram(program, 1, devices, options, callback, data);
+    } else if (string_equal(step, "build-wrongly")) {
+        status = clBuildProgram(program, 1, NULL, options, callback, data);
+    } else if (string_equal(step, "compile")) {
+        status =
+            clCompileProgram(program, 0, NULL, options, header_count, header_count ? headers : NULL,
+                             header_count ? header_names : NULL, callback, data);
+        objects[object_count++] = program;
+    } else if (string_equal(step, "link")) {
+        program = NULL;
+        program = clLinkProgram(context, 0, NULL, options, object_count, objects, callback, data,
+                                &status);
+        object_count = 0;
+        objects[object_count++] = program;
+    } else {
+        return false;
+    }
+    report(step, status);
+    return true;
+}
+
+/* Does the step at @words and returns how many of them it took. */
+static int do_step(char **words)
+{
+    const char *step = words[0];
+    started_us = now_us();
+    if (build(step, words[1]))
+        return 2;
+    if (string_equal(step, "source")) {
+        program = load(words[1]);
+        return 2;
+    }
+    if (string_equal(step, "header")) {
+        header_names[header_count] = words[1];
+        headers[header_count++] = load(words[2]);
+        return 3;
+    }
+    if (string_equal(step, "shell")) {
+        report(step, system(words[1])); /* NOLINT(bugprone-command-processor): the test's own */
+        return 2;
+    }
+
+    if (string_equal(step, "callbacks"))
+        callback = on_built;
+    else if (string_equal(step, "timed"))
+        timed = true;
+    else if (string_equal(step, "describe"))
+        describe();
+    else if (string_equal(step, "launch"))
+        launch();
+    else if (string_equal(step, "reload"))
+        reload();
+    else if (string_equal(step, "release"))
+        release();
+    else
+        _exit(string_equal(step, "quit") ? 0 : 2);
+    return 1;
+}
+
+int main(int argc, char **argv)
+{
+    cl_platform_id platform;
+    setlinebuf(stdout);
+    if (clGetPlatformIDs(1, &platform, NULL) != CL_SUCCESS ||
+        clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_ITEMS, devices, &device_count) !=
+            CL_SUCCESS)
+        return 1;
+    context = clCreateContext(NULL, device_count, devices, on_error, NULL, NULL);
+    queue = clCreateCommandQueueWithProperties(context, devices[0], NULL, NULL);
+    for (int i = 1; i < argc;)
+        i += do_step(argv + i);
+    return 0;
+}
