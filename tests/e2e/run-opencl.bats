@@ -92,8 +92,8 @@ disguised() {
 @test "compiles, libraries and links are cached, with their headers" {
 	printf '#include "n.h"\nint f(void) { return N; }\n' >f.cl
 	echo 'int f(void); kernel void k(global int *p) { p[get_global_id(0)] = f(); }' >main.cl
-	steps=(callbacks header n.h n.h source f.cl compile '' describe link -create-library describe
-		source main.cl compile '' link '' describe launch release)
+	steps=(callbacks source main.cl compile '' describe header n.h n.h source f.cl compile ''
+		link -create-library describe link '' describe launch release)
 	echo '#define N 3' >n.h
 	same "0 4 0" "$PROBE" "${steps[@]}"
 	same "4 0 0" "$PROBE" "${steps[@]}"
