@@ -10,6 +10,7 @@ make_bundle() {
 	echo '#define N 1' >a.h
 	start_daemon
 	builds_as miss 1
+	cp out.elf expected.elf
 	builds_as miss 2
 	jitcctl export app.bundle
 	stop_daemon
@@ -29,10 +30,9 @@ make_bundle() {
 
 @test "a bundle serves on a machine with no compiler, named or imported" {
 	make_bundle
-	mv k1.elf expected.elf
 	start_daemon --bundle app.bundle --worker "$SCRATCH/absent"
 	[ "$(build 1)" = hit ]
-	cmp k1.elf expected.elf
+	cmp out.elf expected.elf
 	write_kernel 3
 	run -3 jitcctl compile k3.cl --target gfx1030
 
@@ -40,7 +40,7 @@ make_bundle() {
 	jitcctl import app.bundle
 	restart_daemon
 	[ "$(build 1)" = hit ]
-	cmp k1.elf expected.elf
+	cmp out.elf expected.elf
 }
 
 @test "a missing, cut or damaged bundle costs compiles, and doctor names it" {

@@ -5,7 +5,6 @@ export no_proxy='*'
 
 setup() {
 	common_setup
-	SERVERS=()
 	declare -gA NODES=()
 	(umask 077 && echo 'a secret for the tests alone' >secret)
 }
@@ -13,8 +12,6 @@ setup() {
 teardown() {
 	local status=0 name
 	for name in "${!NODES[@]}"; do stop_node "$name" || status=$?; done
-	kill -KILL "${SERVERS[@]}" 2>/dev/null || true
-	wait "${SERVERS[@]}" 2>/dev/null || true
 	common_teardown
 	return "$status"
 }
@@ -39,9 +36,8 @@ stop_node() {
 # serve LOG COMMAND...: run a server until the test ends.
 serve() {
 	: >"$1"
-	"${@:2}" >>"$1" 2>&1 3>&- &
+	in_background "${@:2}" >>"$1" 2>&1
 	SERVER_PID=$!
-	SERVERS+=("$SERVER_PID")
 }
 
 kill_server() {

@@ -5,17 +5,10 @@ write_kernel() {
 		echo "kernel void k$1(global int *p) { p[get_global_id(0)] = $1; }" >"k$1.cl"
 }
 
-# build N: compile kernel N to kN.elf, and print "hit" or "miss".
-build() {
-	write_kernel "$1"
-	jitcctl compile "k$1.cl" --target gfx1030 -o "k$1.elf" --json | jq -r .cache
-}
+# build N: cache_of kernel N.
+build() { write_kernel "$1" && cache_of "k$1.cl"; }
 
-# builds_as hit|miss N: it does, and gives the bytes of a fresh compile.
-builds_as() {
-	[ "$(build "$2")" = "$1" ] || return
-	jitcctl compile "k$2.cl" --target gfx1030 -o fresh.elf --no-cache >/dev/null
-	cmp "k$2.elf" fresh.elf
-}
+# builds_as hit|miss N: expect_fresh of kernel N.
+builds_as() { write_kernel "$2" && expect_fresh "$1" "k$2.cl"; }
 
 doctor_says() { { jitcctl doctor || true; } | grep -F -- "$1"; }
