@@ -87,7 +87,7 @@ int jitc_queue_submit(jitc_queue *queue, const jitc_request *request, void *cont
     CLEANUP(conversation_freep) struct conversation *conversation = NULL;
     int r = check_queue(queue) ?: compile_prepare(request, &prepared);
     if (r == 0)
-        r = compile_converse(queue, &prepared, NULL, &conversation);
+        r = compile_converse(queue, &prepared, &conversation);
     if (r == 0 && !conversation->done)
         r = own_request(conversation);
     if (r != 0)

@@ -8,9 +8,11 @@
 /* A batch hashes this many requests ahead of their answers, and sends them this many at a time. */
 #define BATCH_AHEAD QUEUE_WINDOW
 #define BATCH_STEP 32
+#define BATCH_BEFORE_SLABS 256
 
 int compile_prepare(const jitc_request *request, struct prepared *ret_prepared)
 {
+    *ret_prepared = (struct prepared){ 0 };
     jitc_request *ours = &ret_prepared->request;
     int r = client_copy_sized(ours, sizeof(*ours), request);
     if (r < 0)
@@ -33,11 +35,11 @@ static jitc_result *find_hot(jitc_queue *queue, const struct prepared *prepared,
 {
     if (prepared->get.mode != GET_COMPILE)
         return NULL;
-    return mapping_find(&queue->hot, &prepared->get.key, directory);
+    return mapping_find(&queue->hot, &prepared->get.key, directory, prepared->slabs);
 }
 
 static int converse_over_socket(jitc_queue *queue, const struct prepared *prepared,
-                                struct directory *directory, struct conversation **ret_conversation)
+                                struct conversation **ret_conversation)
 {
     const jitc_request *request = &prepared->request;
     CLEANUP(conversation_freep)
@@ -45,13 +47,14 @@ static int converse_over_socket(jitc_queue *queue, const struct prepared *prepar
     if (!conversation)
         return error_plain(-ENOMEM);
     conversation->request = *request;
+    conversation->slabs = prepared->slabs;
     conversation->upload_bytes = request_bytes(request);
 
     int r = 0;
     if (request->flags & JITC_NO_FILESYSTEM)
         conversation->directory = NULL;
-    else if (directory && string_is_empty(request->directory))
-        conversation->directory = directory_ref(directory);
+    else if (prepared->working_directory && string_is_empty(request->directory))
+        conversation->directory = directory_ref(prepared->working_directory);
     else
         r = queue_set_directory(queue, conversation, request->directory);
     if (r == 0)
@@ -60,9 +63,9 @@ static int converse_over_socket(jitc_queue *queue, const struct prepared *prepar
 }
 
 int compile_converse(jitc_queue *queue, const struct prepared *prepared,
-                     struct directory *directory, struct conversation **ret_conversation)
+                     struct conversation **ret_conversation)
 {
-    int r = converse_over_socket(queue, prepared, directory, ret_conversation);
+    int r = converse_over_socket(queue, prepared, ret_conversation);
     if (r < 0)
         return r;
     struct conversation *conversation = *ret_conversation;
@@ -92,9 +95,9 @@ int jitc_compile(jitc_client *client, const jitc_request *request, jitc_result *
             *ret_result = result;
             return result_code(result);
         }
-        r = converse_over_socket(queue, &prepared, NULL, &conversation);
+        r = converse_over_socket(queue, &prepared, &conversation);
     } else {
-        r = compile_converse(queue, &prepared, NULL, &conversation);
+        r = compile_converse(queue, &prepared, &conversation);
     }
     return r < 0 ? r : queue_run(queue, conversation, ret_result);
 }
@@ -106,6 +109,7 @@ struct batch {
     int *codes;
     size_t first_failure;
     char error[ERROR_TEXT_BYTES];
+    struct slab *slab;
 };
 
 static void batch_set_code(struct batch *batch, size_t index, int code)
@@ -122,8 +126,11 @@ static void batch_submit(struct batch *batch, size_t index, const jitc_request *
     struct prepared prepared;
     struct conversation *conversation = NULL;
     batch->results[index] = NULL;
-    int r = compile_prepare(request, &prepared)
-                ?: compile_converse(batch->queue, &prepared, batch->directory, &conversation);
+    int r = compile_prepare(request, &prepared);
+    prepared.working_directory = batch->directory;
+    prepared.slabs = index >= BATCH_BEFORE_SLABS ? &batch->slab : NULL;
+    if (r == 0)
+        r = compile_converse(batch->queue, &prepared, &conversation);
     batch_set_code(batch, index, r);
     if (r == 0) {
         conversation->context = &batch->results[index];
@@ -160,7 +167,7 @@ int jitc_compile_batch(jitc_client *client, const jitc_request *const *requests,
         return r;
     }
 
-    struct batch batch = { queue, directory, ret_results, ret_codes, count, "" };
+    struct batch batch = { queue, directory, ret_results, ret_codes, count, "", NULL };
     for (size_t i = 0; i < count; i++) {
         batch_submit(&batch, i, requests[i]);
         if ((i + 1) % BATCH_STEP == 0 && queue->unfinished_count > 0)
@@ -169,6 +176,7 @@ int jitc_compile_batch(jitc_client *client, const jitc_request *const *requests,
             batch_collect(&batch, BATCH_AHEAD - BATCH_STEP);
     }
     batch_collect(&batch, 0);
+    slab_unref(batch.slab);
     if (batch.first_failure == count)
         return 0;
     return error_set(ret_codes[batch.first_failure], "%s", batch.error);

@@ -7,11 +7,15 @@
 struct prepared {
     jitc_request request;
     struct get_message get;
+
+    /* What the requests of a batch share; else NULL. */
+    struct directory *working_directory;
+    struct slab **slabs;
 };
 
 int compile_prepare(const jitc_request *request, struct prepared *ret_prepared);
 
 /* Makes the conversation, which borrows what the request points to. It is done already if the hot
- * index has the answer. @directory, unless NULL, stands for the working directory. */
+ * index has the answer. */
 int compile_converse(jitc_queue *queue, const struct prepared *prepared,
-                     struct directory *directory, struct conversation **ret_conversation);
+                     struct conversation **ret_conversation);

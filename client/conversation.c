@@ -78,8 +78,10 @@ static int take_answer(struct conversation *conversation, const struct answer_me
         return 0;
     }
     conversation->done = true;
-    conversation->code = result_new(&conversation->get.key, answer->record, answer->hit,
-                                    answer->compile_us, &conversation->result);
+    conversation->code = result_new(&conversation->get.key, answer->record, answer->compile_us,
+                                    conversation->slabs, &conversation->result);
+    if (conversation->result)
+        conversation->result->hit = answer->hit;
     return 0;
 }
 

@@ -1,7 +1,7 @@
 /* The client's view of the daemon's hot index. All zeros is no view. */
 #pragma once
 
-#include "client/jitc.h"
+#include "client/result.h"
 #include "proto/hot.h"
 
 /* Replaces @hot with a view of the two descriptors, which stay the caller's. A failure leaves none.
@@ -13,4 +13,5 @@ void mapping_close(struct hot *hot);
 bool mapping_is_alive(const struct hot *hot);
 
 /* Returns the result for @key if stamps alone show that it holds in @directory, else NULL. */
-jitc_result *mapping_find(const struct hot *hot, const struct digest *key, int directory);
+jitc_result *mapping_find(const struct hot *hot, const struct digest *key, int directory,
+                          struct slab **slabs);

@@ -9,13 +9,16 @@ struct decoded_program {
     jitc_program program;
 };
 
-int result_new(const struct digest *key, struct span record, bool hit, uint64_t compile_us,
-               jitc_result **ret_result)
+int result_new(const struct digest *key, struct span record, uint64_t compile_us,
+               struct slab **slabs, jitc_result **ret_result)
 {
-    CLEANUP(freep) jitc_result *result = malloc(sizeof(*result) + record.size);
+    size_t size = sizeof(jitc_result) + record.size;
+    struct slab *slab = NULL;
+    CLEANUP(jitc_result_freep)
+    jitc_result *result = (slabs ? slab_allocate(slabs, size, &slab) : NULL) ?: malloc(size);
     if (!result)
         return -ENOMEM;
-    *result = (jitc_result){ .key = *key, .hit = hit, .compile_us = compile_us };
+    *result = (jitc_result){ .key = *key, .hit = true, .compile_us = compile_us, .slab = slab };
     if (record.size > 0)
         memcpy(result->bytes, record.data, record.size);
 
@@ -42,9 +45,13 @@ DEFINE_CLEANUP(struct decoded_program *, decoded_free)
 
 void jitc_result_free(jitc_result *result)
 {
-    if (result)
-        decoded_free(result->decoded);
-    free(result);
+    if (!result)
+        return;
+    decoded_free(result->decoded);
+    if (result->slab)
+        slab_unref(result->slab);
+    else
+        free(result);
 }
 
 const void *jitc_result_binary(const jitc_result *result, size_t *ret_size)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/jitc.h"
+#include "client/slab.h"
 #include "proto/record.h"
 
 struct jitc_result {
@@ -10,12 +11,14 @@ struct jitc_result {
     uint64_t compile_us;
     struct record record;
     _Atomic(struct decoded_program *) decoded; /* on first use */
+    struct slab *slab;                         /* that it lies in, or NULL if it is from malloc() */
     _Alignas(16) char bytes[];
 };
 
-/* Copies @record, and checks the copy. Returns 0, -ENOMEM or -EBADMSG. */
-int result_new(const struct digest *key, struct span record, bool hit, uint64_t compile_us,
-               jitc_result **ret_result);
+/* Copies @record, into @slabs unless that is NULL, and checks the copy. The result is a hit until
+ * the caller says otherwise. Returns 0, -ENOMEM or -EBADMSG. */
+int result_new(const struct digest *key, struct span record, uint64_t compile_us,
+               struct slab **slabs, jitc_result **ret_result);
 
 /* 0, or JITC_ERROR_REJECTED. */
 int result_code(const jitc_result *result);

@@ -13,6 +13,7 @@
 #include "proto/log.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -59,6 +60,11 @@ static void prepare_process(void)
     signal(SIGCHLD, SIG_DFL);
     if (chdir("/") < 0)
         log_warning("cannot leave the working directory: %s", strerror(errno));
+
+    /* Memory goes back when the daemon rests. Until then, taking it again would cost page faults.
+     */
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 16 * MIB);
 
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {

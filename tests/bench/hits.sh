@@ -11,14 +11,15 @@ export XDG_CONFIG_HOME=$scratch CCACHE_DIR=$scratch/ccache
 mkdir jitc
 touch jitc/jitcd.conf
 
-"$JITC_BUILD/bin/jitcd" --log-level warning --detach
+"$JITC_BUILD/bin/jitcd" --log-level warning &
+daemon=$!
+until [ -S "$JITC_SOCKET" ]; do sleep 0.01; done
 for name in basic extended blendop; do
 	"$JITC_BUILD/bin/jitcctl" compile "$CORPUS/darktable/$name.cl" --target gfx1030 -o - \
 		-- -w -DAMD=1 -I "$CORPUS/darktable"
 done >payload.elf
-pid=$("$JITC_BUILD/bin/jitcctl" stats --json | jq .pid)
-kill "$pid"
-tail --pid "$pid" --sleep-interval 0.05 -f /dev/null
+kill "$daemon"
+wait "$daemon"
 
 [ $# -gt 0 ] || set -- hot processes load busy idle scale
 for scenario; do
