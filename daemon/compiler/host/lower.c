@@ -38,7 +38,7 @@ static LLVMValueRef build_argument(LLVMBuilderRef builder, LLVMValueRef block,
 static int make_entry(struct job *job, LLVMBuilderRef builder, jitc_kernel *kernel,
                       LLVMValueRef function)
 {
-    int r = portable_lay_out_arguments(job, kernel, true);
+    int r = portable_lay_out_arguments(job, kernel, 0, true);
     if (r < 0)
         return r;
 

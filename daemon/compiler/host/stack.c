@@ -1,4 +1,5 @@
-/* The stack that a kernel's private variables need, along its deepest chain of calls. */
+/* The stack that a kernel's private variables need, along its deepest chain of direct calls. The
+ * launcher leaves room for its own callbacks. */
 #include <llvm-c/Target.h>
 #include <sys/param.h>
 #include <uthash.h>
@@ -56,9 +57,8 @@ static struct stack measure(struct survey *survey, LLVMValueRef function)
         if (LLVMIsAAllocaInst(instruction)) {
             add_variable(&stack, LLVMGetModuleDataLayout(LLVMGetGlobalParent(function)),
                          instruction);
-        } else if (LLVMIsACallInst(instruction)) {
-            LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(instruction));
-            struct stack called = callee ? measure(survey, callee) : (struct stack){ 0, true };
+        } else if (*ir_callee_name(instruction)) {
+            struct stack called = measure(survey, LLVMGetCalledValue(instruction));
             deepest_call = MAX(deepest_call, called.size);
             stack.dynamic |= called.dynamic;
         }

@@ -10,21 +10,34 @@
 
 EMBED_FILE(nvidia_builtins, BUILD_DIR "/obj/daemon/compiler/nvidia/builtins.cl.bc")
 
+#define SMALL_ARGUMENTS_MAX 4352
+
+/* What ptxas does differently from one generation to the next. */
+struct generation {
+    uint32_t small_arguments_address;
+    uint32_t large_arguments_address;
+    uint32_t reserved_local_memory;
+};
+
+static const struct generation turing = { 0x160, 0x1a80, 0 };
+static const struct generation hopper = { 0x210, 0x210, 1024 };
+static const struct generation blackwell = { 0x380, 0x380, 1024 };
+
 struct chip {
     const char *name;
-    unsigned ptx;            /* the first version of PTX that has it, or the first that we emit */
-    unsigned reserved_local; /* shared memory that the system takes, and nvJitLink counts */
+    unsigned ptx; /* the first version of PTX that has it, or the first that we emit */
+    const struct generation *generation;
 };
 
 static const struct chip chips[] = {
-    { "sm_75", 80, 0 },      { "sm_80", 80, 0 },      { "sm_86", 80, 0 },
-    { "sm_87", 80, 0 },      { "sm_88", 90, 0 },      { "sm_89", 80, 0 },
-    { "sm_90", 80, 1024 },   { "sm_90a", 80, 1024 },  { "sm_100", 86, 1024 },
-    { "sm_100a", 86, 1024 }, { "sm_100f", 88, 1024 }, { "sm_103", 88, 1024 },
-    { "sm_103a", 88, 1024 }, { "sm_103f", 88, 1024 }, { "sm_110", 90, 1024 },
-    { "sm_110a", 90, 1024 }, { "sm_110f", 90, 1024 }, { "sm_120", 87, 1024 },
-    { "sm_120a", 87, 1024 }, { "sm_120f", 88, 1024 }, { "sm_121", 88, 1024 },
-    { "sm_121a", 88, 1024 }, { "sm_121f", 88, 1024 },
+    { "sm_75", 80, &turing },      { "sm_80", 80, &turing },      { "sm_86", 80, &turing },
+    { "sm_87", 80, &turing },      { "sm_88", 90, &turing },      { "sm_89", 80, &turing },
+    { "sm_90", 80, &hopper },      { "sm_90a", 80, &hopper },     { "sm_100", 86, &blackwell },
+    { "sm_100a", 86, &blackwell }, { "sm_100f", 88, &blackwell }, { "sm_103", 88, &blackwell },
+    { "sm_103a", 88, &blackwell }, { "sm_103f", 88, &blackwell }, { "sm_110", 90, &blackwell },
+    { "sm_110a", 90, &blackwell }, { "sm_110f", 90, &blackwell }, { "sm_120", 87, &blackwell },
+    { "sm_120a", 87, &blackwell }, { "sm_120f", 88, &blackwell }, { "sm_121", 88, &blackwell },
+    { "sm_121a", 88, &blackwell }, { "sm_121f", 88, &blackwell },
 };
 
 /* The newest PTX that each toolkit reads, as far as LLVM knows it. */
@@ -50,12 +63,24 @@ static unsigned toolkit_ptx(void)
     return 0;
 }
 
-static const struct chip *find_chip(const char *name)
+static const struct chip *find_chip(const struct job *job)
 {
     for (size_t i = 0; i < COUNT_OF(chips); i++)
-        if (string_equal(chips[i].name, name))
+        if (string_equal(chips[i].name, job->request->target))
             return &chips[i];
     return NULL;
+}
+
+uint32_t nvidia_arguments_address(const struct job *job, uint32_t size)
+{
+    const struct generation *generation = find_chip(job)->generation;
+    return size <= SMALL_ARGUMENTS_MAX ? generation->small_arguments_address
+                                       : generation->large_arguments_address;
+}
+
+uint32_t nvidia_reserved_local_memory(const struct job *job)
+{
+    return find_chip(job)->generation->reserved_local_memory;
 }
 
 static void load(struct inventory *inventory)
@@ -111,7 +136,7 @@ static int configure(struct job *job, struct target *target)
     static const char *const loader_symbols[] = { "vprintf", "__assertfail", "malloc", "free",
                                                   NULL };
 
-    const struct chip *chip = find_chip(job->request->target);
+    const struct chip *chip = find_chip(job);
     int r = check_request(job, chip);
     if (r < 0)
         return r;
@@ -127,8 +152,10 @@ static int configure(struct job *job, struct target *target)
                            language == JITC_LANGUAGE_OPENCL ? opencl_args : no_args);
     if (language == JITC_LANGUAGE_CUDA) {
         target->builtins = (struct builtins){ .libraries = { toolkit.libdevice } };
-        target->missing_builtin_advice =
-            toolkit.libdevice.data ? NULL : "CUDA's libdevice is missing";
+        target->missing_builtin_advice = toolkit.libdevice.data
+                                             ? NULL
+                                             : "the math functions are in CUDA's libdevice: "
+                                               "install the CUDA toolkit, or set cuda-dir";
     } else if (language == JITC_LANGUAGE_LLVM || language == JITC_LANGUAGE_LINK) {
         target->builtins.libraries[PORTABLE_LIBRARY_COUNT] = toolkit.libdevice;
     }
@@ -152,10 +179,7 @@ static int assemble(struct job *job, const struct span *objects, UNUSED size_t c
 {
     CLEANUP(buffer_free) struct buffer report = { 0 };
     int r = toolkit_assemble(job, objects[0], binary, &report);
-    if (r == 0)
-        nvidia_read_report(job, buffer_string(&report),
-                           find_chip(job->target.machine.cpu)->reserved_local);
-    return r;
+    return r < 0 ? r : nvidia_read_report(job, buffer_string(&report));
 }
 
 static int reflect(struct job *job, struct span binary)

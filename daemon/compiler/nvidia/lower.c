@@ -55,30 +55,20 @@ static void receive_parameter(const struct lowering *lowering, LLVMValueRef entr
     LLVMReplaceAllUsesWith(old, value);
 }
 
-/* Lists the hidden parameters, and gathers them into the kernel's context. */
-static void receive_range(const struct lowering *lowering, jitc_kernel *kernel, LLVMValueRef entry)
+/* Gathers the hidden parameters into the kernel's context. */
+static void receive_range(const struct lowering *lowering, LLVMValueRef entry, unsigned first)
 {
-    struct job *job = lowering->job;
-    LLVMTypeRef word = LLVMInt64TypeInContext(job->llvm);
+    LLVMTypeRef word = LLVMInt64TypeInContext(lowering->job->llvm);
     LLVMValueRef range =
         LLVMBuildAlloca(lowering->builder,
                         LLVMArrayType2(word, sizeof(struct launch_range) / sizeof(uint64_t)), "");
-
-    for (unsigned i = 0; i < COUNT_OF(hidden_args); i++) {
-        jitc_arg *arg = JOB_APPEND(job, jitc_arg, kernel->hidden_args, kernel->hidden_arg_count);
-        *arg = (jitc_arg){ .name = hidden_args[i].name,
-                           .kind = JITC_ARG_HIDDEN,
-                           .size = hidden_args[i].size,
-                           .alignment = hidden_args[i].size };
-        portable_place_argument(kernel, arg);
-        LLVMBuildStore(lowering->builder, LLVMGetParam(entry, kernel->arg_count + i),
+    for (unsigned i = 0; i < COUNT_OF(hidden_args); i++)
+        LLVMBuildStore(lowering->builder, LLVMGetParam(entry, first + i),
                        ir_build_offset(lowering->builder, range, hidden_args[i].offset));
-    }
     context_supply(entry, range);
 }
 
-static void convert_parameters(const struct lowering *lowering, jitc_kernel *kernel,
-                               LLVMValueRef function)
+static void convert_parameters(const struct lowering *lowering, LLVMValueRef function)
 {
     struct job *job = lowering->job;
     unsigned count = LLVMCountParams(function);
@@ -99,7 +89,7 @@ static void convert_parameters(const struct lowering *lowering, jitc_kernel *ker
     for (unsigned i = 0; i < count; i++)
         receive_parameter(lowering, entry, function, i);
     if (lowering->hidden_count > 0)
-        receive_range(lowering, kernel, entry);
+        receive_range(lowering, entry, count);
     LLVMDeleteFunction(function);
 }
 
@@ -128,6 +118,23 @@ static void set_group_size(struct job *job, jitc_kernel *kernel, LLVMValueRef fu
     kernel->max_group_size = MIN(at_most, exactly);
 }
 
+static int lay_out_arguments(const struct lowering *lowering, jitc_kernel *kernel)
+{
+    struct job *job = lowering->job;
+    for (unsigned i = 0; i < lowering->hidden_count; i++)
+        *JOB_APPEND(job, jitc_arg, kernel->hidden_args, kernel->hidden_arg_count) =
+            (jitc_arg){ .name = hidden_args[i].name,
+                        .kind = JITC_ARG_HIDDEN,
+                        .size = hidden_args[i].size,
+                        .alignment = hidden_args[i].size };
+
+    /* The block's size depends on its address, and a large block has another address. */
+    uint32_t address = nvidia_arguments_address(job, 0);
+    int r = portable_lay_out_arguments(job, kernel, address, lowering->for_cuda);
+    address = nvidia_arguments_address(job, kernel->args_size);
+    return r < 0 ? r : portable_lay_out_arguments(job, kernel, address, lowering->for_cuda);
+}
+
 static int lower_kernel(const struct lowering *lowering, jitc_kernel *kernel)
 {
     LLVMValueRef function = LLVMGetNamedFunction(lowering->module, kernel->symbol);
@@ -135,10 +142,8 @@ static int lower_kernel(const struct lowering *lowering, jitc_kernel *kernel)
         return 0;
 
     set_group_size(lowering->job, kernel, function);
-    int r = portable_lay_out_arguments(lowering->job, kernel, lowering->for_cuda);
-    if (r == 0)
-        convert_parameters(lowering, kernel, function);
-    return r;
+    convert_parameters(lowering, function);
+    return lay_out_arguments(lowering, kernel);
 }
 
 static void replace_calls(LLVMModuleRef module, const char *name, LLVMValueRef value)

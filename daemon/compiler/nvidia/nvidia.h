@@ -6,6 +6,13 @@
 #define NVIDIA_WARP_SIZE 32
 #define NVIDIA_MAX_GROUP_SIZE 1024
 
+/* Where ptxas starts a block of arguments of this @size in constant memory. It is there that they
+ * are aligned, so this moves those with an alignment above 16. */
+uint32_t nvidia_arguments_address(const struct job *job, uint32_t size);
+
+/* The shared memory that the system takes, and nvJitLink's report counts. */
+uint32_t nvidia_reserved_local_memory(const struct job *job);
+
 /* Gives the kernels the convention of whoever will launch them, and lays out their arguments. */
 int nvidia_lower(struct job *job, LLVMModuleRef module);
 
@@ -18,5 +25,6 @@ void nvidia_move_constants(LLVMModuleRef module);
 /* The same address, as a pointer to another space. */
 LLVMValueRef nvidia_build_reinterpret(LLVMBuilderRef builder, LLVMValueRef pointer, unsigned space);
 
-/* Sets what each kernel uses, from nvJitLink's report. */
-void nvidia_read_report(struct job *job, const char *report, unsigned reserved_local_memory);
+/* Sets what each kernel uses, from nvJitLink's report. Fails if that has the arguments elsewhere
+ * than the metadata does. */
+int nvidia_read_report(struct job *job, const char *report);

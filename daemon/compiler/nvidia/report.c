@@ -4,7 +4,7 @@
  *     ptxas         .     0 bytes stack frame, 8 bytes spill stores, 8 bytes spill loads
  *     warning : Stack size for entry function 'NAME' cannot be statically determined
  *     info    : Function properties for 'NAME':
- *     info    : used 45 registers, used 1 barriers, 200 stack, 1424 bytes smem, ...
+ *     info    : used 45 registers, used 1 barriers, 200 stack, 0 bytes smem, 561 bytes cmem[0]
  */
 #include <ctype.h>
 #include <sys/param.h>
@@ -46,22 +46,29 @@ static uint32_t group_size_for(uint32_t registers)
     return warps / WARP_GRANULE * WARP_GRANULE * NVIDIA_WARP_SIZE;
 }
 
-static void read_usage(jitc_kernel *kernel, const char *line, unsigned reserved_local_memory)
+/* Returns whether the arguments end where they should, as far as the line tells. */
+static bool read_usage(const struct job *job, jitc_kernel *kernel, const char *line)
 {
     if (strstr(line, " bytes spill stores")) {
         read_number(line, " bytes spill stores", &kernel->vector_spills);
         kernel->vector_spills /= REGISTER_SIZE;
-    } else if (string_after(line, "info") && strstr(line, " registers")) {
-        read_number(line, " registers", &kernel->vector_registers);
-        read_number(line, " stack", &kernel->private_memory);
-        read_number(line, " bytes smem", &kernel->local_memory);
-        kernel->local_memory -= MIN(kernel->local_memory, reserved_local_memory);
-        kernel->max_group_size =
-            MIN(kernel->max_group_size, group_size_for(kernel->vector_registers));
     }
+    if (!string_after(line, "info") || !strstr(line, " registers"))
+        return true;
+
+    read_number(line, " registers", &kernel->vector_registers);
+    read_number(line, " stack", &kernel->private_memory);
+    read_number(line, " bytes smem", &kernel->local_memory);
+    kernel->local_memory -= MIN(kernel->local_memory, nvidia_reserved_local_memory(job));
+    kernel->max_group_size = MIN(kernel->max_group_size, group_size_for(kernel->vector_registers));
+
+    uint32_t expected_end = nvidia_arguments_address(job, kernel->args_size) + kernel->args_size;
+    uint32_t end = expected_end;
+    read_number(line, " bytes cmem[0]", &end);
+    return end == expected_end;
 }
 
-void nvidia_read_report(struct job *job, const char *report, unsigned reserved_local_memory)
+int nvidia_read_report(struct job *job, const char *report)
 {
     const struct kernel_index *kernels = kernel_index_new(job);
     jitc_kernel *current = NULL;
@@ -70,12 +77,15 @@ void nvidia_read_report(struct job *job, const char *report, unsigned reserved_l
         struct span name = name_after(line, "Function properties for ");
         if (name.data)
             current = kernel_index_find(kernels, name);
-        else if (current)
-            read_usage(current, line, reserved_local_memory);
+        else if (current && !read_usage(job, current, line))
+            return job_fail(job, JITC_ERROR_TOOLCHAIN,
+                            "this nvJitLink lays out the arguments of %s in an unknown way (%s)",
+                            current->name, line);
 
         name = name_after(line, "Stack size for entry function ");
         jitc_kernel *unbounded = name.data ? kernel_index_find(kernels, name) : NULL;
         if (unbounded)
             unbounded->dynamic_stack = true;
     }
+    return 0;
 }

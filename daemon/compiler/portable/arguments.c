@@ -10,26 +10,26 @@
 /* The most that CUDA passes to a kernel, on GPUs since Volta. */
 #define ARGUMENTS_MAX 32764
 
-void portable_place_argument(jitc_kernel *kernel, jitc_arg *arg)
+int portable_lay_out_arguments(struct job *job, jitc_kernel *kernel, uint32_t block_address,
+                               bool local_offsets)
 {
-    arg->offset = ALIGN_UP(kernel->args_size, arg->alignment);
-    kernel->args_size = arg->offset + arg->size;
-    kernel->args_alignment = MAX(kernel->args_alignment, arg->alignment);
-}
-
-int portable_lay_out_arguments(struct job *job, jitc_kernel *kernel, bool local_offsets)
-{
-    kernel->args_size = 0;
+    uint64_t end = block_address;
     kernel->args_alignment = 1;
-    for (unsigned i = 0; i < kernel->arg_count; i++) {
-        jitc_arg *arg = kernel_arg(kernel, i);
+    for (size_t i = 0; i < kernel->arg_count + kernel->hidden_arg_count; i++) {
+        jitc_arg *arg = i < kernel->arg_count
+                            ? kernel_arg(kernel, i)
+                            : (jitc_arg *)kernel->hidden_args[i - kernel->arg_count];
         if (local_offsets && arg->kind == JITC_ARG_LOCAL)
             arg->size = arg->alignment = sizeof(uint32_t);
-        portable_place_argument(kernel, arg);
-        if (arg->size > ARGUMENTS_MAX || kernel->args_size > ARGUMENTS_MAX)
-            return job_reject(job, "the arguments of %s take more than %d bytes", kernel->name,
-                              ARGUMENTS_MAX);
+        end = ALIGN_UP(end, arg->alignment);
+        arg->offset = (uint32_t)(end - block_address);
+        end += arg->size;
+        kernel->args_alignment = MAX(kernel->args_alignment, arg->alignment);
     }
+    if (end - block_address > ARGUMENTS_MAX)
+        return job_reject(job, "the arguments of %s take more than %d bytes", kernel->name,
+                          ARGUMENTS_MAX);
+    kernel->args_size = (uint32_t)(end - block_address);
     return 0;
 }
 

@@ -18,57 +18,27 @@ void context_supply(LLVMValueRef function, LLVMValueRef context)
         ir_replace(instruction, context);
 }
 
-/* get_global_id() is declared to touch no memory, and now reads the context. And a barrier lets
- * other work-items write through their copies of a `restrict` pointer. */
-static void forget_memory_effects(LLVMValueRef function_or_call, unsigned parameter_count)
+/* A function with the context may reach a barrier, behind which other work-items write through
+ * their copies of a `restrict` pointer. */
+static void forget_restrict(LLVMValueRef function)
 {
-    ir_remove_attribute(function_or_call, LLVMAttributeFunctionIndex, "memory");
-    ir_remove_attribute(function_or_call, LLVMAttributeFunctionIndex, "speculatable");
-    for (unsigned i = 1; i <= parameter_count; i++)
-        ir_remove_attribute(function_or_call, i, "noalias");
+    for (unsigned i = 1; i <= LLVMCountParams(function); i++)
+        ir_remove_attribute(function, i, "noalias");
 }
 
-static void extend_call(struct job *job, LLVMBuilderRef builder, LLVMValueRef call)
+static void extend_function(LLVMBuilderRef builder, LLVMValueRef function)
 {
-    LLVMValueRef callee = LLVMGetCalledValue(call);
-    unsigned count = LLVMGetNumArgOperands(call);
-    LLVMValueRef *arguments = ARENA_NEW(&job->arena, LLVMValueRef, count + 1);
-    for (unsigned i = 0; i < count; i++)
-        arguments[i] = LLVMGetOperand(call, i);
-
-    LLVMPositionBuilderBefore(builder, call);
-    arguments[count] = context_build_call(builder);
-    LLVMValueRef extended =
-        LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments, count + 1, "");
-    LLVMSetInstructionCallConv(extended, LLVMGetInstructionCallConv(call));
-    ir_copy_attributes(extended, call, LLVMAttributeFunctionIndex);
-    for (unsigned i = LLVMAttributeReturnIndex; i <= count; i++)
-        ir_copy_attributes(extended, call, i);
-    forget_memory_effects(extended, count);
-    ir_replace(call, extended);
-}
-
-static void extend_function(struct job *job, LLVMBuilderRef builder, LLVMValueRef function)
-{
-    LLVMTypeRef type = LLVMGlobalGetValueType(function);
-    unsigned count = LLVMCountParams(function);
-    LLVMTypeRef *types = ARENA_NEW(&job->arena, LLVMTypeRef, count + 1);
-    LLVMGetParamTypes(type, types);
-    types[count] = LLVMPointerTypeInContext(job->llvm, SPACE_GENERIC);
-
-    LLVMValueRef extended = ir_retype_function(
-        function, LLVMFunctionType(LLVMGetReturnType(type), types, count + 1, false));
-    for (unsigned i = 0; i < count; i++) {
-        ir_copy_attributes(extended, function, i + 1);
-        LLVMReplaceAllUsesWith(LLVMGetParam(function, i), LLVMGetParam(extended, i));
-    }
-    LLVMDeleteFunction(function);
-    forget_memory_effects(extended, count);
-    function_set_attribute(extended, HAS_CONTEXT, span_of_string(""));
+    LLVMTypeRef result = LLVMGetReturnType(LLVMGlobalGetValueType(function));
+    function = ir_add_parameter(function, result);
+    forget_restrict(function);
+    function_set_attribute(function, HAS_CONTEXT, span_of_string(""));
 
     /* New uses go to the front of the list, so this meets only the old. */
-    FOR_EACH_USE (use, extended)
-        extend_call(job, builder, LLVMGetUser(use));
+    FOR_EACH_USE (use, function) {
+        LLVMValueRef call = LLVMGetUser(use);
+        LLVMPositionBuilderBefore(builder, call);
+        ir_replace(call, ir_build_call_with(builder, call, context_build_call(builder), result));
+    }
 }
 
 static bool is_only_called(LLVMValueRef function)
@@ -98,12 +68,11 @@ int context_pass_down(struct job *job, LLVMModuleRef module)
         LLVMValueRef call = LLVMGetUser(use);
         LLVMValueRef function = ir_function_of(call);
         if (portable_is_kernel(function)) {
-            forget_memory_effects(function, LLVMCountParams(function));
             LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, parked);
         } else if (function_attribute(function, HAS_CONTEXT).data) {
             ir_replace(call, LLVMGetLastParam(function));
         } else if (global_is_local(function) && is_only_called(function)) {
-            extend_function(job, builder, function);
+            extend_function(builder, function);
         } else {
             return job_reject(job,
                               "%s needs to know its work-item, so on this target it can only be "

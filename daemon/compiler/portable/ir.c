@@ -157,14 +157,65 @@ LLVMValueRef ir_retype_function(LLVMValueRef function, LLVMTypeRef type)
     LLVMSetVisibility(retyped, LLVMGetVisibility(function));
     LLVMSetFunctionCallConv(retyped, LLVMGetFunctionCallConv(function));
     ir_copy_attributes(retyped, function, LLVMAttributeFunctionIndex);
-    ir_copy_attributes(retyped, function, LLVMAttributeReturnIndex);
+    if (LLVMGetReturnType(type) == LLVMGetReturnType(LLVMGlobalGetValueType(function)))
+        ir_copy_attributes(retyped, function, LLVMAttributeReturnIndex);
     move_metadata(retyped, function);
 
-    FOR_EACH_BLOCK(block, function)
-    {
+    FOR_EACH_BLOCK (block, function) {
         LLVMRemoveBasicBlockFromParent(block);
         LLVMAppendExistingBasicBlock(retyped, block);
     }
     LLVMReplaceAllUsesWith(function, retyped);
     return retyped;
+}
+
+static LLVMTypeRef with_pointer(LLVMTypeRef type, LLVMTypeRef result)
+{
+    unsigned count = LLVMCountParamTypes(type);
+    CLEANUP(freep) LLVMTypeRef *types = calloc(count + 1, sizeof(*types));
+    LLVMGetParamTypes(type, types);
+    types[count] = LLVMPointerTypeInContext(LLVMGetTypeContext(type), SPACE_GENERIC);
+    return LLVMFunctionType(result, types, count + 1, false);
+}
+
+/* What was said of the memory that it touches no longer holds. */
+static void forget_memory_effects(LLVMValueRef function_or_call)
+{
+    ir_remove_attribute(function_or_call, LLVMAttributeFunctionIndex, "memory");
+    ir_remove_attribute(function_or_call, LLVMAttributeFunctionIndex, "speculatable");
+}
+
+LLVMValueRef ir_add_parameter(LLVMValueRef function, LLVMTypeRef result)
+{
+    LLVMValueRef extended =
+        ir_retype_function(function, with_pointer(LLVMGlobalGetValueType(function), result));
+    for (unsigned i = 0; i < LLVMCountParams(function); i++) {
+        ir_copy_attributes(extended, function, i + 1);
+        LLVMReplaceAllUsesWith(LLVMGetParam(function, i), LLVMGetParam(extended, i));
+    }
+    LLVMDeleteFunction(function);
+    forget_memory_effects(extended);
+    return extended;
+}
+
+LLVMValueRef ir_build_call_with(LLVMBuilderRef builder, LLVMValueRef call, LLVMValueRef pointer,
+                                LLVMTypeRef result)
+{
+    unsigned count = LLVMGetNumArgOperands(call);
+    CLEANUP(freep) LLVMValueRef *arguments = calloc(count + 1, sizeof(*arguments));
+    for (unsigned i = 0; i < count; i++)
+        arguments[i] = LLVMGetOperand(call, i);
+    arguments[count] = pointer;
+
+    LLVMValueRef extended =
+        LLVMBuildCall2(builder, with_pointer(LLVMGetCalledFunctionType(call), result),
+                       LLVMGetCalledValue(call), arguments, count + 1, "");
+    LLVMSetInstructionCallConv(extended, LLVMGetInstructionCallConv(call));
+    ir_copy_attributes(extended, call, LLVMAttributeFunctionIndex);
+    if (result == LLVMTypeOf(call))
+        ir_copy_attributes(extended, call, LLVMAttributeReturnIndex);
+    for (unsigned i = 1; i <= count; i++)
+        ir_copy_attributes(extended, call, i);
+    forget_memory_effects(extended);
+    return extended;
 }

@@ -51,3 +51,9 @@ void ir_copy_attributes(LLVMValueRef to, LLVMValueRef from, unsigned index);
  * @function. The caller gives the old parameters' uses to new values, and then deletes @function.
  */
 LLVMValueRef ir_retype_function(LLVMValueRef function, LLVMTypeRef type);
+
+/* Replaces @function with one that has a pointer as a further, last parameter, and returns @result.
+ * The caller then replaces each call, with the help of ir_build_call_with(). */
+LLVMValueRef ir_add_parameter(LLVMValueRef function, LLVMTypeRef result);
+LLVMValueRef ir_build_call_with(LLVMBuilderRef builder, LLVMValueRef call, LLVMValueRef pointer,
+                                LLVMTypeRef result);

@@ -106,6 +106,8 @@ int portable_prepare(struct job *job, LLVMModuleRef module)
             return r;
     }
 
+    portable_return_unions_whole(job, module);
+
     LLVMValueRef assertion = LLVMGetNamedFunction(module, ASSERT_FUNCTION);
     if (!assertion)
         return 0;

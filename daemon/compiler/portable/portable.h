@@ -18,8 +18,10 @@ void portable_load(struct inventory *inventory);
 int portable_configure(struct job *job, struct target *target, struct span own,
                        const char *const *clang_args);
 
-/* For `prepare`: refuses images and their like, and turns assertions into calls of __assertfail. */
+/* For `prepare`: refuses images and their like, turns assertions into calls of __assertfail, and
+ * works around clang's way of returning unions. */
 int portable_prepare(struct job *job, LLVMModuleRef module);
+void portable_return_unions_whole(struct job *job, LLVMModuleRef module);
 
 /* As opposed to an entry point that is a plain function. */
 static inline bool portable_is_kernel(LLVMValueRef function)
@@ -30,12 +32,11 @@ static inline bool portable_is_kernel(LLVMValueRef function)
 /* clang moves a kernel's body to this function, so that other kernels can call it. May be NULL. */
 LLVMValueRef portable_twin_of(struct job *job, LLVMValueRef kernel);
 
-/* Lays out @kernel's argument block, as PTX does. With @local_offsets, a `local` pointer is passed
- * as a 32-bit offset. */
-int portable_lay_out_arguments(struct job *job, jitc_kernel *kernel, bool local_offsets);
-
-/* Adds @arg, whose size and alignment are set, to the end of the argument block. */
-void portable_place_argument(jitc_kernel *kernel, jitc_arg *arg);
+/* Lays out @kernel's arguments, then its hidden ones, so that they are aligned in a block at
+ * @block_address. With
+ * @local_offsets, a `local` pointer is passed as a 32-bit offset. */
+int portable_lay_out_arguments(struct job *job, jitc_kernel *kernel, uint32_t block_address,
+                               bool local_offsets);
 
 /* The pointer for a `local` argument's @offset into the dynamic local memory, which, as in CUDA, is
  * any variable of that address space that is only declared. */

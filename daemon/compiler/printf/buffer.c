@@ -44,8 +44,7 @@ static void store_literal(struct writer *writer, const char *text)
 static uint32_t room_for_any_literal(LLVMModuleRef module)
 {
     size_t longest = 0;
-    FOR_EACH_VARIABLE(variable, module)
-    {
+    FOR_EACH_VARIABLE (variable, module) {
         const char *text = printf_variable_text(variable);
         longest = MAX(longest, text ? strlen(text) : 0);
     }

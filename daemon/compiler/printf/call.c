@@ -31,8 +31,7 @@ static LLVMValueRef only_value_of(LLVMValueRef place)
         return NULL;
 
     LLVMValueRef stored = NULL;
-    FOR_EACH_USE(use, place)
-    {
+    FOR_EACH_USE (use, place) {
         LLVMValueRef user = LLVMGetUser(use);
         if (LLVMIsALoadInst(user) || string_after(ir_callee_name(user), "llvm.lifetime."))
             continue;
@@ -187,8 +186,7 @@ int printf_replace_calls(struct job *job, LLVMModuleRef module,
 
     /* Not by its list of uses: that would number the formats backwards. */
     CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
-    FOR_EACH_FUNCTION(function, module)
-    {
+    FOR_EACH_FUNCTION (function, module) {
         FOR_EACH_INSTRUCTION_OF(instruction, function)
         {
             if (!LLVMIsACallInst(instruction) || LLVMGetCalledValue(instruction) != printf_function)
