@@ -76,8 +76,9 @@ static int print_record(struct buffer *out, const jitc_printf_format *format, st
             buffer_add(out, piece.text, piece.length);
             continue;
         }
-        if (next == format->arg_count || take(records, format->arg_sizes[next++], &value) < 0)
+        if (next == format->arg_count || take(records, format->arg_sizes[next], &value) < 0)
             return -EBADMSG;
+        next++;
         if ((r = print_value(out, &piece, value)) < 0)
             return r;
     }

@@ -1,5 +1,6 @@
 #include "client/launch/fiber.h"
 
+#include <sanitizer/asan_interface.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <ucontext.h>
@@ -56,19 +57,36 @@ struct fiber *fiber_new(size_t stack_size, void (*main)(void *argument), void *a
 
 void fiber_free(struct fiber *fiber)
 {
-    if (fiber)
+    if (fiber && fiber->stack) {
+        /* Its last frames never returned, and the address may be mapped again. */
+        ASAN_UNPOISON_MEMORY_REGION(fiber->stack, fiber->stack_size);
         guarded_free(fiber->stack, fiber->stack_size);
+    }
     free(fiber);
+}
+
+static void switch_context(ucontext_t *from, const ucontext_t *to)
+{
+#ifdef __SANITIZE_ADDRESS__ /* which prints a warning for swapcontext() */
+    volatile bool left = false;
+    getcontext(from);
+    if (!left) {
+        left = true;
+        setcontext(to);
+    }
+#else
+    swapcontext(from, to);
+#endif
 }
 
 void fiber_resume(struct fiber *fiber)
 {
-    swapcontext(&fiber->resumer, &fiber->self);
+    switch_context(&fiber->resumer, &fiber->self);
 }
 
 void fiber_yield(struct fiber *fiber)
 {
-    swapcontext(&fiber->self, &fiber->resumer);
+    switch_context(&fiber->self, &fiber->resumer);
 }
 
 bool fiber_holds(const struct fiber *fiber, const void *object, size_t size)

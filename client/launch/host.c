@@ -39,12 +39,13 @@ static void on_fault(int number, siginfo_t *signal, void *context)
     const struct sigaction *earlier = &earlier_actions[number];
     if (earlier->sa_flags & SA_SIGINFO) {
         earlier->sa_sigaction(number, signal, context);
-        return;
-    }
-    /* On return the instruction faults again, and gets the earlier treatment. */
-    sigaction(number, earlier, NULL);
-    if (sent)
+    } else if (earlier->sa_handler != SIG_DFL && earlier->sa_handler != SIG_IGN) {
+        earlier->sa_handler(number);
+    } else if (!sent || earlier->sa_handler == SIG_DFL) {
+        /* It is blocked until this returns, and then ends the process. */
+        sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
         raise(number);
+    }
 }
 
 void jitc_launch_catch_faults(void)

@@ -40,6 +40,23 @@ launch() {
 	[ "$output" = "out = 11 21 11" ]
 }
 
+@test "a returned union keeps the bytes that are padding in its first member" {
+	for level in -O0 -O3; do
+		launch --global 1 -a 1,2,3,4,5,6,7,8 -- "$level" <<-'EOF'
+			typedef union { struct { char small; int large; } apart; char bytes[8]; } either;
+			typedef struct { char tag; either contents[2]; } record;
+			either same(either e) { return e; }
+			record wrap(either e) { record r = { 9, { e, same(e) } }; return r; }
+			kernel void k(global char *p)
+			{
+			    record r = wrap(*(global either *)p);
+			    p[0] = r.tag + r.contents[0].bytes[2] * 10 + r.contents[1].bytes[3] * 20;
+			}
+		EOF
+		[ "$output" = "p = 119 2 3 4 5 6 7 8" ]
+	done
+}
+
 @test "local variables and local arguments do not overlap, at any optimization" {
 	for level in -O0 -O3; do
 		launch --kernel k --global 8 --local 4 -a local:5 -a local:4 -a zeros:8 -- "$level" <<-'EOF'

@@ -122,6 +122,11 @@ faulty() {
 	[ "$output" = $'going in\njitcctl: trap in kernel k, work-item (5, 1) of group (1, 1)' ]
 }
 
+@test "launches of one module run side by side, and survive faults" {
+	"$TOOLS/launcher" side-by-side
+	"$TOOLS/launcher" own-fault
+}
+
 @test "large private arrays fit, and endless recursion is a fault" {
 	cat >k.cl <<-'EOF'
 		kernel void big(global int *p)
@@ -140,8 +145,13 @@ faulty() {
 }
 
 @test "a full printf buffer keeps whole lines, and the kernel and the user are told" {
-	echo 'kernel void k(global int *refused)
-		{ if (printf("%v8ld\n", (long8)get_global_id(0)) == -1) atomic_inc(refused); }' >k.cl
+	cat >k.cl <<-'EOF'
+		kernel void k(global int *refused)
+		{
+		    if (printf("%v8ld\n", (long8)get_global_id(0)) == -1)
+		        atomic_inc(refused);
+		}
+	EOF
 	jitcctl launch k.cl -g 20000 -a 0 >out 2>errors
 	fitted=$((1024 * 1024 / 68))
 	[ "$(wc -l <out)" = $((fitted + 1)) ]
@@ -185,6 +195,7 @@ faulty() {
 	run -1 grep -E ' \.(data|bss|tbss|tdata) ' <(readelf -SW k.so)
 	[ "$(readelf -d k.so | grep -o 'lib.*so[.0-9]*\]' | grep -c 'libm.so.6')" = 1 ]
 	jq -e '.kernels[0] | .local_memory == 40 and .private_memory == 400 and .code_size > 0 and
+		(.dynamic_stack | not) and
 		(.args | map([.offset, .size])) == [[0, 8], [8, 4]]' k.json
 }
 
