@@ -114,7 +114,9 @@ int jitc_queue_cancel(jitc_queue *queue, uint64_t id)
 
 int jitc_queue_next(jitc_queue *queue, int timeout_ms, jitc_completion *ret_completion)
 {
-    int r = ret_completion ? check_queue(queue) : error_plain(-EINVAL);
+    if (!ret_completion)
+        return error_plain(-EINVAL);
+    int r = check_queue(queue);
     if (r < 0)
         return r;
 

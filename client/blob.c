@@ -136,7 +136,7 @@ int jitc_blob_acquire(jitc_client *client, const jitc_blob_key *key, jitc_result
 
 static struct file_list files_of(const jitc_lease *lease)
 {
-    return (struct file_list){ (struct file_ref *)(void *)lease->files.data,
+    return (struct file_list){ (void *)lease->files.data,
                                lease->files.size / sizeof(struct file_ref) };
 }
 

@@ -26,7 +26,9 @@ int client_compile_recorded(jitc_client *client, const jitc_request *request,
 
     CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
     CLEANUP(conversation_freep) struct conversation *conversation = NULL;
-    r = queue ? compile_converse(queue, &prepared, &conversation) : error_plain(-ENOMEM);
+    if (!queue)
+        return error_plain(-ENOMEM);
+    r = compile_converse(queue, &prepared, &conversation);
     if (r != 0)
         return r;
     conversation->recorded = recorded_files_new(files, &conversation->arena);

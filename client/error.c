@@ -17,11 +17,6 @@ int error_set(int code, const char *format, ...)
     return code;
 }
 
-int error_plain(int code)
-{
-    return code < 0 ? error_set(code, "%s", jitc_strerror(code)) : code;
-}
-
 const char *jitc_last_error(void)
 {
     return last_error;

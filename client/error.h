@@ -10,4 +10,9 @@
 PRINTF_LIKE(2) int error_set(int code, const char *format, ...);
 
 /* The same with the code's own text, for a failure with no more to say. Passes 0 through. */
-int error_plain(int code);
+static inline int error_plain(int code)
+{
+    if (code < 0)
+        error_set(code, "%s", jitc_strerror(code));
+    return code;
+}

@@ -69,6 +69,19 @@ static void finish_batch(uv_work_t *request, UNUSED int status)
         task->done(task);
 }
 
+/* In a lane that works on one task at a time, users take turns. */
+static struct disk_task *take_next(struct lane *lane)
+{
+    struct disk_task *task = lane->waiting;
+    while (lane->batch_size == 1 && task && task->uid == lane->last_uid)
+        task = task->next;
+    if (!task)
+        task = lane->waiting;
+    lane->last_uid = task->uid;
+    DL_DELETE(lane->waiting, task);
+    return task;
+}
+
 static void start_batch(struct deferred *start)
 {
     struct lane *lane = CONTAINER_OF(start, struct lane, start);
@@ -76,12 +89,7 @@ static void start_batch(struct deferred *start)
         return;
 
     for (size_t i = 0; i < lane->batch_size && lane->waiting; i++) {
-        struct disk_task *task = lane->waiting;
-        while (lane->batch_size == 1 && task && task->uid == lane->last_uid)
-            task = task->next;
-        task = task ?: lane->waiting;
-        lane->last_uid = task->uid;
-        DL_DELETE(lane->waiting, task);
+        struct disk_task *task = take_next(lane);
         DL_APPEND(lane->running, task);
     }
     uv_queue_work(uv_default_loop(), &lane->request, run_batch, finish_batch);

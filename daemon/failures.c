@@ -28,7 +28,8 @@ static void trim(struct user *user)
     struct failure *failure, *next;
     DL_FOREACH_SAFE (user->failures, failure, next) {
         bytes += failure->entry.bytes;
-        if (++count > MAX_FAILURES || (count > 1 && bytes > MAX_BYTES))
+        count++;
+        if (count > MAX_FAILURES || (count > 1 && bytes > MAX_BYTES))
             drop(user, failure);
     }
 }

@@ -2,9 +2,11 @@
 
 #include "proto/limits.h"
 
+#define INODE_BYTES (2 * sizeof(uint64_t)) /* the device too */
+
 struct inode_entry {
     UT_hash_handle hh;
-    uint64_t inode[2];
+    uint8_t inode[INODE_BYTES];
     uint32_t first;
 };
 
@@ -29,7 +31,9 @@ static uint32_t identity_of(struct inclusions *inclusions, const struct file_sta
     if (stamp->inode == 0)
         return index;
 
-    const uint64_t inode[2] = { stamp->device, stamp->inode };
+    uint8_t inode[INODE_BYTES] = { 0 };
+    memcpy(mempcpy(inode, &stamp->device, sizeof(stamp->device)), &stamp->inode,
+           sizeof(stamp->inode));
     struct inode_entry *entry;
     HASH_FIND(hh, inclusions->inodes, inode, sizeof(inode), entry);
     if (entry)

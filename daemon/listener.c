@@ -56,7 +56,8 @@ static void on_connection(UNUSED uv_poll_t *poll, UNUSED int status, UNUSED int 
 static bool someone_listens(const struct sockaddr_un *address)
 {
     CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    return connect(fd, (const struct sockaddr *)address, sizeof(*address)) == 0 || errno == EAGAIN;
+    return fd >= 0 && (connect(fd, (const struct sockaddr *)address, sizeof(*address)) == 0 ||
+                       errno == EAGAIN);
 }
 
 /* Without a lock, two daemons could each take the other's new socket for a stale one. The one who
@@ -97,6 +98,8 @@ static int bind_own(const struct sockaddr_un *address)
 
     /* Clients trust only their own user's daemon and root's, so only root's is for everyone. */
     listen_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (listen_fd < 0)
+        return negative_errno();
     mode_t mask = umask(geteuid() == 0 && !config.detach ? 0111 : 0177);
     r = bind(listen_fd, (const struct sockaddr *)address, sizeof(*address));
     umask(mask);

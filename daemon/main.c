@@ -45,7 +45,7 @@ static int detach(void)
 static void release_parent(int ready_fd)
 {
     CLEANUP(closep) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+    for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
         dup2(null, fd);
     if (write(ready_fd, "", 1) < 0)
         log_debug("whoever started this daemon has gone");

@@ -141,7 +141,7 @@ static void *mesa_get(const jitc_request *request)
     struct stat status;
     mesa_path(request, path);
     CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    CHECK(fstat(fd, &status) == 0);
+    CHECK(fd >= 0 && fstat(fd, &status) == 0);
     CLEANUP(freep) struct mesa_header *file = malloc((size_t)status.st_size);
     CHECK(read(fd, file, (size_t)status.st_size) == status.st_size);
 

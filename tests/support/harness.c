@@ -167,7 +167,7 @@ pid_t start_daemon(const char *const *options)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     CLEANUP(closep) int notices = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    CHECK(bind(notices, (struct sockaddr *)&address, sizeof(sa_family_t)) == 0);
+    CHECK(notices >= 0 && bind(notices, (struct sockaddr *)&address, sizeof(sa_family_t)) == 0);
     CHECK(getsockname(notices, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }) == 0);
     address.sun_path[0] = '@';
 

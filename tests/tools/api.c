@@ -151,7 +151,8 @@ static void priorities(UNUSED char **arguments)
         wait_for_jobs(client, "queued", i + 1);
     }
 
-    CHECK(jitc_queue_cancel(queue, blocker) == 0 && jitc_queue_cancel(queue, blocker) == -ENOENT);
+    CHECK(jitc_queue_cancel(queue, blocker) == 0);
+    CHECK(jitc_queue_cancel(queue, blocker) == -ENOENT);
     jitc_completion done = next_by_polling(queue);
     CHECK(done.id == blocker && done.code == -ECANCELED && !done.result);
     for (size_t i = 0; i < COUNT_OF(order); i++)
