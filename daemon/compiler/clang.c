@@ -1,7 +1,5 @@
 #include "daemon/compiler/clang.h"
 
-#include "daemon/compiler/lookup.h"
-
 const struct option_spec clang_options[] = {
     { "-D", OPTION_ARGUMENT, .for_clang = true },
     { "-U", OPTION_ARGUMENT, .for_clang = true },
@@ -76,29 +74,41 @@ const char *clang_source_path(struct job *job)
     return *name == '-' || *name == '@' ? arena_printf(&job->arena, "./%s", name) : name;
 }
 
+int clang_give_file(int status, const struct source_file *file, struct bridge_file *ret)
+{
+    if (status == 0)
+        *ret = (struct bridge_file){ file->contents.data, file->contents.size, file->identity };
+    return status;
+}
+
 static int read_file(void *job, const char *path, struct bridge_file *ret)
 {
     const struct source_file *file = NULL;
     int r = lookup_file(job, path, &file);
-    if (r == 0)
-        *ret = (struct bridge_file){ file->contents.data, file->contents.size, file->identity };
-    return r;
+    return clang_give_file(r, file, ret);
 }
 
-int clang_run(struct job *job, const struct clang_args *args, const char *path,
-              struct bridge_clang_input input, struct bridge_clang_output *output)
+struct bridge_clang_input clang_input(struct job *job, enum bridge_clang_action action,
+                                      const struct clang_args *args, const char *path)
 {
     const char **all = ARENA_NEW(&job->arena, const char *, args->count + 1);
     memcpy(all, args->items, args->count * sizeof(*all));
     all[args->count] = path;
+    return (struct bridge_clang_input){
+        .action = action,
+        .args = all,
+        .n_args = args->count + 1,
+        .llvm = job->llvm,
+        .read_file = read_file,
+        .context = job,
+        .inspect = args->inspect,
+    };
+}
 
-    input.args = all;
-    input.n_args = args->count + 1;
-    input.llvm = job->llvm;
-    input.read_file = read_file;
-    input.context = job;
-    input.inspect = args->inspect;
-    bool done = bridge_clang(&input, output);
+int clang_run(struct job *job, const struct bridge_clang_input *input,
+              struct bridge_clang_output *output)
+{
+    bool done = bridge_clang(input, output);
     CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef log = MOVE(output->log);
     const char *text = LLVMGetBufferStart(log);
     job->uncacheable |= output->read_clock;
@@ -110,11 +120,19 @@ int clang_run(struct job *job, const struct clang_args *args, const char *path,
     return done ? 0 : JITC_ERROR_REJECTED;
 }
 
+bool clang_runs_quietly(const struct bridge_clang_input *input, struct bridge_clang_output *output)
+{
+    bool done = bridge_clang(input, output);
+    CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef log = MOVE(output->log);
+    return done && LLVMGetBufferSize(log) == 0;
+}
+
 int clang_compile(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module)
 {
     struct bridge_clang_output output;
-    struct bridge_clang_input input = { .action = BRIDGE_CLANG_MODULE };
-    int r = clang_run(job, args, clang_source_path(job), input, &output);
+    struct bridge_clang_input input =
+        clang_input(job, BRIDGE_CLANG_MODULE, args, clang_source_path(job));
+    int r = clang_run(job, &input, &output);
     if (r == 0)
         *ret_module = output.module;
     return r;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/compiler/bridge/bridge.h"
-#include "daemon/compiler/job.h"
+#include "daemon/compiler/lookup.h"
 
 /* -D, -U, -I, -g, and the control of warnings. */
 extern const struct option_spec clang_options[];
@@ -37,10 +37,15 @@ int clang_compile(struct job *job, const struct clang_args *args, LLVMModuleRef 
 int clang_prelude(struct job *job, const struct clang_args *args, const char *path,
                   const char **ret_path);
 
-/* Runs clang on @path. All of @input is filled in here but its action and what is particular to
- * that. Diagnostics go to the log. */
-int clang_run(struct job *job, const struct clang_args *args, const char *path,
-              struct bridge_clang_input input, struct bridge_clang_output *output);
+/* The steps of the calls above. The input looks files up for the job, and the log is the job's. */
+struct bridge_clang_input clang_input(struct job *job, enum bridge_clang_action action,
+                                      const struct clang_args *args, const char *path);
+int clang_run(struct job *job, const struct bridge_clang_input *input,
+              struct bridge_clang_output *output);
+/* Runs clang apart from any job, and returns whether it succeeded with nothing to say. */
+bool clang_runs_quietly(const struct bridge_clang_input *input, struct bridge_clang_output *output);
+/* Turns the outcome of a lookup into that of the input's read_file(). */
+int clang_give_file(int status, const struct source_file *file, struct bridge_file *ret);
 
 /* Serves JITC_OUTPUT_DESCRIPTION through libclang. */
 int clang_describe(struct job *job, const struct clang_args *args);

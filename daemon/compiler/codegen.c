@@ -1,15 +1,10 @@
 #include "daemon/compiler/codegen.h"
 
+#include "daemon/compiler/parallel.h"
 #include "daemon/compiler/parts.h"
 #include "daemon/compiler/split.h"
-#include "proto/limits.h"
 
 #include <llvm-c/Linker.h>
-#include <pthread.h>
-#include <stdatomic.h>
-#include <sys/param.h>
-
-#define MAX_THREADS 32
 
 struct units {
     struct unit *items;
@@ -25,16 +20,12 @@ static void units_free(struct units *units)
 struct queue {
     const struct job *job;
     struct unit **units;
-    size_t count;
-    atomic_size_t next;
 };
 
-static void *work_through(void *context)
+static void compile_queued(void *context, size_t index)
 {
-    struct queue *queue = context;
-    for (size_t i = 0; (i = queue->next++) < queue->count;)
-        unit_compile(queue->job, queue->units[i]);
-    return NULL;
+    const struct queue *queue = context;
+    unit_compile(queue->job, queue->units[index]);
 }
 
 static int larger_first(const void *a, const void *b)
@@ -49,20 +40,12 @@ static void compile_missing(struct job *job, struct units units)
 {
     struct queue queue = { .job = job,
                            .units = ARENA_NEW(&job->arena, struct unit *, units.count) };
+    size_t count = 0;
     for (size_t i = 0; i < units.count; i++)
         if (units.items[i].output.size == 0)
-            queue.units[queue.count++] = &units.items[i];
-    qsort(queue.units, queue.count, sizeof(*queue.units), larger_first);
-
-    pthread_t helpers[MAX_THREADS];
-    size_t wanted = MIN(MIN(job->threads, MAX_THREADS), queue.count);
-    size_t started = 0;
-    while (started + 1 < wanted &&
-           pthread_create(&helpers[started], NULL, work_through, &queue) == 0)
-        started++;
-    work_through(&queue);
-    while (started > 0)
-        pthread_join(helpers[--started], NULL);
+            queue.units[count++] = &units.items[i];
+    qsort(queue.units, count, sizeof(*queue.units), larger_first);
+    parallel_for(count, job->threads, compile_queued, &queue);
 }
 
 /* Kernels that share a helper would each repeat what there is to say about it. */
@@ -131,16 +114,12 @@ int codegen_run(struct job *job, LLVMModuleRef module, struct buffer *out)
     for (size_t i = 0; i < units.count; i++)
         units.items[i].bitcode = split_unit(&split, i);
 
-    bool is_cached = !(job->request->flags & JITC_NO_CACHE) && !job->uncacheable &&
-                     units.count <= LIMIT_REQUEST_ITEMS;
-    struct part_list fetched = { 0 };
-    if (is_cached)
-        fetched = parts_fetch(job, units.items, units.count);
+    struct part_list fetched = parts_fetch_units(job, units.items, units.count);
     compile_missing(job, units);
 
     int r = gather_logs(job, units);
     if (r < 0)
         return r;
-    parts_store(job, units.items, fetched);
+    parts_store_units(job, units.items, fetched);
     return join(job, units, out);
 }

@@ -40,12 +40,11 @@ static struct symbol *read_symbols(struct job *job, Elf *elf)
     if (!data || !gelf_getshdr(section, &header))
         return NULL;
 
-    /* Local symbols come first, and a kernel's are not among them. */
     GElf_Sym entry;
-    for (int i = (int)header.sh_info; gelf_getsym(data, i, &entry); i++) {
+    for (int i = 0; gelf_getsym(data, i, &entry); i++) {
         const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
         GElf_Shdr home;
-        if (!name || entry.st_shndx == SHN_UNDEF ||
+        if (!name || GELF_ST_BIND(entry.st_info) == STB_LOCAL || entry.st_shndx == SHN_UNDEF ||
             !gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home))
             continue;
         struct symbol *symbol = ARENA_NEW(&job->arena, struct symbol, 1);

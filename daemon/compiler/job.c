@@ -29,6 +29,12 @@ int job_fail(struct job *job, int code, const char *format, ...)
     return code;
 }
 
+void job_renew_context(struct job *job)
+{
+    LLVMContextDisposep(&job->llvm);
+    job->llvm = module_new_context(&job->diagnostics);
+}
+
 const char *job_source_name(const struct job *job)
 {
     return string_is_empty(job->request->name) ? "<source>" : job->request->name;

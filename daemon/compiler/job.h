@@ -37,6 +37,9 @@ PRINTF_LIKE(2) int job_reject(struct job *job, const char *format, ...);
 /* Ends the job with no result, and returns @code: JITC_ERROR_OPTION, JITC_ERROR_TOOLCHAIN... */
 PRINTF_LIKE(3) int job_fail(struct job *job, int code, const char *format, ...);
 
+/* Gives the job a new context, and frees the old one with its modules. */
+void job_renew_context(struct job *job);
+
 /* The source's name in the log: the request's, or "<source>". */
 const char *job_source_name(const struct job *job);
 

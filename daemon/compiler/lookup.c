@@ -38,12 +38,7 @@ static void add(struct known_file **table, struct known_file *known)
 
 void lookup_add_toolchain_header(const char *path, struct span contents)
 {
-    struct known_file *known = find(toolchain_headers, path);
-    if (known) {
-        known->file.contents = contents;
-        return;
-    }
-    known = calloc(1, sizeof(*known));
+    struct known_file *known = calloc(1, sizeof(*known));
     known->file = (struct source_file){
         .path = strdup(path),
         .contents = contents,
@@ -112,6 +107,18 @@ static struct lookups *lookups_of(struct job *job)
                   text_without_final_nuls(header->data, header->size), FIRST_OWN_IDENTITY + 1 + i);
     }
     return lookups;
+}
+
+void lookup_add_file(struct job *job, const char *path, struct span contents)
+{
+    struct lookups *lookups = lookups_of(job);
+    struct known_file *known = ARENA_NEW(&job->arena, struct known_file, 1);
+    known->file = (struct source_file){
+        .path = path,
+        .contents = contents,
+        .identity = 3 * FIRST_OWN_IDENTITY + HASH_COUNT(lookups->by_path),
+    };
+    add(&lookups->by_path, known);
 }
 
 /* The request's headers are in REQUEST_HEADERS, and also beside the source, where #include "..."
@@ -195,7 +202,14 @@ int lookup_file(struct job *job, const char *path, const struct source_file **re
     if (trace && !known->is_traced)
         trace->paths = job_extend_list(job, trace->paths, trace->count++, known->file.path);
     known->is_traced |= trace != NULL;
+    return lookup_again(job, path, ret_file);
+}
 
+int lookup_again(const struct job *job, const char *path, const struct source_file **ret_file)
+{
+    const struct known_file *known = find(job->lookups->by_path, path);
+    if (!known)
+        return -EAGAIN;
     if (known->status == 0)
         *ret_file = &known->file;
     return known->status;

@@ -16,12 +16,19 @@ struct source_file {
 };
 
 /* Makes @contents, which must last and have a NUL after them, the file at @path for every job. The
- * path is below TOOLCHAIN_HEADERS. A second call for one path replaces the contents. */
+ * path is below TOOLCHAIN_HEADERS. */
 void lookup_add_toolchain_header(const char *path, struct span contents);
+
+/* The same for one job alone, and a path that it has not looked up. */
+void lookup_add_file(struct job *job, const char *path, struct span contents);
 
 /* Gives the file at @path, which lasts as long as the job. Returns 0, -ENOENT, -EISDIR, or the
  * negated errno value of a file that the client cannot read. */
 int lookup_file(struct job *job, const char *path, const struct source_file **ret_file);
+
+/* The same, for a path that has been looked up before; any other is -EAGAIN. Any thread may call
+ * while no other kind of lookup is made. */
+int lookup_again(const struct job *job, const char *path, const struct source_file **ret_file);
 
 /* Searches as #include does: the request's headers, the directory of the file @includer unless
  * that is NULL, and then the -I directories. Returns as lookup_file() does. */

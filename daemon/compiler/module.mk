@@ -29,3 +29,8 @@ INSTALL += $(WORKER):$(LIBEXECDIR)/jitc-worker
 $(BUILD)/tests/fuzz/options: $(call objects,daemon/compiler/options.c)
 $(BUILD)/tests/tools/sandbox_probe: $(call objects,daemon/compiler/sandbox.c)
 $(BUILD)/tests/tools/sandbox_probe: LDLIBS += -lseccomp
+
+.PHONY: bench-misses
+bench-run: bench-misses
+bench-misses: all corpus
+	@tests/bench/misses.sh

@@ -1,30 +1,53 @@
-/* A part is a record with the unit's output as its binary, its log, and no metadata. */
 #include "daemon/compiler/parts.h"
 
 #include "daemon/compiler/uplink.h"
 #include "proto/limits.h"
 #include "proto/record.h"
 
-struct part_list parts_fetch(struct job *job, struct unit *units, size_t count)
+#include <sys/param.h>
+
+bool parts_are_cached(const struct job *job)
 {
-    struct part_list list = { ARENA_NEW(&job->arena, struct part, count), count };
-    for (size_t i = 0; i < count; i++)
-        list.parts[i].key = unit_key(job, &units[i]);
+    return !(job->request->flags & JITC_NO_CACHE) && !job->uncacheable;
+}
+
+void parts_fetch(struct job *job, struct part_list list)
+{
+    if (!parts_are_cached(job) || list.count == 0)
+        return;
+    list.count = MIN(list.count, LIMIT_REQUEST_ITEMS);
     uplink_send(MESSAGE_GET_PARTS, &list);
     struct part_list stored = uplink_receive(MESSAGE_PARTS, &job->arena).parts;
-
-    for (size_t i = 0; i < count && i < stored.count; i++) {
-        struct record record;
-        if (record_parse(stored.parts[i].data, &record) < 0 || record.binary.size == 0)
-            continue;
+    for (size_t i = 0; i < MIN(list.count, stored.count); i++)
         list.parts[i].data = stored.parts[i].data;
+}
+
+void parts_store(const struct job *job, struct part_list list)
+{
+    if (parts_are_cached(job) && list.count > 0)
+        uplink_send(MESSAGE_PUT_PARTS, &list);
+}
+
+/* A unit's part is a record with its output as the binary, its log, and no metadata. */
+struct part_list parts_fetch_units(struct job *job, struct unit *units, size_t count)
+{
+    struct part_list list = { .count = parts_are_cached(job) ? count : 0 };
+    list.parts = ARENA_NEW(&job->arena, struct part, list.count);
+    for (size_t i = 0; i < list.count; i++)
+        list.parts[i].key = unit_key(job, &units[i]);
+    parts_fetch(job, list);
+
+    for (size_t i = 0; i < list.count; i++) {
+        struct record record;
+        if (record_parse(list.parts[i].data, &record) < 0)
+            continue;
         buffer_add(&units[i].output, record.binary.data, record.binary.size);
         buffer_add(&units[i].log, record.log.data, record.log.size);
     }
     return list;
 }
 
-void parts_store(struct job *job, const struct unit *units, struct part_list fetched)
+void parts_store_units(struct job *job, const struct unit *units, struct part_list fetched)
 {
     struct part_list list = { .parts = ARENA_NEW(&job->arena, struct part, fetched.count) };
     size_t bytes = 0;
@@ -39,6 +62,5 @@ void parts_store(struct job *job, const struct unit *units, struct part_list fet
         arena_adopt(&job->arena, data.data);
         list.parts[list.count++] = (struct part){ fetched.parts[i].key, buffer_span(&data) };
     }
-    if (list.count > 0)
-        uplink_send(MESSAGE_PUT_PARTS, &list);
+    parts_store(job, list);
 }

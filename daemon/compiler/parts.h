@@ -1,11 +1,16 @@
-/* The cache below the request: compiled units, which the daemon keeps by unit_key(). */
+/* The cache below the request: bytes that the daemon keeps for the worker, by a key. */
 #pragma once
 
 #include "daemon/compiler/unit.h"
 
-/* Fills in the output and the log of those @units that are stored. Returns their keys, with data
- * for those. */
-struct part_list parts_fetch(struct job *job, struct unit *units, size_t count);
+bool parts_are_cached(const struct job *job);
+
+/* Fills in the data of those parts that are stored. */
+void parts_fetch(struct job *job, struct part_list list);
+void parts_store(const struct job *job, struct part_list list);
+
+/* Fills in the output and the log of those @units that are stored, and returns their parts. */
+struct part_list parts_fetch_units(struct job *job, struct unit *units, size_t count);
 
 /* Stores the units that @fetched had no data for. */
-void parts_store(struct job *job, const struct unit *units, struct part_list fetched);
+void parts_store_units(struct job *job, const struct unit *units, struct part_list fetched);

@@ -69,7 +69,7 @@ static int lower(struct job *job, LLVMModuleRef module)
 
 int pipeline_run(struct job *job, struct buffer *binary)
 {
-    job->llvm = module_new_context(&job->diagnostics);
+    job_renew_context(job);
     int r = configure(job);
     if (r < 0)
         return r;

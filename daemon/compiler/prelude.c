@@ -53,10 +53,10 @@ static int build(struct job *job, const struct clang_args *args, const char *pat
     *prelude = (struct prelude){ 0 };
 
     size_t log_size = job->log.size;
-    struct bridge_clang_input input = { .action = BRIDGE_CLANG_PRECOMPILE };
+    struct bridge_clang_input input = clang_input(job, BRIDGE_CLANG_PRECOMPILE, args, path);
     struct bridge_clang_output output;
     lookup_trace_begin(job, &prelude->files);
-    int r = clang_run(job, args, path, input, &output);
+    int r = clang_run(job, &input, &output);
     lookup_trace_end(job);
     if (r < 0)
         return r;
@@ -79,7 +79,8 @@ int clang_prelude(struct job *job, const struct clang_args *args, const char *pa
     prelude->key = key;
     prelude->last_use = now_us();
 
-    *ret_path = TOOLCHAIN_HEADERS "/prelude.pch";
-    lookup_add_toolchain_header(*ret_path, memory_buffer_span(prelude->precompiled));
+    /* A job may try several. */
+    *ret_path = arena_printf(&job->arena, TOOLCHAIN_HEADERS "/%s.pch", digest_format(&key).text);
+    lookup_add_file(job, *ret_path, memory_buffer_span(prelude->precompiled));
     return 0;
 }

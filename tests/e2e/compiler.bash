@@ -34,15 +34,4 @@ holds() {
 	jq -e "$1" <<<"$json" >/dev/null || { echo "not true: $1"$'\n'"$json" && false; }
 }
 
-# same_as_fresh FILE [ARGUMENT...]: the caches change neither the binary, the metadata nor the log.
-same_as_fresh() {
-	local steady='del(.cache, .compile_us, .compile_ms, .elapsed_us, .elapsed_ms)'
-	build "$@" | jq "$steady" >cached.json
-	mv out.elf cached.elf
-	build --no-cache "$@" | jq "$steady" >fresh.json
-	cmp cached.elf out.elf
-	[ -s fresh.json ]
-	diff cached.json fresh.json
-}
-
 notes() { llvm-readelf-22 --notes "$1"; }

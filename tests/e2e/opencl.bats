@@ -187,10 +187,10 @@ refused() {
 		    while (*out) barrier(CLK_GLOBAL_MEM_FENCE);
 		}
 	EOF
-	same_as_fresh k.cl
+	expect_fresh miss k.cl
 	holds '.log | startswith("warning: loop not vectorized")' <fresh.json
 	echo '// from the stored kernel' >>k.cl
-	same_as_fresh k.cl
+	expect_fresh miss k.cl
 	build k.cl -- -w | holds '.log == ""'
 	run -1 build k.cl -- -Werror
 }
@@ -224,7 +224,7 @@ refused() {
 
 @test "debug information names no directory of this machine" {
 	echo 'kernel void a(global int *o) { *o = 1; } kernel void b(global int *o) { *o = 2; }' >k.cl
-	same_as_fresh k.cl -- -g
+	expect_fresh miss k.cl -- -g
 	llvm-dwarfdump-22 --verify out.elf
 	llvm-dwarfdump-22 out.elf | grep 'DW_AT_name.*"k.cl"'
 	run -1 grep -F "$PWD" out.elf
@@ -260,4 +260,18 @@ refused() {
 	holds '.diagnostics[-1] | .severity == "error" and .fixits[0].replacement == ";"
 		and .fixits[0].start.line == 4' <<<"$output"
 	holds '.kernels[0].position.line == 1' <<<"$output"
+}
+
+@test "a union that is passed or returned keeps the bytes in its members' padding" {
+	cat >k.cl <<-EOF
+		typedef union { struct { char small; long large; } apart; char bytes[16]; } either;
+		typedef struct { either inner[1]; } holder;
+		either same(either e) { return e; }
+		holder same_holder(holder h) { return h; }
+		kernel void k(global int *out, either unused) {
+		    either e = { .bytes = { 0, 0, 3, 4 } };
+		    *out = 10 * same(e).bytes[2] + same_holder((holder){ { e } }).inner[0].bytes[3];
+		}
+	EOF
+	stores 34
 }

@@ -145,6 +145,7 @@ static int configure(struct job *job, struct target *target)
     /* As clang does: OpenCL allows flushing, and before gfx9 denormals are slow. */
     settings->flushes_denormals =
         options_has(&job->options, "-cl-denorms-are-zero") ||
+        options_has(&job->options, "-fgpu-flush-denormals-to-zero") ||
         (job->request->language == JITC_LANGUAGE_OPENCL && !settings->chip.has_fast_denormals);
     bool has_images = false;
     r = amd_libraries_choose(job, settings, target, &has_images);

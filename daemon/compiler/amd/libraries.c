@@ -110,7 +110,8 @@ static int choose_rocm(struct job *job, const struct amd_settings *settings,
     bool relaxed =
         options_has(options, "-cl-fast-relaxed-math") || options_has(options, "-ffast-math");
     bool exact_sqrt = options_has(options, "-cl-fp32-correctly-rounded-divide-sqrt") ||
-                      job->request->language == JITC_LANGUAGE_HIP;
+                      (job->request->language == JITC_LANGUAGE_HIP &&
+                       !options_has(options, "-fno-hip-fp32-correctly-rounded-divide-sqrt"));
     target->builtins = (struct builtins){
         .constants = {
             { ISA_VERSION, isa_version },

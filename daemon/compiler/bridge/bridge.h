@@ -22,6 +22,26 @@ struct bridge_file {
 enum bridge_clang_action {
     BRIDGE_CLANG_MODULE,     /* an unoptimized module */
     BRIDGE_CLANG_PRECOMPILE, /* a precompiled header */
+    BRIDGE_CLANG_CHECK,      /* nothing but diagnostics */
+    BRIDGE_CLANG_TOKENS,     /* calls of on_token(), from the preprocessor alone */
+};
+
+enum bridge_token_kind {
+    BRIDGE_TOKEN_OTHER,
+    BRIDGE_TOKEN_IDENTIFIER,
+    BRIDGE_TOKEN_STATIC,
+    BRIDGE_TOKEN_INLINE,
+    BRIDGE_TOKEN_PUNCTUATION,
+    BRIDGE_TOKEN_PRAGMA, /* its text is the rest of the line */
+    BRIDGE_TOKEN_FILE,   /* another file begins, or an includer goes on; it has no text */
+};
+
+struct bridge_token {
+    enum bridge_token_kind kind;
+    const char *text;
+    size_t size;
+    size_t identifier; /* numbers the different identifiers from 0, as they first appear */
+    uint8_t setting;   /* what else warnings depend on: spacing, macros, being in a system header */
 };
 
 struct bridge_clang_input {
@@ -35,6 +55,9 @@ struct bridge_clang_input {
     /* May be NULL. Gets the clang::CodeGenerator of a source without errors, while the AST lives.
      */
     void (*inspect)(void *code_generator);
+    /* May be NULL. Says whether to pass over the body of a function. */
+    bool (*skips_body)(void *context, const char *name);
+    void (*on_token)(void *context, const struct bridge_token *token);
 };
 
 /* The caller disposes of whatever is not NULL. */
@@ -43,7 +66,9 @@ struct bridge_clang_output {
     LLVMMemoryBufferRef precompiled;
     LLVMMemoryBufferRef log;
     bool bad_arguments;
-    bool read_clock; /* __DATE__, __TIME__ or __TIMESTAMP__ was expanded */
+    bool read_clock;          /* __DATE__, __TIME__ or __TIMESTAMP__ was expanded */
+    bool skipped_needed_body; /* of a function that is referred to, or must be emitted */
+    bool has_local_externs;   /* a body declares something that the rest of the source may too */
 };
 
 bool bridge_clang(const struct bridge_clang_input *input, struct bridge_clang_output *output);

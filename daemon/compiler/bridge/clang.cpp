@@ -1,11 +1,13 @@
 /* Runs clang's front end in this process, on files that come from a callback. */
 #include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/bridge/buffer.h"
+#include "daemon/compiler/bridge/tokens.h"
 
 #include <clang/Basic/FileSystemStatCache.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendActions.h>
+#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Serialization/ASTWriter.h>
@@ -130,19 +132,97 @@ class ClockWatcher : public PPCallbacks
     }
 };
 
+class BodySkipper : public ASTConsumer
+{
+    const bridge_clang_input &input;
+    bridge_clang_output &output;
+
+    bool shouldSkipFunctionBody(Decl *declaration) override
+    {
+        auto *function = dyn_cast<FunctionDecl>(declaration);
+        return function && function->getIdentifier() &&
+               input.skips_body(input.context, function->getIdentifier()->getNameStart());
+    }
+
+    void HandleTranslationUnit(ASTContext &ast) override
+    {
+        for (Decl *declaration : ast.getTranslationUnitDecl()->decls()) {
+            auto *function = dyn_cast<FunctionDecl>(declaration);
+            if (!function)
+                continue;
+            const FunctionDecl *last = function->getMostRecentDecl();
+            output.skipped_needed_body |=
+                function->hasSkippedBody() &&
+                (last->isReferenced() || last->isExternallyVisible() || last->hasAttr<UsedAttr>() ||
+                 last->hasAttr<ConstructorAttr>() || last->hasAttr<DestructorAttr>());
+            output.has_local_externs |=
+                any_of(function->decls(), [](Decl *local) { return local->isLocalExternDecl(); });
+        }
+    }
+
+  public:
+    BodySkipper(const bridge_clang_input &input, bridge_clang_output &output)
+        : input(input), output(output)
+    {
+    }
+};
+
+/* In registers, a union travels as the LLVM type of one member, and what the others keep in that
+ * one's padding is lost. So such a union, and whatever holds it, is made to travel in memory. */
+class UnionGuard : public ASTConsumer
+{
+    static bool is_at_risk(const RecordDecl &record, const FieldDecl *field)
+    {
+        const Type *type = field->getType()->getBaseElementTypeUnsafe();
+        const RecordDecl *inner = type->getAsRecordDecl();
+        if (!record.isUnion())
+            return inner &&
+                   inner->getArgPassingRestrictions() == RecordArgPassingKind::CanNeverPassInRegs;
+        const auto *vector = type->getAs<clang::VectorType>();
+        return inner || (vector && !llvm::isPowerOf2_32(vector->getNumElements()));
+    }
+
+    void HandleTagDeclDefinition(TagDecl *tag) override
+    {
+        auto *record = dyn_cast<RecordDecl>(tag);
+        if (record &&
+            any_of(record->fields(), [&](auto *field) { return is_at_risk(*record, field); }))
+            record->setArgPassingRestrictions(RecordArgPassingKind::CanNeverPassInRegs);
+    }
+};
+
+/* Adds to one of clang's actions what any of ours may ask for. */
 template <typename Action> class Watched : public Action
 {
-    bool &read_clock;
+    const bridge_clang_input &input;
+    bridge_clang_output &output;
 
     bool BeginSourceFileAction(CompilerInstance &compiler) override
     {
-        compiler.getPreprocessor().addPPCallbacks(std::make_unique<ClockWatcher>(read_clock));
+        compiler.getPreprocessor().addPPCallbacks(
+            std::make_unique<ClockWatcher>(output.read_clock));
+        compiler.getFrontendOpts().SkipFunctionBodies = input.skips_body != nullptr;
         return Action::BeginSourceFileAction(compiler);
+    }
+
+    std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
+                                                   StringRef file) override
+    {
+        std::unique_ptr<ASTConsumer> own = Action::CreateASTConsumer(compiler, file);
+        if (!own)
+            return nullptr;
+        std::vector<std::unique_ptr<ASTConsumer>> all;
+        all.push_back(std::make_unique<UnionGuard>());
+        if (input.skips_body)
+            all.push_back(std::make_unique<BodySkipper>(input, output));
+        all.push_back(std::move(own));
+        return std::make_unique<MultiplexConsumer>(std::move(all));
     }
 
   public:
     template <typename... Args>
-    explicit Watched(bool &read_clock, Args... args) : Action(args...), read_clock(read_clock)
+    Watched(const bridge_clang_input &input, bridge_clang_output &output, Args... args)
+        : Action(args...), input(input), output(output)
     {
     }
 };
@@ -152,6 +232,7 @@ class PrecompileAction : public GeneratePCHAction
 {
     std::shared_ptr<PCHBuffer> buffer;
 
+  protected:
     std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override
     {
         return std::make_unique<PCHGenerator>(
@@ -187,17 +268,18 @@ class ModuleAction : public EmitLLVMOnlyAction
 bool make_module(CompilerInstance &compiler, const bridge_clang_input &input,
                  bridge_clang_output &output)
 {
-    Watched<ModuleAction> action(output.read_clock, &input);
+    Watched<ModuleAction> action(input, output, &input);
     if (!compiler.ExecuteAction(action))
         return false;
     output.module = llvm::wrap(action.takeModule().release());
     return output.module != nullptr;
 }
 
-bool precompile(CompilerInstance &compiler, bridge_clang_output &output)
+bool precompile(CompilerInstance &compiler, const bridge_clang_input &input,
+                bridge_clang_output &output)
 {
     auto buffer = std::make_shared<PCHBuffer>();
-    Watched<PrecompileAction> action(output.read_clock, buffer);
+    Watched<PrecompileAction> action(input, output, buffer);
     if (!compiler.ExecuteAction(action) || !buffer->IsComplete)
         return false;
     output.precompiled = copy_to_buffer({ buffer->Data.data(), buffer->Data.size() });
@@ -225,7 +307,13 @@ bool run(const bridge_clang_input &input, bridge_clang_output &output, raw_ostre
     case BRIDGE_CLANG_MODULE:
         return make_module(compiler, input, output);
     case BRIDGE_CLANG_PRECOMPILE:
-        return precompile(compiler, output);
+        return precompile(compiler, input, output);
+    case BRIDGE_CLANG_CHECK: {
+        Watched<SyntaxOnlyAction> action(input, output);
+        return compiler.ExecuteAction(action);
+    }
+    case BRIDGE_CLANG_TOKENS:
+        return compiler.ExecuteAction(*make_token_action(input));
     }
     return false;
 }

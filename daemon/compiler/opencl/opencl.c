@@ -3,6 +3,7 @@
 #include "daemon/compiler/frontend.h"
 #include "daemon/compiler/inventory.h"
 #include "daemon/compiler/lookup.h"
+#include "daemon/compiler/opencl/large_source.h"
 
 #define BASE_HEADER "/include/opencl-c-base.h"
 #define RESOURCE_DIR LLVM_ROOT "/lib/clang/" LLVM_VERSION
@@ -146,7 +147,7 @@ static int compile(struct job *job, LLVMModuleRef *ret_module)
     struct clang_args args = { 0 };
     int r = make_args(job, &args);
     if (r == 0)
-        r = clang_compile(job, &args, ret_module);
+        r = large_source_compile(job, &args, ret_module);
     if (r == 0)
         inline_twins(job, *ret_module);
     return r;

@@ -1,0 +1,150 @@
+#!/bin/bash
+# Times misses through jitcctl beside scripts/reference-compile, and compares their code.
+#
+# Usage: misses.sh [piglit|darktable|hashcat|edit|crowd]...
+#
+# The two take turns on each program, as whole processes. Before each miss the cache is emptied, so
+# nothing of the program is stored at any level; the worker is warm. PIGLIT_STEP=1 times every
+# piglit row instead of one in eight.
+set -euf -o pipefail
+export LC_ALL=C
+
+ROOT=$(realpath "$(dirname "$0")/../..")
+CORPUS=${CORPUS:-$ROOT/build/corpus}
+PATH=${JITC_BUILD:-$ROOT/build}/bin:$ROOT/scripts:$PATH
+SCRATCH=$(mktemp -d /tmp/jitc-bench.XXXXXX)
+export JITC_SOCKET=$SCRATCH/socket JITC_AUTOSTART=0
+
+jitcd --config /dev/null --socket "$JITC_SOCKET" --cache-dir "$SCRATCH/cache" --worker-idle 600 \
+	--log-level warning &
+DAEMON=$!
+trap 'kill $DAEMON; wait; rm -rf "$SCRATCH"' EXIT
+cd "$CORPUS"
+
+rows() { cat opencl.tsv opencl-unresolved.tsv | grep "^$1"; }
+forget() { jitcctl purge --all >/dev/null; }
+
+# Both take SOURCE OPTIONS; a manifest's options are split at spaces.
+ours() { jitcctl compile "$1" --target gfx1030 --options "$2" -o "$SCRATCH/ours" 2>/dev/null; }
+# shellcheck disable=SC2086
+reference() { reference-compile "$1" "$SCRATCH/reference" $2 2>/dev/null; }
+
+# microseconds COMMAND...
+microseconds() {
+	local start=${EPOCHREALTIME/./}
+	"$@"
+	echo $((${EPOCHREALTIME/./} - start))
+}
+
+# Prints the instructions, vector registers and scalar registers of an ELF.
+measure_code() {
+	{ llvm-objdump-22 -d "$1" && llvm-readelf-22 --notes "$1"; } | awk '
+		/^\t[a-z]/ && $1 != "s_code_end" && $0 !~ /s_nop 0/ { instructions++ }
+		/\.vgpr_count:/ { vector += $NF }
+		/\.sgpr_count:/ { scalar += $NF }
+		END { print instructions + 0, vector + 0, scalar + 0 }'
+}
+
+# race BEFORE: for each row of the input, print the two times and the two codes' figures. BEFORE
+# SOURCE OPTIONS puts the cache in the state to be timed.
+race() {
+	local source options
+	while IFS=$'\t' read -r _ source options; do
+		{
+			microseconds reference "$source" "$options"
+			"$1" "$source" "$options"
+			microseconds ours "$source" "$options"
+			measure_code "$SCRATCH/reference"
+			measure_code "$SCRATCH/ours"
+		} | xargs
+	done
+}
+
+report() {
+	awk -v name="$1" '
+		{ theirs += log($1); ours += log($2); for (i = 3; i <= 8; i++) sum[i] += $i }
+		END {
+			printf "%-28s %5d %9.1f %9.1f %6.2fx %12.3f %6.3f %6.3f\n", name, NR,
+				exp(theirs / NR) / 1000, exp(ours / NR) / 1000, exp((theirs - ours) / NR),
+				sum[6] / sum[3], sum[7] / sum[4], sum[8] / sum[5]
+		}'
+}
+
+# Another of hashcat's programs has been built with the same options.
+after_sibling() {
+	local sibling=hashcat/m00500-optimized.cl
+	[ "$1" != $sibling ] || sibling=hashcat/m00000_a3-optimized.cl
+	forget
+	ours $sibling "$2"
+}
+
+# The program has been built, and then a statement is added to one of its kernels.
+after_original() {
+	forget
+	ours darktable/basic.cl "$2"
+}
+
+edited_rows() {
+	local options kernel
+	options=$(rows darktable/basic$'\t' | cut -f3)
+	for kernel in 5 25 45; do
+		awk -v wanted=$kernel '
+			/^(__)?kernel / { seen++ }
+			{ print }
+			seen == wanted && /^{/ && !done++ { print "  if(get_global_id(2) == 77) return;" }' \
+			darktable/basic.cl >"$SCRATCH/edit$kernel.cl"
+		printf 'basic\t%s\t%s\n' "$SCRATCH/edit$kernel.cl" "$options"
+	done
+}
+
+# The CPU time of the daemon, its workers and the clients that have ended, in clock ticks.
+cpu_ticks() {
+	local pid
+	for pid in $DAEMON $(pgrep -P $DAEMON); do cat "/proc/$pid/stat"; done |
+		awk '{ ticks += $14 + $15 + $16 + $17 } END { print ticks }'
+}
+
+# crowd_cpu COUNT: the CPU seconds that so many processes take to build one cold program at once.
+crowd_cpu() {
+	local source options before clients TIMEFORMAT='%U %S'
+	IFS=$'\t' read -r _ source options < <(rows darktable/basic$'\t')
+	forget
+	before=$(cpu_ticks)
+	clients=$({ time {
+		for _ in $(seq "$1"); do ours "$source" "$options" & done
+		wait
+	}; } 2>&1)
+	echo "$clients $(($(cpu_ticks) - before))" | awk -v hz="$(getconf CLK_TCK)" '{ print $1 + $2 + $3 / hz }'
+}
+
+crowd() {
+	for _ in 1 2 3; do echo "$(crowd_cpu 1) $(crowd_cpu 16)"; done | awk '
+		{ one += $1 / 3; many += $2 / 3 }
+		END { printf "16 processes on cold basic.cl: %.2f s of CPU, %.2fx that of one\n", many, many / one }'
+}
+
+until jitcctl targets >/dev/null 2>&1; do sleep 0.1; done
+echo 'kernel void a(global int *o) { *o = get_global_id(0); } kernel void b(void) {}' >"$SCRATCH/warm.cl"
+ours "$SCRATCH/warm.cl" ''
+reference "$SCRATCH/warm.cl" ''
+
+printf '%-28s %5s %9s %9s %7s %12s %6s %6s\n' 'Misses (geometric means)' rows 'clang ms' 'jitc ms' \
+	speed instructions VGPRs SGPRs
+[ $# -gt 0 ] || set -- piglit darktable hashcat edit crowd
+for part in "$@"; do
+	case $part in
+	piglit)
+		# The reference turns printf into nothing.
+		rows piglit | grep -v printf | awk -v step="${PIGLIT_STEP:-8}" 'NR % step == 3 % step' |
+			race forget | report piglit
+		;;
+	darktable) rows darktable | race forget | report darktable ;;
+	hashcat)
+		rows hashcat | race forget | report hashcat
+		rows hashcat | race after_sibling | report 'hashcat, after another'
+		;;
+	edit) edited_rows | race after_original | report 'basic.cl, one kernel edited' ;;
+	crowd) crowd ;;
+	*) echo "${0##*/}: no such part: $part" >&2 && exit 2 ;;
+	esac
+done
