@@ -72,14 +72,13 @@ static void finish_batch(uv_work_t *request, UNUSED int status)
 /* In a lane that works on one task at a time, users take turns. */
 static struct disk_task *take_next(struct lane *lane)
 {
-    struct disk_task *task = lane->waiting;
-    while (lane->batch_size == 1 && task && task->uid == lane->last_uid)
-        task = task->next;
-    if (!task)
-        task = lane->waiting;
-    lane->last_uid = task->uid;
-    DL_DELETE(lane->waiting, task);
-    return task;
+    struct disk_task *chosen = lane->waiting;
+    for (struct disk_task *task = chosen->next; task && lane->batch_size == 1; task = task->next)
+        if (chosen->uid == lane->last_uid && task->uid != lane->last_uid)
+            chosen = task;
+    lane->last_uid = chosen->uid;
+    DL_DELETE(lane->waiting, chosen); /* NOLINT(clang-analyzer-core.NullDereference) */
+    return chosen;
 }
 
 static void start_batch(struct deferred *start)
