@@ -4,6 +4,7 @@
 #include "daemon/compiler/elf.h"
 #include "daemon/compiler/ir/abi.h"
 
+#define STT_AMDGPU_HSA_KERNEL 10
 #define BITS(value, first, count) (((value) >> (first)) & ((1U << (count)) - 1))
 
 /* .AMDGPU.config has pairs of one of these and a value. A function's run ends with the last. */
@@ -85,7 +86,7 @@ static void read_pair(struct granules granules, struct config_pair pair, jitc_ke
     }
 }
 
-/* The runs are in the order of the functions' code. */
+/* The runs are in the order of the functions' code, of which a shader may have none. */
 static size_t functions_before(Elf *elf, const jitc_kernel *kernel)
 {
     Elf_Data *symbols = elf_getdata(elf_find_section(elf, ".symtab"), NULL);
@@ -94,9 +95,12 @@ static size_t functions_before(Elf *elf, const jitc_kernel *kernel)
     GElf_Shdr home;
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
         int type = GELF_ST_TYPE(symbol.st_info);
-        count += (type == STT_FUNC || type == STT_LOOS) && symbol.st_size > 0 &&
-                 gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) &&
-                 home.sh_offset + symbol.st_value < kernel->code_offset;
+        if ((type != STT_FUNC && type != STT_AMDGPU_HSA_KERNEL) || symbol.st_shndx == SHN_UNDEF ||
+            !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home))
+            continue;
+        uint64_t offset = home.sh_offset + symbol.st_value;
+        count += offset < kernel->code_offset ||
+                 (offset == kernel->code_offset && symbol.st_size < kernel->code_size);
     }
     return count;
 }
@@ -122,7 +126,18 @@ static uint32_t note_number(msgpack_object map, const char *key)
     return value.type == MSGPACK_OBJECT_POSITIVE_INTEGER ? (uint32_t)value.via.u64 : 0;
 }
 
-static void read_pal_note(msgpack_object note, jitc_kernel *kernel)
+/* Before version 3, the note has a compute shader's local memory only among its registers. */
+static void read_pal_registers(struct job *job, msgpack_object registers, jitc_kernel *kernel)
+{
+    for (size_t i = 0; registers.type == MSGPACK_OBJECT_MAP && i < registers.via.map.size; i++) {
+        const msgpack_object_kv *entry = &registers.via.map.ptr[i];
+        struct config_pair pair = { COMPUTE_PGM_RSRC2, (uint32_t)entry->val.via.u64 };
+        if (entry->key.via.u64 == pair.name / sizeof(uint32_t))
+            read_pair(granules_of(job), pair, kernel);
+    }
+}
+
+static void read_pal_note(struct job *job, msgpack_object note, jitc_kernel *kernel)
 {
     msgpack_object_array pipelines = amd_note_array(note, "amdpal.pipelines");
     if (pipelines.size == 0)
@@ -140,6 +155,8 @@ static void read_pal_note(msgpack_object note, jitc_kernel *kernel)
         kernel->local_memory = note_number(stage, ".lds_size");
         kernel->private_memory = note_number(stage, ".scratch_memory_size");
     }
+    if (kernel->stage == JITC_STAGE_COMPUTE)
+        read_pal_registers(job, amd_note_member(pipelines.ptr[0], ".registers"), kernel);
 }
 
 /* A shader's arguments arrive in registers. */
@@ -161,7 +178,7 @@ static int reflect(struct job *job, struct span binary)
         if (kernel->stage != JITC_STAGE_KERNEL)
             forget_argument_block(kernel);
         if (has_note)
-            read_pal_note(note, kernel);
+            read_pal_note(job, note, kernel);
         else
             read_mesa_config(job, elf, kernel);
     }

@@ -134,7 +134,8 @@ static int gather(struct job *job, const struct object *objects, size_t count)
 static void call_twin_instead(struct job *job, LLVMValueRef kernel)
 {
     LLVMValueRef twin = portable_twin_of(job, kernel);
-    FOR_EACH_LLVM (LLVMUseRef, use, twin ? LLVMGetFirstUse(kernel) : NULL, LLVMGetNextUse) {
+    FOR_EACH_LLVM(LLVMUseRef, use, twin ? LLVMGetFirstUse(kernel) : NULL, LLVMGetNextUse)
+    {
         LLVMValueRef call = LLVMIsACallInst(LLVMGetUser(use));
         if (call && LLVMGetCalledValue(call) == kernel)
             LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, twin);

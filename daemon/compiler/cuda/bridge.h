@@ -1,0 +1,22 @@
+/* What CUDA and HIP need of clang and LLVM beyond the C API. */
+#pragma once
+
+#include <llvm-c/Core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An attribute with a kernel's name as a programmer would write it: "ns::scale<float>". */
+#define BRIDGE_KERNEL_NAME "jitc-name"
+
+/* Given a clang::CodeGenerator that has finished, gives each kernel its name, its cluster's size,
+ * and the metadata on its parameters that clang writes only for OpenCL. */
+void bridge_annotate_kernels(void *code_generator);
+
+/* Deletes the variables whose names start with @prefix, and their places in llvm.used. */
+void bridge_erase_variables(LLVMModuleRef module, const char *prefix);
+
+#ifdef __cplusplus
+}
+#endif

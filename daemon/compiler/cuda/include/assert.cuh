@@ -1,0 +1,8 @@
+#undef assert
+#ifdef NDEBUG
+#define assert(...) ((void)0)
+#else
+#define assert(...)                                                                                \
+    ((__VA_ARGS__) ? (void)0                                                                       \
+                   : __jitc_assertion_failed(#__VA_ARGS__, __FILE__, __LINE__, __PRETTY_FUNCTION__))
+#endif

@@ -1,0 +1,10 @@
+/* What nvcc gives a source, from NVIDIA's own headers. */
+#pragma clang system_header
+
+#include <__clang_cuda_runtime_wrapper.h>
+#include <assert.h>
+
+/* clang would ignore these attributes with no more than a warning. */
+#undef __block_size__
+#undef __local_maxnreg__
+#undef __maxnreg__
