@@ -192,6 +192,10 @@ launch() {
 	[ "${lines[1]}" = "halves = 5.9605e-08 -5.9605e-08 65504 inf 2050 2048 -2.498 0.03125" ]
 }
 
+@test "math functions keep to the errors that the standard allows" {
+	"$TOOLS/accuracy" "${TARGET:-host}"
+}
+
 @test "native functions are close to the real ones" {
 	launch --global 1 -a 1.7 -a zeros:1 <<-'EOF'
 		#define OFF(f) (fabs(native_##f(x) - f(x)) > 1e-4f)

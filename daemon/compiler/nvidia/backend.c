@@ -131,8 +131,8 @@ static int check_request(struct job *job, const struct chip *chip)
 static int configure(struct job *job, struct target *target)
 {
     static const char *const no_args[] = { NULL };
-    /* Sources that serve both languages take this macro for CUDA C++. */
-    static const char *const opencl_args[] = { "-U__CUDA_ARCH__", NULL };
+    /* Sources that serve both languages take this macro for CUDA C++, and write PTX with `asm`. */
+    static const char *const opencl_args[] = { "-U__CUDA_ARCH__", "-fgnu-keywords", NULL };
     static const char *const loader_symbols[] = { "vprintf", "__assertfail", "malloc", "free",
                                                   NULL };
 

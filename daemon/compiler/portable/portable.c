@@ -98,6 +98,25 @@ static void lower_assertion(LLVMBuilderRef builder, LLVMValueRef call)
     ir_replace(call, ir_build_call(builder, "__assertfail", LLVMTypeOf(call), arguments, 5));
 }
 
+/* math.cl has wrappers for these, which call libclc's under the real names. */
+static void redirect_powers(struct job *job, LLVMModuleRef module)
+{
+    static const char *const prefixes[][2] = { { "_Z3pow", "_Z10__jitc_pow" },
+                                               { "_Z4powr", "_Z11__jitc_powr" } };
+    FOR_EACH_FUNCTION (function, module) {
+        LLVMTypeRef result = ir_lane_type(LLVMGetReturnType(LLVMGlobalGetValueType(function)));
+        if (!LLVMIsDeclaration(function) || LLVMGetTypeKind(result) != LLVMDoubleTypeKind)
+            continue;
+        for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+            const char *types = string_after(value_name(function), prefixes[i][0]);
+            const char *name =
+                types ? arena_printf(&job->arena, "%s%s", prefixes[i][1], types) : NULL;
+            if (name)
+                LLVMSetValueName2(function, name, strlen(name));
+        }
+    }
+}
+
 int portable_prepare(struct job *job, LLVMModuleRef module)
 {
     for (size_t i = 0; i < job->program.kernel_count; i++) {
@@ -107,6 +126,7 @@ int portable_prepare(struct job *job, LLVMModuleRef module)
     }
 
     portable_return_unions_whole(job, module);
+    redirect_powers(job, module);
 
     LLVMValueRef assertion = LLVMGetNamedFunction(module, ASSERT_FUNCTION);
     if (!assertion)

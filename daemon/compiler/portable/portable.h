@@ -19,7 +19,7 @@ int portable_configure(struct job *job, struct target *target, struct span own,
                        const char *const *clang_args);
 
 /* For `prepare`: refuses images and their like, turns assertions into calls of __assertfail, and
- * works around clang's way of returning unions. */
+ * works around faults of clang and libclc. */
 int portable_prepare(struct job *job, LLVMModuleRef module);
 void portable_return_unions_whole(struct job *job, LLVMModuleRef module);
 

@@ -1,0 +1,137 @@
+#!/usr/bin/env bats
+# The NVIDIA target, as far as it can be checked without a GPU.
+
+load helpers
+load ../kernels/overloads
+
+setup() { common_setup && start_daemon; }
+
+needs_cuda() {
+	[ -e /usr/local/cuda/lib64/libnvJitLink.so ] || skip "CUDA's nvJitLink is not installed"
+}
+
+kernel() {
+	cat >k.cl <<-'EOF'
+		#ifdef __CUDA_ARCH__
+		#error this is not CUDA C++
+		#endif
+		kernel void k(char c, constant float *in, local float4 *scratch, global float *out)
+		{
+		    local float shared[100];
+		    float own[50];
+		    for (int i = 0; i < 50; i++)
+		        own[i] = in[i];
+		    shared[get_local_id(0)] = own[c];
+		    scratch[get_local_id(0)] = c;
+		    barrier(CLK_LOCAL_MEM_FENCE);
+		    out[get_global_id(0)] = shared[c] + scratch[c].y;
+		}
+	EOF
+}
+
+layout() {
+	jq -c '.kernels[0] | [.args_size, (.args + .hidden_args | map([.offset, .size]))]' "$1"
+}
+
+@test "for CUDA, a local argument is an offset and a constant one points to global memory" {
+	kernel
+	jitcctl compile k.cl --target sm_90 --emit assembly -o k.ptx --json >k.json
+	[ "$(layout k.json)" = '[32,[[0,1],[8,8],[16,4],[24,8]]]' ]
+	[ "$(jq '.kernels[0].args[2].pointee_alignment' k.json)" = 16 ]
+	grep -q '^\.extern \.shared' k.ptx
+	run -1 grep -E '\.ptr \.(shared|const)|ld\.const|envreg|call' k.ptx
+}
+
+@test "arguments aligned to more than 16 bytes lie where ptxas puts them" {
+	echo 'kernel void k(char c, float8 v, long16 w, char d) {}' >k.cl
+	while read -r chip expected; do
+		jitcctl compile k.cl --target "$chip" --emit assembly --json >k.json
+		[ "$(jq -c '.kernels[0].args | map(.offset)' k.json)" = "$expected" ]
+	done <<-'EOF'
+		sm_80 [0,32,160,288]
+		sm_90 [0,16,112,240]
+		sm_120 [0,32,128,256]
+	EOF
+}
+
+@test "--global-offset adds hidden arguments" {
+	kernel
+	jitcctl compile k.cl --target sm_90 --emit assembly --json -- --global-offset >k.json
+	[ "$(layout k.json)" = '[60,[[0,1],[8,8],[16,4],[24,8],[32,8],[40,8],[48,8],[56,4]]]' ]
+	jq -j .text k.json | grep -q 'ld\.param.*k_param_4'
+}
+
+@test "for NVIDIA's OpenCL driver, local pointers stay and ids add its offset" {
+	kernel
+	jitcctl compile k.cl --target sm_90 --emit assembly --nvidia-opencl -o k.ptx --json >k.json
+	[ "$(layout k.json)" = '[32,[[0,1],[8,8],[16,8],[24,8]]]' ]
+	grep -q '\.ptr \.shared' k.ptx
+	grep -q '%envreg3' k.ptx
+	run -2 jitcctl compile k.cl --target sm_90 --emit assembly --nvidia-opencl -- --global-offset
+}
+
+@test "every chip gives a cubin, with what its kernel uses" {
+	needs_cuda
+	kernel
+	for chip in $(jitcctl targets --json | jq -r '.. | strings | select(test("^sm_"))'); do
+		run jitcctl compile k.cl --target "$chip" -o k.cubin --json
+		[[ $status == 3 && $output == *"install a newer CUDA toolkit"* ]] && continue
+		jq -e '.log == "" and (.kernels[0] | .local_memory == 400 and .private_memory >= 200 and
+			.vector_registers > 0 and .code_size > 0 and .wave_size == 32)' <<<"$output"
+		readelf -h k.cubin | grep -q 'NVIDIA CUDA'
+	done
+	[ -s k.cubin ]
+}
+
+@test "ptxas agrees on the layout of large and strongly aligned arguments" {
+	needs_cuda
+	for ints in 1 1000 1100 8000; do
+		echo "typedef struct { int a[$ints]; } big;
+			kernel void k$ints(char c, float8 v, big b, long16 w, char d) {}" | sed "s/big/big$ints/"
+	done >k.cl
+	for chip in sm_75 sm_89 sm_90; do
+		jitcctl compile k.cl --target "$chip" -o k.cubin -- --global-offset
+	done
+}
+
+@test "a sample of the overloads assembles" {
+	needs_cuda
+	check_overloads sm_90 101
+}
+
+@test "a cubin is the same whatever the worker made before" {
+	needs_cuda
+	kernel
+	jitcctl compile k.cl --target sm_90 -o first
+	jitcctl compile k.cl --target sm_80 -o other -- -O0 -g
+	jitcctl compile k.cl --target sm_90 -o again --no-cache
+	cmp first again
+
+	# LLVM's PTX printer, if it is used twice, remembers the local variables of the last module.
+	for n in $(seq 2 40); do
+		sed "s/100/$n/" k.cl | jitcctl compile - -x opencl --target sm_90 --emit assembly >k.ptx
+		[ "$(grep -c '^\s*\.shared' k.ptx)" = 1 ]
+	done
+}
+
+@test "ptxas's errors reach the log" {
+	needs_cuda
+	echo 'kernel void k(global int *p) { asm volatile("nonsense;"); }' >k.cl
+	run -1 jitcctl compile k.cl --target sm_90
+	[[ $output == *nonsense* ]]
+	echo 'kernel void k(global int *p) { volatile local int big[99999]; *p = big[*p]; }' >k.cl
+	run -1 jitcctl compile k.cl --target sm_90
+	[[ $output == *"too much shared data"* ]]
+}
+
+@test "without the toolkit, PTX still works and a cubin says what to install" {
+	kernel
+	stop_daemon
+	start_daemon --cuda-dir "$PWD/nowhere"
+	run -0 jitcctl compile k.cl --target sm_120 --emit assembly
+	[[ $output == *".target sm_120"* ]]
+	run -3 jitcctl compile k.cl --target sm_90
+	[[ $output == *"install nvJitLink"* ]]
+	run -2 jitcctl compile k.cl --target sm_52
+	[[ $output == *"unknown target sm_52"* ]]
+}
