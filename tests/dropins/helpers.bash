@@ -61,3 +61,21 @@ together() {
 	done
 	for i in "${pids[@]}"; do wait "$i"; done
 }
+
+# cold_then_warm COMMAND...: the output must be that of a plain run both times, and the second run
+# must compile nothing. Calls forget, which empties the program's own caches, before each run. Sets
+# BUILDS to the number of different programs.
+cold_then_warm() {
+	local pass hits misses passed
+	forget
+	"$@" >plain.out
+	for pass in cold warm; do
+		forget
+		jitcctl run --summary -- "$@" >"$pass.out" 2>"$pass.err" || { cat "$pass.err"; return 1; }
+		sed -n "s/^jitc:/# $pass:/p" "$pass.err" >&3
+		diff plain.out "$pass.out"
+	done
+	read -r _ BUILDS _ < <(tally cold.err)
+	read -r hits misses passed < <(tally warm.err)
+	((BUILDS > 0 && hits >= BUILDS && misses == 0 && passed == 0))
+}

@@ -9,3 +9,12 @@ test-programs: $(DISGUISE)
 piglit-api: corpus
 	@tests/dropins/fetch-piglit-api $(CORPUS)/piglit-api
 check check-long: piglit-api
+
+.PHONY: bench-dropins bench-dropins-gpu
+bench-run: bench-dropins
+bench-dropins: all test-programs corpus
+	@tests/bench/dropins.sh
+
+check-gpu: bench-dropins-gpu
+bench-dropins-gpu: all test-programs corpus
+	@tests/bench/dropins.sh nvrtc nvidia-opencl

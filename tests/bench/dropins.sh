@@ -1,0 +1,111 @@
+#!/bin/bash
+# Times the OpenCL layer and the NVRTC drop-in beside the same calls without jitc. Every sample is a
+# new process, the two sides take turns, and a figure is the median.
+#
+# Usage: dropins.sh [pocl-hits] [pocl-misses] [nvrtc] [nvidia-opencl]
+set -euo pipefail
+scratch=$(mktemp -d /tmp/jitc-bench.XXXXXX)
+trap 'kill "$daemon"; wait; rm -rf "$scratch"' EXIT
+cd "$scratch"
+export PATH=$JITC_BUILD/bin:$JITC_BUILD/tests/tools:$PATH
+export JITC_SOCKET=$scratch/socket JITC_CACHE_DIR=$scratch/cache JITC_AUTOSTART=0
+export XDG_CONFIG_HOME=$scratch POCL_CACHE_DIR=$scratch/pocl CUDA_CACHE_PATH=$scratch/cuda
+cuda=${CUDA_HOME:-/usr/local/cuda}
+mkdir jitc
+touch jitc/jitcd.conf
+jitcd --log-level warning &
+daemon=$!
+until jitcctl stats >/dev/null 2>&1; do sleep 0.05; done
+
+# sample ROUNDS COMMAND...: fills ./{plain,jitc}.times with "STEP MICROSECONDS" lines, where a step
+# that comes twice is "build" and then "build2". "@" in an argument becomes a word of its own for
+# each run. The first round only warms the caches.
+sample() {
+	local round side started prefix command=("${@:2}")
+	rm -f ./*.times
+	for ((round = 0; round <= $1; round++)); do
+		for side in plain jitc; do
+			prefix=(env)
+			[ $side = plain ] || prefix=(jitcctl run --)
+			started=${EPOCHREALTIME//[.,]/}
+			"${prefix[@]}" "${command[@]//@/$RANDOM$RANDOM}" >output 2>/dev/null
+			echo "time process $((${EPOCHREALTIME//[.,]/} - started))" >>output
+			! grep -E '^(build|compile|launch): [^0]' output || exit 1
+			((round == 0)) || awk '$1 == "time" { print $2 (seen[$2]++ ? seen[$2] : ""), $3; sum += $2 != "process" ? $3 : 0 }
+				END { print "calls", sum }' output >>$side.times
+		done
+	done
+}
+
+median() {
+	awk -v step="$2" '$1 == step { print $2 }' "$1.times" | sort -n |
+		awk '{ value[NR] = $1 } END { print value[int((NR + 1) / 2)] }'
+}
+
+report() {
+	awk -v what="$1" -v ours="$2" -v peer="$3" -v theirs="$4" \
+		'BEGIN { printf "%-44s %10.1f us   %-28s %10.1f us   %5.2fx\n", what, ours, peer, theirs, theirs / ours }'
+}
+
+# row WHAT PEER STEP
+row() { report "$1" "$(median jitc "$3")" "$2" "$(median plain "$3")"; }
+
+has_pocl() {
+	export OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd
+	[ -e $OCL_ICD_VENDORS ] || { echo "skipped: PoCL is not installed"; return 1; }
+	echo 'kernel void k(global int *p) { p[get_global_id(0)] += N; }' >small.cl
+	cat "$CORPUS/darktable/dwt.cl" small.cl >dwt.cl
+}
+
+pocl-hits() {
+	has_pocl || return 0
+	for name in small dwt; do
+		sample 15 opencl-probe timed source $name.cl build "-DN=1 -I $CORPUS/darktable" launch
+		row "clBuildProgram, hit, $name.cl" "PoCL, its cache warm" build
+		row "  the first launch" "PoCL, its cache warm" launch
+	done
+}
+
+pocl-misses() {
+	has_pocl || return 0
+	sample 9 opencl-probe timed source small.cl build -DN=@ launch source small.cl build -DN=1@ launch
+	row "clBuildProgram, miss, a process's first" "PoCL, cold" build
+	row "clBuildProgram, miss, its second" "PoCL, cold" build2
+	row "  the whole process, with storing both" "PoCL, cold" process
+}
+
+nvrtc() {
+	local library name peer="NVRTC, its cache warm"
+	library=$(find -L "$cuda/lib64" -maxdepth 1 -name 'libnvrtc.so.*' 2>/dev/null | sort | head -n 1)
+	[ -n "$library" ] || { echo "skipped: NVRTC is not installed"; return; }
+	nvidia-smi >/dev/null 2>&1 || peer="NVRTC, no GPU so no cache"
+	echo 'extern "C" __global__ void k(float *x, float *y) { y[threadIdx.x] += N * x[threadIdx.x]; }' >small.cu
+	printf '#include <cuda_fp16.h>\nextern "C" __global__ void k(__half *x) { *x = __hadd(*x, __float2half(N)); }\n' >fp16.cu
+	for name in small fp16; do
+		sample 15 nvrtc-probe library "$library" timed source $name.cu $name.cu compile "-arch=sm_90 -DN=2 -I$cuda/include"
+		row "nvrtcCompileProgram, hit, $name.cu" "$peer" compile
+		row "  with nvrtcCreateProgram, which loads jitc" "$peer" calls
+		sample 15 nvrtc-probe library "$library" timed source $name.cu $name.cu compile "-arch=sm_90 -DN=@.f -I$cuda/include"
+		row "nvrtcCompileProgram, miss, $name.cu" "NVRTC, cold" compile
+	done
+}
+
+# Every eighth of piglit's programs, built in one process, with the geometric mean of those that
+# both compilers accept. One that jitc leaves to the driver counts with all the time it takes.
+nvidia-opencl() {
+	local steps=() file
+	while read -r file; do
+		steps+=(source "$CORPUS/$file" build '')
+	done < <(awk -F '\t' '/^piglit/ && $3 == "" && ++n % 8 == 0 { print $2 }' "$CORPUS/opencl.tsv")
+	opencl-probe timed "${steps[@]}" 2>/dev/null | awk '/^time/ { time = $3 } /^build:/ { print time, $2 }' >driver
+	CUDA_CACHE_PATH=$scratch/cuda-too jitcctl run --compiler=jitc -- opencl-probe timed "${steps[@]}" 2>/dev/null |
+		awk '/^time/ { time = $3 } /^build:/ { print time, $2 }' >ours
+	read -r count ours theirs < <(paste ours driver |
+		awk '!$2 && !$4 { n++; a += log($1); b += log($3) } END { print n, exp(a / n), exp(b / n) }')
+	report "--compiler=jitc, cold, $count piglit programs" "$ours" "NVIDIA's OpenCL, cold" "$theirs"
+}
+
+[ $# -gt 0 ] || set -- pocl-hits pocl-misses nvrtc
+for scenario; do
+	("$scenario")
+done
