@@ -127,7 +127,7 @@ static const char *absolute(const char *path)
 static void apply_settings(const struct run *run, void (*apply)(const char *, const char *))
 {
     const char *layers = with_module("OPENCL_LAYERS", OPENCL_LAYER_FILE);
-    const char *auditors = with_module("LD_AUDIT", NVRTC_AUDIT_FILE);
+    const char *auditors = with_module("LD_AUDIT", AUDIT_FILE);
     const char *socket = run->socket ?: getenv("JITC_SOCKET");
     apply("OPENCL_LAYERS", layers);
     apply("LD_AUDIT", auditors);

@@ -18,11 +18,11 @@ static const char *const effect_options[] = { "pch", "-time", "-keep", "dump", N
 static const char *const path_options[] = { "-G",       "-g",  "debug", "line-info",
                                             "lineinfo", "lto", "optix", NULL };
 
-struct compiler *compile_prepare(struct nvrtc_library *library)
+struct compiler *compile_prepare(struct redirected_library *library)
 {
-    if (!library->compiler)
-        library->compiler = compiler_new(&traits, (const void *)library->calls[0].real);
-    return library->compiler;
+    if (!library->state)
+        library->state = compiler_new(&traits, (const void *)library->calls[0].real);
+    return library->state;
 }
 
 static bool mentions(const char *options, const char *const *parts)

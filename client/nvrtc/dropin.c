@@ -2,6 +2,11 @@
 #include "client/nvrtc/compile.h"
 #include "client/observe/service.h"
 
+static int forward(const struct redirected_call *call, const uintptr_t *args)
+{
+    return (int)call_with(call->real, args);
+}
+
 static bool has_null(const char *const *strings, int count)
 {
     for (int i = 0; i < count; i++)
@@ -10,7 +15,7 @@ static bool has_null(const char *const *strings, int count)
     return count < 0;
 }
 
-static void note_created(struct nvrtc_library *library, const uintptr_t *args)
+static void note_created(struct redirected_library *library, const uintptr_t *args)
 {
     const char *source = (const char *)args[1];
     const char *name = (const char *)args[2];
@@ -61,14 +66,14 @@ static void catch_up(struct program *program)
     }
 }
 
-static int call_on_program(struct program *program, const struct nvrtc_call *call,
+static int call_on_program(struct program *program, const struct redirected_call *call,
                            const uintptr_t *args)
 {
     if (program->is_served && outputs_answer(&program->outputs, call->name, args))
         return NVRTC_SUCCESS;
 
     catch_up(program);
-    int status = nvrtc_forward(call, args);
+    int status = forward(call, args);
     if (string_equal(call->name, "nvrtcAddNameExpression")) {
         if (status == NVRTC_SUCCESS)
             string_list_add(&program->expressions, (const char *)args[1]);
@@ -78,11 +83,11 @@ static int call_on_program(struct program *program, const struct nvrtc_call *cal
     return status;
 }
 
-int jitc_nvrtc_call(struct nvrtc_library *library, const struct nvrtc_call *call,
-                    const uintptr_t args[NVRTC_MAX_ARGS])
+static int dispatch(struct redirected_library *library, const struct redirected_call *call,
+                    const uintptr_t *args)
 {
     if (string_equal(call->name, "nvrtcCreateProgram")) {
-        int status = nvrtc_forward(call, args);
+        int status = forward(call, args);
         if (status == NVRTC_SUCCESS)
             note_created(library, args);
         return status;
@@ -90,17 +95,23 @@ int jitc_nvrtc_call(struct nvrtc_library *library, const struct nvrtc_call *call
     if (string_equal(call->name, "nvrtcDestroyProgram")) {
         if (args[0])
             program_remove(program_find(library, *(const uintptr_t *)args[0]));
-        return nvrtc_forward(call, args);
+        return forward(call, args);
     }
 
     struct program *program = program_find(library, args[0]);
     if (!string_equal(call->name, "nvrtcCompileProgram"))
-        return program ? call_on_program(program, call, args) : nvrtc_forward(call, args);
+        return program ? call_on_program(program, call, args) : forward(call, args);
 
     const char *reason = take_options(program, (int)args[1], (const char *const *)args[2]);
     if (!reason)
         return compile_cached(program);
     service_report_reason(EVENT_PASSED, NVRTC_DRIVER_NAME, reason);
     catch_up(program);
-    return nvrtc_forward(call, args);
+    return forward(call, args);
+}
+
+uintptr_t jitc_redirected(struct redirected_library *library, const struct redirected_call *call,
+                          const uintptr_t args[MAX_CALL_ARGS])
+{
+    return (uintptr_t)dispatch(library, call, args);
 }

@@ -25,13 +25,13 @@ static const char *const getters[] = {
     "nvrtcGetLTOIR",      "nvrtcGetNVVM", "nvrtcGetOptiXIR",
 };
 
-int nvrtc_call_real(const struct nvrtc_library *library, const char *name, uintptr_t first,
+int nvrtc_call_real(const struct redirected_library *library, const char *name, uintptr_t first,
                     uintptr_t second, uintptr_t third)
 {
     for (size_t i = 0; i < library->call_count; i++)
         if (string_equal(library->calls[i].name, name))
-            return nvrtc_forward(&library->calls[i],
-                                 (const uintptr_t[NVRTC_MAX_ARGS]){ first, second, third });
+            return (int)call_with(library->calls[i].real,
+                                  (const uintptr_t[MAX_CALL_ARGS]){ first, second, third });
     return -ENOSYS;
 }
 

@@ -1,8 +1,10 @@
 /* All that a compiled program can be asked for, as it is stored. */
 #pragma once
 
-#include "client/nvrtc/calls.h"
+#include "client/observe/calls.h"
 #include "proto/schema.h"
+
+#define NVRTC_SUCCESS 0
 
 struct program;
 
@@ -27,7 +29,7 @@ struct outputs {
 extern const struct schema outputs_schema;
 
 /* Calls NVRTC's own function @name. Returns its status, or -ENOSYS if this version lacks it. */
-int nvrtc_call_real(const struct nvrtc_library *library, const char *name, uintptr_t first,
+int nvrtc_call_real(const struct redirected_library *library, const char *name, uintptr_t first,
                     uintptr_t second, uintptr_t third);
 
 /* Fills in the first four members from the real program. Returns 0 or a negative code. */

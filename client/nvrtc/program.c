@@ -35,7 +35,7 @@ static struct program *find(uintptr_t handle)
     return program;
 }
 
-struct program *program_find(const struct nvrtc_library *library, uintptr_t handle)
+struct program *program_find(const struct redirected_library *library, uintptr_t handle)
 {
     struct program *program = find(handle);
     return program && program->library == library ? program : NULL;
@@ -58,7 +58,7 @@ void program_remove(struct program *program)
     free(program);
 }
 
-struct program *program_add(struct nvrtc_library *library, uintptr_t handle)
+struct program *program_add(struct redirected_library *library, uintptr_t handle)
 {
     /* A program that was never destroyed may have gone with its library. */
     program_remove(find(handle));

@@ -20,7 +20,7 @@ void string_list_add(struct string_list *list, const char *text);
 
 struct program {
     uintptr_t handle;
-    struct nvrtc_library *library;
+    struct redirected_library *library;
     struct buffer name;
     struct buffer source;
     struct string_list headers; /* a name, then the contents */
@@ -36,8 +36,8 @@ struct program {
 };
 
 /* Returns a program that has only its handle and library, or NULL. */
-struct program *program_add(struct nvrtc_library *library, uintptr_t handle);
-struct program *program_find(const struct nvrtc_library *library, uintptr_t handle);
+struct program *program_add(struct redirected_library *library, uintptr_t handle);
+struct program *program_find(const struct redirected_library *library, uintptr_t handle);
 void program_remove(struct program *program);
 
 /* Whether memory ran out while its inputs were copied. */

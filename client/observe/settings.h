@@ -2,7 +2,7 @@
 #pragma once
 
 #define OPENCL_LAYER_FILE "libjitc-opencl.so"
-#define NVRTC_AUDIT_FILE "libjitc-audit.so"
+#define AUDIT_FILE "libjitc-audit.so"
 #define NVRTC_DROPIN_FILE "libjitc-nvrtc.so"
 
 /* "jitc" has jitc compile OpenCL programs in place of the driver. */

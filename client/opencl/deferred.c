@@ -1,5 +1,6 @@
 #include "client/opencl/deferred.h"
 
+#include <dlfcn.h>
 #include <utlist.h>
 
 /* How long a program that is never released is given to launch its kernels. */
@@ -141,10 +142,15 @@ void deferred_watch_exit(void)
         watched_process = getpid();
 }
 
-/* If another thread calls exit(), a static object may still release a program, too late. */
-static void close_at_exit(void)
+static void prepare_to_wait(void)
 {
+    /* If another thread calls exit(), a static object may still release a program, too late. */
     atexit(deferred_close);
+
+    /* The program may close the loader before it exits. */
+    Dl_info loader;
+    if (dladdr((const void *)next->clGetProgramInfo, &loader))
+        dlopen(loader.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 /* Processes that have met at one program will meet at the next, though not in step. */
@@ -168,7 +174,7 @@ void deferred_store(struct program *program, struct build *build, bool binary_is
         return;
     }
 
-    pthread_once(&once, close_at_exit);
+    pthread_once(&once, prepare_to_wait);
     cached_release(&build->cached);
     program->unstored = build;
     waiting->handle = program->handle;

@@ -51,8 +51,8 @@ report() {
 row() { report "$1" "$(median jitc "$3")" "$2" "$(median plain "$3")"; }
 
 has_pocl() {
-	export OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd
-	[ -e $OCL_ICD_VENDORS ] || { echo "skipped: PoCL is not installed"; return 1; }
+	export PIGLIT_CL_PLATFORM=Portable
+	opencl-probe || { echo "skipped: PoCL is not installed"; return 1; }
 	echo 'kernel void k(global int *p) { p[get_global_id(0)] += N; }' >small.cl
 	cat "$CORPUS/darktable/dwt.cl" small.cl >dwt.cl
 }
@@ -94,15 +94,18 @@ nvrtc() {
 # both compilers accept. One that jitc leaves to the driver counts with all the time it takes.
 nvidia-opencl() {
 	local steps=() file
+	export PIGLIT_CL_PLATFORM=NVIDIA
+	opencl-probe || { echo "skipped: NVIDIA's OpenCL driver is not in /etc/OpenCL/vendors"; return; }
 	while read -r file; do
 		steps+=(source "$CORPUS/$file" build '')
 	done < <(awk -F '\t' '/^piglit/ && $3 == "" && ++n % 8 == 0 { print $2 }' "$CORPUS/opencl.tsv")
 	opencl-probe timed "${steps[@]}" 2>/dev/null | awk '/^time/ { time = $3 } /^build:/ { print time, $2 }' >driver
-	CUDA_CACHE_PATH=$scratch/cuda-too jitcctl run --compiler=jitc -- opencl-probe timed "${steps[@]}" 2>/dev/null |
+	CUDA_CACHE_PATH=$scratch/cuda-too jitcctl run --summary --compiler=jitc -- opencl-probe timed "${steps[@]}" 2>summary |
 		awk '/^time/ { time = $3 } /^build:/ { print time, $2 }' >ours
 	read -r count ours theirs < <(paste ours driver |
 		awk '!$2 && !$4 { n++; a += log($1); b += log($3) } END { print n, exp(a / n), exp(b / n) }')
 	report "--compiler=jitc, cold, $count piglit programs" "$ours" "NVIDIA's OpenCL, cold" "$theirs"
+	sed -n 's/^jitc:/ /p' summary
 }
 
 [ $# -gt 0 ] || set -- pocl-hits pocl-misses nvrtc

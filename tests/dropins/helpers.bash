@@ -16,6 +16,7 @@ export ASAN_OPTIONS=detect_leaks=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
 use_pocl() {
 	[ -e /etc/OpenCL/vendors/pocl.icd ] || skip "PoCL is not installed"
 	export OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd POCL_CACHE_DIR=$BATS_FILE_TMPDIR/pocl
+	export PIGLIT_CL_PLATFORM=Portable
 }
 
 use_nvrtc() {

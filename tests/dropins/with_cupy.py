@@ -20,7 +20,7 @@ results = [
     cupy.exp(x.astype(cupy.complex64) * 1j),
     cupy.where(x > 100, x, -x).argmin(axis=1),
     cupy.ElementwiseKernel("T a", "T b", "b = a * a - 3", "square")(x),
-    cupy.ReductionKernel("T v", "T r", "v * v", "a + b", "r = sqrt(a)", "0", "norm")(x, axis=1),
+    cupy.ReductionKernel("T v", "T r", "v * v", "a + b", "r = sqrt(a)", "0", "length")(x, axis=1),
 ]
 for result in results:
     print(result.dtype, hashlib.sha256(result.get().tobytes()).hexdigest())

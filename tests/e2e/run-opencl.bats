@@ -38,6 +38,13 @@ disguised() {
 	[ "$(counter hits)" = 3 ]
 }
 
+@test "a loader that knows no layers is served too, and shares their entries" {
+	steps=(callbacks source k.cl build -DN=7 describe launch release)
+	same "0 1 0" env -u OPENCL_LAYERS "$PROBE" "${steps[@]}"
+	same "1 0 0" env -u OPENCL_LAYERS "$PROBE" "${steps[@]}"
+	same "1 0 0" env -u LD_AUDIT "$PROBE" "${steps[@]}"
+}
+
 @test "a build that fails is the driver's, and stats says why it was passed through" {
 	same "0 0 2" "$PROBE" source k.cl build '' describe callbacks build '' describe
 	printed 'build: -11'

@@ -27,11 +27,9 @@ framework() {
 }
 
 use_nvidia_opencl() {
-	mkdir vendors
-	echo libnvidia-opencl.so.1 >vendors/nvidia.icd
-	export OCL_ICD_VENDORS=$SCRATCH/vendors
+	export PIGLIT_CL_PLATFORM=NVIDIA
 	PROBE=$TOOLS/opencl-probe
-	"$PROBE" || skip "NVIDIA's OpenCL driver is not installed"
+	"$PROBE" || skip "NVIDIA's OpenCL driver is not in /etc/OpenCL/vendors"
 	printf '#include "n.h"\n#warning a warning\nkernel void k(global int *p) { p[get_global_id(0)] = N; }\n' >k.cl
 	echo '#define N 1' >n.h
 }

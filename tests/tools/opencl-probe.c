@@ -239,13 +239,26 @@ static int do_step(char **words)
     return 1;
 }
 
+/* PIGLIT_CL_PLATFORM is the start of its name, as for piglit. */
+static cl_platform_id choose_platform(void)
+{
+    cl_platform_id platforms[MAX_ITEMS];
+    cl_uint count = 0;
+    clGetPlatformIDs(MAX_ITEMS, platforms, &count);
+    for (cl_uint i = 0; i < count; i++)
+        if (clGetPlatformInfo(platforms[i], CL_PLATFORM_NAME, sizeof(value), value, NULL) ==
+                CL_SUCCESS &&
+            string_after(value, getenv("PIGLIT_CL_PLATFORM") ?: ""))
+            return platforms[i];
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
-    cl_platform_id platform;
+    cl_platform_id platform = choose_platform();
     setlinebuf(stdout);
-    if (clGetPlatformIDs(1, &platform, NULL) != CL_SUCCESS ||
-        clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_ITEMS, devices, &device_count) !=
-            CL_SUCCESS)
+    if (!platform || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_ITEMS, devices,
+                                    &device_count) != CL_SUCCESS)
         return 1;
     context = clCreateContext(NULL, device_count, devices, on_error, NULL, NULL);
     queue = clCreateCommandQueueWithProperties(context, devices[0], NULL, NULL);

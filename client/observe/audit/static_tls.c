@@ -1,4 +1,4 @@
-#include "client/nvrtc/audit/static_tls.h"
+#include "client/observe/audit/static_tls.h"
 
 #include "client/observe/settings.h"
 
@@ -47,11 +47,11 @@ static bool shares_thread_local(const struct image *program, const struct image 
 /* Removes this module from the list @paths, in place. Returns whether it was there. */
 static bool remove_module(char *paths)
 {
-    char *name = strstr(paths, NVRTC_AUDIT_FILE);
+    char *name = strstr(paths, AUDIT_FILE);
     if (!name)
         return false;
 
-    const char *next = name + strlen(NVRTC_AUDIT_FILE);
+    const char *next = name + strlen(AUDIT_FILE);
     while (name > paths && name[-1] != ':')
         name--;
     memmove(name, next, strlen(next) + 1);
