@@ -16,7 +16,7 @@ EMBED_FILE(nvidia_builtins, BUILD_DIR "/obj/daemon/compiler/nvidia/builtins.cl.b
 struct generation {
     uint32_t small_arguments_address;
     uint32_t large_arguments_address;
-    uint32_t reserved_local_memory;
+    uint32_t reserved_local_memory; /* what the system takes, and a cubin counts */
 };
 
 static const struct generation turing = { 0x160, 0x1a80, 0 };
@@ -33,11 +33,9 @@ static const struct chip chips[] = {
     { "sm_75", 80, &turing },      { "sm_80", 80, &turing },      { "sm_86", 80, &turing },
     { "sm_87", 80, &turing },      { "sm_88", 90, &turing },      { "sm_89", 80, &turing },
     { "sm_90", 80, &hopper },      { "sm_90a", 80, &hopper },     { "sm_100", 86, &blackwell },
-    { "sm_100a", 86, &blackwell }, { "sm_100f", 88, &blackwell }, { "sm_103", 88, &blackwell },
-    { "sm_103a", 88, &blackwell }, { "sm_103f", 88, &blackwell }, { "sm_110", 90, &blackwell },
-    { "sm_110a", 90, &blackwell }, { "sm_110f", 90, &blackwell }, { "sm_120", 87, &blackwell },
-    { "sm_120a", 87, &blackwell }, { "sm_120f", 88, &blackwell }, { "sm_121", 88, &blackwell },
-    { "sm_121a", 88, &blackwell }, { "sm_121f", 88, &blackwell },
+    { "sm_100a", 86, &blackwell }, { "sm_103", 88, &blackwell },  { "sm_103a", 88, &blackwell },
+    { "sm_110", 90, &blackwell },  { "sm_110a", 90, &blackwell }, { "sm_120", 87, &blackwell },
+    { "sm_120a", 87, &blackwell }, { "sm_121", 88, &blackwell },  { "sm_121a", 88, &blackwell },
 };
 
 /* The newest PTX that each toolkit reads, as far as LLVM knows it. */
@@ -76,11 +74,6 @@ uint32_t nvidia_arguments_address(const struct job *job, uint32_t size)
     const struct generation *generation = find_chip(job)->generation;
     return size <= SMALL_ARGUMENTS_MAX ? generation->small_arguments_address
                                        : generation->large_arguments_address;
-}
-
-uint32_t nvidia_reserved_local_memory(const struct job *job)
-{
-    return find_chip(job)->generation->reserved_local_memory;
 }
 
 static void load(struct inventory *inventory)
@@ -182,11 +175,30 @@ static int assemble(struct job *job, const struct span *objects, UNUSED size_t c
     return r < 0 ? r : nvidia_read_report(job, buffer_string(&report));
 }
 
+/* From the cubin, since for the newest chips nvJitLink reports none. */
+static void read_local_memory(struct job *job, Elf *elf)
+{
+    const struct kernel_index *kernels = kernel_index_new(job);
+    uint32_t reserved = find_chip(job)->generation->reserved_local_memory;
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; gelf_getshdr(section = elf_nextscn(elf, section), &header);) {
+        const char *symbol =
+            string_after(elf_strptr(elf, names, header.sh_name) ?: "", ".nv.shared.");
+        jitc_kernel *kernel = symbol ? kernel_index_find(kernels, span_of_string(symbol)) : NULL;
+        if (kernel)
+            kernel->local_memory = (uint32_t)(header.sh_size - MIN(header.sh_size, reserved));
+    }
+}
+
 static int reflect(struct job *job, struct span binary)
 {
     CLEANUP(elf_endp) Elf *elf = elf_open_bytes(binary);
     if (!elf)
         return job_fail(job, JITC_ERROR_CRASHED, "nvJitLink did not make an ELF file");
+    read_local_memory(job, elf);
     return elf_locate_kernels(job, elf);
 }
 

@@ -149,9 +149,11 @@ static int lower_kernel(const struct lowering *lowering, jitc_kernel *kernel)
 static void replace_calls(LLVMModuleRef module, const char *name, LLVMValueRef value)
 {
     LLVMValueRef function = LLVMGetNamedFunction(module, name);
-    FOR_EACH_LLVM(LLVMUseRef, use, function ? LLVMGetFirstUse(function) : NULL, LLVMGetNextUse)
-    if (LLVMTypeOf(LLVMGetUser(use)) == LLVMTypeOf(value) && LLVMIsACallInst(LLVMGetUser(use)))
-        ir_replace(LLVMGetUser(use), value);
+    if (!function)
+        return;
+    FOR_EACH_USE (use, function)
+        if (LLVMTypeOf(LLVMGetUser(use)) == LLVMTypeOf(value) && LLVMIsACallInst(LLVMGetUser(use)))
+            ir_replace(LLVMGetUser(use), value);
 }
 
 /* LLVM would keep a value that was read through a `restrict` pointer across a barrier, behind which

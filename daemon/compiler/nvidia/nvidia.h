@@ -10,9 +10,6 @@
  * are aligned, so this moves those with an alignment above 16. */
 uint32_t nvidia_arguments_address(const struct job *job, uint32_t size);
 
-/* The shared memory that the system takes, and nvJitLink's report counts. */
-uint32_t nvidia_reserved_local_memory(const struct job *job);
-
 /* Gives the kernels the convention of whoever will launch them, and lays out their arguments. */
 int nvidia_lower(struct job *job, LLVMModuleRef module);
 

@@ -58,8 +58,6 @@ static bool read_usage(const struct job *job, jitc_kernel *kernel, const char *l
 
     read_number(line, " registers", &kernel->vector_registers);
     read_number(line, " stack", &kernel->private_memory);
-    read_number(line, " bytes smem", &kernel->local_memory);
-    kernel->local_memory -= MIN(kernel->local_memory, nvidia_reserved_local_memory(job));
     kernel->max_group_size = MIN(kernel->max_group_size, group_size_for(kernel->vector_registers));
 
     uint32_t expected_end = nvidia_arguments_address(job, kernel->args_size) + kernel->args_size;
