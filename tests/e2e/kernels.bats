@@ -40,7 +40,7 @@ launch() {
 	[ "$output" = "out = 11 21 11" ]
 }
 
-@test "a returned union keeps the bytes that are padding in its first member" {
+@test "a union that is passed or returned keeps the bytes that are padding in its first member" {
 	for level in -O0 -O3; do
 		launch --global 1 -a 1,2,3,4,5,6,7,8 -- "$level" <<-'EOF'
 			typedef union { struct { char small; int large; } apart; char bytes[8]; } either;
@@ -122,6 +122,27 @@ launch() {
 		}
 	EOF
 	[ "$output" = $'count = 65536\nsum = 281474976710656\nmost = 65535\nreal = 1024' ]
+}
+
+@test "OpenCL C 2.0 and 3.0 have generic pointers and program-scope variables" {
+	for standard in CL2.0 CL3.0; do
+		launch --kernel k --global 1 -a 1 -- -cl-std="$standard" <<-'EOF'
+			global int total = 20;
+			global int *global where = &total;
+			__attribute__((noinline)) int take(int *p) { return (*p)++; }
+			kernel void other(void) { total = 0; }
+			kernel void k(global int *out)
+			{
+			    local int shared;
+			    int own = 4000;
+			    shared = 300;
+			    work_group_barrier(CLK_LOCAL_MEM_FENCE);
+			    take(where);
+			    *out = take(out) + take(&total) + take(&shared) + take(&own);
+			}
+		EOF
+		[ "$output" = "out = 4322" ]
+	done
 }
 
 @test "ids, offsets and dimensions reach helpers" {

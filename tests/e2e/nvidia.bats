@@ -54,6 +54,14 @@ layout() {
 	EOF
 }
 
+@test "a union is passed with the bytes that are padding in its first member" {
+	echo 'typedef union { struct { char small; int large; } apart; char bytes[8]; } either;
+		__attribute__((noinline)) char get(either e, int i) { return e.bytes[i]; }
+		kernel void k(global either *p) { p->bytes[0] = get(*p, p->apart.large); }' >k.cl
+	jitcctl compile k.cl --target sm_90 --emit assembly -o k.ptx -- -O0
+	grep -E 'st\.param\.(v2\.b32|b32|b64)\s+\[param0\]' k.ptx
+}
+
 @test "--global-offset adds hidden arguments" {
 	kernel
 	jitcctl compile k.cl --target sm_90 --emit assembly --json -- --global-offset >k.json

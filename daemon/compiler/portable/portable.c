@@ -125,7 +125,7 @@ int portable_prepare(struct job *job, LLVMModuleRef module)
             return r;
     }
 
-    portable_return_unions_whole(job, module);
+    portable_keep_unions_whole(job, module);
     redirect_powers(job, module);
 
     LLVMValueRef assertion = LLVMGetNamedFunction(module, ASSERT_FUNCTION);

@@ -21,7 +21,7 @@ int portable_configure(struct job *job, struct target *target, struct span own,
 /* For `prepare`: refuses images and their like, turns assertions into calls of __assertfail, and
  * works around faults of clang and libclc. */
 int portable_prepare(struct job *job, LLVMModuleRef module);
-void portable_return_unions_whole(struct job *job, LLVMModuleRef module);
+void portable_keep_unions_whole(struct job *job, LLVMModuleRef module);
 
 /* As opposed to an entry point that is a plain function. */
 static inline bool portable_is_kernel(LLVMValueRef function)

@@ -1,7 +1,8 @@
-/* For NVPTX clang returns a struct as an LLVM value, which has no bytes where its type has padding.
- * A union's type is that of one member, so another member's data can be lost there. Such results
- * are returned through memory instead. */
+/* For NVPTX, structs are passed and returned a field at a time, leaving out the padding. A union's
+ * type is that of one member, so another member's data can be lost there. Such arguments are passed
+ * as arrays of words instead, and such results are returned through memory. */
 #include <llvm-c/Target.h>
+#include <sys/param.h>
 
 #include "daemon/compiler/portable/ir.h"
 #include "daemon/compiler/portable/portable.h"
@@ -25,7 +26,7 @@ static bool holds_union(LLVMTypeRef type)
     return found;
 }
 
-static bool needs_rewriting(LLVMTypeRef function_type)
+static bool returns_union(LLVMTypeRef function_type)
 {
     LLVMTypeRef result = LLVMGetReturnType(function_type);
     return LLVMGetTypeKind(result) == LLVMStructTypeKind && holds_union(result) &&
@@ -96,25 +97,53 @@ static void rewrite_call(const struct rewriter *rewriter, LLVMValueRef call)
     copy_instead_of_storing(rewriter, value, result, true);
 }
 
+static void pass_as_words(const struct rewriter *rewriter, LLVMValueRef function_or_call,
+                          unsigned count)
+{
+    bool is_call = LLVMIsACallInst(function_or_call);
+    unsigned kind = ir_attribute_kind("byval");
+    for (unsigned i = 1; i <= count; i++) {
+        LLVMAttributeRef by_value =
+            (is_call ? LLVMGetCallSiteEnumAttribute : LLVMGetEnumAttributeAtIndex)(function_or_call,
+                                                                                   i, kind);
+        LLVMTypeRef type = by_value ? LLVMGetTypeAttributeValue(by_value) : NULL;
+        if (!type || !holds_union(type))
+            continue;
+
+        unsigned word = MIN(LLVMABIAlignmentOfType(rewriter->layout, type), sizeof(uint64_t));
+        type = LLVMArrayType2(LLVMIntTypeInContext(rewriter->job->llvm, 8 * word),
+                              LLVMABISizeOfType(rewriter->layout, type) / word);
+        (is_call ? LLVMAddCallSiteAttribute : LLVMAddAttributeAtIndex)(
+            function_or_call, i, LLVMCreateTypeAttribute(rewriter->job->llvm, kind, type));
+    }
+}
+
 static void rewrite_calls(const struct rewriter *rewriter, LLVMValueRef function)
 {
     LLVMValueRef *calls = NULL;
     size_t count = 0;
     FOR_EACH_INSTRUCTION_OF(instruction, function)
-    if (LLVMIsACallInst(instruction) && needs_rewriting(LLVMGetCalledFunctionType(instruction)))
-        calls = job_extend_list(rewriter->job, calls, count++, instruction);
+    {
+        if (!LLVMIsACallInst(instruction))
+            continue;
+        pass_as_words(rewriter, instruction, LLVMGetNumArgOperands(instruction));
+        if (returns_union(LLVMGetCalledFunctionType(instruction)))
+            calls = job_extend_list(rewriter->job, calls, count++, instruction);
+    }
     for (size_t i = 0; i < count; i++)
         rewrite_call(rewriter, calls[i]);
 }
 
 /* By type, so that calls through pointers agree with their callees. */
-void portable_return_unions_whole(struct job *job, LLVMModuleRef module)
+void portable_keep_unions_whole(struct job *job, LLVMModuleRef module)
 {
     CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
     struct rewriter rewriter = { job, LLVMGetModuleDataLayout(module), builder };
     FOR_EACH_FUNCTION (function, module)
-        if (needs_rewriting(LLVMGlobalGetValueType(function)))
+        if (returns_union(LLVMGlobalGetValueType(function)))
             rewrite_function(&rewriter, function);
-    FOR_EACH_FUNCTION (function, module)
+    FOR_EACH_FUNCTION (function, module) {
+        pass_as_words(&rewriter, function, LLVMCountParams(function));
         rewrite_calls(&rewriter, function);
+    }
 }
