@@ -1,7 +1,7 @@
 /* A small rasterizer: it draws one textured triangle with shaders that jitc has compiled for the
- * CPU.
+ * CPU, or for an NVIDIA GPU.
  *
- *     triangle triangle.vert triangle.frag picture.png
+ *     triangle triangle.vert triangle.frag picture.png [cuda]
  *
  * docs/shaders.md describes the calling convention. */
 #include "triangle-scene.h"
@@ -285,11 +285,12 @@ int main(int argc, char **argv)
     static uint8_t picture[PICTURE_SIZE][PICTURE_SIZE][4];
     jitc_client *client = NULL;
 
-    if (argc != 4)
-        errx(2, "usage: triangle SHADER.vert SHADER.frag PICTURE.png");
+    bool on_cuda = argc == 5 && strcmp(argv[4], "cuda") == 0;
+    if (argc != 4 && !on_cuda)
+        errx(2, "usage: triangle SHADER.vert SHADER.frag PICTURE.png [cuda]");
     if (jitc_open(NULL, &client) < 0)
         errx(EXIT_FAILURE, "%s", jitc_last_error());
-    check(jitc_device_open(JITC_DEVICE_HOST, &device));
+    check(jitc_device_open(on_cuda ? JITC_DEVICE_CUDA : JITC_DEVICE_HOST, &device));
 
     struct shader vertex_shader = load_shader(client, argv[1]),
                   fragment_shader = load_shader(client, argv[2]);

@@ -9,12 +9,6 @@ setup() {
 	start_daemon
 }
 
-# draw VERTEX FRAGMENT: the example's picture is lavapipe's, within one step of rounding.
-draw() {
-	"$JITC_BUILD/examples/triangle" "$ROOT/$1" "$ROOT/$2" picture.png
-	"$TOOLS/compare-picture" "$ROOT/$1" "$ROOT/$2" picture.png 1
-}
-
 # assemble NAME: a module of OpenCL's from standard input, after the declarations that all share.
 assemble() {
 	{

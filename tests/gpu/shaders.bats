@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The compute shaders of the differential test as cubins, against NVIDIA's own Vulkan driver.
+# The shaders of the differential test as cubins, against NVIDIA's own Vulkan driver.
 
 load ../e2e/helpers
 load ../shaders/shaders
@@ -24,4 +24,12 @@ setup() {
 @test "llama.cpp's matrix products, softmax and dequantization give what the Vulkan driver gives" {
 	"$ROOT/scripts/fetch-shaders" "$LLAMA_SHADERS"
 	compare_llama_shaders cuda
+}
+
+@test "vertex and fragment shaders draw what the Vulkan driver draws" {
+	each draw <<-END
+		client/examples/triangle.vert client/examples/triangle.frag cuda
+		tests/shaders/graphics/varyings.vert tests/shaders/graphics/varyings.frag cuda
+		client/examples/triangle.vert tests/shaders/graphics/demote.frag cuda
+	END
 }

@@ -1,6 +1,7 @@
-/* compare-picture SHADER.vert SHADER.frag PICTURE.png TOLERANCE
+/* compare-picture SHADER.vert SHADER.frag PICTURE.png [cuda]
  *
- * Has lavapipe draw the triangle example's scene, and compares that with the example's picture. */
+ * Has lavapipe, or NVIDIA's driver, draw the triangle example's scene, and compares that with the
+ * example's picture. */
 #include "client/examples/triangle-scene.h"
 #include "tests/shaders/vulkan.h"
 
@@ -8,6 +9,7 @@
 #include <png.h>
 #include <sys/param.h>
 
+#define ROUNDING 1
 #define PIXELS (PICTURE_SIZE * PICTURE_SIZE)
 
 static void draw(const char *vertex, const char *fragment, uint8_t *pixels)
@@ -32,7 +34,6 @@ static void draw(const char *vertex, const char *fragment, uint8_t *pixels)
                    1);
 
     const char *options = "--target-env=vulkan1.3 -DBY_DERIVATIVES";
-    vulkan_open(false);
     vulkan_draw(work_compile(vertex, "spirv", options, &work),
                 work_compile(fragment, "spirv", options, &work), &work,
                 span_of(scene_vertices, sizeof(scene_vertices)), &picture);
@@ -43,12 +44,13 @@ int main(int argc, char **argv)
     static uint8_t ours[PIXELS][4], theirs[PIXELS][4];
     png_image png = { .version = PNG_IMAGE_VERSION };
 
-    if (argc != 5)
-        errx(2, "usage: compare-picture SHADER.vert SHADER.frag PICTURE.png TOLERANCE");
+    if (argc != 4 && argc != 5)
+        errx(2, "usage: compare-picture SHADER.vert SHADER.frag PICTURE.png [cuda]");
     if (!png_image_begin_read_from_file(&png, argv[3]) || png.width != PICTURE_SIZE ||
         png.height != PICTURE_SIZE || png.format != PNG_FORMAT_RGBA ||
         !png_image_finish_read(&png, NULL, ours, 0, NULL))
         errx(EXIT_FAILURE, "%s is not the example's picture: %s", argv[3], png.message);
+    vulkan_open(argc == 5);
     draw(argv[1], argv[2], &theirs[0][0]);
 
     int worst = 0, drawn = 0, different = 0;
@@ -59,5 +61,5 @@ int main(int argc, char **argv)
             worst = MAX(worst, abs(ours[i][channel] - theirs[i][channel]));
     }
     printf("%d pixels drawn; %d differ, by at most %d of 255\n", drawn, different, worst);
-    return drawn > 0 && worst <= strtol(argv[4], NULL, 10) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return drawn > 0 && worst <= ROUNDING ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -35,13 +35,14 @@ static bool add_matrix(struct walk *walk, const jitc_field *field, const char *t
 {
     for (const struct scalar *scalar = scalars; scalar < scalars + COUNT_OF(scalars); scalar++) {
         const char *shape = string_after(type, scalar->prefix) ?: "";
+        const char *vector = string_after(shape, "vec"), *matrix = string_after(shape, "mat");
         unsigned columns = 1, rows = 1;
 
-        if (string_after(shape, "vec")) {
-            rows = shape[3] - '0';
-        } else if (string_after(shape, "mat")) {
-            columns = shape[3] - '0';
-            rows = shape[strlen(shape) - 1] - '0';
+        if (vector) {
+            rows = strtoul(vector, NULL, 10);
+        } else if (matrix) {
+            columns = strtoul(matrix, NULL, 10);
+            rows = strchr(matrix, 'x') ? strtoul(strchr(matrix, 'x') + 1, NULL, 10) : columns;
         } else if (!string_equal(type, scalar->name)) {
             continue;
         }

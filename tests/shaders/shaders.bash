@@ -86,3 +86,9 @@ compare_llama_shaders() {
 		mul_mat_vec_q4_0_q8_1_f32_subgroup.spv $* constant:0=32 constant:1=2 groups=8 tolerance=1e-3 push=512,512,512,16,8192,512,16,0,0,1,1,1,1
 	END
 }
+
+# draw VERTEX FRAGMENT [cuda]: the example's picture is the Vulkan driver's, within rounding.
+draw() {
+	"$JITC_BUILD/examples/triangle" "$ROOT/$1" "$ROOT/$2" picture.png "${@:3}" &&
+		"$TOOLS/compare-picture" "$ROOT/$1" "$ROOT/$2" picture.png "${@:3}"
+}

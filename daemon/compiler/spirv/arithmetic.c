@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-static const LLVMOpcode binary_opcodes[] = {
+/* By opcode, LLVM's number for the same thing; 0 if there is none. */
+static const uint8_t binary_opcodes[] = {
     [SpvOpIAdd] = LLVMAdd,       [SpvOpISub] = LLVMSub,
     [SpvOpIMul] = LLVMMul,       [SpvOpFAdd] = LLVMFAdd,
     [SpvOpFSub] = LLVMFSub,      [SpvOpFMul] = LLVMFMul,
@@ -15,7 +16,7 @@ static const LLVMOpcode binary_opcodes[] = {
     [SpvOpLogicalOr] = LLVMOr,
 };
 
-static const LLVMIntPredicate int_predicates[] = {
+static const uint8_t int_predicates[] = {
     [SpvOpIEqual] = LLVMIntEQ,        [SpvOpINotEqual] = LLVMIntNE,
     [SpvOpLogicalEqual] = LLVMIntEQ,  [SpvOpLogicalNotEqual] = LLVMIntNE,
     [SpvOpPtrEqual] = LLVMIntEQ,      [SpvOpPtrNotEqual] = LLVMIntNE,
@@ -25,7 +26,7 @@ static const LLVMIntPredicate int_predicates[] = {
     [SpvOpSGreaterThan] = LLVMIntSGT, [SpvOpSGreaterThanEqual] = LLVMIntSGE,
 };
 
-static const LLVMRealPredicate real_predicates[] = {
+static const uint8_t real_predicates[] = {
     [SpvOpFOrdEqual] = LLVMRealOEQ,
     [SpvOpFUnordEqual] = LLVMRealUEQ,
     [SpvOpFOrdNotEqual] = LLVMRealONE,

@@ -66,7 +66,7 @@ static void fence(struct spirv *s, uint32_t scope, uint32_t semantics)
 {
     bool total = semantics & SpvMemorySemanticsSequentiallyConsistentMask;
 
-    if (semantics & (ACQUIRES | RELEASES))
+    if (semantics & (ACQUIRES | SpvMemorySemanticsReleaseMask))
         LLVMBuildFenceSyncScope(s->builder,
                                 total ? LLVMAtomicOrderingSequentiallyConsistent
                                       : LLVMAtomicOrderingAcquireRelease,
