@@ -68,14 +68,13 @@ static LLVMValueRef vector_operand(struct spirv *s)
     return vector.llvm;
 }
 
-/* Out of range it must give some component, and not poison. */
-static LLVMValueRef dynamic_index(struct spirv *s, unsigned n)
+/* Out of range, LLVM's result is poison. Zero is what get_global_id(3) must give. */
+static LLVMValueRef if_in_range(struct spirv *s, LLVMValueRef index, LLVMValueRef value)
 {
-    LLVMValueRef index = build_resize(s, operand(s, n), s->i32, false);
     LLVMValueRef inside =
-        build_icmp(s, LLVMIntULT, index, int32(s, width_of(LLVMTypeOf(operand(s, 0)))));
+        build_icmp(s, LLVMIntULT, index, int_like(index, width_of(LLVMTypeOf(operand(s, 0)))));
 
-    return build_select(s, inside, index, int32(s, 0));
+    return build_select(s, inside, value, LLVMConstNull(LLVMTypeOf(value)));
 }
 
 LLVMValueRef composite_translate(struct spirv *s)
@@ -92,10 +91,13 @@ LLVMValueRef composite_translate(struct spirv *s)
     case SpvOpVectorShuffle:
         return shuffle(s);
     case SpvOpVectorExtractDynamic:
-        return LLVMBuildExtractElement(s->builder, vector_operand(s), dynamic_index(s, 1), "");
+        return if_in_range(
+            s, operand(s, 1),
+            LLVMBuildExtractElement(s->builder, vector_operand(s), operand(s, 1), ""));
     case SpvOpVectorInsertDynamic:
-        return LLVMBuildInsertElement(s->builder, vector_operand(s), operand(s, 1),
-                                      dynamic_index(s, 2), "");
+        return if_in_range(s, operand(s, 2),
+                           LLVMBuildInsertElement(s->builder, vector_operand(s), operand(s, 1),
+                                                  operand(s, 2), ""));
     case SpvOpCopyLogical: /* values have no layout */
         return operand(s, 0);
     default:
