@@ -11,8 +11,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const uint8_t *end = data + size;
     const uint8_t *next = memchr(data, '\0', size);
-    if (!next++)
+    if (!next)
         return 0;
+    next++;
 
     uint32_t sizes[MAX_VALUES];
     jitc_printf_format format = { .id = 0, .format = (const char *)data, .arg_sizes = sizes };
