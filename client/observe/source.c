@@ -139,14 +139,12 @@ bool source_main_may_use(const struct source *source, struct span word)
 {
     if (has_word(&source->main, word))
         return true;
-    if (!has_text(&source->main, "##") && !has_text(&source->headers, "##"))
-        return false;
 
     for (size_t cut = 1; cut < word.size; cut++) {
         struct span head = span_of(word.data, cut);
         struct span tail = span_of((const char *)word.data + cut, word.size - cut);
         if (head.size > tail.size ? has_pieces(source, head, tail) : has_pieces(source, tail, head))
-            return true;
+            return has_text(&source->main, "##") || has_text(&source->headers, "##");
     }
     return false;
 }
@@ -157,6 +155,12 @@ bool source_may_include(const struct source *source)
            has_text(&source->main, "-imacros") ||
            has_word(&source->main, span_of_string("import")) ||
            has_word(&source->main, span_of_string("embed"));
+}
+
+static bool has_file_directive(const struct buffer *text)
+{
+    return has_text(text, ".inc") && (has_text(text, ".incbin") || has_text(text, ".include ") ||
+                                      has_text(text, ".include\\"));
 }
 
 const char *source_untrackable(const struct source *source)
@@ -172,9 +176,7 @@ const char *source_untrackable(const struct source *source)
     }
 
     /* A driver may assemble as late as the first launch, long after the watch has ended. */
-    static const char *const directives[] = { ".incbin", ".include ", ".include\\" };
-    for (size_t i = 0; i < COUNT_OF(directives); i++)
-        if (has_text(&source->main, directives[i]) || has_text(&source->headers, directives[i]))
-            return "inline assembly reads a file";
+    if (has_file_directive(&source->main) || has_file_directive(&source->headers))
+        return "inline assembly reads a file";
     return NULL;
 }
