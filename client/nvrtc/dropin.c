@@ -2,11 +2,6 @@
 #include "client/nvrtc/compile.h"
 #include "client/observe/service.h"
 
-static int forward(const struct redirected_call *call, const uintptr_t *args)
-{
-    return (int)call_with(call->real, args);
-}
-
 static bool has_null(const char *const *strings, int count)
 {
     for (int i = 0; i < count; i++)
@@ -66,16 +61,16 @@ static void catch_up(struct program *program)
     }
 }
 
-static int call_on_program(struct program *program, const struct redirected_call *call,
-                           const uintptr_t *args)
+static uintptr_t call_on_program(struct program *program, const struct redirected_call *call,
+                                 const uintptr_t *args)
 {
     if (program->is_served && outputs_answer(&program->outputs, call->name, args))
         return NVRTC_SUCCESS;
 
     catch_up(program);
-    int status = forward(call, args);
+    uintptr_t status = call_with(call->real, args);
     if (string_equal(call->name, "nvrtcAddNameExpression")) {
-        if (status == NVRTC_SUCCESS)
+        if ((int)status == NVRTC_SUCCESS)
             string_list_add(&program->expressions, (const char *)args[1]);
     } else if (!string_after(call->name, "nvrtcGet")) {
         program->unusual = "a callback or an unknown call was used";
@@ -83,35 +78,29 @@ static int call_on_program(struct program *program, const struct redirected_call
     return status;
 }
 
-static int dispatch(struct redirected_library *library, const struct redirected_call *call,
-                    const uintptr_t *args)
+uintptr_t jitc_redirected(struct redirected_library *library, const struct redirected_call *call,
+                          const uintptr_t args[MAX_CALL_ARGS])
 {
     if (string_equal(call->name, "nvrtcCreateProgram")) {
-        int status = forward(call, args);
-        if (status == NVRTC_SUCCESS)
+        uintptr_t status = call_with(call->real, args);
+        if ((int)status == NVRTC_SUCCESS)
             note_created(library, args);
         return status;
     }
     if (string_equal(call->name, "nvrtcDestroyProgram")) {
         if (args[0])
             program_remove(program_find(library, *(const uintptr_t *)args[0]));
-        return forward(call, args);
+        return call_with(call->real, args);
     }
 
     struct program *program = program_find(library, args[0]);
     if (!string_equal(call->name, "nvrtcCompileProgram"))
-        return program ? call_on_program(program, call, args) : forward(call, args);
+        return program ? call_on_program(program, call, args) : call_with(call->real, args);
 
     const char *reason = take_options(program, (int)args[1], (const char *const *)args[2]);
     if (!reason)
-        return compile_cached(program);
+        return (uintptr_t)compile_cached(program);
     service_report_reason(EVENT_PASSED, NVRTC_DRIVER_NAME, reason);
     catch_up(program);
-    return forward(call, args);
-}
-
-uintptr_t jitc_redirected(struct redirected_library *library, const struct redirected_call *call,
-                          const uintptr_t args[MAX_CALL_ARGS])
-{
-    return (uintptr_t)dispatch(library, call, args);
+    return call_with(call->real, args);
 }

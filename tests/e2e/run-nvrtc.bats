@@ -84,6 +84,13 @@ depends_on_directory() {
 	done
 }
 
+@test "NVRTC's builtins may be loaded ahead of it, as CuPy does" {
+	needs_plain_modules
+	builtins=("${NVRTC%/*}"/libnvrtc-builtins.so.*)
+	same "0 1 0" env "LD_PRELOAD=${builtins[0]}" "${PROBE[@]}" source k.cu k.cu compile ''
+	same "1 0 0" "${PROBE[@]}" source k.cu k.cu compile ''
+}
+
 @test "two builds of NVRTC in a process keep their own results, also when unloaded" {
 	other=${NVRTC/libnvrtc/libnvrtc.alt}
 	[ -e "$other" ] || skip "there is no second build of NVRTC"

@@ -19,10 +19,12 @@
 
 typedef __typeof__(jitc_redirected) dropin_function;
 
+/* libnvrtc-builtins has a name like NVRTC's, and functions that start with "__nvrtc_builtins". */
 static bool is_nvrtc_call(const char *name)
 {
-    return string_after(name + strspn(name, "_"), "nvrtc") && !string_equal(name, "nvrtcVersion") &&
-           !string_equal(name, "nvrtcGetErrorString") && !strstr(name, "SupportedArchs");
+    const char *rest = string_after(name + strspn(name, "_"), "nvrtc");
+    return rest && *rest != '_' && !string_equal(rest, "Version") &&
+           !string_equal(rest, "GetErrorString") && !strstr(rest, "SupportedArchs");
 }
 
 static bool is_opencl_call(const char *name)
