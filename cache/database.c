@@ -316,11 +316,12 @@ static struct sql *take_reader(struct database *database)
     if (sql)
         return sql;
 
-    /* Nothing is mapped: a failing disk or a truncated file would then be a SIGBUS. */
+    /* Nothing is mapped: a failing disk or a truncated file would then be a SIGBUS. Binaries pass
+     * through the page cache once, so one that fits in the processor's is the fastest. */
     sql = open_connection(database, SQLITE_OPEN_READONLY, database->frozen ? "?immutable=1" : "");
     if (!sql)
         return NULL;
-    sql_script(sql, "PRAGMA busy_timeout = 50; PRAGMA cache_size = -1024;"
+    sql_script(sql, "PRAGMA busy_timeout = 50; PRAGMA cache_size = -256;"
                     "PRAGMA temp_store = MEMORY");
     if (database->frozen && SQL_RUN(sql, "PRAGMA user_version") != tables_version())
         sql_fail(sql, -EUCLEAN, "it is of another version");

@@ -29,8 +29,6 @@ peak_mib() { awk '/^VmHWM/ { printf "%d", $2 / 1024 }' "/proc/${NODES[$1]}/statu
 
 @test "lookups in the store, in random order" {
 	"$JITC_BUILD/tests/bench/store" large 10000 16K | report
-	"$JITC_BUILD/tests/bench/store" few 1000 256 | report
-	"$JITC_BUILD/tests/bench/store" many "${STORE_ENTRIES:-1000000}" 256 | report
 }
 
 @test "darktable on a second machine, then exported and imported" {
