@@ -76,11 +76,15 @@ static void define_constants(const struct builtins *builtins, LLVMModuleRef modu
         LLVMTypeRef type = LLVMGlobalGetValueType(variable);
         if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind)
             continue;
-        LLVMSetInitializer(variable, LLVMConstInt(type, builtins->constants[i].value, false));
+        const char *only_for = builtins->constants[i].only_for;
+        LLVMValueRef value = LLVMConstInt(type, builtins->constants[i].value, false);
+        bridge_fold_loads(variable, value, only_for ?: "");
+        if (only_for)
+            continue;
+        LLVMSetInitializer(variable, value);
         LLVMSetGlobalConstant(variable, true);
         LLVMSetUnnamedAddress(variable, LLVMGlobalUnnamedAddr);
         global_internalize(variable);
-        bridge_fold_constant(variable);
     }
 }
 

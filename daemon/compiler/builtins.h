@@ -14,6 +14,8 @@ struct job;
 struct builtin_constant {
     const char *name;
     uint64_t value;
+    const char
+        *only_for; /* if not NULL, the start of the names of the functions that see this value */
 };
 
 /* Each list ends at its first empty element. */

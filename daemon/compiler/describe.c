@@ -213,8 +213,10 @@ static bool add_diagnostics(struct job *job, CXDiagnosticSet set)
 static struct clang_args driver_args(struct job *job, const struct clang_args *args)
 {
     struct clang_args driver = { 0 };
-    CLANG_ARGS_ADD(job, &driver, "-target", job->target.source.triple, "-nostdinc", "-nogpuinc",
-                   "-nogpulib", "-cl-no-stdinc", "--offload-device-only",
+    /* For HIP the driver's target is the host. */
+    bool is_hip = job->request->language == JITC_LANGUAGE_HIP;
+    CLANG_ARGS_ADD(job, &driver, "-target", is_hip ? MULTIARCH : job->target.source.triple,
+                   "-nostdinc", "-nogpuinc", "-nogpulib", "-cl-no-stdinc", "--offload-device-only",
                    "-Wno-unused-command-line-argument");
     for (size_t i = 0; i < args->count; i++) {
         if (i == 0 && string_equal(args->items[i], "-x"))

@@ -17,6 +17,9 @@
 #include <sys/prctl.h>
 #include <sysexits.h>
 
+/* A worker that was started for a waiting request has it by then. */
+#define WARM_UP_AFTER_US (20 * US_PER_MS)
+
 static uint64_t parse_arguments(int argc, char **argv, struct worker_settings *settings)
 {
     static const struct option options[] = {
@@ -102,6 +105,25 @@ static void serve_one(void)
     answer(&job, status, buffer_span(&binary));
 }
 
+/* The first compile opens the builtin libraries and faults most of LLVM in, which costs several
+ * times what a small one does. */
+static void warm_up(void)
+{
+    static const char source[] = "kernel void a(global float *p) { p[get_global_id(0)] *= 2; }"
+                                 "kernel void b(global int *p) { p[get_global_id(0)] += 1; }";
+    jitc_request request = {
+        .source = source,
+        .source_size = strlen(source),
+        .target = "gfx1030",
+        .options = "",
+        .extensions = "",
+        .flags = JITC_NO_CACHE | JITC_NO_FILESYSTEM,
+    };
+    CLEANUP(pipeline_clean_up) struct job job = { .request = &request, .threads = 2 };
+    CLEANUP(buffer_free) struct buffer binary = { 0 };
+    pipeline_run(&job, &binary);
+}
+
 int main(int argc, char **argv)
 {
     static struct inventory inventory;
@@ -116,6 +138,8 @@ int main(int argc, char **argv)
     inventory.toolchain.confined = true;
 
     uplink_send(MESSAGE_TOOLCHAIN, &inventory.toolchain);
+    if (uplink_stays_quiet(WARM_UP_AFTER_US))
+        warm_up();
     for (;;)
         serve_one();
 }

@@ -31,6 +31,12 @@ void uplink_flush(void)
     check(channel_drain(&channel, NO_DEADLINE));
 }
 
+bool uplink_stays_quiet(uint64_t us)
+{
+    uplink_flush();
+    return channel_wait(&channel, now_us() + us) == -ETIMEDOUT;
+}
+
 union message uplink_receive(enum message_type type, struct arena *arena)
 {
     struct frame frame;

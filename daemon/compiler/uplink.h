@@ -10,5 +10,8 @@ void uplink_init(int fd);
 void uplink_send(enum message_type type, const void *body);
 void uplink_flush(void);
 
+/* Whether nothing comes for so long. */
+bool uplink_stays_quiet(uint64_t us);
+
 /* Waits for a message of @type, and decodes it into @arena. */
 union message uplink_receive(enum message_type type, struct arena *arena);

@@ -25,7 +25,7 @@ rows() { cat opencl.tsv opencl-unresolved.tsv | grep "^$1"; }
 forget() { jitcctl purge --all >/dev/null; }
 
 # Both take SOURCE OPTIONS; a manifest's options are split at spaces.
-ours() { jitcctl compile "$1" --target gfx1030 --options "$2" -o "$SCRATCH/ours" 2>/dev/null; }
+ours() { jitcctl compile "$1" -x opencl --target gfx1030 --options "$2" -o "$SCRATCH/ours" 2>/dev/null; }
 # shellcheck disable=SC2086
 reference() { reference-compile "$1" "$SCRATCH/reference" $2 2>/dev/null; }
 

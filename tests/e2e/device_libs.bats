@@ -28,3 +28,11 @@ setup() {
 	[[ $output == *'cannot read the builtin libraries for gfx1030'* ]]
 	jitcctl compile k.cl --target gfx1201
 }
+
+@test "sampling an image builds for the successors of gfx90a, with no code dropped" {
+	# Debian's libraries have gfx942's number under an earlier name.
+	mv rocm/amdgcn/bitcode/oclc_isa_version_94{0,2}.bc
+	start_daemon --device-libs "$PWD/rocm"
+	echo 'kernel void k(read_only image2d_t i, sampler_t s, global float4 *o) { *o = read_imagef(i, s, o->xy); }' >k.cl
+	jitcctl compile k.cl --target gfx942 --emit assembly | grep image_sample
+}

@@ -9,7 +9,7 @@ compile_rows() {
 	local name source options
 	mkdir "$2"
 	cat "${@:3}" | while IFS=$'\t' read -r name source options; do
-		if (cd "$CORPUS" && jitcctl compile "$source" --target "$1" --options "$options" --json \
+		if (cd "$CORPUS" && jitcctl compile "$source" -x opencl --target "$1" --options "$options" --json \
 			-o "$SCRATCH/$2/${name//\//_}") >result.json 2>/dev/null; then
 			[[ $(<result.json) =~ \"cache\":\ *\"([a-z]+) ]]
 			echo "$name ${BASH_REMATCH[1]}"

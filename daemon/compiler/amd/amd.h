@@ -31,6 +31,8 @@ bool amd_note_read(struct job *job, struct span elf, msgpack_object *ret_note);
 msgpack_object amd_note_member(msgpack_object map, const char *key);
 /* The same for an array; empty if there is none. */
 msgpack_object_array amd_note_array(msgpack_object map, const char *key);
+/* The same for a number or a truth value; 0 if there is none. */
+uint32_t amd_note_number(msgpack_object map, const char *key);
 
 int amd_link(struct job *job, const struct span *objects, size_t count, struct buffer *binary);
 

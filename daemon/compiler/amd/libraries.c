@@ -5,6 +5,7 @@
 #define DEBIAN_DEVICE_LIBS "/usr/lib/" MULTIARCH "/amdgcn/bitcode"
 #define LIBCLC "/usr/lib/clc/amdgcn-amd-amdhsa.bc"
 #define ISA_VERSION "__oclc_ISA_version"
+#define ISA_GFX90A 9010
 
 EMBED_FILE(hsa_builtins, BUILD_DIR "/obj/daemon/compiler/amd/hsa.cl.bc")
 
@@ -98,6 +99,12 @@ static uint64_t read_isa_version(struct job *job, const struct rocm_chip *chip)
     return value ? LLVMConstIntGetZExtValue(value) : 0;
 }
 
+static bool lacks_images(const struct rocm_chip *chip)
+{
+    return string_after(chip->name, "gfx94") || string_after(chip->name, "gfx95") ||
+           string_after(chip->name, "gfx9-4");
+}
+
 static int choose_rocm(struct job *job, const struct amd_settings *settings,
                        const struct rocm_chip *chip, struct target *target)
 {
@@ -114,14 +121,16 @@ static int choose_rocm(struct job *job, const struct amd_settings *settings,
                        !options_has(options, "-fno-hip-fp32-correctly-rounded-divide-sqrt"));
     target->builtins = (struct builtins){
         .constants = {
-            { ISA_VERSION, isa_version },
-            { "__oclc_ABI_version", 100ULL * settings->code_object_version },
-            { "__oclc_wavefrontsize64", target->wave_size == 64 },
-            { "__oclc_wavefrontsize_log2", target->wave_size == 64 ? 6 : 5 },
-            { "__oclc_daz_opt", settings->flushes_denormals },
-            { "__oclc_finite_only_opt", relaxed || options_has(options, "-cl-finite-math-only") },
-            { "__oclc_unsafe_math_opt", relaxed || options_has(options, "-cl-unsafe-math-optimizations") },
-            { "__oclc_correctly_rounded_sqrt32", exact_sqrt },
+            /* gfx90a's successors lack the same sampling instructions, but ROCm does without them only there. */
+            { ISA_VERSION, lacks_images(chip) ? ISA_GFX90A : isa_version, .only_for = "__ockl_image_" },
+            { ISA_VERSION, .value = isa_version },
+            { "__oclc_ABI_version", .value = 100ULL * settings->code_object_version },
+            { "__oclc_wavefrontsize64", .value = target->wave_size == 64 },
+            { "__oclc_wavefrontsize_log2", .value = target->wave_size == 64 ? 6 : 5 },
+            { "__oclc_daz_opt", .value = settings->flushes_denormals },
+            { "__oclc_finite_only_opt", .value = relaxed || options_has(options, "-cl-finite-math-only") },
+            { "__oclc_unsafe_math_opt", .value = relaxed || options_has(options, "-cl-unsafe-math-optimizations") },
+            { "__oclc_correctly_rounded_sqrt32", .value = exact_sqrt },
         },
     };
     memcpy(target->builtins.libraries, rocm, sizeof(rocm));
@@ -133,7 +142,7 @@ int amd_libraries_choose(struct job *job, const struct amd_settings *settings,
 {
     struct rocm_chip *chip = NULL;
     HASH_FIND_STR(rocm_chips, settings->chip.name, chip);
-    *ret_has_images = chip != NULL;
+    *ret_has_images = chip && !lacks_images(chip);
     if (chip)
         return choose_rocm(job, settings, chip, target);
 

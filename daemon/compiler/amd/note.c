@@ -48,6 +48,14 @@ msgpack_object amd_note_member(msgpack_object map, const char *key)
     return (msgpack_object){ .type = MSGPACK_OBJECT_NIL };
 }
 
+uint32_t amd_note_number(msgpack_object map, const char *key)
+{
+    msgpack_object value = amd_note_member(map, key);
+    if (value.type == MSGPACK_OBJECT_BOOLEAN)
+        return value.via.boolean;
+    return value.type == MSGPACK_OBJECT_POSITIVE_INTEGER ? (uint32_t)value.via.u64 : 0;
+}
+
 static int pack_into(void *buffer, const char *data, size_t size)
 {
     buffer_add(buffer, data, size);

@@ -5,14 +5,6 @@
 
 #include <uthash.h>
 
-static uint32_t number(msgpack_object map, const char *key)
-{
-    msgpack_object value = amd_note_member(map, key);
-    if (value.type == MSGPACK_OBJECT_BOOLEAN)
-        return value.via.boolean;
-    return value.type == MSGPACK_OBJECT_POSITIVE_INTEGER ? (uint32_t)value.via.u64 : 0;
-}
-
 static const char *text(struct job *job, msgpack_object map, const char *key)
 {
     msgpack_object value = amd_note_member(map, key);
@@ -32,27 +24,27 @@ static void read_args(struct job *job, msgpack_object_array args, jitc_kernel *k
             arg = JOB_APPEND(job, jitc_arg, kernel->hidden_args, kernel->hidden_arg_count);
             arg->name = kind;
             arg->kind = JITC_ARG_HIDDEN;
-            arg->alignment = number(args.ptr[i], ".size");
+            arg->alignment = amd_note_number(args.ptr[i], ".size");
         }
-        arg->offset = number(args.ptr[i], ".offset");
-        arg->size = number(args.ptr[i], ".size");
+        arg->offset = amd_note_number(args.ptr[i], ".offset");
+        arg->size = amd_note_number(args.ptr[i], ".size");
     }
 }
 
 static void read_kernel(struct job *job, msgpack_object note, jitc_kernel *kernel)
 {
     kernel->descriptor = text(job, note, ".symbol");
-    kernel->args_size = number(note, ".kernarg_segment_size");
-    kernel->args_alignment = number(note, ".kernarg_segment_align");
-    kernel->wave_size = number(note, ".wavefront_size");
-    kernel->max_group_size = number(note, ".max_flat_workgroup_size");
-    kernel->vector_registers = number(note, ".vgpr_count");
-    kernel->scalar_registers = number(note, ".sgpr_count");
-    kernel->vector_spills = number(note, ".vgpr_spill_count");
-    kernel->scalar_spills = number(note, ".sgpr_spill_count");
-    kernel->local_memory = number(note, ".group_segment_fixed_size");
-    kernel->private_memory = number(note, ".private_segment_fixed_size");
-    kernel->dynamic_stack = number(note, ".uses_dynamic_stack");
+    kernel->args_size = amd_note_number(note, ".kernarg_segment_size");
+    kernel->args_alignment = amd_note_number(note, ".kernarg_segment_align");
+    kernel->wave_size = amd_note_number(note, ".wavefront_size");
+    kernel->max_group_size = amd_note_number(note, ".max_flat_workgroup_size");
+    kernel->vector_registers = amd_note_number(note, ".vgpr_count");
+    kernel->scalar_registers = amd_note_number(note, ".sgpr_count");
+    kernel->vector_spills = amd_note_number(note, ".vgpr_spill_count");
+    kernel->scalar_spills = amd_note_number(note, ".sgpr_spill_count");
+    kernel->local_memory = amd_note_number(note, ".group_segment_fixed_size");
+    kernel->private_memory = amd_note_number(note, ".private_segment_fixed_size");
+    kernel->dynamic_stack = amd_note_number(note, ".uses_dynamic_stack");
     read_args(job, amd_note_array(note, ".args"), kernel);
 }
 

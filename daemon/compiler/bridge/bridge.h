@@ -67,7 +67,7 @@ struct bridge_clang_output {
     LLVMMemoryBufferRef log;
     bool bad_arguments;
     bool read_clock;          /* __DATE__, __TIME__ or __TIMESTAMP__ was expanded */
-    bool skipped_needed_body; /* of a function that is referred to, or must be emitted */
+    bool skipped_needed_body; /* of a function that the module would have had */
     bool has_local_externs;   /* a body declares something that the rest of the source may too */
 };
 
@@ -101,8 +101,9 @@ bool bridge_link_needed(LLVMModuleRef module, LLVMModuleRef library);
 /* Deletes the globals that nothing exported can reach. */
 void bridge_remove_dead_globals(LLVMModuleRef module);
 
-/* Replaces the loads of a constant variable by its value, and deletes the branches not taken. */
-void bridge_fold_constant(LLVMValueRef variable);
+/* Replaces the loads of @variable by @value, in the functions whose names start with @prefix, and
+ * deletes the branches that are then not taken. */
+void bridge_fold_loads(LLVMValueRef variable, LLVMValueRef value, const char *prefix);
 
 void bridge_erase_global(LLVMValueRef global);
 void bridge_erase_named_metadata(LLVMModuleRef module, const char *name);

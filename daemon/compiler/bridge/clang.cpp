@@ -5,6 +5,7 @@
 
 #include <clang/Basic/FileSystemStatCache.h>
 #include <clang/CodeGen/CodeGenAction.h>
+#include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendActions.h>
 #include <clang/Frontend/MultiplexConsumer.h>
@@ -153,7 +154,7 @@ class BodySkipper : public ASTConsumer
             const FunctionDecl *last = function->getMostRecentDecl();
             output.skipped_needed_body |=
                 function->hasSkippedBody() &&
-                (last->isReferenced() || last->isExternallyVisible() || last->hasAttr<UsedAttr>() ||
+                (last->isExternallyVisible() || last->hasAttr<UsedAttr>() ||
                  last->hasAttr<ConstructorAttr>() || last->hasAttr<DestructorAttr>());
             output.has_local_externs |=
                 any_of(function->decls(), [](Decl *local) { return local->isLocalExternDecl(); });
@@ -247,20 +248,34 @@ class PrecompileAction : public GeneratePCHAction
     }
 };
 
+bool lacks_skipped_body(CodeGenerator &generator)
+{
+    return any_of(*generator.GetModule(), [&](const llvm::Function &function) {
+        auto *source =
+            dyn_cast_or_null<FunctionDecl>(generator.GetDeclForMangledName(function.getName()));
+        const FunctionDecl *definition = source ? source->getDefinition() : nullptr;
+        return definition && definition->hasSkippedBody();
+    });
+}
+
 class ModuleAction : public EmitLLVMOnlyAction
 {
     const bridge_clang_input &input;
+    bridge_clang_output &output;
 
     void EndSourceFileAction() override
     {
-        if (input.inspect && !getCompilerInstance().getDiagnostics().hasErrorOccurred())
+        bool is_whole = !getCompilerInstance().getDiagnostics().hasErrorOccurred();
+        if (is_whole && input.skips_body)
+            output.skipped_needed_body |= lacks_skipped_body(*getCodeGenerator());
+        if (is_whole && input.inspect)
             input.inspect(getCodeGenerator());
         EmitLLVMOnlyAction::EndSourceFileAction();
     }
 
   public:
-    explicit ModuleAction(const bridge_clang_input *input)
-        : EmitLLVMOnlyAction(llvm::unwrap(input->llvm)), input(*input)
+    ModuleAction(const bridge_clang_input *input, bridge_clang_output *output)
+        : EmitLLVMOnlyAction(llvm::unwrap(input->llvm)), input(*input), output(*output)
     {
     }
 };
@@ -268,7 +283,7 @@ class ModuleAction : public EmitLLVMOnlyAction
 bool make_module(CompilerInstance &compiler, const bridge_clang_input &input,
                  bridge_clang_output &output)
 {
-    Watched<ModuleAction> action(input, output, &input);
+    Watched<ModuleAction> action(input, output, &input, &output);
     if (!compiler.ExecuteAction(action))
         return false;
     output.module = llvm::wrap(action.takeModule().release());

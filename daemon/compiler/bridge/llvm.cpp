@@ -37,17 +37,18 @@ void bridge_remove_dead_globals(LLVMModuleRef module)
     GlobalDCEPass().run(*unwrap(module), unused);
 }
 
-void bridge_fold_constant(LLVMValueRef variable_ref)
+void bridge_fold_loads(LLVMValueRef variable_ref, LLVMValueRef value, const char *prefix)
 {
     auto *variable = unwrap<GlobalVariable>(variable_ref);
     SmallVector<WeakVH> users(variable->users());
     SmallSetVector<Function *, 8> changed;
     for (Value *user : users) {
         auto *load = dyn_cast_or_null<LoadInst>(user);
-        if (!load || load->getType() != variable->getValueType())
+        if (!load || load->getType() != unwrap(value)->getType() ||
+            !load->getFunction()->getName().starts_with(prefix))
             continue;
         changed.insert(load->getFunction());
-        replaceAndRecursivelySimplify(load, variable->getInitializer());
+        replaceAndRecursivelySimplify(load, unwrap(value));
     }
     for (Function *function : changed)
         removeUnreachableBlocks(*function);
