@@ -1,5 +1,6 @@
 #include "client/nvrtc/directory.h"
 
+#include "client/nvrtc/file_name.h"
 #include "proto/files.h"
 
 #include <fcntl.h>
@@ -7,65 +8,6 @@
 struct span directory_of(const char *name)
 {
     return span_of(name, (size_t)(basename(name) - name));
-}
-
-static const char *skip_blanks(const char *text)
-{
-    return text + strspn(text, " \t\f\v");
-}
-
-static const char *start_of_line(const struct buffer *text, const char *at)
-{
-    while (at > text->data && at[-1] != '\n' && at[-1] != '\r')
-        at--;
-    return at;
-}
-
-/* The directive's name if @line is one, else NULL. */
-static const char *directive_of(const char *line)
-{
-    line = skip_blanks(string_after(line, "\xef\xbb\xbf") ?: line);
-    return *line == '#' ? skip_blanks(line + 1) : NULL;
-}
-
-/* Adds to @words each macro of @headers that can expand to one of them, whatever #if says. Returns
- * whether the headers' own code uses any. */
-static bool add_macros(const struct buffer *headers, struct string_set *words)
-{
-    bool used = false;
-    STRING_SET_FOREACH(words, item)
-    {
-        struct span word = span_of_string(item->text);
-        for (const char *at = headers->data; (at = source_find_word(headers, at, word));) {
-            const char *directive = directive_of(start_of_line(headers, at));
-            const char *definition = directive ? string_after(directive, "define") : NULL;
-            struct span macro = source_word_at(definition ? skip_blanks(definition) : "");
-            if (macro.size > 0)
-                string_set_add(words, macro);
-            used |= !directive;
-            at += strcspn(at, "\r\n");
-        }
-    }
-    return used;
-}
-
-/* The compiler folds __FILE__[3] and sizeof(__FILE__), so only the source can rule them out. In a
- * header, __FILE__ is the header's name, but a builtin in a default argument gives the caller's. */
-static bool source_may_use_name(const struct source *source)
-{
-    CLEANUP(string_set_free) struct string_set words = { 0 };
-    string_set_add(&words, span_of_string("__builtin_FILE"));
-    string_set_add(&words, span_of_string("__builtin_source_location"));
-    string_set_add(&words, span_of_string("__BASE_FILE__"));
-    if (add_macros(&source->headers, &words))
-        return true;
-
-    string_set_add(&words, span_of_string("__FILE__"));
-    add_macros(&source->headers, &words);
-    STRING_SET_FOREACH(&words, item)
-    if (source_main_may_use(source, span_of_string(item->text)))
-        return true;
-    return words.failed;
 }
 
 static const char *find(struct span text, struct span part)
@@ -148,7 +90,7 @@ int directory_judge(struct program *program)
 
     outputs->fits_other_directories = directory.size > 0 && list_absent(&build->watch, outputs) &&
                                       !outputs_show_name(outputs, name) &&
-                                      !source_may_use_name(&build->source);
+                                      !file_name_may_be_used(&build->source);
     return 0;
 }
 

@@ -73,7 +73,8 @@ static void add_input(const char *path)
 
 static void note_path(struct watch *watch, enum access_kind kind, const char *path)
 {
-    if (is_irrelevant(path) || is_its_own(watch, path))
+    bool is_known = string_set_has(&watch->inputs, span_of_string(path));
+    if (!is_known && (is_irrelevant(path) || is_its_own(watch, path)))
         return;
 
     switch (kind) {

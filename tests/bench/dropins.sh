@@ -106,6 +106,13 @@ nvidia-opencl() {
 		awk '!$2 && !$4 { n++; a += log($1); b += log($3) } END { print n, exp(a / n), exp(b / n) }')
 	report "--compiler=jitc, cold, $count piglit programs" "$ours" "NVIDIA's OpenCL, cold" "$theirs"
 	sed -n 's/^jitc:/ /p' summary
+
+	echo 'kernel void k(global int *p) { p[get_global_id(0)] += N; }' >small.cl
+	JITC_COMPILER=jitc sample 7 opencl-probe timed source small.cl build -DN=@ launch
+	row "--compiler=jitc, cold, small.cl" "NVIDIA's OpenCL, cold" build
+	row "  the first launch" "NVIDIA's OpenCL, cold" launch
+	sample 7 opencl-probe timed source small.cl build -DN=1 launch
+	row "clBuildProgram, hit, small.cl" "NVIDIA's, its cache warm" build
 }
 
 [ $# -gt 0 ] || set -- pocl-hits pocl-misses nvrtc

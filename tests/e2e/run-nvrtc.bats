@@ -160,9 +160,14 @@ depends_on_directory() {
 	kernel '*p = SIZE_OF_NAME;' '#include <size.h>'
 	depends_on_directory
 
-	echo "__device__ int caller(const char *f = __builtin_FILE()) { return f[${#PWD} + 1]; }" >include/caller.h
-	kernel '*p = caller();' '#include <caller.h>'
+	echo "__device__ int caller(const char *f = __builtin_FILE()) { return f[${#PWD} + 1]; }" >include/defaults.h
+	echo '__device__ int outer(int scale = int(2), int n = 1 + (caller())) { return n; }' >>include/defaults.h
+	kernel '*p = outer();' '#include <defaults.h>'
 	depends_on_directory
+
+	kernel '*p = 1;' '#include <defaults.h>'
+	in_directory a "0 1 0"
+	in_directory bb "1 0 0"
 }
 
 @test "assert and the log keep the directory in the key" {

@@ -75,18 +75,18 @@ use_nvidia_opencl() {
 
 @test "with --compiler=jitc, piglit passes wherever it passes without" {
 	use_nvidia_opencl
-	"$DROPINS/piglit-results" '^piglit/' >driver
-	forget
 	jitcctl run --summary --compiler=jitc -- "$DROPINS/piglit-results" '^piglit/' >ours 2>ours.err
 	sed -n 's/^jitc:/#/p' ours.err >&3
-	echo "# of $(wc -l <driver) files, the driver passes $(grep -c 'pass$' driver) and jitc $(grep -c 'pass$' ours)" >&3
+	read -r _ misses _ < <(tally ours.err)
+	((misses > 500))
 
-	# Cases are compared one by one, since a file that fails may have some that pass.
-	paste driver ours | awk -F '\t' '{
+	# Making a context is slow, so the driver is asked only about what did not pass in full.
+	grep -Ev $'\t0\t(pass ?)+$' ours >doubtful
+	"$DROPINS/piglit-results" "^($(cut -f 1 doubtful | paste -s -d '|'))\$" >driver
+	echo "# of $(wc -l <ours) files, $(wc -l <doubtful) do not pass in full" >&3
+	paste driver doubtful | awk -F '\t' '{
 		count = split($3, theirs, " "); split($6, ours, " ")
 		for (i = 1; i <= count; i++)
 			if (theirs[i] == "pass" && ours[i] != "pass") { print; worse++; break }
 	} END { exit worse > 0 }'
-	read -r _ misses _ < <(tally ours.err)
-	((misses > 500))
 }
