@@ -48,9 +48,6 @@ JITC_API int jitc_module_load(jitc_device *device, const jitc_result *result,
 JITC_API void jitc_module_free(jitc_module *module);
 /* The kernel with this name or symbol, or NULL. */
 JITC_API const jitc_kernel *jitc_module_kernel(const jitc_module *module, const char *name);
-/* On the host, the address of a function that the module exports, such as a vertex shader; else
- * NULL. */
-JITC_API void *jitc_module_function(const jitc_module *module, const char *symbol);
 
 /* A buffer; or a value of @size bytes at @data; or, with neither, @size bytes of local memory. All
  * zeros is a null pointer. */

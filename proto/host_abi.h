@@ -8,14 +8,12 @@
 #include <stdint.h>
 
 #define HOST_SUBGROUP_SIZE 8
-/* Ends a kernel's symbol, which so cannot be that of a function of the C library. */
-#define HOST_ENTRY_SUFFIX ".entry"
 
 /* A position in the source. The strings belong to the shared object. */
 struct host_site {
     const char *function;
     const char *file;
-    uint32_t line;
+    uint32_t line; /* 0 if the source has no line tables */
 };
 
 /* Code built with --trace links one of these, on its own stack, for each active function. */

@@ -1,7 +1,6 @@
 /* Devices, buffers and modules, as far as they are the same for every driver. */
 #include "client/launch/device.h"
 
-#include <dlfcn.h>
 #include <stdarg.h>
 
 static __thread char last_error[4096];
@@ -141,9 +140,4 @@ const jitc_kernel *jitc_module_kernel(const jitc_module *module, const char *nam
             return kernel;
     }
     return NULL;
-}
-
-void *jitc_module_function(const jitc_module *module, const char *symbol)
-{
-    return module->device->driver == &host_driver ? dlsym(module->handle, symbol) : NULL;
 }

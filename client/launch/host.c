@@ -135,8 +135,6 @@ static int print_output(const jitc_program *program, const uint32_t *buffer, siz
 static int host_run(const jitc_module *module, const struct dispatch *dispatch)
 {
     const jitc_launch_request *request = dispatch->request;
-    if (!strstr(dispatch->kernel->symbol, HOST_ENTRY_SUFFIX))
-        return launch_fail(-EINVAL, "%s is a function to call, not a kernel", request->kernel);
     host_kernel *entry = (host_kernel *)dlsym(module->handle, dispatch->kernel->symbol);
     if (!entry)
         return launch_fail(-ENOEXEC, "%s", dlerror());

@@ -280,8 +280,9 @@ static void print_frames(FILE *out, const struct runner *runner)
             fprintf(out, "\n  ...");
             return;
         }
-        fprintf(out, "\n  in %s at %s:%" PRIu32, frame->site->function, frame->site->file,
-                frame->site->line);
+        fprintf(out, "\n  in %s", frame->site->function);
+        if (frame->site->line > 0)
+            fprintf(out, " at %s:%" PRIu32, frame->site->file, frame->site->line);
     }
 }
 

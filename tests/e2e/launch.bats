@@ -116,6 +116,15 @@ faulty() {
 	EOF
 }
 
+@test "--trace names the functions of a source that has no lines" {
+	cat >k.ll <<-'EOF'
+		define void @helper() { call void @llvm.trap()  unreachable }
+		define ptx_kernel void @k() { call void @helper()  ret void }
+	EOF
+	run -1 jitcctl launch k.ll -g 1 -- --trace
+	[ "$output" = $'jitcctl: trap in kernel k, work-item (0) of group (0)\n  in helper\n  in k' ]
+}
+
 @test "without --trace, a fault still names the kernel and the work-item" {
 	faulty
 	run -1 jitcctl launch k.cl -g 8,2 -l 4,1 -a zeros:4 -a 0 --threads 3

@@ -107,13 +107,18 @@ layout() {
 	check_overloads sm_90 101
 }
 
-@test "a cubin is the same whatever the worker made before" {
+@test "a cubin is the same whatever the worker made before, and however ptxas's threads run" {
 	needs_cuda
 	kernel
-	jitcctl compile k.cl --target sm_90 -o first
-	jitcctl compile k.cl --target sm_80 -o other -- -O0 -g
-	jitcctl compile k.cl --target sm_90 -o again --no-cache
-	cmp first again
+	for n in 1 2 3 4 5 6; do
+		echo "kernel void k$n(global double *p) { for (int i = 0; i < $n; i++) p[i] = exp(p[i]) * $n.1; }"
+	done >several.cl
+	jitcctl compile several.cl --target sm_90 -o first
+	for chip in sm_75 sm_80 sm_86; do
+		jitcctl compile k.cl --target $chip -o other -- -O0 -g
+		jitcctl compile several.cl --target sm_90 -o again --no-cache
+		cmp first again
+	done
 
 	# LLVM's PTX printer, if it is used twice, remembers the local variables of the last module.
 	for n in $(seq 2 40); do
@@ -122,14 +127,33 @@ layout() {
 	done
 }
 
-@test "ptxas's errors reach the log" {
+@test "ptxas's warnings and errors reach the log" {
 	needs_cuda
+	echo 'int f(int n) { return n < 2 ? n : f(n - 1) * f(n - 2); }
+		kernel void k(global int *p) { *p = f(*p); }' >k.cl
+	jitcctl compile k.cl --target sm_90 --json |
+		jq -e '.kernels[0].dynamic_stack and (.log | contains("cannot be statically determined"))'
+	run -1 jitcctl compile k.cl --target sm_90 -- -Werror
 	echo 'kernel void k(global int *p) { asm volatile("nonsense;"); }' >k.cl
 	run -1 jitcctl compile k.cl --target sm_90
 	[[ $output == *nonsense* ]]
 	echo 'kernel void k(global int *p) { volatile local int big[99999]; *p = big[*p]; }' >k.cl
 	run -1 jitcctl compile k.cl --target sm_90
 	[[ $output == *"too much shared data"* ]]
+}
+
+@test "nvJitLink and libdevice are part of the identity" {
+	needs_cuda
+	kernel
+	mkdir toolkit
+	ln -s /usr/local/cuda/{include,lib64,nvvm} toolkit
+	restart_daemon --cuda-dir "$PWD/toolkit"
+	jitcctl compile k.cl --target sm_90 --emit assembly -o k.ptx
+	for part in nvvm lib64; do
+		rm "toolkit/$part"
+		restart_daemon
+		[ "$(jitcctl compile k.cl --target sm_90 --emit assembly --json | jq -r .cache)" = miss ]
+	done
 }
 
 @test "without the toolkit, PTX still works and a cubin says what to install" {

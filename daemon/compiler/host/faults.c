@@ -1,6 +1,5 @@
 #include "daemon/compiler/host/host.h"
 #include "daemon/compiler/portable/ir.h"
-#include "daemon/compiler/portable/portable.h"
 
 static LLVMValueRef build_splat(LLVMBuilderRef builder, LLVMTypeRef type, uint64_t value)
 {
@@ -38,30 +37,20 @@ static void guard_division(LLVMBuilderRef builder, LLVMValueRef division, bool i
     LLVMSetOperand(division, 1, LLVMBuildSelect(builder, faults, one, divisor, ""));
 }
 
-/* A plain function has no launch to end, and shares its helpers with any kernels. */
-static bool has_only_kernels(struct job *job, LLVMModuleRef module)
-{
-    for (size_t i = 0; i < job->program.kernel_count; i++)
-        if (!portable_is_kernel(LLVMGetNamedFunction(module, job->program.kernels[i]->symbol)))
-            return false;
-    return true;
-}
-
 void host_tame_faults(struct job *job, LLVMModuleRef module)
 {
-    bool reports_traps = has_only_kernels(job, module);
     CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
     FOR_EACH_FUNCTION (function, module) {
         FOR_EACH_INSTRUCTION_OF(instruction, function)
         {
             LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
             const char *callee = ir_callee_name(instruction);
-            if (opcode == LLVMSDiv || opcode == LLVMSRem)
+            if (opcode == LLVMSDiv || opcode == LLVMSRem) {
                 guard_division(builder, instruction, true);
-            else if (opcode == LLVMUDiv || opcode == LLVMURem)
+            } else if (opcode == LLVMUDiv || opcode == LLVMURem) {
                 guard_division(builder, instruction, false);
-            else if (reports_traps && (string_equal(callee, "llvm.trap") ||
-                                       string_equal(callee, "llvm.debugtrap"))) {
+            } else if (string_equal(callee, "llvm.trap") ||
+                       string_equal(callee, "llvm.debugtrap")) {
                 LLVMPositionBuilderBefore(builder, instruction);
                 ir_build_call(builder, "__jitc_trap", LLVMTypeOf(instruction), NULL, 0);
             }

@@ -6,8 +6,8 @@
 
 #include "daemon/compiler/job.h"
 
-/* Makes each function keep a frame, with the line that it is at, on the context's list. Needs line
- * tables. */
+/* Makes each function keep a frame on the context's list, with its line if there are line tables.
+ */
 void host_add_tracing(struct job *job, LLVMModuleRef module);
 
 /* Makes code fail as a GPU's does: a trap ends the launch, and dividing by zero is no fault. */

@@ -6,6 +6,8 @@
 #include "proto/host_abi.h"
 
 #define MAX_GROUP_SIZE 1024
+/* Ends a kernel's symbol, which so cannot be that of a function of the C library. */
+#define ENTRY_SUFFIX ".entry"
 
 /* A kernel may write to a struct that it was passed, so each work-item gets a copy. */
 static LLVMValueRef build_copy(LLVMBuilderRef builder, LLVMTypeRef type, LLVMValueRef from,
@@ -55,7 +57,7 @@ static int make_entry(struct job *job, LLVMBuilderRef builder, jitc_kernel *kern
             build_argument(builder, LLVMGetParam(entry, 0), function, i, kernel->args[i]));
     LLVMDeleteFunction(function);
 
-    kernel->symbol = arena_printf(&job->arena, "%s" HOST_ENTRY_SUFFIX, kernel->symbol);
+    kernel->symbol = arena_printf(&job->arena, "%s" ENTRY_SUFFIX, kernel->symbol);
     LLVMSetValueName2(entry, kernel->symbol, strlen(kernel->symbol));
     kernel->max_group_size = MAX_GROUP_SIZE;
     return 0;
@@ -67,9 +69,7 @@ static int make_entries(struct job *job, LLVMModuleRef module)
     int r = 0;
     for (size_t i = 0; r == 0 && i < job->program.kernel_count; i++) {
         jitc_kernel *kernel = job_kernel(job, i);
-        LLVMValueRef function = LLVMGetNamedFunction(module, kernel->symbol);
-        if (portable_is_kernel(function))
-            r = make_entry(job, builder, kernel, function);
+        r = make_entry(job, builder, kernel, LLVMGetNamedFunction(module, kernel->symbol));
     }
     return r;
 }

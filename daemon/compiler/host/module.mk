@@ -2,8 +2,8 @@ HOST := $(BUILD)/obj/daemon/compiler/host
 HOST_STUBS := $(HOST)/libc.so.6 $(HOST)/libm.so.6 $(HOST)/libgcc_s.so.1
 
 # What LLVM calls where the CPU has no instruction.
-HOST_MATH := ceil cos exp exp10 exp2 floor fma fmax fmin fmod frexp ldexp log log10 log2 nearbyint \
-	pow rint round roundeven sin sincos sqrt tan trunc
+HOST_MATH := acos asin atan atan2 ceil cos cosh exp exp10 exp2 floor fma fmax fmin fmod frexp ldexp \
+	log log10 log2 modf nearbyint pow rint round roundeven sin sincos sinh sqrt tan tanh trunc
 $(HOST)/libc.so.6: SYMBOLS := bcmp memcmp memcpy memmove memset
 $(HOST)/libm.so.6: SYMBOLS := $(HOST_MATH) $(HOST_MATH:=f)
 $(HOST)/libgcc_s.so.1: SYMBOLS := __extendhfsf2 __truncsfhf2 __truncdfhf2 __powisf2 __powidf2 \

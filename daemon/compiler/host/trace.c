@@ -28,8 +28,11 @@ static LLVMValueRef add_string(struct tracer *tracer, const char *text, unsigned
 
 static LLVMValueRef add_name(struct tracer *tracer, LLVMValueRef function)
 {
-    LLVMValueRef subprogram = LLVMMetadataAsValue(tracer->job->llvm, LLVMGetSubprogram(function));
-    LLVMValueRef name = LLVMGetOperand(subprogram, SUBPROGRAM_NAME_OPERAND);
+    LLVMMetadataRef subprogram = LLVMGetSubprogram(function);
+    LLVMValueRef name = subprogram
+                            ? LLVMGetOperand(LLVMMetadataAsValue(tracer->job->llvm, subprogram),
+                                             SUBPROGRAM_NAME_OPERAND)
+                            : NULL;
     unsigned length = 0;
     const char *text = name ? LLVMGetMDString(name, &length) : NULL;
     text = text ? arena_copy(&tracer->job->arena, text, length) : value_name(function);
@@ -117,7 +120,6 @@ void host_add_tracing(struct job *job, LLVMModuleRef module)
                              .builder = builder,
                              .pointer = LLVMPointerTypeInContext(job->llvm, SPACE_GENERIC) };
     FOR_EACH_FUNCTION (function, module)
-        if (!LLVMIsDeclaration(function) && LLVMGetSubprogram(function) &&
-            !portable_twin_of(job, function))
+        if (!LLVMIsDeclaration(function) && !portable_twin_of(job, function))
             trace_function(&tracer, function);
 }

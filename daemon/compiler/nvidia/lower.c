@@ -138,9 +138,6 @@ static int lay_out_arguments(const struct lowering *lowering, jitc_kernel *kerne
 static int lower_kernel(const struct lowering *lowering, jitc_kernel *kernel)
 {
     LLVMValueRef function = LLVMGetNamedFunction(lowering->module, kernel->symbol);
-    if (!portable_is_kernel(function))
-        return 0;
-
     set_group_size(lowering->job, kernel, function);
     convert_parameters(lowering, function);
     return lay_out_arguments(lowering, kernel);

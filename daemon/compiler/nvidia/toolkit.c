@@ -5,6 +5,8 @@
 #include <dlfcn.h>
 
 #define NVJITLINK_INPUT_PTX 2
+/* The first whose ptxas is known to give the same bytes whatever its threads do. */
+#define FIRST_PARALLEL_VERSION 130
 
 #define NVJITLINK_FUNCTIONS(F)                                                                     \
     F(nvJitLinkVersion, unsigned *, unsigned *)                                                    \
@@ -21,6 +23,8 @@
 
 #define DECLARE(name, ...) static int (*name)(__VA_ARGS__);
 NVJITLINK_FUNCTIONS(DECLARE)
+
+static unsigned version;
 
 /* Below the toolkit's directory: NVIDIA's installers, then conda's packages and pip's. */
 static const char *const library_paths[] = {
@@ -56,8 +60,9 @@ static unsigned load_linker(struct inventory *inventory)
 
 struct toolkit toolkit_load(struct inventory *inventory)
 {
+    version = load_linker(inventory);
     return (struct toolkit){
-        .version = load_linker(inventory),
+        .version = version,
         .libdevice =
             inventory_read(inventory, path_of(inventory, "nvvm/libdevice/libdevice.10.bc")),
     };
@@ -79,17 +84,21 @@ static void fetch_text(void *linker, int (*get_size)(void *, size_t *), int (*ge
 }
 
 /* The rest of the report has times in it, and a log must be the same for every compile. */
-static void log_warnings(struct job *job, const char *report)
+static int log_warnings(struct job *job, const char *report)
 {
-    for (const char *line = report; *line;) {
+    size_t before = job->log.size;
+    for (const char *line = report; *line && !job->diagnostics.hide_warnings;) {
         size_t length = strcspn(line, "\n");
         if (memmem(line, length, "warning :", strlen("warning :")))
             buffer_printf(&job->log, "%.*s\n", (int)length, line);
         line += length + (line[length] != '\0');
     }
+    if (job->log.size > before && job->diagnostics.warnings_are_errors)
+        return job_reject(job, "nvJitLink's warnings are errors under -Werror");
+    return 0;
 }
 
-int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, struct buffer *report)
+static int create_linker(struct job *job, struct span ptx, void **ret_linker)
 {
     /* Without -no-cache it would load the GPU's driver, for that driver's cache on disk. */
     const char *options[6] = { arena_printf(&job->arena, "-arch=%s", job->target.machine.cpu),
@@ -99,9 +108,17 @@ int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, str
         options[count++] = "-O0";
     if (strstr(ptx.data, "\n\t.loc\t"))
         options[count++] = "-lineinfo";
+    /* ptxas notes its options in the cubin, so the number of threads cannot follow the idle cores.
+     */
+    if (job->program.kernel_count > 1 && version >= FIRST_PARALLEL_VERSION)
+        options[count++] = "-Xptxas=-split-compile=4";
+    return nvJitLinkCreate(ret_linker, count, options);
+}
 
+int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, struct buffer *report)
+{
     void *linker = NULL;
-    int status = nvJitLinkCreate(&linker, count, options);
+    int status = create_linker(job, ptx, &linker);
     if (status == 0)
         status = nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, ptx.data, ptx.size + 1, "program");
     if (status == 0)
@@ -116,10 +133,8 @@ int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, str
         fetch(linker, nvJitLinkGetLinkedCubinSize, nvJitLinkGetLinkedCubin, cubin);
     nvJitLinkDestroy(&linker);
 
-    if (!options_has(&job->options, "-w"))
-        log_warnings(job, buffer_string(report));
     if (cubin->size > 0)
-        return 0;
+        return log_warnings(job, buffer_string(report));
     /* Only what it says of the program is the program's fault, and worth keeping. */
     if (!strstr(buffer_string(&errors), "error   :"))
         return job_fail(job, JITC_ERROR_CRASHED, "nvJitLink failed with error %d: %s", status,

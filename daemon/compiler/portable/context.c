@@ -71,7 +71,7 @@ int context_pass_down(struct job *job, LLVMModuleRef module)
             LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, parked);
         } else if (function_attribute(function, HAS_CONTEXT).data) {
             ir_replace(call, LLVMGetLastParam(function));
-        } else if (global_is_local(function) && is_only_called(function)) {
+        } else if (is_only_called(function)) {
             extend_function(builder, function);
         } else {
             return job_reject(job,

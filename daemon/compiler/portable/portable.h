@@ -23,7 +23,6 @@ int portable_configure(struct job *job, struct target *target, struct span own,
 int portable_prepare(struct job *job, LLVMModuleRef module);
 void portable_keep_unions_whole(struct job *job, LLVMModuleRef module);
 
-/* As opposed to an entry point that is a plain function. */
 static inline bool portable_is_kernel(LLVMValueRef function)
 {
     return LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv;
