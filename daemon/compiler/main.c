@@ -20,6 +20,9 @@
 /* A worker that was started for a waiting request has it by then. */
 #define WARM_UP_AFTER_US (20 * US_PER_MS)
 
+/* LLVM never frees some of what a job adds to the builtin libraries' context. */
+#define MAX_JOBS 20000
+
 static uint64_t parse_arguments(int argc, char **argv, struct worker_settings *settings)
 {
     static const struct option options[] = {
@@ -76,6 +79,7 @@ static void encode_result(struct job *job, int status, struct span binary, struc
 
 static void answer(struct job *job, int status, struct span binary)
 {
+    static unsigned answers;
     CLEANUP(buffer_free) struct buffer record = { 0 };
     if (status < 0 && status != JITC_ERROR_REJECTED && !job->failure)
         job_fail(job, JITC_ERROR_CRASHED, "the compiler failed: %s", strerror(-status));
@@ -86,6 +90,7 @@ static void answer(struct job *job, int status, struct span binary)
         .failure = { job->failure_code, job->failure },
         .record = buffer_span(&record),
         .uncacheable = job->uncacheable,
+        .last = ++answers >= MAX_JOBS,
     };
     if (job->backend)
         done.identity = registry_identity(job->backend);

@@ -8,7 +8,9 @@ WORKER_SOURCES := $(wildcard $(addprefix daemon/compiler/,*.c */*.c */*/*.c */*.
 $(BUILD)/obj/daemon/compiler/%: CPPFLAGS += -isystem $(LLVM_ROOT)/include \
 	-DBUILD_DIR='"$(BUILD)"' -DLLVM_ROOT='"$(LLVM_ROOT)"' -DLLVM_VERSION='"$(LLVM_VERSION)"' \
 	-DMULTIARCH='"$(MULTIARCH)"'
-$(BUILD)/obj/daemon/compiler/%: CXX_FLAGS += -fno-exceptions -DNDEBUG -Wno-shadow
+# The inline code of LLVM's headers must be built as its libraries were, so without sanitizers.
+$(BUILD)/obj/daemon/compiler/%: CXX_FLAGS += -fno-exceptions -DNDEBUG -Wno-shadow \
+	$(if $(SANITIZE),-fno-sanitize=all)
 
 # OpenCL C of our own, as a builtin library: set TRIPLE, and CL_FLAGS if need be, for the .bc file.
 $(BUILD)/obj/%.cl.bc: %.cl | packages-present

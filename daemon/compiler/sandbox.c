@@ -93,6 +93,8 @@ static const int allowed_calls[] = {
     SCMP_SYS(clock_gettime),
     SCMP_SYS(gettimeofday),
     SCMP_SYS(clock_nanosleep),
+    /* qsort() chooses its algorithm by this, and does not check for failure. */
+    SCMP_SYS(sysinfo),
 };
 
 /* Libraries look for files that they can do without, and expect to hear that there are none. */

@@ -2,6 +2,11 @@
 
 #include "daemon/compiler/bridge/bridge.h"
 
+#include <llvm-c/Target.h>
+
+/* A constant that is larger is not copied into each kernel's unit. */
+#define SMALL_CONSTANT_BYTES (16 * KIB)
+
 static bool is_exported(LLVMValueRef global)
 {
     return !LLVMIsDeclaration(global) && !global_is_local(global);
@@ -25,6 +30,13 @@ static bool can_cut(LLVMModuleRef module)
     return true;
 }
 
+static bool is_small_constant(LLVMValueRef variable)
+{
+    LLVMTargetDataRef layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(variable));
+    return LLVMIsGlobalConstant(variable) && !LLVMIsExternallyInitialized(variable) &&
+           LLVMABISizeOfType(layout, LLVMGlobalGetValueType(variable)) <= SMALL_CONSTANT_BYTES;
+}
+
 /* Each kernel may have its own copy of work-group memory, and of a constant that has no identity.
  */
 static bool must_be_shared(LLVMValueRef global)
@@ -32,7 +44,7 @@ static bool must_be_shared(LLVMValueRef global)
     if (!LLVMIsAGlobalVariable(global) || LLVMIsDeclaration(global) ||
         LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == ADDRESS_SPACE_LOCAL)
         return false;
-    return !LLVMIsGlobalConstant(global) || !global_is_local(global) ||
+    return !is_small_constant(global) || !global_is_local(global) ||
            LLVMGetUnnamedAddress(global) != LLVMGlobalUnnamedAddr;
 }
 
@@ -77,11 +89,10 @@ static LLVMValueRef copy_all(UNUSED void *context, LLVMValueRef global, UNUSED b
     return global;
 }
 
-/* A kernel's unit keeps the values of shared constants, for the optimizer to fold. */
+/* A kernel's unit keeps the values of small shared constants, for the optimizer to fold. */
 static LLVMValueRef copy_for_kernel(UNUSED void *context, LLVMValueRef global, bool *ret_define)
 {
-    *ret_define = !must_be_shared(global) ||
-                  (LLVMIsGlobalConstant(global) && !LLVMIsExternallyInitialized(global));
+    *ret_define = !must_be_shared(global) || is_small_constant(global);
     return global;
 }
 
