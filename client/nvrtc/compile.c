@@ -3,8 +3,6 @@
 #include "client/nvrtc/directory.h"
 #include "client/observe/service.h"
 
-#define APPENDED_OPTIONS "NVRTC_APPEND_FLAGS"
-
 static const struct compiler_traits traits = {
     .name = NVRTC_DRIVER_NAME,
     .variables = (const char *const[]){ "NVRTC", "NVVM", "NV_NVVM", "LIBNVVM", "LLVM_OVERRIDE",
@@ -48,7 +46,7 @@ static bool has_option(const struct program *program, const char *const *parts)
             mentions(option, parts))
             return true;
     }
-    return mentions(getenv(APPENDED_OPTIONS) ?: "", parts);
+    return mentions(getenv("NVRTC_APPEND_FLAGS") ?: "", parts);
 }
 
 static void hash_buffer(struct hasher *hasher, const struct buffer *buffer)
@@ -98,7 +96,6 @@ static void add_texts(const struct program *program, struct source *source)
     source_add(&source->main, span_of_string(expression));
     STRING_LIST_FOREACH(&program->options, option)
     buffer_printf(&source->main, "%s\n", option);
-    buffer_printf(&source->main, "%s\n", getenv(APPENDED_OPTIONS) ?: "");
     STRING_LIST_FOREACH(&program->headers, text)
     source_add(&source->headers, span_of_string(text));
 }

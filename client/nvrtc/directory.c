@@ -50,7 +50,7 @@ static bool outputs_show_name(const struct outputs *outputs, const char *name)
     for (const char *at = name; *at; at++)
         buffer_printf(&numbers, "%s%u", at == name ? "" : ", ", (unsigned char)*at);
     struct span ptx = outputs_get(outputs, "nvrtcGetPTX");
-    return numbers.failed || ptx.size <= 1 || find(ptx, buffer_span(&numbers)) ||
+    return numbers.failed || ptx.size <= 1 || find(ptx, span_of_string(buffer_string(&numbers))) ||
            find(outputs_get(outputs, "nvrtcGetProgramLog"), span_of_string(basename(name)));
 }
 

@@ -33,7 +33,7 @@ static struct span word_before(const struct buffer *text, const char *at)
 static bool add_function(const struct buffer *text, const char *at, struct string_set *words)
 {
     bool follows_equals = false;
-    for (int depth = 0; at-- > text->data && *at != ';' && !(*at == '}' && depth == 0);) {
+    for (int depth = 0; at > text->data && *at != ';' && !(*at == '}' && depth == 0); at--) {
         follows_equals |= *at == '=' && depth == 0;
         depth += (*at == ')') - (*at == '(');
         if (depth < 0 && follows_equals) {

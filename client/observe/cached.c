@@ -90,6 +90,7 @@ const char *cached_decode(struct cached_build *build, const struct schema *schem
 
 void cached_watch(struct cached_build *build)
 {
+    compiler_add_variables(build->compiler, &build->source.main);
     watch_begin(&build->watch, build->compiler, build->lease);
 }
 

@@ -2,11 +2,14 @@
 
 #include "client/observe/hooks.h"
 
+#include <dirent.h>
+
 /* clang-format off */
 #define SCHEMA_TYPE struct conditions
 DEFINE_SCHEMA(conditions_schema,
     FIELD_LIST(STRING, variables, variable_count),
     FIELD_LIST(STRING, libraries, library_count),
+    FIELD_LIST(STRING, directories, directory_count),
     FIELD(DIGEST, state));
 #undef SCHEMA_TYPE
 
@@ -35,19 +38,34 @@ static bool is_harmless(struct span name)
     return false;
 }
 
-/* Sums the digests, because the order of the environment means nothing. */
+static bool is_in_key(const struct compiler_traits *traits, const char *entry)
+{
+    return starts_with_any(entry, traits->variables) &&
+           !is_harmless(span_of(entry, strcspn(entry, "=")));
+}
+
+/* For texts whose order means nothing. */
+static void add_to_sum(struct digest *sum, const char *text)
+{
+    struct digest digest = digest_of(text, strlen(text));
+    for (size_t i = 0; i < DIGEST_BYTES; i++)
+        sum->bytes[i] += digest.bytes[i];
+}
+
 static void hash_variables(const struct compiler_traits *traits, struct hasher *hasher)
 {
     struct digest sum = { { 0 } };
-    for (char **entry = environ; entry && *entry; entry++) {
-        if (!starts_with_any(*entry, traits->variables) ||
-            is_harmless(span_of(*entry, strcspn(*entry, "="))))
-            continue;
-        struct digest digest = digest_of(*entry, strlen(*entry));
-        for (size_t i = 0; i < DIGEST_BYTES; i++)
-            sum.bytes[i] += digest.bytes[i];
-    }
+    for (char **entry = environ; entry && *entry; entry++)
+        if (is_in_key(traits, *entry))
+            add_to_sum(&sum, *entry);
     hasher_update(hasher, &sum, sizeof(sum));
+}
+
+void compiler_add_variables(const struct compiler *compiler, struct buffer *out)
+{
+    for (char **entry = environ; entry && *entry; entry++)
+        if (is_in_key(compiler->traits, *entry))
+            buffer_printf(out, "%s\n", *entry);
 }
 
 static int compare_sonames(const void *left, const void *right)
@@ -109,6 +127,11 @@ void compiler_note_variable(struct compiler *compiler, const char *name)
 {
     if (!is_harmless(span_of_string(name)))
         note(compiler, &compiler->variables_read, name);
+}
+
+void compiler_note_directory(struct compiler *compiler, const char *path)
+{
+    note(compiler, &compiler->directories_listed, path);
 }
 
 void compiler_note_builtins(struct compiler *compiler, const char *path)
@@ -175,14 +198,29 @@ int compiler_conditions(struct compiler *compiler, struct arena *arena,
         string_set_add(&compiler->variables_read, span_of_string("LD_LIBRARY_PATH"));
     conditions.variables = copy_set(&compiler->variables_read, arena, &conditions.variable_count);
     conditions.libraries = copy_set(&compiler->libraries_loaded, arena, &conditions.library_count);
-    bool failed = compiler->variables_read.failed || compiler->libraries_loaded.failed ||
-                  compiler->builtins_read.failed || arena->failed;
+    conditions.directories =
+        copy_set(&compiler->directories_listed, arena, &conditions.directory_count);
+    bool failed = compiler->directories_listed.failed || compiler->variables_read.failed ||
+                  compiler->libraries_loaded.failed || compiler->builtins_read.failed ||
+                  arena->failed;
     pthread_mutex_unlock(&compiler->lock);
 
     int r = failed ? -ENOMEM : conditions_state(&conditions, &conditions.state);
     if (r == 0)
         *ret_conditions = conditions;
     return r;
+}
+
+/* clang's driver lists directories to find an installation of ROCm. */
+static void hash_listing(const char *path, struct hasher *hasher)
+{
+    struct digest sum = { { 0 } };
+    DIR *directory = opendir(path);
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
+        add_to_sum(&sum, entry->d_name);
+    if (directory)
+        closedir(directory);
+    hasher_update(hasher, &sum, sizeof(sum));
 }
 
 int conditions_state(const struct conditions *conditions, struct digest *ret_state)
@@ -196,6 +234,8 @@ int conditions_state(const struct conditions *conditions, struct digest *ret_sta
             hasher_add_string(&hasher, value);
         }
     }
+    for (size_t i = 0; i < conditions->directory_count; i++)
+        hash_listing(conditions->directories[i], &hasher);
 
     CLEANUP(libraries_free) struct libraries loaded = { 0 };
     if (conditions->library_count > 0 && libraries_list(&loaded) < 0)

@@ -1,8 +1,9 @@
 /* Someone else's compiler inside this process: which code it is, and what else steers it.
  *
  * Part of that is known before any build and goes in the key. The rest shows only when the compiler
- * runs: the libraries that it loads and the variables that it reads. Those are stored with each
- * blob as its conditions, since a process that only has hits never runs the compiler. */
+ * runs: the libraries that it loads, the variables that it reads, the directories that it lists.
+ * Those are stored with each blob as its conditions, since a process that only has hits never runs
+ * the compiler. */
 #pragma once
 
 #include "client/observe/libraries.h"
@@ -35,6 +36,7 @@ struct compiler {
     pthread_mutex_t lock;
     struct string_set variables_read;
     struct string_set libraries_loaded;
+    struct string_set directories_listed;
     struct string_set builtins_read;
 };
 
@@ -43,6 +45,8 @@ struct conditions {
     size_t variable_count;
     const char *const *libraries;
     size_t library_count;
+    const char *const *directories;
+    size_t directory_count;
     struct digest state; /* conditions_state() when the blob was made */
 };
 
@@ -54,11 +58,15 @@ struct compiler *compiler_new(const struct compiler_traits *traits, const void *
 /* Starts a key with all that is known of @compiler before it runs. */
 void compiler_start_key(const struct compiler *compiler, struct hasher *ret_key);
 
+/* Appends the variables in its key, a line each: some of them hold options. */
+void compiler_add_variables(const struct compiler *compiler, struct buffer *out);
+
 /* Hooks the compiler's libraries, among them any that @earlier lacks. Returns 0 or a negative code.
  */
 int compiler_hook(struct compiler *compiler, const struct libraries *earlier);
 
 void compiler_note_variable(struct compiler *compiler, const char *name);
+void compiler_note_directory(struct compiler *compiler, const char *path);
 void compiler_note_builtins(struct compiler *compiler, const char *path);
 
 /* Calls @visit with each path given to compiler_note_builtins(). */
@@ -68,5 +76,5 @@ void compiler_visit_builtins(struct compiler *compiler, void (*visit)(const char
 int compiler_conditions(struct compiler *compiler, struct arena *arena,
                         struct conditions *ret_conditions);
 
-/* Digests what the variables and libraries of @conditions are now. Returns 0 or a negative code. */
+/* Digests what all that @conditions names is now. Returns 0 or a negative code. */
 int conditions_state(const struct conditions *conditions, struct digest *ret_state);

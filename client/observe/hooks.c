@@ -55,7 +55,7 @@ static FILE *hooked_fopen(const char *path, const char *mode)
 
 static DIR *hooked_opendir(const char *path)
 {
-    note_at(AT_FDCWD, path, ACCESS_OPAQUE);
+    note_at(AT_FDCWD, path, ACCESS_LIST);
     return opendir(path);
 }
 

@@ -113,7 +113,7 @@ int image_write(const struct image *image, uint64_t *word, uint64_t value)
     int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
     bool read_only = !(segment->p_flags & PF_W) || is_relro(image, page, -page_size);
 
-    if (read_only && mprotect((void *)page, page_size, protection | PROT_WRITE) < 0)
+    if (read_only && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) < 0)
         return negative_errno();
     __atomic_store_n(word, value, __ATOMIC_RELEASE);
     if (read_only)

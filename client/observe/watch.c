@@ -89,6 +89,9 @@ static void note_path(struct watch *watch, enum access_kind kind, const char *pa
         else
             string_set_add(&watch->opened, span_of_string(path));
         break;
+    case ACCESS_LIST:
+        compiler_note_directory(watch->compiler, path);
+        break;
     case ACCESS_CREATE:
         string_set_add(&watch->created, span_of_string(path));
         if (basename(path) > path)

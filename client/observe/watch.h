@@ -36,6 +36,7 @@ const char *watch_end(struct watch *watch, struct source *source);
 enum access_kind {
     ACCESS_LOOK,
     ACCESS_READ,
+    ACCESS_LIST,
     ACCESS_CREATE,
     ACCESS_OPAQUE, /* one that a list of files cannot express */
 };

@@ -241,7 +241,8 @@ static cl_int serve(struct call *call, struct program *program, struct build *bu
     return CL_SUCCESS;
 }
 
-/* Returns a build for all of the devices that @call could be for, or NULL. */
+/* Returns a build for all the devices of the context, or NULL. The program's own list will not do:
+ * PoCL cuts it down to those of the last build. */
 static struct build *build_new(const struct call *call)
 {
     static const char *const names[] = { "clBuildProgram", "clCompileProgram", "clLinkProgram" };
@@ -253,25 +254,21 @@ static struct build *build_new(const struct call *call)
     build->cached.name = names[call->kind];
     build->cached.started_us = now_us();
     build->options = call->options ? arena_strdup(arena, call->options) : NULL;
-    build->devices =
-        call->kind == CALL_LINK
-            ? answer_ask_devices((struct subject){ ON_CONTEXT, .object = call->context },
-                                 CL_CONTEXT_DEVICES, arena)
-            : answer_ask_devices((struct subject){ ON_PROGRAM, .object = call->handle },
-                                 CL_PROGRAM_DEVICES, arena);
+    build->devices = answer_ask_devices((struct subject){ ON_CONTEXT, .object = call->context },
+                                        CL_CONTEXT_DEVICES, arena);
     return build->devices.count > 0 && !arena->failed ? MOVE(build) : NULL;
 }
 
 bool call_try_cache(struct call *call, struct program *program, cl_int *ret_status)
 {
     INSIDE_DRIVER;
+    if (program)
+        call->context = (cl_context)answer_ask_number(
+            (struct subject){ ON_PROGRAM, .object = call->handle }, CL_PROGRAM_CONTEXT);
     CLEANUP(build_freep) struct build *build = call_is_malformed(call) ? NULL : build_new(call);
     const struct driver *driver = build ? driver_of(build->devices.ids[0]) : NULL;
     if (!driver)
         return false;
-    if (program)
-        call->context = (cl_context)answer_ask_number(
-            (struct subject){ ON_PROGRAM, .object = call->handle }, CL_PROGRAM_CONTEXT);
 
     build->cached.compiler = driver->compiler;
     const char *reason = choose_devices(call, build);

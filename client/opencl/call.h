@@ -8,7 +8,7 @@
 struct call {
     enum { CALL_BUILD, CALL_COMPILE, CALL_LINK } kind;
     cl_program handle;  /* a link's is its result */
-    cl_context context; /* of a link */
+    cl_context context; /* the application gives it only for a link */
     struct devices devices;
     const char *options;
     cl_uint input_count; /* headers to compile with, or programs to link */

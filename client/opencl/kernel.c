@@ -113,7 +113,7 @@ cl_int layer_create_kernels(cl_program handle, cl_uint capacity, cl_kernel *ret_
     cl_int status;
     if (is_served_object(program)) {
         status = program->served->snapshot.kernels_status;
-    } else if (ret_kernels && count > 0 && count <= capacity) {
+    } else if (program && ret_kernels && count > 0 && count <= capacity) {
         status = create_in_stored_order(program, ret_kernels);
     } else {
         status = next->clCreateKernelsInProgram(program_with_code(program, handle), capacity,

@@ -155,6 +155,8 @@ cl_int layer_get_program_info(cl_program handle, cl_program_info query, size_t c
         if ((answer = stored_answer(program, query, 0)))
             return answer_reply(answer, reply);
         __attribute__((fallthrough));
+    case CL_PROGRAM_NUM_DEVICES:
+    case CL_PROGRAM_DEVICES:
     case CL_PROGRAM_BINARY_SIZES:
     case CL_PROGRAM_BINARIES:
     case CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT:

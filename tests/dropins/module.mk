@@ -3,7 +3,13 @@ $(BUILD)/tests/tools/opencl-probe: LDLIBS += -lOpenCL
 DISGUISE := $(BUILD)/tests/tools/libdisguise.so
 $(DISGUISE): $(call objects,tests/dropins/disguise.c)
 	$(LINK_SHARED)
-test-programs: $(DISGUISE)
+
+MOCK_NVRTC := $(BUILD)/tests/tools/libnvrtc-mock.so
+$(BUILD)/obj/tests/dropins/mock_nvrtc.c.%: C_FLAGS += -fvisibility=default -Wno-missing-prototypes
+$(MOCK_NVRTC): $(call objects,tests/dropins/mock_nvrtc.c)
+	$(LINK_SHARED) -Wl,-soname,$(@F)
+
+test-programs: $(DISGUISE) $(MOCK_NVRTC)
 
 .PHONY: piglit-api
 piglit-api: corpus

@@ -111,9 +111,9 @@ disguised() {
 
 @test "a program for two devices is cached, and one built for some of them is passed through" {
 	export POCL_DEVICES='pthread basic'
-	steps=(source k.cl build -DN=7 describe build-first -DN=5 launch)
-	same "0 1 1" "$PROBE" "${steps[@]}"
-	same "1 0 1" "$PROBE" "${steps[@]}"
+	steps=(source k.cl build -DN=7 describe build-first -DN=5 build -DN=7 describe build-first -DN=5 launch)
+	same "1 1 2" "$PROBE" "${steps[@]}"
+	same "2 0 2" "$PROBE" "${steps[@]}"
 	printed 'results: 5 6 7 8'
 }
 
@@ -121,6 +121,7 @@ disguised() {
 	echo '#define VALUE __TIME__[7]' >two/b.h
 	through "0 0 1" "$PROBE" source included.cl build '-I two'
 	passed_because 'the date or the time'
+	POCL_EXTRA_BUILD_FLAGS='-DN=__DATE__[4]' through "0 0 1" "$PROBE" source k.cl compile ''
 	echo '__asm__(".incbin \"k.cl\"");' >incbin.cl
 	through "0 0 1" "$PROBE" source incbin.cl compile ''
 	passed_because 'assembly reads a file'

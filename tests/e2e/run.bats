@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# jitcctl run and jitcctl env, apart from any compiler.
+# jitcctl run and jitcctl env, with no real compiler.
 # shellcheck disable=SC2016 # the inner shells expand these
 
 load ../dropins/helpers
@@ -61,7 +61,25 @@ setup() {
 
 @test "without a daemon the program runs, and run says so" {
 	stop_daemon
-	run -0 jitcctl run -- echo done
-	[[ $output == *'without the cache'*done ]]
-	[ "$(JITC_DISABLE=1 jitcctl run -- echo done 2>&1)" = "done" ]
+	run -0 jitcctl run -- echo ran
+	[[ $output == *'without the cache'*ran ]]
+	[ "$(JITC_DISABLE=1 jitcctl run -- echo ran 2>&1)" = ran ]
+}
+
+@test "a library that the compiler loads, and a directory that it lists, are conditions of a hit" {
+	builtins() { cc -shared -fPIC -x c - -o libnvrtc-builtins.so <<<"int version = $1;"; }
+	steps=("$TOOLS/nvrtc-probe" library "$TOOLS/libnvrtc-mock.so" source k.cu /dev/null compile '')
+	mkdir listed
+	builtins 1
+	same "0 1 0" "${steps[@]}"
+	builtins 2
+	same "0 1 0" "${steps[@]}"
+	touch listed/new
+	same "0 1 0" "${steps[@]}"
+	same "1 0 0" "${steps[@]}"
+	printed 'builtins 2, 3 entries'
+
+	rm listed/new
+	builtins 1
+	same "1 0 0" "${steps[@]}"
 }
