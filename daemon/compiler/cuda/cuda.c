@@ -174,8 +174,7 @@ static void relax_precision(struct job *job, LLVMValueRef function)
     bool exact_root = boolean_option(job, "--prec-sqrt", !is_fast(job));
     if (exact_division && exact_root)
         return;
-    FOR_EACH_INSTRUCTION_OF(instruction, function)
-    {
+    FOR_EACH_INSTRUCTION_OF (instruction, function) {
         if (LLVMTypeOf(instruction) != LLVMFloatTypeInContext(job->llvm))
             continue;
         if (!exact_division && LLVMGetInstructionOpcode(instruction) == LLVMFDiv)

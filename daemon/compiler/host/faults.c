@@ -41,8 +41,7 @@ void host_tame_faults(struct job *job, LLVMModuleRef module)
 {
     CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
     FOR_EACH_FUNCTION (function, module) {
-        FOR_EACH_INSTRUCTION_OF(instruction, function)
-        {
+        FOR_EACH_INSTRUCTION_OF (instruction, function) {
             LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
             const char *callee = ir_callee_name(instruction);
             if (opcode == LLVMSDiv || opcode == LLVMSRem) {

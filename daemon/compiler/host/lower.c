@@ -98,9 +98,9 @@ static void retarget_function(struct job *job, LLVMBuilderRef builder, LLVMValue
     if (LLVMIsDeclaration(function))
         return;
 
-    FOR_EACH_INSTRUCTION_OF(instruction, function)
-    if (LLVMIsAFPToSIInst(instruction) || LLVMIsAFPToUIInst(instruction))
-        saturate_conversion(builder, instruction);
+    FOR_EACH_INSTRUCTION_OF (instruction, function)
+        if (LLVMIsAFPToSIInst(instruction) || LLVMIsAFPToUIInst(instruction))
+            saturate_conversion(builder, instruction);
 
     /* A large frame must not step over the guard below the stack. */
     function_set_attribute(function, "probe-stack", span_of_string("inline-asm"));

@@ -52,8 +52,7 @@ static struct stack measure(struct survey *survey, LLVMValueRef function)
 
     struct stack stack = { 0 };
     uint64_t deepest_call = 0;
-    FOR_EACH_INSTRUCTION_OF(instruction, function)
-    {
+    FOR_EACH_INSTRUCTION_OF (instruction, function) {
         if (LLVMIsAAllocaInst(instruction)) {
             add_variable(&stack, LLVMGetModuleDataLayout(LLVMGetGlobalParent(function)),
                          instruction);

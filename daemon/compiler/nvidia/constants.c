@@ -107,6 +107,6 @@ void nvidia_move_constants(LLVMModuleRef module)
         }
     }
     FOR_EACH_FUNCTION (function, module)
-        FOR_EACH_INSTRUCTION_OF(instruction, function)
-    convert(builder, instruction);
+        FOR_EACH_INSTRUCTION_OF (instruction, function)
+            convert(builder, instruction);
 }

@@ -13,9 +13,9 @@ LLVMValueRef context_build_call(LLVMBuilderRef builder)
 
 void context_supply(LLVMValueRef function, LLVMValueRef context)
 {
-    FOR_EACH_INSTRUCTION_OF(instruction, function)
-    if (string_equal(ir_callee_name(instruction), CONTEXT_FUNCTION))
-        ir_replace(instruction, context);
+    FOR_EACH_INSTRUCTION_OF (instruction, function)
+        if (string_equal(ir_callee_name(instruction), CONTEXT_FUNCTION))
+            ir_replace(instruction, context);
 }
 
 /* A function with the context may reach a barrier, behind which other work-items write through

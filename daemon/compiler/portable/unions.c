@@ -122,8 +122,7 @@ static void rewrite_calls(const struct rewriter *rewriter, LLVMValueRef function
 {
     LLVMValueRef *calls = NULL;
     size_t count = 0;
-    FOR_EACH_INSTRUCTION_OF(instruction, function)
-    {
+    FOR_EACH_INSTRUCTION_OF (instruction, function) {
         if (!LLVMIsACallInst(instruction))
             continue;
         pass_as_words(rewriter, instruction, LLVMGetNumArgOperands(instruction));

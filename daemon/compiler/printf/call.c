@@ -187,8 +187,7 @@ int printf_replace_calls(struct job *job, LLVMModuleRef module,
     /* Not by its list of uses: that would number the formats backwards. */
     CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
     FOR_EACH_FUNCTION (function, module) {
-        FOR_EACH_INSTRUCTION_OF(instruction, function)
-        {
+        FOR_EACH_INSTRUCTION_OF (instruction, function) {
             if (!LLVMIsACallInst(instruction) || LLVMGetCalledValue(instruction) != printf_function)
                 continue;
             if (LLVMTypeOf(instruction) != LLVMInt32TypeInContext(job->llvm))
