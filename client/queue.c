@@ -2,6 +2,7 @@
 
 #include "client/mapping.h"
 
+#include <sys/epoll.h>
 #include <sys/param.h>
 #include <utlist.h>
 
@@ -83,6 +84,9 @@ static bool is_connected(const jitc_queue *queue)
 
 static void disconnect(jitc_queue *queue)
 {
+    /* Closing alone would leave it registered for as long as a forked child has a copy. */
+    if (queue->epoll_fd >= 0)
+        epoll_ctl(queue->epoll_fd, EPOLL_CTL_DEL, queue->connection.channel.fd, NULL);
     connection_close(&queue->connection);
     queue->lease_wire_id = 0;
     queue->pinged_us = 0;

@@ -14,7 +14,7 @@
 #include <stdio.h>
 
 /* For a worker killed from outside, or a toolchain that changes under the compile. */
-#define MAX_RESTARTS 3
+#define MAX_RESTARTS 4
 
 void compile_begin(struct job *job)
 {
@@ -96,15 +96,18 @@ static void fail(struct job *job, int code, const char *text)
 void compile_lose_worker(struct job *job, int code, const char *text, bool may_retry)
 {
     job->compile.worker = NULL;
-    if (!job->compile.begun || (may_retry && ++job->restarts <= MAX_RESTARTS))
+    if ((may_retry || !job->compile.begun) && ++job->restarts <= MAX_RESTARTS)
         job_restart(job);
-    else
+    else if (job->compile.begun)
         fail(job, code, text);
+    else
+        job_refuse(job, JITC_ERROR_TOOLCHAIN, text);
 }
 
 void compile_watch(struct job *job)
 {
     worker_read_log(job->compile.worker);
+    parts_watch(&job->compile.parts);
     if (!job->compile.begun || time_spent(job) <= config.compile_timeout_us)
         return;
     char text[128];
@@ -205,11 +208,13 @@ static void succeed(struct job *job, const struct entry *entry, bool is_cacheabl
 
     const char *reason = job->leader ? request_miss_reason(job->leader) : NULL;
     if (is_cacheable && !job->afresh) {
-        parts_keep(&job->compile.parts, user, entry->target);
+        if (!keep_is_behind())
+            parts_keep(&job->compile.parts, user, entry->target);
         keep_entry(job->topic, outcome,
-                   &(struct keep_options){ job->input, &job->compile.inclusions, reason });
+                   &(struct keep_options){ job->input, &job->compile.inclusions, reason, false });
     } else if (reason) {
         usage_count(user, entry->target, job->afresh ? reason : "miss.uncacheable", 1);
+        sharing_release(job->topic);
     }
     job_finish(job, outcome, is_cacheable);
     outcome->source = HIT_MEMORY;

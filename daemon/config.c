@@ -58,7 +58,7 @@ static const struct setting settings[] = {
     { "remote-credentials-file", SETTING_PATH, &config.remote.settings.credentials_file, NULL, 0,
       "how to log in to it" },
     { "remote-group", SETTING_TEXT, &config.remote.settings.group, NULL, 0,
-      "share entries between users under this name" },
+      "a Unix group whose members share compiled entries" },
     { "remote-read-only", SETTING_SWITCH, &config.remote.settings.read_only, "no", 0,
       "fetch, but never upload" },
     { "remote-s3-endpoint", SETTING_TEXT, &config.remote.settings.s3_endpoint, NULL, 0,
@@ -252,6 +252,8 @@ static const char *helper_path(const char *name)
 
 static void config_complete(void)
 {
+    if (config.detach)
+        resources_shed_inherited();
     struct resources resources = resources_measure();
     if (!config.workers)
         config.workers = MAX(1, MIN(resources.cpus, resources.memory_bytes / MEMORY_PER_WORKER));
@@ -338,11 +340,12 @@ void config_load(int argc, char **argv)
             apply(&settings[i], settings[i].initial, "");
 
     /* The system's file names the system's socket and folders, which are not a user's to take. */
+    bool is_users_own = config.detach || (geteuid() != 0 && getenv("XDG_RUNTIME_DIR"));
     if (file) {
         read_file(file, false);
     } else if (!read_file(user_path("XDG_CONFIG_HOME", ".config", "jitc/jitcd.conf"), true) &&
-               read_file(JITC_CONFIG, true) && config.detach) {
-        config.cache_dir = NULL;
+               read_file(JITC_CONFIG, true) && is_users_own) {
+        config.socket = config.cache_dir = NULL;
     }
 
     read_environment("JITC_SOCKET", &config.socket);

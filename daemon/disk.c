@@ -9,12 +9,14 @@
 #define FIND_BATCH 32
 #define WRITE_BATCH 1024
 #define BULK_FINDS 8
+#define STUCK_US (10 * US_PER_S)
 
 struct lane {
     void (*work)(struct disk_task *batch);
     size_t batch_size;
     struct disk_task *waiting;
     struct disk_task *running;
+    uint64_t started_us;
     uint32_t last_uid;
     uv_work_t request;
     struct deferred start;
@@ -91,6 +93,7 @@ static void start_batch(struct deferred *start)
         struct disk_task *task = take_next(lane);
         DL_APPEND(lane->running, task);
     }
+    lane->started_us = now_us();
     uv_queue_work(uv_default_loop(), &lane->request, run_batch, finish_batch);
 }
 
@@ -102,22 +105,15 @@ static void enqueue(struct lane *lane, struct disk_task *task)
 
 static void find_all(struct disk_task *batch)
 {
-    struct store_query *queries[FIND_BATCH];
+    struct store_query *queries[FIND_BATCH] = { 0 };
     size_t count = 0;
     struct disk_task *task;
     DL_FOREACH (batch, task)
-        if (task->query)
-            queries[count++] = task->query;
-    if (count > 0) {
-        store_find(the_store, queries, count);
-        bundles_find(the_bundles, queries, count);
-    }
-
-    DL_FOREACH (batch, task) {
+        queries[count++] = task->query;
+    store_find(the_store, queries, count);
+    bundles_find(the_bundles, queries, count);
+    DL_FOREACH (batch, task)
         task->in_bulk = count >= BULK_FINDS;
-        if (task->work)
-            task->work(task);
-    }
 }
 
 /* Neighbouring changes share a transaction, but a task with none sees all those before it. */
@@ -152,11 +148,17 @@ static void work_alone(struct disk_task *task)
 
 static struct lane finds = { find_all, FIND_BATCH, .start.run = start_batch };
 static struct lane writes = { write_all, WRITE_BATCH, .start.run = start_batch };
+static struct lane part_finds = { work_alone, 1, .start.run = start_batch };
 static struct lane administration = { work_alone, 1, .start.run = start_batch };
 
 void disk_find(struct disk_task *task)
 {
     enqueue(&finds, task);
+}
+
+void disk_find_parts(struct disk_task *task)
+{
+    enqueue(&part_finds, task);
 }
 
 void disk_write(struct disk_task *task)
@@ -190,7 +192,17 @@ static bool is_idle(const struct lane *lane)
 
 bool disk_is_idle(void)
 {
-    return is_idle(&finds) && is_idle(&writes) && is_idle(&administration);
+    return is_idle(&finds) && is_idle(&part_finds) && is_idle(&writes) && is_idle(&administration);
+}
+
+static bool is_stuck(const struct lane *lane)
+{
+    return lane->running && now_us() - lane->started_us > STUCK_US;
+}
+
+bool disk_is_stuck(void)
+{
+    return is_stuck(&finds) || is_stuck(&part_finds);
 }
 
 int disk_open(void (*on_removed)(uint32_t uid, const struct digest *key))

@@ -1,5 +1,5 @@
-/* The store, off the event loop. Work goes down three lanes that do not wait for each other:
- * lookups, writes, and slow administration. Each lane keeps its order and works in batches.
+/* The store, off the event loop. Work goes down four lanes that do not wait for each other: lookups
+ * of entries, lookups of parts, writes, and slow administration.
  *
  * A task belongs to its caller, and must last until its @done has run on the loop. */
 #pragma once
@@ -9,7 +9,7 @@
 struct disk_task {
     void (*work)(struct disk_task *task); /* on another thread; may be NULL */
     void (*done)(struct disk_task *task);
-    uint32_t uid;                 /* for disk_administer() to take turns by */
+    uint32_t uid;                 /* whose turn it takes, among parts and administration */
     struct store_query *query;    /* for disk_find() */
     struct store_change *changes; /* for disk_write(); made after @work */
     size_t change_count;
@@ -26,9 +26,13 @@ int disk_open(void (*on_removed)(uint32_t uid, const struct digest *key));
 void disk_close(void);
 
 void disk_find(struct disk_task *task);
+void disk_find_parts(struct disk_task *task);
 void disk_write(struct disk_task *task);
 
 /* Runs @task once every write before it has been made. */
 void disk_administer(struct disk_task *task);
 
 bool disk_is_idle(void);
+
+/* Whether a lookup has taken so long that compiling is the better bet. */
+bool disk_is_stuck(void);

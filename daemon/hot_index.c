@@ -7,8 +7,10 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #define MIN_INDEX_BYTES (256 * KIB)
@@ -18,9 +20,9 @@
 
 struct hot_index {
     struct hot hot;
-    int fds[CHANNEL_MAX_FDS];
-    uint64_t share; /* of the cap, when it was made */
-    uint64_t head;  /* where the next entry goes */
+    int fds[CHANNEL_MAX_FDS]; /* for clients: the index, read-only, and the counters */
+    uint64_t share;           /* of the cap, when it was made */
+    uint64_t head;            /* where the next entry goes */
 
     /* The index is mapped one page after this node of the robust list. */
     struct robust_list *node;
@@ -76,23 +78,31 @@ static void index_free(struct hot_index *index)
 }
 DEFINE_CLEANUP(struct hot_index *, index_free)
 
-/* Maps a new memfd for writing, at @address unless that is NULL, and then adds @seals. Without the
- * size seals a client could shrink it, and the daemon's next access would be SIGBUS. */
-static void *share_memory(const char *name, void *address, uint64_t size, int seals, int *ret_fd)
+/* Maps a new memfd for writing, at @address unless that is NULL. Without the seals a client could
+ * shrink it, and the daemon's next access would be SIGBUS. */
+static void *share_memory(const char *name, void *address, uint64_t size, int *ret_fd)
 {
     *ret_fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (*ret_fd < 0 || ftruncate(*ret_fd, (off_t)size) < 0)
+    if (*ret_fd < 0 || ftruncate(*ret_fd, (off_t)size) < 0 ||
+        fcntl(*ret_fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
         return NULL;
     void *memory = mmap(address, size, PROT_READ | PROT_WRITE,
                         MAP_SHARED | (address ? MAP_FIXED : 0), *ret_fd, 0);
     if (memory == MAP_FAILED)
         return NULL;
     madvise(memory, size, MADV_DONTFORK);
-    if (fcntl(*ret_fd, F_ADD_SEALS, seals | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
-        return memory;
-    if (!address)
-        munmap(memory, size);
-    return NULL;
+    return memory;
+}
+
+/* A write seal would do too, but would also keep the daemon from freeing the pages while any client
+ * has them mapped. With no permissions left, another user cannot open it again for writing. */
+static int make_read_only(int *fd)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", *fd);
+    CLEANUP(closep) int writable = *fd;
+    *fd = open(path, O_RDONLY | O_CLOEXEC);
+    return *fd < 0 || fchmod(writable, 0) < 0 ? negative_errno() : 0;
 }
 
 static struct hot_index *index_new(uint64_t share)
@@ -116,10 +126,9 @@ static struct hot_index *index_new(uint64_t share)
         return NULL;
     index->node = (void *)area;
 
-    struct hot_header *header =
-        share_memory("jitc-hot", area + page_bytes(), size, F_SEAL_FUTURE_WRITE, &index->fds[0]);
-    index->hot.hits = share_memory("jitc-hits", NULL, hot_counters_bytes(slots), 0, &index->fds[1]);
-    if (!header || !index->hot.hits)
+    struct hot_header *header = share_memory("jitc-hot", area + page_bytes(), size, &index->fds[0]);
+    index->hot.hits = share_memory("jitc-hits", NULL, hot_counters_bytes(slots), &index->fds[1]);
+    if (!header || !index->hot.hits || make_read_only(&index->fds[0]) < 0)
         return NULL;
     header->slot_count = slots;
     header->ring_bytes = ring_bytes;
@@ -163,17 +172,40 @@ bool hot_index_harvest(void)
     return any;
 }
 
+static void clear(struct user *user)
+{
+    struct hot_index *index = user->hot;
+    const struct hot *hot = &index->hot;
+    harvest(user);
+    index->head = ALIGN_UP(index->head, hot->ring_bytes);
+    atomic_store(&hot->header->tail, index->head);
+
+    /* Removed pages read as zeros, in every client too. The header's own page must stay. */
+    size_t kept = page_bytes() - HOT_HEADER_BYTES;
+    memset((void *)hot->slots, 0, kept);
+    madvise((char *)hot->slots + kept,
+            hot_index_bytes(hot->slot_count, hot->ring_bytes) - page_bytes(), MADV_REMOVE);
+    madvise((void *)hot->hits, hot_counters_bytes(hot->slot_count), MADV_REMOVE);
+}
+
+void hot_index_clear(uint32_t uid)
+{
+    FOR_EACH_USER (user)
+        if (user->hot && user_matches(user, uid))
+            clear(user);
+}
+
 static void withdraw(struct user *user)
 {
-    harvest(user);
+    clear(user);
     index_free(MOVE(user->hot));
     index_count--;
 }
 
-void hot_index_withdraw(uint32_t uid)
+void hot_index_withdraw(void)
 {
     FOR_EACH_USER (user)
-        if (user->hot && user_matches(user, uid))
+        if (user->hot)
             withdraw(user);
 }
 
@@ -240,14 +272,9 @@ static uint64_t reserve(struct user *user, uint64_t size)
     return position;
 }
 
-/* The slot of the same variant, else a free one, else the bucket's oldest. */
+/* A free slot, else the bucket's oldest. */
 static uint32_t choose_slot(const struct hot *hot, const struct hot_entry *entry)
 {
-    struct hot_item item;
-    for (unsigned way = 0; hot_find(hot, &entry->key, &way, &item);)
-        if (digest_equal(&item.entry.variant, &entry->variant))
-            return item.entry.slot;
-
     uint32_t first = hot_bucket(hot, &entry->key);
     uint32_t oldest = first;
     for (uint32_t slot = first; slot < first + HOT_WAYS; slot++) {
@@ -259,6 +286,28 @@ static uint32_t choose_slot(const struct hot *hot, const struct hot_entry *entry
     return oldest;
 }
 
+static void encode_files(const struct file_list *files, struct buffer *out)
+{
+    if (files->count > 0)
+        schema_encode(&file_list_schema, files, out);
+}
+
+static bool has_encoded(struct user *user, const struct digest *key, const struct buffer *files)
+{
+    struct hot_item item;
+    for (unsigned way = 0; hot_index_find(user, key, &way, &item);)
+        if (span_equal(item.files, buffer_span(files)))
+            return true;
+    return false;
+}
+
+bool hot_index_has(struct user *user, const struct digest *key, const struct file_list *files)
+{
+    CLEANUP(buffer_free) struct buffer encoded = { 0 };
+    encode_files(files, &encoded);
+    return has_encoded(user, key, &encoded);
+}
+
 void hot_index_add(struct user *user, const struct entry *entry)
 {
     if (!index_of(user))
@@ -266,8 +315,7 @@ void hot_index_add(struct user *user, const struct entry *entry)
     const struct hot *hot = &user->hot->hot;
 
     CLEANUP(buffer_free) struct buffer files = { 0 };
-    if (entry->files.count > 0)
-        schema_encode(&file_list_schema, &entry->files, &files);
+    encode_files(&entry->files, &files);
     struct hot_entry header = {
         .key = entry->key,
         .variant = file_list_digest(&entry->files),
@@ -277,10 +325,9 @@ void hot_index_add(struct user *user, const struct entry *entry)
         .record_size = (uint32_t)entry->record.size,
     };
     uint64_t size = hot_entry_bytes(&header);
-    if (files.failed || size > hot->ring_bytes / LARGEST_SHARE_OF_RING) {
-        hot_index_remove(user, &entry->key);
+    if (files.failed || size > hot->ring_bytes / LARGEST_SHARE_OF_RING ||
+        has_encoded(user, &entry->key, &files))
         return;
-    }
 
     uint64_t position = reserve(user, size);
     header.slot = choose_slot(hot, &header);
@@ -296,14 +343,29 @@ void hot_index_add(struct user *user, const struct entry *entry)
 bool hot_index_find(struct user *user, const struct digest *key, unsigned *way,
                     struct hot_item *ret_item)
 {
-    return user->hot && hot_find(&user->hot->hot, key, way, ret_item);
+    return user->hot && hot_find(&user->hot->hot, key, way, ret_item) &&
+           hot_holds(&user->hot->hot, ret_item);
 }
 
-void hot_index_remove(struct user *user, const struct digest *key)
+int hot_index_read(const struct hot_item *item, struct arena *arena, struct entry *ret_entry)
+{
+    *ret_entry = (struct entry){
+        .key = item->entry.key,
+        .target = item->target,
+        .compile_us = item->entry.compile_us,
+        .record = item->record,
+    };
+    return item->files.size > 0
+               ? schema_decode(&file_list_schema, item->files, arena, &ret_entry->files)
+               : 0;
+}
+
+void hot_index_remove(struct user *user, const struct digest *key, const struct digest *variant)
 {
     struct hot_item item;
     for (unsigned way = 0; hot_index_find(user, key, &way, &item);)
-        clear_slot(user, item.entry.slot);
+        if (!variant || digest_equal(&item.entry.variant, variant))
+            clear_slot(user, item.entry.slot);
 }
 
 const int *hot_index_fds(struct user *user)

@@ -5,19 +5,29 @@
 #include "proto/channel.h"
 #include "proto/hot.h"
 
-/* Adds @entry, in place of the one with its files. One too large for the index is left out. */
+/* Adds @entry, unless it is too large or is there already. A variant can be there several times,
+ * with the stamps of different copies of its files. */
 void hot_index_add(struct user *user, const struct entry *entry);
-void hot_index_remove(struct user *user, const struct digest *key);
+bool hot_index_has(struct user *user, const struct digest *key, const struct file_list *files);
+
+/* Removes one variant of @key, or all if @variant is NULL. */
+void hot_index_remove(struct user *user, const struct digest *key, const struct digest *variant);
 
 /* As hot_find(). The item lasts until the next change to an index. */
 bool hot_index_find(struct user *user, const struct digest *key, unsigned *way,
                     struct hot_item *ret_item);
 
+/* Makes an entry that points into @item and @arena. */
+int hot_index_read(const struct hot_item *item, struct arena *arena, struct entry *ret_entry);
+
 /* The descriptors for a client to map, or NULL. */
 const int *hot_index_fds(struct user *user);
 
-/* Stops the indexes of @uid, which may be UID_ALL, from serving, and lets go of their memory. */
-void hot_index_withdraw(uint32_t uid);
+/* Empties the indexes of @uid, which may be UID_ALL, and gives back their memory. */
+void hot_index_clear(uint32_t uid);
+
+/* Ends every index; clients must ask for a new one. */
+void hot_index_withdraw(void);
 
 /* Lets clients serve themselves for the next HOT_VALIDITY_US, or stops them now. */
 void hot_index_vouch(bool toolchain_is_current);

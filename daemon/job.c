@@ -7,6 +7,7 @@
 #include <utlist.h>
 
 #define TICK_US (50 * US_PER_MS)
+#define SUCCESSORS_TRIED 32
 
 /* How long a leader may owe a reply while others wait. It doubles each time that it runs out, so
  * that a file system that is slow for everyone still gets its files read. */
@@ -60,12 +61,13 @@ void job_finish(struct job *job, struct outcome *outcome, bool is_for_all)
         request_wait_in(request, NULL);
         if (request == leader && is_lease) {
             request_free(request);
-        } else if (request == leader && outcome) {
+        } else if (request == leader) {
             request->compiled = true;
             request_offer(request, outcome, read_leaders_files);
-        } else if (outcome && is_for_all) {
+        } else if (is_for_all) {
             request_offer(request, outcome, false);
         } else {
+            request->alone = true;
             request_advance(request);
         }
     }
@@ -79,24 +81,16 @@ void job_refuse(struct job *job, int code, const char *text)
         request_fail(waiters, code, text);
 }
 
-static struct request *find_successor(const struct job *job)
+/* Looks at a few waiters, and sends those that will not do to the back: there may be thousands. */
+static struct request *find_successor(struct job *job)
 {
-    struct request *request;
-    DL_FOREACH (job->waiters, request)
+    for (int i = 0; i < SUCCESSORS_TRIED && job->waiters; i++) {
+        struct request *request = job->waiters;
         if (request != job->leader && !request->session->stalled)
-            break;
-    return request;
-}
-
-static void take_input(struct job *job)
-{
-    struct request *request;
-    DL_FOREACH (job->waiters, request) {
-        if (job->input)
-            break;
-        if (request->input)
-            job->input = input_ref(request->input);
+            return request;
+        request_wait_in(request, &job->waiters);
     }
+    return NULL;
 }
 
 static void grant_lease(struct job *job)
@@ -129,7 +123,6 @@ void job_proceed(struct job *job)
         job_free(job, NULL);
         return;
     }
-    take_input(job);
 
     struct request *successor =
         !job->leader || job_leader_is_stalled(job) ? find_successor(job) : NULL;
@@ -143,6 +136,13 @@ void job_proceed(struct job *job)
     bool is_unstarted = job->state == JOB_PARKED || job->state == JOB_ASKING;
     if (is_unstarted && job->input && !job_leader_is_stalled(job))
         scheduler_add(job);
+}
+
+void job_take_input(struct job *job, struct input *input)
+{
+    if (input && !job->input)
+        job->input = input_ref(input);
+    job_proceed(job);
 }
 
 void job_restart(struct job *job)
@@ -201,7 +201,10 @@ static void tick(UNUSED uv_timer_t *timer)
 
 static struct job *job_new(struct topic *topic)
 {
+    static uint64_t last_number;
+
     struct job *job = NEW(struct job);
+    job->number = ++last_number;
     job->topic = topic_ref(topic);
     job->user = topic->user;
     job->started_us = job->since_us = now_us();
@@ -216,16 +219,17 @@ void job_join(struct request *request)
 {
     struct topic *topic = request->topic;
     bool is_lease = request->mode == GET_BLOB_OR_LEASE;
+    bool is_shared = request->mode != GET_COMPILE_AFRESH && !request->alone;
     if (!is_lease && toolchain_state() == TOOLCHAIN_ABSENT) {
         request_fail(request, JITC_ERROR_TOOLCHAIN, toolchain_complaint());
         return;
     }
 
     /* Someone is waiting now, and a worker that has been made idle cannot be raised again. */
-    if (topic->job && topic->job->rebuild)
+    if (topic->job && topic->job->rebuild && is_shared)
         job_free(topic->job, NULL);
 
-    struct job *job = request->mode == GET_COMPILE_AFRESH ? NULL : topic->job;
+    struct job *job = is_shared ? topic->job : NULL;
     if (job && job->is_lease != is_lease) {
         request_fail(request, JITC_ERROR_PROTOCOL, "one key stands for both a blob and a compile");
         return;
@@ -235,7 +239,7 @@ void job_join(struct request *request)
         job->afresh = request->mode == GET_COMPILE_AFRESH;
         job->is_lease = is_lease;
         job->priority = request->priority;
-        if (!job->afresh)
+        if (is_shared)
             topic->job = job;
     }
 
@@ -244,7 +248,7 @@ void job_join(struct request *request)
     request->job = job;
     request_wait_in(request, &job->waiters);
     scheduler_raise(job, request->priority);
-    job_proceed(job);
+    job_take_input(job, request->input);
 }
 
 void job_leave(struct job *job, struct request *request)

@@ -47,7 +47,8 @@ struct job {
     /* scheduler.c */
     int32_t priority;
     bool holds_slot;
-    struct job *queue_prev, *queue_next;
+    uint64_t number; /* in the order of arrival */
+    size_t place;    /* in its user's queue */
 };
 
 extern struct job *all_jobs;
@@ -55,6 +56,7 @@ extern struct job *all_jobs;
 /* Adds @request to the job for its key, starting one if there is none. */
 void job_join(struct request *request);
 void job_leave(struct job *job, struct request *request);
+void job_take_input(struct job *job, struct input *input);
 void job_start_rebuild(struct topic *topic, const struct rebuild *rebuild);
 
 /* Does whatever the job's state now allows. It may end the job. */
@@ -65,8 +67,8 @@ void job_set_state(struct job *job, enum job_state state);
 /* Drops the compile under way, to start again from the source. */
 void job_restart(struct job *job);
 
-/* Ends the job. The leader gets @outcome, which may be NULL; the other waiters are offered it if
- * @is_for_all, and otherwise try again. */
+/* Ends the job. The leader gets @outcome; the other waiters are offered it if
+ * @is_for_all, and otherwise each compile for themselves. */
 void job_finish(struct job *job, struct outcome *outcome, bool is_for_all);
 
 /* Ends the job with an error for all. */

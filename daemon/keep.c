@@ -56,7 +56,7 @@ static void written(struct disk_task *task)
     if (keeping->change.result < 0)
         usage_count(user, entry->target, "unstored", 1);
     if (keeping->change.result == -EBADMSG)
-        hot_index_remove(user, &entry->key);
+        hot_index_remove(user, &entry->key, NULL);
     else
         sharing_publish(keeping->topic, &keeping->outcome->entry);
     if (keeping->miss_reason)
@@ -74,8 +74,12 @@ static void written(struct disk_task *task)
 
 void keep_entry(struct topic *topic, struct outcome *outcome, const struct keep_options *options)
 {
-    if (toolchain_accepts(&outcome->entry.toolchain))
-        topic_learn(topic, outcome);
+    if (toolchain_accepts(&outcome->entry.toolchain)) {
+        topic_remember(topic, outcome);
+        hot_index_remove(topic->user, &topic->key, &outcome->variant);
+        if (!options || !options->is_import)
+            hot_index_add(topic->user, &outcome->entry);
+    }
 
     struct keeping *keeping = NEW(struct keeping);
     *keeping = (struct keeping){

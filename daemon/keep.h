@@ -11,6 +11,7 @@ struct keep_options {
     struct input *input;
     struct inclusions *inclusions;
     const char *miss_reason; /* counted once it is stored; "miss.new" may then be made more exact */
+    bool is_import;          /* nobody is using it yet, so it stays out of the hot index */
 };
 
 /* @options may be NULL. */

@@ -20,13 +20,16 @@
 
 static int listen_fd = -1;
 static int lock_fd = -1;
-static char path[PATH_MAX]; /* empty if the socket is systemd's */
+static char path[PATH_MAX];
+static ino_t own_inode; /* 0 if the socket is systemd's */
+static uv_fs_event_t watcher;
+static void (*report_lost)(void);
 static uv_poll_t poller;
 static uv_timer_t pause_timer;
 
-const char *listener_name(void)
+const char *listener_path(void)
 {
-    return *path ? path : "systemd's socket";
+    return path;
 }
 
 static void on_connection(uv_poll_t *poll, int status, int events);
@@ -79,42 +82,93 @@ static int take_lock(const struct sockaddr_un *address)
     return someone_listens(address) ? -EADDRINUSE : 0;
 }
 
-static int bind_own(const struct sockaddr_un *address)
+/* Clients trust only their own user's daemon and root's. */
+static bool is_for_everyone(void)
 {
-    char folder[PATH_MAX];
-    path_folder(path, folder);
-    if (config.socket && mkdir(folder, 0700) == 0 && geteuid() == 0 && !config.detach)
-        chmod(folder, 0755);
-    int r = config.socket ? 0 : socket_check_user_folder(path, true);
-    if (r == 0)
-        r = take_lock(address);
-    if (r < 0)
-        return r;
-
-    struct stat status;
-    if (lstat(path, &status) == 0 && !S_ISSOCK(status.st_mode))
-        return -EEXIST;
-    unlink(path);
-
-    /* Clients trust only their own user's daemon and root's, so only root's is for everyone. */
-    listen_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (listen_fd < 0)
-        return negative_errno();
-    mode_t mask = umask(geteuid() == 0 && !config.detach ? 0111 : 0177);
-    r = bind(listen_fd, (const struct sockaddr *)address, sizeof(*address));
-    umask(mask);
-    return r < 0 || listen(listen_fd, SOMAXCONN) < 0 ? negative_errno() : 0;
+    return geteuid() == 0 && !config.detach;
 }
 
-static int open_own(void)
+static int make_folder(void)
+{
+    if (!config.socket)
+        return socket_check_user_folder(path, true);
+
+    char folder[PATH_MAX];
+    path_folder(path, folder);
+    if (mkdir(folder, 0700) == 0 && is_for_everyone())
+        chmod(folder, 0755);
+    return 0;
+}
+
+/* Takes the lock, and removes a stale socket or a link to one. */
+static int claim_path(struct sockaddr_un *ret_address)
 {
     if (config.socket)
         snprintf(path, sizeof(path), "%s", config.socket);
     else
         socket_user_path(path);
+    int r = socket_address(path, ret_address) ?: make_folder() ?: take_lock(ret_address);
+    if (r < 0)
+        return r;
 
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISSOCK(status.st_mode))
+        return -EEXIST;
+    unlink(path);
+    return 0;
+}
+
+bool listener_forward_to(const char *other)
+{
+    struct sockaddr_un theirs, ours;
+    struct stat status;
+    if (stat(other, &status) < 0 || status.st_uid != geteuid() ||
+        socket_address(other, &theirs) < 0 || !someone_listens(&theirs))
+        return false;
+
+    int r = claim_path(&ours);
+    bool forwarded = r == -EADDRINUSE || (r == 0 && symlink(other, path) == 0);
+    closep(&lock_fd);
+    return forwarded;
+}
+
+static bool is_still_ours(void)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && status.st_ino == own_inode;
+}
+
+static void on_socket_changed(UNUSED uv_fs_event_t *handle, UNUSED const char *name,
+                              UNUSED int events, UNUSED int status)
+{
+    if (is_still_ours())
+        return;
+    log_info("stopping, since %s has been removed", path);
+    report_lost();
+}
+
+static int bind_own(const struct sockaddr_un *address)
+{
+    listen_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (listen_fd < 0)
+        return negative_errno();
+    mode_t mask = umask(is_for_everyone() ? 0111 : 0177);
+    int r = bind(listen_fd, (const struct sockaddr *)address, sizeof(*address));
+    umask(mask);
+    struct stat status;
+    if (r < 0 || listen(listen_fd, SOMAXCONN) < 0 || lstat(path, &status) < 0)
+        return negative_errno();
+
+    own_inode = status.st_ino;
+    uv_fs_event_init(uv_default_loop(), &watcher);
+    uv_fs_event_start(&watcher, on_socket_changed, path, 0);
+    return 0;
+}
+
+static int open_own(void)
+{
     struct sockaddr_un address;
-    int r = socket_address(path, &address) ?: bind_own(&address);
+    int r = claim_path(&address) ?: bind_own(&address);
     if (r == -ENAMETOOLONG)
         log_error("the socket path is %zu bytes long; the limit is %zu: %s", strlen(path),
                   SOCKET_PATH_MAX, path);
@@ -135,11 +189,15 @@ static int take_systemds(int count)
         return -EINVAL;
     }
     listen_fd = SD_LISTEN_FDS_START;
+    struct sockaddr_un address = { 0 };
+    getsockname(listen_fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) - 1 });
+    snprintf(path, sizeof(path), "%s", address.sun_path);
     return 0;
 }
 
-int listener_open(void)
+int listener_open(void (*on_lost)(void))
 {
+    report_lost = on_lost;
     int passed = sd_listen_fds(1);
     int r = passed > 0 ? take_systemds(passed) : open_own();
     if (r == 0)
@@ -157,8 +215,10 @@ static void on_closed(UNUSED uv_handle_t *handle)
 
 void listener_close(void)
 {
-    if (*path)
+    if (own_inode && is_still_ours())
         unlink(path);
+    if (own_inode)
+        uv_close((uv_handle_t *)&watcher, NULL);
     loop_stop_timer(&pause_timer);
     uv_close((uv_handle_t *)&poller, on_closed);
 }

@@ -6,7 +6,9 @@
 #include "daemon/job.h"
 #include "daemon/listener.h"
 #include "daemon/rebuild.h"
+#include "daemon/resources.h"
 #include "daemon/scheduler.h"
+#include "daemon/signpost.h"
 #include "daemon/toolchain.h"
 #include "daemon/upkeep.h"
 #include "daemon/worker.h"
@@ -66,11 +68,7 @@ static void prepare_process(void)
     mallopt(M_MMAP_THRESHOLD, 4 * MIB);
     mallopt(M_TRIM_THRESHOLD, 16 * MIB);
 
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    resources_raise_limit(RLIMIT_NOFILE);
 }
 
 /* Clients lose their connections and ask again, of the next daemon. */
@@ -120,7 +118,7 @@ static void on_toolchain_settled(void)
 
 static void on_entry_removed(uint32_t uid, const struct digest *key)
 {
-    hot_index_remove(user_get(uid), key);
+    hot_index_remove(user_get(uid), key, NULL);
 }
 
 /* Not at once: a program that starts the daemon to load its kernels needs the cores for that. */
@@ -135,7 +133,7 @@ static void finish_writes(void)
 {
     while (!disk_is_idle())
         loop_run_once();
-    hot_index_withdraw(UID_ALL);
+    hot_index_withdraw();
     usage_flush();
     remote_close();
     while (loop_run_once())
@@ -148,6 +146,8 @@ int main(int argc, char **argv)
     log_init(LOG_INFO);
     config_load(argc, argv);
     log_init(config.log_priority);
+    if (config.detach && signpost_follow())
+        return EXIT_SUCCESS;
     int ready_fd = config.detach ? detach() : -1;
     prepare_process();
     loop_init();
@@ -157,15 +157,16 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     if (disk_open(on_entry_removed) < 0)
         return EXIT_SERVICE;
-    if (listener_open() < 0) {
+    if (listener_open(stop) < 0) {
         disk_close();
         return EXIT_SERVICE;
     }
+    signpost_leave(store_directory(the_store), listener_path());
     toolchain_open(on_toolchain_settled);
     upkeep_start(stop);
     loop_start_timer(&warm_up_timer, warm_up, WARM_UP_AFTER_US, 0);
 
-    log_info("listening at %s, with the store in %s", listener_name(), store_directory(the_store));
+    log_info("listening at %s, with the store in %s", listener_path(), store_directory(the_store));
     sd_notify(0, "READY=1");
     if (ready_fd >= 0)
         release_parent(ready_fd);

@@ -3,6 +3,15 @@
 #include "daemon/loop.h"
 #include "proto/record.h"
 
+static size_t size_of(const struct entry *entry)
+{
+    size_t size =
+        KIB + entry->record.size + strlen(entry->name ?: "") + strlen(entry->options ?: "");
+    for (size_t i = 0; i < entry->files.count; i++)
+        size += sizeof(struct file_ref) + strlen(entry->files.files[i].path);
+    return size;
+}
+
 struct outcome *outcome_adopt(struct user *user, const struct entry *entry, enum hit_source source,
                               struct arena *arena)
 {
@@ -17,8 +26,7 @@ struct outcome *outcome_adopt(struct user *user, const struct entry *entry, enum
     };
     *arena = (struct arena){ 0 };
     outcome->entry.uid = user->uid;
-    user_hold(user, &outcome->held_bytes,
-              entry->record.size + entry->files.count * sizeof(struct file_ref));
+    user_hold(user, &outcome->held_bytes, size_of(entry));
     return outcome;
 }
 

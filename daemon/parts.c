@@ -84,9 +84,24 @@ int parts_find(struct parts *parts, struct user *user, const struct part_list *w
     for (size_t i = 0; i < wanted->count; i++)
         lookup->list.parts[i].key = wanted->parts[i].key;
 
-    disk_find(&lookup->task);
+    disk_find_parts(&lookup->task);
     parts->lookup = MOVE(lookup);
+    parts_watch(parts);
     return 0;
+}
+
+void parts_watch(struct parts *parts)
+{
+    if (!parts->lookup || !disk_is_stuck())
+        return;
+
+    /* The lookup's list is being filled in on another thread; only its keys are safe to read. */
+    struct parts_lookup *lookup = MOVE(parts->lookup);
+    CLEANUP(freep) struct part *none = must_allocate((lookup->list.count + 1) * sizeof(*none));
+    for (size_t i = 0; i < lookup->list.count; i++)
+        none[i].key = lookup->list.parts[i].key;
+    lookup->owner = NULL;
+    peer_send(lookup->asker, MESSAGE_PARTS, 0, &(struct part_list){ none, lookup->list.count });
 }
 
 static void write_free(struct disk_task *task)

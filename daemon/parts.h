@@ -16,6 +16,9 @@ struct parts {
 int parts_find(struct parts *parts, struct user *user, const struct part_list *wanted,
                struct peer *asker);
 
+/* Answers that there are none, if the disk does not. */
+void parts_watch(struct parts *parts);
+
 /* New parts wait here, since only those of a compile that ends well can be believed. */
 void parts_add(struct parts *parts, const struct part_list *made);
 void parts_keep(struct parts *parts, const struct user *user, const char *target);

@@ -38,7 +38,10 @@ static void watch(struct peer *peer, bool for_frames)
 static void take_turn(struct deferred *turn)
 {
     struct peer *peer = CONTAINER_OF(turn, struct peer, turn);
+    size_t unsent = channel_unsent(&peer->channel);
     int sent = channel_flush(&peer->channel);
+    if (unsent == 0 || channel_unsent(&peer->channel) < unsent)
+        peer->sent_us = now_us();
     int r = deliver_frames(peer);
     if (peer->closing)
         return;
@@ -112,4 +115,15 @@ void peer_send_as(struct peer *peer, uint16_t type, uint32_t id, const struct sc
 void peer_send(struct peer *peer, enum message_type type, uint32_t id, const void *body)
 {
     peer_send_as(peer, (uint16_t)type, id, message_schema(type), body);
+}
+
+void peer_send_lending(struct peer *peer, enum message_type type, uint32_t id, const void *body,
+                       struct loan *loan)
+{
+    if (peer->closing || peer->failure) {
+        loan->give_back(loan);
+        return;
+    }
+    peer->failure = channel_queue_lending(&peer->channel, type, id, body, loan);
+    peer_wake(peer);
 }

@@ -25,6 +25,7 @@ struct peer {
     uv_poll_t poll;
     int events;
     struct deferred turn;
+    uint64_t sent_us; /* when the socket last took bytes, or had none waiting */
     int failure;
     bool closing;
 };
@@ -38,4 +39,6 @@ void peer_close(struct peer *peer);
 void peer_send(struct peer *peer, enum message_type type, uint32_t id, const void *body);
 void peer_send_as(struct peer *peer, uint16_t type, uint32_t id, const struct schema *schema,
                   const void *body);
+void peer_send_lending(struct peer *peer, enum message_type type, uint32_t id, const void *body,
+                       struct loan *loan);
 void peer_wake(struct peer *peer);

@@ -60,10 +60,13 @@ static int keep(struct user *user, struct entry *entry, const char **ret_problem
     *ret_problem = "the daemon is out of memory";
     if (!outcome)
         return -ENOMEM;
-    keep_entry(topic, outcome, &(struct keep_options){ .input = input, .inclusions = &inclusions });
 
     /* An imported blob has a creation time; a driver's own has yet to get one. */
-    if (entry->kind == ENTRY_BLOB && entry->compile_us > 0 && entry->created == 0) {
+    bool is_import = entry->kind != ENTRY_BLOB || entry->created != 0;
+    keep_entry(topic, outcome,
+               &(struct keep_options){
+                   .input = input, .inclusions = &inclusions, .is_import = is_import });
+    if (!is_import && entry->compile_us > 0) {
         usage_count(user, entry->target, "compiles", 1);
         usage_count(user, entry->target, "compile_us", entry->compile_us);
     }

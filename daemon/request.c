@@ -1,5 +1,6 @@
 #include "daemon/request.h"
 
+#include "daemon/disk.h"
 #include "daemon/hot_index.h"
 #include "daemon/job.h"
 #include "daemon/sharing.h"
@@ -7,6 +8,17 @@
 
 #include <sys/param.h>
 #include <utlist.h>
+
+/* A record this large is sent from its outcome, not copied for each client. */
+#define LENT_RECORD_BYTES (8 * KIB)
+/* One this large is copied out of the hot index once, for all who ask while it is being sent. */
+#define SHARED_RECORD_BYTES (1 * MIB)
+
+struct record_loan {
+    struct loan loan;
+    struct outcome *outcome;
+    struct topic *topic;
+};
 
 static struct request *awaiting_toolchain;
 
@@ -67,7 +79,28 @@ static void conclude(struct request *request)
     request_free(request);
 }
 
-static void send_offer(struct request *request, struct answer_message *answer,
+static void take_back(struct loan *loan)
+{
+    struct record_loan *lent = CONTAINER_OF(loan, struct record_loan, loan);
+    outcome_unref(lent->outcome);
+    topic_unref(lent->topic);
+    free(lent);
+}
+
+static struct loan *lend_record(struct topic *topic, struct outcome *outcome)
+{
+    if (outcome->entry.record.size < LENT_RECORD_BYTES)
+        return NULL;
+    struct record_loan *lent = NEW(struct record_loan);
+    *lent = (struct record_loan){
+        .loan = { .bytes = outcome->entry.record, .give_back = take_back },
+        .outcome = outcome_ref(outcome),
+        .topic = topic_ref(topic),
+    };
+    return &lent->loan;
+}
+
+static void send_offer(struct request *request, struct answer_message *answer, struct loan *loan,
                        const struct digest *variant, enum hit_source source, bool is_final)
 {
     answer->hit = !request->compiled;
@@ -77,16 +110,16 @@ static void send_offer(struct request *request, struct answer_message *answer,
 
     if (is_final || answer->files.count == 0) {
         answer->files = (struct file_list){ 0 };
-        session_send(request->session, MESSAGE_ANSWER, request->id, answer);
+        session_send_lending(request->session, MESSAGE_ANSWER, request->id, answer, loan);
         conclude(request);
         return;
     }
     request->tried[request->tried_count++ % REQUEST_TRIED] = *variant;
     request->awaits_verdict = true;
-    session_send(request->session, MESSAGE_OFFER, request->id, answer);
+    session_send_lending(request->session, MESSAGE_OFFER, request->id, answer, loan);
 }
 
-void request_offer(struct request *request, const struct outcome *outcome, bool is_final)
+void request_offer(struct request *request, struct outcome *outcome, bool is_final)
 {
     struct answer_message answer = {
         .compile_us = outcome->entry.compile_us,
@@ -94,7 +127,8 @@ void request_offer(struct request *request, const struct outcome *outcome, bool 
         .record = outcome->entry.record,
         .failure = outcome->failure,
     };
-    send_offer(request, &answer, &outcome->variant, outcome->source, is_final);
+    send_offer(request, &answer, lend_record(request->topic, outcome), &outcome->variant,
+               outcome->source, is_final);
 }
 
 static bool was_tried(const struct request *request, const struct digest *variant)
@@ -119,17 +153,27 @@ static bool offer_known(struct request *request)
 
 static bool offer_hot(struct request *request)
 {
+    struct topic *topic = request->topic;
     struct hot_item item;
-    for (unsigned way = 0;
-         hot_index_find(request->topic->user, &request->topic->key, &way, &item);) {
+    for (unsigned way = 0; hot_index_find(topic->user, &topic->key, &way, &item);) {
         CLEANUP(arena_free) struct arena arena = { 0 };
-        struct answer_message answer = { .compile_us = item.entry.compile_us,
-                                         .record = item.record };
-        if (was_tried(request, &item.entry.variant) ||
-            (item.files.size > 0 &&
-             schema_decode(&file_list_schema, item.files, &arena, &answer.files) < 0))
+        struct entry entry;
+        if (was_tried(request, &item.entry.variant) || hot_index_read(&item, &arena, &entry) < 0)
             continue;
-        send_offer(request, &answer, &item.entry.variant, HIT_MEMORY, false);
+
+        CLEANUP(outcome_unrefp)
+        struct outcome *outcome = entry.record.size >= SHARED_RECORD_BYTES
+                                      ? outcome_new(topic->user, &entry, HIT_MEMORY)
+                                      : NULL;
+        if (outcome) {
+            topic_remember(topic, outcome);
+            request_offer(request, outcome, false);
+        } else {
+            struct answer_message answer = { .compile_us = entry.compile_us,
+                                             .files = entry.files,
+                                             .record = entry.record };
+            send_offer(request, &answer, NULL, &item.entry.variant, HIT_MEMORY, false);
+        }
         return true;
     }
     return false;
@@ -141,7 +185,7 @@ static bool try_caches(struct request *request)
     struct topic *topic = request->topic;
     if (offer_known(request) || offer_hot(request))
         return true;
-    if (!topic->looked_up) {
+    if (!topic->looked_up && !disk_is_stuck()) {
         request_wait_in(request, &topic->readers);
         topic_look_up(topic);
         return true;
@@ -230,6 +274,6 @@ int request_take_input(struct request *request, struct frame *frame)
         return 0;
     }
     if (request->job)
-        job_proceed(request->job);
+        job_take_input(request->job, request->input);
     return 0;
 }

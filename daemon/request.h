@@ -28,6 +28,7 @@ struct request {
 
     struct job *job;
     struct input *input; /* once the client has sent it */
+    bool alone;          /* its result cannot be shared, so it does not wait for others' compiles */
     bool compiled;       /* a compile was counted as its miss */
 
     struct {
@@ -49,7 +50,7 @@ void request_free(struct request *request);
 void request_fail(struct request *request, int code, const char *text);
 
 /* Sends @outcome: as the answer if @is_final or it depends on no file, else as an offer. */
-void request_offer(struct request *request, const struct outcome *outcome, bool is_final);
+void request_offer(struct request *request, struct outcome *outcome, bool is_final);
 
 /* Takes the next step towards an answer. */
 void request_advance(struct request *request);

@@ -3,8 +3,10 @@
 #include "proto/buffer.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <uv.h>
 
 /* Reads up to two numbers. "max" and a missing file both leave zeros. */
@@ -36,6 +38,24 @@ void resources_apply_cgroup(struct resources *resources, const char *root, const
         if (memory[0] > 0)
             resources->memory_bytes = MIN(resources->memory_bytes, memory[0]);
     }
+}
+
+void resources_raise_limit(int resource)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0)
+        setrlimit(resource, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+void resources_shed_inherited(void)
+{
+    cpu_set_t every_cpu;
+    memset(&every_cpu, 0xff, sizeof(every_cpu));
+    sched_setaffinity(0, sizeof(every_cpu), &every_cpu);
+
+    static const int limits[] = { RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE };
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        resources_raise_limit(limits[i]);
 }
 
 struct resources resources_measure(void)

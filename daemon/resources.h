@@ -8,6 +8,13 @@ struct resources {
     uint64_t memory_bytes;
 };
 
+/* Raises one of the process's soft limits to its hard one. */
+void resources_raise_limit(int resource);
+
+/* Sheds the CPU mask and the soft limits of whoever started the daemon, such as one pinned rank of
+ * an MPI job. Its cgroup still applies. */
+void resources_shed_inherited(void);
+
 struct resources resources_measure(void);
 
 /* Lowers @resources to the limits of the cgroup v2 @group, such as "/system.slice/jitcd.service",

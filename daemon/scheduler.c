@@ -13,17 +13,13 @@ static uint64_t last_turn;
 
 static void enqueue(struct job *job)
 {
-    struct job *head = job->user->queue;
-    struct job *before = head ? head->queue_prev : NULL;
-    while (before && before->priority < job->priority)
-        before = before == head ? NULL : before->queue_prev;
-    DL_APPEND_ELEM2(job->user->queue, before, job, queue_prev, queue_next);
+    job_queue_add(&job->user->queue, job);
     queued++;
 }
 
 static void dequeue(struct job *job)
 {
-    DL_DELETE2(job->user->queue, job, queue_prev, queue_next);
+    job_queue_remove(&job->user->queue, job);
     queued--;
 }
 
@@ -82,9 +78,10 @@ static struct user *next_user(void)
     struct user *best = NULL;
     uint64_t active = 0;
     FOR_EACH_USER (user) {
-        active += user->queue || user->slots > 0;
-        if (user->queue && (!best || user->slots < best->slots ||
-                            (user->slots == best->slots && user->last_turn < best->last_turn)))
+        active += user->queue.count > 0 || user->slots > 0;
+        if (user->queue.count > 0 &&
+            (!best || user->slots < best->slots ||
+             (user->slots == best->slots && user->last_turn < best->last_turn)))
             best = user;
     }
     if (best && slots_taken >= config.workers && best->slots >= MAX(1, config.workers / active))
@@ -143,8 +140,8 @@ static void run(UNUSED struct deferred *deferred)
     for (struct user *user; (user = next_user());) {
         enum toolchain_state state = toolchain_state();
         if (state == TOOLCHAIN_ABSENT)
-            job_refuse(user->queue, JITC_ERROR_TOOLCHAIN, toolchain_complaint());
-        else if (state == TOOLCHAIN_UNKNOWN || !start(user->queue))
+            job_refuse(job_queue_first(&user->queue), JITC_ERROR_TOOLCHAIN, toolchain_complaint());
+        else if (state == TOOLCHAIN_UNKNOWN || !start(job_queue_first(&user->queue)))
             return;
     }
 }

@@ -11,6 +11,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 /* Past these, a client's next requests wait in its socket, so it holds little by not reading. */
@@ -18,6 +19,10 @@
 #define LOOKUPS 128
 
 #define KEPT_BUFFER_BYTES (8 * MIB)
+
+/* When a user is over the memory limit, these are the connections that go. */
+#define HOARDED_BYTES (16 * KIB)
+#define NOT_READING_US (2 * US_PER_S)
 
 static struct session *sessions;
 static size_t count;
@@ -39,27 +44,43 @@ void session_unref(struct session *session)
         free(session);
 }
 
+/* A buffer doubles as it grows, so at least half of it has been written to. */
+static size_t resident_bytes(const struct buffer *buffer)
+{
+    return MAX(buffer->size, buffer->capacity / 2);
+}
+
+/* Lent bytes are not counted here: their outcome counts them, once. */
 static void account(struct session *session)
 {
     const struct channel *channel = &session->peer.channel;
     user_hold(session->user, &session->held_bytes,
-              channel->in.size - channel->in_start + channel_unsent(channel));
+              resident_bytes(&channel->in) + resident_bytes(&channel->out));
 }
 
 static bool is_hoarding(const struct session *session)
 {
-    return session->held_bytes > UNSENT_BYTES && user_holds_too_much(session->user);
+    return session->held_bytes > HOARDED_BYTES && user_holds_too_much(session->user);
+}
+
+void session_send_lending(struct session *session, enum message_type type, uint32_t id,
+                          const void *body, struct loan *loan)
+{
+    struct peer *peer = &session->peer;
+    if (channel_unsent(&peer->channel) > UNSENT_BYTES && is_hoarding(session))
+        peer->failure = -EDQUOT;
+    if (loan)
+        peer_send_lending(peer, type, id, body, loan);
+    else
+        peer_send(peer, type, id, body);
+    peer_wake(peer);
+    if (!peer->closing)
+        account(session);
 }
 
 void session_send(struct session *session, enum message_type type, uint32_t id, const void *body)
 {
-    if (session->peer.closing)
-        return;
-    if (channel_unsent(&session->peer.channel) > UNSENT_BYTES && is_hoarding(session))
-        session->peer.failure = -EDQUOT;
-    peer_send(&session->peer, type, id, body);
-    peer_wake(&session->peer);
-    account(session);
+    session_send_lending(session, type, id, body, NULL);
 }
 
 void session_fail(struct session *session, uint32_t id, int code, const char *text)
@@ -89,7 +110,8 @@ void session_count_lookup(struct session *session, int change)
 static int admit(struct peer *peer)
 {
     struct session *session = CONTAINER_OF(peer, struct session, peer);
-    if (peer->channel.in.capacity + peer->channel.out.capacity > KEPT_BUFFER_BYTES)
+    if (peer->channel.in.capacity + peer->channel.out.capacity > KEPT_BUFFER_BYTES ||
+        user_holds_too_much(session->user))
         channel_trim(&peer->channel);
     account(session);
     if (is_hoarding(session))
@@ -167,6 +189,7 @@ static int on_frame(struct peer *peer, struct frame *frame)
 static void session_close(struct session *session)
 {
     peer_close(&session->peer);
+    session->stalled = true; /* so that no job picks another of its requests to lead */
     while (session->requests)
         request_free(session->requests);
     user_hold(session->user, &session->held_bytes, 0);
@@ -241,9 +264,24 @@ void session_close_all(void)
         session_close(sessions);
 }
 
-void session_trim_all(void)
+static void tend(struct session *session)
 {
-    struct session *session;
-    DL_FOREACH (sessions, session)
-        channel_trim(&session->peer.channel);
+    struct peer *peer = &session->peer;
+    channel_trim(&peer->channel);
+    account(session);
+
+    if (channel_unsent(&peer->channel) > 0) {
+        if (user_holds_too_much(session->user) && now_us() - peer->sent_us > NOT_READING_US)
+            dismiss(session, JITC_ERROR_LIMIT, USER_MEMORY_TEXT);
+    } else if (session->lookups >= LOOKUPS) {
+        /* Its own ping is not being read. */
+        session_send(session, MESSAGE_PING, 0, NULL);
+    }
+}
+
+void session_tend_all(void)
+{
+    struct session *session, *next;
+    DL_FOREACH_SAFE (sessions, session, next)
+        tend(session);
 }

@@ -21,14 +21,16 @@ void session_open(int fd);
 void session_close_all(void);
 size_t session_count(void);
 
-/* Gives back the memory of buffers that are empty. */
-void session_trim_all(void);
+/* Each second: frees idle buffers, and drops clients that pin too much by not reading. */
+void session_tend_all(void);
 
 /* A reference keeps the memory. Sending on a closed session does nothing. */
 struct session *session_ref(struct session *session);
 void session_unref(struct session *session);
 
 void session_send(struct session *session, enum message_type type, uint32_t id, const void *body);
+void session_send_lending(struct session *session, enum message_type type, uint32_t id,
+                          const void *body, struct loan *loan);
 void session_fail(struct session *session, uint32_t id, int code, const char *text);
 
 /* Whether the user may have one more conversation. If not, it has been refused. */

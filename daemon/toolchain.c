@@ -161,7 +161,7 @@ bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_start
     /* Also learns of a change that this worker has seen and the daemon has not. */
     toolchain_check();
     if (!stamps_match(&toolchain->files) || !adopt(toolchain)) {
-        toolchain_start_failed("the toolchain's files keep changing", true);
+        toolchain_start_failed("the toolchain's files keep changing", START_UNLUCKY);
         return false;
     }
     current.failed_starts = 0;
@@ -176,23 +176,30 @@ bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_start
     return true;
 }
 
-void toolchain_start_failed(const char *text, bool may_retry)
+void toolchain_start_failed(const char *text, enum start_failure cause)
 {
-    if (may_retry && ++current.failed_starts < MAX_FAILED_STARTS) {
-        if (current.state == TOOLCHAIN_UNKNOWN)
-            loop_defer(&current.settled);
+    /* While the files are as they were, so is the identity, and other workers may well be running.
+     */
+    toolchain_check();
+    if (current.state != TOOLCHAIN_UNKNOWN) {
+        log_debug("a worker did not start: %s", text);
+        return;
+    }
+    if (cause == START_UNLUCKY && ++current.failed_starts < MAX_FAILED_STARTS) {
+        loop_defer(&current.settled);
         return;
     }
 
+    char complaint[sizeof(current.complaint)];
+    snprintf(complaint, sizeof(complaint), "no compiler can be started: %s", text);
+    if (!string_equal(complaint, current.complaint))
+        log_warning("%s", complaint);
+    memcpy(current.complaint, complaint, sizeof(complaint));
     current.failed_starts = 0;
-    snprintf(current.complaint, sizeof(current.complaint),
-             "no compiler can be started, so only cached entries are served: %s", text);
     current.description = (struct toolchain){ 0 };
-    /* Only a compiler that is not there lets other toolchains' entries in, not a busy machine. */
-    struct identities identities =
-        may_retry ? current.identities : (struct identities){ .any = true };
-    if (settle(TOOLCHAIN_ABSENT, &identities) || may_retry)
-        log_warning("%s", current.complaint);
+
+    /* A compiler that is there but broken has an identity, which no entry is known to match. */
+    settle(TOOLCHAIN_ABSENT, &(struct identities){ .any = cause == START_NOT_INSTALLED });
 }
 
 void toolchain_check(void)

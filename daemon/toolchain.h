@@ -43,5 +43,11 @@ const char *toolchain_complaint(void);
 /* A worker's greeting. Returns false if the files have changed since it read them. */
 bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_started_us);
 
-/* A worker died before its greeting. If @may_retry, that may have been bad luck. */
-void toolchain_start_failed(const char *text, bool may_retry);
+enum start_failure {
+    START_UNLUCKY, /* another try may work */
+    START_BROKEN,
+    START_NOT_INSTALLED,
+};
+
+/* A worker did not get as far as its greeting. */
+void toolchain_start_failed(const char *text, enum start_failure cause);

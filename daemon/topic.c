@@ -63,7 +63,7 @@ void topic_unref(struct topic *topic)
 
 void topic_forget(uint32_t uid)
 {
-    hot_index_withdraw(uid);
+    hot_index_clear(uid);
     FOR_EACH_USER (user)
         for (struct topic *topic = user->topics; topic && user_matches(user, uid);
              topic = topic->hh.next)
@@ -84,7 +84,7 @@ bool topic_knows(const struct topic *topic, const struct digest *variant)
     return find_variant(topic, variant) < topic->known_count;
 }
 
-void topic_learn(struct topic *topic, struct outcome *outcome)
+void topic_remember(struct topic *topic, struct outcome *outcome)
 {
     size_t i = find_variant(topic, &outcome->variant);
     if (i == LIMIT_VARIANTS)
@@ -97,7 +97,16 @@ void topic_learn(struct topic *topic, struct outcome *outcome)
     for (; i > 0; i--)
         topic->known[i] = topic->known[i - 1];
     topic->known[0] = outcome_ref(outcome);
-    hot_index_add(topic->user, &outcome->entry);
+}
+
+void topic_give_up_lookups(void)
+{
+    FOR_EACH_USER (user) {
+        /* The lookup's own reference keeps such a topic in the table. */
+        for (struct topic *topic = user->topics; topic; topic = topic->hh.next)
+            if (topic->lookup)
+                request_advance_all(&topic->readers);
+    }
 }
 
 /* A program that loads thousands of entries at start-up seldom asks for them again. Copying them
@@ -191,7 +200,7 @@ static void restamp_in_store(const struct topic *topic, const struct file_list *
         restamp_done(&restamp->task);
 }
 
-static bool find_in_memory(struct topic *topic, const struct digest *variant,
+static bool find_in_memory(struct topic *topic, const struct digest *variant, struct arena *arena,
                            struct entry *ret_entry)
 {
     size_t index = find_variant(topic, variant);
@@ -201,16 +210,9 @@ static bool find_in_memory(struct topic *topic, const struct digest *variant,
     }
 
     struct hot_item item;
-    for (unsigned way = 0; hot_index_find(topic->user, &topic->key, &way, &item);) {
-        *ret_entry = (struct entry){
-            .key = topic->key,
-            .target = item.target,
-            .compile_us = item.entry.compile_us,
-            .record = item.record,
-        };
+    for (unsigned way = 0; hot_index_find(topic->user, &topic->key, &way, &item);)
         if (digest_equal(&item.entry.variant, variant))
-            return true;
-    }
+            return hot_index_read(&item, arena, ret_entry) == 0;
     return false;
 }
 
@@ -222,13 +224,17 @@ void topic_restamp(struct topic *topic, const struct file_list *files)
             return;
 
     struct digest variant = file_list_digest(files);
+    CLEANUP(arena_free) struct arena arena = { 0 };
     struct entry entry;
-    if (!find_in_memory(topic, &variant, &entry))
+    if (hot_index_has(topic->user, &topic->key, files) ||
+        !find_in_memory(topic, &variant, &arena, &entry))
         return;
     entry.files = *files;
     CLEANUP(outcome_unrefp) struct outcome *outcome = outcome_new(topic->user, &entry, HIT_MEMORY);
     if (!outcome)
         return;
-    topic_learn(topic, outcome);
-    restamp_in_store(topic, &outcome->entry.files);
+    topic_remember(topic, outcome);
+    hot_index_add(topic->user, &outcome->entry);
+    if (!disk_is_stuck())
+        restamp_in_store(topic, &outcome->entry.files);
 }

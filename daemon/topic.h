@@ -38,8 +38,11 @@ void topic_look_up(struct topic *topic);
 
 bool topic_knows(const struct topic *topic, const struct digest *variant);
 
-/* Makes @outcome the newest variant, here and in the hot index. */
-void topic_learn(struct topic *topic, struct outcome *outcome);
+/* Lets those go on who wait for a disk that does not answer. */
+void topic_give_up_lookups(void);
+
+/* Makes @outcome the newest variant. */
+void topic_remember(struct topic *topic, struct outcome *outcome);
 
 /* Gives the variant with these files their newer stamps, everywhere. */
 void topic_restamp(struct topic *topic, const struct file_list *files);

@@ -13,13 +13,13 @@
 #define TICK_US (250 * US_PER_MS)
 #define TICKS_PER_SAVE 4
 #define QUIET_TICKS_TO_REST 8
-#define WITHDRAW_AFTER_US (15 * 60 * US_PER_S)
+#define EMPTY_AFTER_US (15 * 60 * US_PER_S)
 
 /* Whoever started the daemon needs time to connect. */
 #define SHORTEST_LIFE_US (2 * US_PER_S)
 
 static uv_timer_t ticker;
-static uv_timer_t withdrawer;
+static uv_timer_t emptier;
 static uv_timer_t exit_timer;
 static uv_timer_t watchdog;
 static void (*exit_when_idle)(void);
@@ -32,9 +32,9 @@ uint64_t upkeep_uptime_us(void)
     return now_us() - started_us;
 }
 
-static void withdraw(UNUSED uv_timer_t *timer)
+static void empty_shared_memory(UNUSED uv_timer_t *timer)
 {
-    hot_index_withdraw(UID_ALL);
+    hot_index_clear(UID_ALL);
     usage_flush();
 }
 
@@ -57,12 +57,20 @@ static void rest(void)
     hot_index_harvest();
     hot_index_rest();
     usage_flush();
-    session_trim_all();
+    session_tend_all();
 
     struct disk_task *task = NEW(struct disk_task);
     *task = (struct disk_task){ .work = give_back_memory, .done = task_free };
     disk_write(task);
-    loop_start_timer(&withdrawer, withdraw, WITHDRAW_AFTER_US, 0);
+    loop_start_timer(&emptier, empty_shared_memory, EMPTY_AFTER_US, 0);
+}
+
+static void each_second(void)
+{
+    usage_flush();
+    session_tend_all();
+    if (disk_is_stuck())
+        topic_give_up_lookups();
 }
 
 static void tick(UNUSED uv_timer_t *timer)
@@ -75,7 +83,7 @@ static void tick(UNUSED uv_timer_t *timer)
     if (++quiet_ticks > QUIET_TICKS_TO_REST && disk_is_idle())
         rest();
     else if (++ticks % TICKS_PER_SAVE == 0)
-        usage_flush();
+        each_second();
 }
 
 static void consider_exit(UNUSED uv_timer_t *timer)
@@ -90,7 +98,7 @@ void upkeep_note_activity(void)
         return;
     quiet_ticks = 0;
     if (!loop_timer_is_running(&ticker)) {
-        loop_stop_timer(&withdrawer);
+        loop_stop_timer(&emptier);
         loop_start_timer(&ticker, tick, 0, TICK_US);
     }
     if (config.idle_exit_us && session_count() == 0)
@@ -120,6 +128,6 @@ void upkeep_stop(void)
 {
     running = false;
     loop_stop_timer(&ticker);
-    loop_stop_timer(&withdrawer);
+    loop_stop_timer(&emptier);
     loop_stop_timer(&exit_timer);
 }

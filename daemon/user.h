@@ -1,7 +1,7 @@
 /* All that the daemon keeps apart for one uid. A user stays until the daemon exits. */
 #pragma once
 
-#include "proto/base.h"
+#include "daemon/job_queue.h"
 
 #include <uthash.h>
 
@@ -20,7 +20,7 @@ struct user {
     struct failure *failures; /* failures.c */
 
     /* scheduler.c */
-    struct job *queue;
+    struct job_queue queue;
     uint64_t slots;
     uint64_t last_turn;
 };

@@ -17,6 +17,7 @@
 #define START_TIMEOUT_US (60 * US_PER_S)
 #define SWEEP_US (500 * US_PER_MS)
 #define LOG_READS_AT_ONCE 16
+#define LOADER_FAILED 127 /* the exit status when a library, such as LLVM, is missing */
 
 static struct worker *workers;
 static size_t count;
@@ -160,7 +161,10 @@ static void bury_if_over(struct worker *worker)
     struct job *job = worker->job;
     worker_retire(worker);
     if (!worker->ready)
-        toolchain_start_failed(buffer_string(&text), from_outside);
+        toolchain_start_failed(buffer_string(&text), from_outside ? START_UNLUCKY
+                                                     : worker->exit_status == LOADER_FAILED
+                                                         ? START_NOT_INSTALLED
+                                                         : START_BROKEN);
     if (job)
         compile_lose_worker(job, code, buffer_string(&text), from_outside);
 }
@@ -203,7 +207,7 @@ static int take_greeting(struct worker *worker, const struct frame *frame)
     if (job && is_current)
         compile_begin(job);
     else if (job)
-        compile_lose_worker(job, 0, NULL, true);
+        compile_lose_worker(job, JITC_ERROR_TOOLCHAIN, "the toolchain keeps changing", true);
     return 0;
 }
 
@@ -317,7 +321,8 @@ static struct worker *spawn(void)
     if (r < 0) {
         CLEANUP(buffer_free) struct buffer text = { 0 };
         buffer_printf(&text, "%s: %s", config.worker, strerror(-r));
-        toolchain_start_failed(buffer_string(&text), r != -ENOENT && r != -EACCES && r != -ENOEXEC);
+        toolchain_start_failed(buffer_string(&text),
+                               r == -ENOENT ? START_NOT_INSTALLED : START_UNLUCKY);
         handle_closed(worker);
         return NULL;
     }

@@ -7,10 +7,12 @@
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/socket.h>
+#include <utlist.h>
 
 #define MAGIC "jitc"
 #define MIN_READ_BYTES (4 * KIB)
 #define MAX_READ_BYTES (256 * KIB)
+#define MAX_PIECES 64
 
 struct frame_header {
     char magic[4];
@@ -36,8 +38,17 @@ static void close_passed_fds(struct channel *channel)
         closep(&channel->fds[i]);
 }
 
+static void give_back_first_loan(struct channel *channel)
+{
+    struct loan *loan = channel->loans;
+    DL_DELETE(channel->loans, loan);
+    loan->give_back(loan);
+}
+
 void channel_close(struct channel *channel)
 {
+    while (channel->loans)
+        give_back_first_loan(channel);
     closep(&channel->fd);
     close_passed_fds(channel);
     buffer_free(&channel->in);
@@ -56,8 +67,24 @@ static void compact(struct buffer *buffer, size_t *start)
     *start = 0;
 }
 
-int channel_queue_as(struct channel *channel, uint16_t type, uint32_t id,
-                     const struct schema *schema, const void *body)
+struct frame_writer {
+    struct buffer *out;
+    struct span lent;
+    size_t lent_at; /* where in @out the lent bytes belong */
+};
+
+static int write_piece(void *context, const char *data, size_t size)
+{
+    struct frame_writer *writer = context;
+    if (size > 0 && data == writer->lent.data && size == writer->lent.size)
+        writer->lent_at = writer->out->size;
+    else
+        buffer_add(writer->out, data, size);
+    return 0;
+}
+
+static int queue_frame(struct channel *channel, uint16_t type, uint32_t id,
+                       const struct schema *schema, const void *body, struct loan *loan)
 {
     struct buffer *out = &channel->out;
     compact(out, &channel->out_start);
@@ -70,10 +97,11 @@ int channel_queue_as(struct channel *channel, uint16_t type, uint32_t id,
     };
     memcpy(header.magic, MAGIC, sizeof(header.magic));
     buffer_add(out, &header, sizeof(header));
+    struct frame_writer writer = { .out = out, .lent = loan ? loan->bytes : span_of(NULL, 0) };
     if (schema)
-        schema_encode(schema, body, out);
+        schema_write(schema, body, write_piece, &writer);
 
-    size_t size = out->size - start - sizeof(header);
+    size_t size = out->size - start - sizeof(header) + writer.lent.size;
     if (out->failed || size > LIMIT_FRAME_BYTES) {
         int r = out->failed ? -ENOMEM : -EMSGSIZE;
         buffer_truncate(out, start);
@@ -82,7 +110,29 @@ int channel_queue_as(struct channel *channel, uint16_t type, uint32_t id,
     }
     header.size = htole32((uint32_t)size);
     memcpy(out->data + start, &header, sizeof(header));
+
+    if (loan) {
+        loan->gap = writer.lent_at - channel->out_start - channel->gap_bytes;
+        channel->gap_bytes += loan->gap;
+        channel->lent_bytes += loan->bytes.size;
+        DL_APPEND(channel->loans, loan);
+    }
     return 0;
+}
+
+int channel_queue_as(struct channel *channel, uint16_t type, uint32_t id,
+                     const struct schema *schema, const void *body)
+{
+    return queue_frame(channel, type, id, schema, body, NULL);
+}
+
+int channel_queue_lending(struct channel *channel, enum message_type type, uint32_t id,
+                          const void *body, struct loan *loan)
+{
+    int r = queue_frame(channel, (uint16_t)type, id, message_schema(type), body, loan);
+    if (r < 0)
+        loan->give_back(loan);
+    return r;
 }
 
 int channel_queue(struct channel *channel, enum message_type type, uint32_t id, const void *body)
@@ -90,12 +140,54 @@ int channel_queue(struct channel *channel, enum message_type type, uint32_t id, 
     return channel_queue_as(channel, (uint16_t)type, id, message_schema(type), body);
 }
 
+/* Returns how many @pieces it filled in, and their size together. */
+static size_t gather_unsent(const struct channel *channel, struct iovec pieces[MAX_PIECES],
+                            size_t *ret_size)
+{
+    size_t count = 0;
+    char *own = channel->out.data + channel->out_start;
+    const struct loan *loan = channel->loans;
+    for (; loan && count + 3 <= MAX_PIECES; own += loan->gap, loan = loan->next) {
+        pieces[count++] = (struct iovec){ own, loan->gap };
+        pieces[count++] = (struct iovec){ (void *)loan->bytes.data, loan->bytes.size };
+    }
+    if (!loan)
+        pieces[count++] =
+            (struct iovec){ own, (size_t)(channel->out.data + channel->out.size - own) };
+
+    *ret_size = 0;
+    for (size_t i = 0; i < count; i++)
+        *ret_size += pieces[i].iov_len;
+    return count;
+}
+
+static void mark_sent(struct channel *channel, size_t size)
+{
+    while (channel->loans) {
+        struct loan *loan = channel->loans;
+        size_t own = MIN(size, loan->gap);
+        size_t lent = MIN(size - own, loan->bytes.size);
+        size -= own + lent;
+        loan->gap -= own;
+        loan->bytes = span_of((const char *)loan->bytes.data + lent, loan->bytes.size - lent);
+        channel->out_start += own;
+        channel->gap_bytes -= own;
+        channel->lent_bytes -= lent;
+        if (loan->bytes.size > 0)
+            return;
+        give_back_first_loan(channel);
+    }
+    channel->out_start += size;
+}
+
 int channel_flush_with_fds(struct channel *channel, const int fds[CHANNEL_MAX_FDS])
 {
     while (channel_unsent(channel) > 0) {
         union fd_control control = { 0 };
-        struct iovec data = { channel->out.data + channel->out_start, channel_unsent(channel) };
-        struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
+        struct iovec pieces[MAX_PIECES];
+        size_t size;
+        struct msghdr message = { .msg_iov = pieces,
+                                  .msg_iovlen = gather_unsent(channel, pieces, &size) };
         if (fds) {
             message.msg_control = &control;
             message.msg_controllen = sizeof(control);
@@ -108,8 +200,9 @@ int channel_flush_with_fds(struct channel *channel, const int fds[CHANNEL_MAX_FD
         ssize_t sent = sendmsg(channel->fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
         if (sent < 0)
             return negative_errno();
-        channel->out_start += (size_t)sent;
-        if ((size_t)sent < data.iov_len)
+        fds = NULL;
+        mark_sent(channel, (size_t)sent);
+        if ((size_t)sent < size)
             return -EAGAIN;
     }
     return 0;
@@ -197,10 +290,18 @@ int channel_next(struct channel *channel, struct frame *ret_frame)
 
 static void trim(struct buffer *buffer, size_t *start)
 {
-    if (*start == buffer->size) {
-        buffer_free(buffer);
-        *start = 0;
-    }
+    size_t rest = buffer->size - *start;
+    if (rest > 0 && (buffer->capacity <= 4 * MAX_READ_BYTES || rest > buffer->capacity / 8))
+        return;
+
+    struct buffer smaller = { 0 };
+    if (rest > 0)
+        buffer_add(&smaller, buffer->data + *start, rest);
+    if (smaller.failed)
+        return;
+    buffer_free(buffer);
+    *buffer = smaller;
+    *start = 0;
 }
 
 void channel_trim(struct channel *channel)

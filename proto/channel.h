@@ -16,12 +16,23 @@
 #define CHANNEL_MAX_FDS 2
 #define NO_DEADLINE UINT64_MAX
 
+/* Bytes of a message that are sent from where they lie, so that many channels can share them. */
+struct loan {
+    struct span bytes; /* what is left to send */
+    void (*give_back)(struct loan *loan);
+    size_t gap; /* the bytes of the channel's buffer that go between the last loan and this one */
+    struct loan *prev, *next;
+};
+
 struct channel {
     int fd;
     struct buffer in;
     size_t in_start; /* what comes before has been taken */
     struct buffer out;
     size_t out_start; /* what comes before has been sent */
+    struct loan *loans;
+    size_t lent_bytes;
+    size_t gap_bytes;
 
     bool takes_fds; /* if not, the kernel drops those that the peer sends */
     int fds[CHANNEL_MAX_FDS];
@@ -45,6 +56,10 @@ int channel_queue(struct channel *channel, enum message_type type, uint32_t id, 
 int channel_queue_as(struct channel *channel, uint16_t type, uint32_t id,
                      const struct schema *schema, const void *body);
 
+/* The same, where @loan holds one of the bytes fields of @body. It is given back in any case. */
+int channel_queue_lending(struct channel *channel, enum message_type type, uint32_t id,
+                          const void *body, struct loan *loan);
+
 /* Sends what the socket will take. Returns 0 when all is out, -EAGAIN, or the socket's failure. */
 int channel_flush(struct channel *channel);
 /* The same, passing @fds along with the first byte sent. */
@@ -60,7 +75,7 @@ int channel_next(struct channel *channel, struct frame *ret_frame);
 /* The size that the frame now being read will have; 0 until its header is in. */
 size_t channel_expected(const struct channel *channel);
 
-/* Gives back the memory of buffers that have been emptied. */
+/* Gives back the memory of buffers that have little left in them. */
 void channel_trim(struct channel *channel);
 
 /* Waits until there is something to read, or room for what is waiting to be sent. Returns 0 or
@@ -81,5 +96,5 @@ int frame_keep(struct frame *frame, struct arena *arena);
 
 static inline size_t channel_unsent(const struct channel *channel)
 {
-    return channel->out.size - channel->out_start;
+    return channel->out.size - channel->out_start + channel->lent_bytes;
 }

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -80,7 +81,7 @@ static bool stamps_equal(const struct file_stamp *a, const struct file_stamp *b)
 }
 
 /* Only file systems known to be local are believed without an open(). Those that make their files
- * up as they are read keep no useful stamps at all. */
+ * up as they are read, or that lack a ctime, keep no useful stamps at all. */
 static enum stamp_trust trust_of_filesystem(int fd)
 {
     struct statfs filesystem;
@@ -98,15 +99,19 @@ static enum stamp_trust trust_of_filesystem(int fd)
     case PROC_SUPER_MAGIC:
     case SYSFS_MAGIC:
     case CGROUP2_SUPER_MAGIC:
+    case MSDOS_SUPER_MAGIC:
+    case EXFAT_SUPER_MAGIC:
         return STAMP_UNTRUSTED;
     default:
         return STAMP_NETWORK;
     }
 }
 
+/* Images such as squashfs keep one time, in whole seconds, and reproducible builds fix it. */
 static bool is_settled(const struct file_stamp *stamp, uint64_t at_us)
 {
-    return stamp->ctime_ns / 1000 + SETTLE_US <= at_us;
+    bool has_own_ctime = stamp->ctime_ns != stamp->mtime_ns || stamp->ctime_ns % 1000000000 != 0;
+    return has_own_ctime && stamp->ctime_ns / 1000 + SETTLE_US <= at_us;
 }
 
 /* O_NONBLOCK, because the path may have become a FIFO since it was last seen. */
@@ -127,6 +132,52 @@ void file_stat(int directory, const char *path, struct file_ref *ret_file)
         ret_file->stamp.trust = STAMP_LOCAL;
 }
 
+/* A process that builds many programs meets the same files in each. A slot that is busy is passed
+ * over, so nothing waits, not even after a fork. */
+static struct known_digest {
+    atomic_flag busy;
+    struct file_stamp stamp;
+    struct digest digest;
+} known_digests[256];
+
+/* Takes the digest of @file from an earlier probe, or with @remember leaves it for a later one. */
+static bool share_digest(struct file_ref *file, bool remember)
+{
+    struct known_digest *known = &known_digests[file->stamp.inode % COUNT_OF(known_digests)];
+    if (atomic_flag_test_and_set(&known->busy))
+        return false;
+
+    bool matches =
+        known->stamp.trust != STAMP_UNTRUSTED && stamps_equal(&known->stamp, &file->stamp);
+    if (remember) {
+        known->stamp = file->stamp;
+        known->digest = file->digest;
+    } else if (matches) {
+        file->stamp = known->stamp;
+        file->digest = known->digest;
+    }
+    atomic_flag_clear(&known->busy);
+    return matches;
+}
+
+/* Hashes what @fd yields without keeping it. */
+static int hash_fd(int fd, size_t limit, struct digest *ret_digest)
+{
+    char block[16 * KIB];
+    struct hasher hasher;
+    hasher_init(&hasher);
+    for (ssize_t size; (size = TEMP_FAILURE_RETRY(read(fd, block, sizeof(block)))) != 0;) {
+        if (size < 0)
+            return negative_errno();
+        if ((size_t)size > limit)
+            return -EFBIG;
+        limit -= (size_t)size;
+        hasher_update(&hasher, block, (size_t)size);
+    }
+    *ret_digest = hasher_finish(&hasher);
+    return 0;
+}
+
 void file_probe(int directory, const char *path, size_t limit, struct arena *arena,
                 struct file_ref *ret_file)
 {
@@ -140,17 +191,22 @@ void file_probe(int directory, const char *path, size_t limit, struct arena *are
     if (ret_file->kind != FILE_REGULAR)
         return;
 
+    if (!arena && ret_file->stamp.size <= limit && share_digest(ret_file, false))
+        return;
+
     CLEANUP(buffer_free) struct buffer contents = { 0 };
-    int r = buffer_read_fd(&contents, fd, limit);
+    int r = arena ? buffer_read_fd(&contents, fd, limit) : hash_fd(fd, limit, &ret_file->digest);
     if (r < 0) {
         set_error(ret_file, -r);
         return;
     }
-    ret_file->digest = digest_of(contents.data, contents.size);
+    if (arena)
+        ret_file->digest = digest_of(contents.data, contents.size);
 
     /* A write from now on gives a settled file a newer ctime, so its stamp cannot match again. */
     if (is_settled(&ret_file->stamp, started_us))
         ret_file->stamp.trust = trust_of_filesystem(fd);
+    share_digest(ret_file, true);
 
     if (arena) {
         ret_file->contents = span_of(arena_adopt(arena, MOVE(contents.data)), contents.size);

@@ -126,14 +126,20 @@ static int write_to_hasher(void *hasher, const char *data, size_t size)
     return 0;
 }
 
+void schema_write(const struct schema *schema, const void *value, schema_writer *write,
+                  void *context)
+{
+    pack_struct(&(msgpack_packer){ context, write }, schema, value);
+}
+
 void schema_encode(const struct schema *schema, const void *value, struct buffer *out)
 {
-    pack_struct(&(msgpack_packer){ out, write_to_buffer }, schema, value);
+    schema_write(schema, value, write_to_buffer, out);
 }
 
 void schema_hash(const struct schema *schema, const void *value, struct hasher *hasher)
 {
-    pack_struct(&(msgpack_packer){ hasher, write_to_hasher }, schema, value);
+    schema_write(schema, value, write_to_hasher, hasher);
 }
 
 /*

@@ -62,6 +62,11 @@ struct schema {
 /* Appends @value to @out. */
 void schema_encode(const struct schema *schema, const void *value, struct buffer *out);
 
+/* Gives the encoding of @value to @write, a piece at a time. Bytes are given where they lie. */
+typedef int schema_writer(void *context, const char *data, size_t size);
+void schema_write(const struct schema *schema, const void *value, schema_writer *write,
+                  void *context);
+
 /* Hashes the encoding of @value, without building it. */
 void schema_hash(const struct schema *schema, const void *value, struct hasher *hasher);
 

@@ -33,17 +33,6 @@ static double now(void)
     return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double quantile(double *samples, size_t count, double fraction)
-{
-    qsort(samples, count, sizeof(*samples), compare_doubles);
-    return samples[(size_t)(fraction * (double)(count - 1))];
-}
-
 static void report(const char *what, double ours, const char *peer, double theirs)
 {
     printf("%-44s %10.1f us   %-28s %10.1f us   %5.2fx\n", what, ours, peer, theirs, theirs / ours);

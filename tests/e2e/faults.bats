@@ -119,6 +119,26 @@ still_serves() { [ "$(cache_of k.cl -- "-DN=$((++SERVED))")" = miss ]; }
 	"$TOOLS/wire" never-read "$DAEMON_PID"
 }
 
+@test "a large frame's buffer is not kept for the byte after it" {
+	start_daemon
+	"$TOOLS/wire" leave-remainders "$DAEMON_PID"
+}
+
+@test "many who wait for one large answer share it" {
+	start_daemon --user-memory 20M
+	"$TOOLS/wire" share-answer
+}
+
+@test "a compiler that is there but cannot start lets in no other toolchain's entries" {
+	start_daemon
+	[ "$(cache_of k.cl)" = miss ]
+	printf '#!/bin/sh\necho broken >&2\nexit 1\n' >worker
+	chmod +x worker
+	restart_daemon --worker worker
+	run -3 jitcctl compile k.cl --target gfx1030
+	[[ $output == *"no compiler can be started"*broken* ]]
+}
+
 @test "a result is not kept under another request's key" {
 	start_daemon
 	"$TOOLS/wire" wrong-key

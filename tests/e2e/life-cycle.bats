@@ -74,7 +74,7 @@ all_succeed() {
 @test "a stalled client's many compiles do not keep the workers from others" {
 	start_daemon --workers 1
 	in_background "$TOOLS/crowd" stall k.cl 100
-	wait_until counter_is workers 4
+	wait_until jobs_are reading 100
 	expect_fresh miss k.cl -- -DOTHER
 }
 
@@ -119,6 +119,36 @@ ask_through_pipe() { jitcctl compile k.cl --target gfx1030 --json 7>&1 2>&1 | jq
 	run ! grep -q inherited <(ls -l "/proc/$pid/fd")
 	(((16#$(awk '/^SigIgn/ { print $2 }' "/proc/$pid/status") >> 9 & 1) == 0))
 	[ "$(readlink "/proc/$pid/cwd")" = / ]
+}
+
+@test "a daemon that a pinned, limited client starts is neither" {
+	(
+		ulimit -St 300
+		JITC_AUTOSTART=1 taskset -c 0 jitcctl stats
+	)
+	pid=$(counter pid)
+	grep -q 'Max cpu time *unlimited' "/proc/$pid/limits"
+	(($(nproc) == 1)) || [ "$(awk '/^Cpus_allowed_list/ { print $2 }' "/proc/$pid/status")" != 0 ]
+}
+
+@test "clients that look for the daemon in two places share the one that has their store" {
+	export JITC_AUTOSTART=1
+	[ "$(cache_of k.cl)" = miss ]
+	[ "$(JITC_SOCKET=$SCRATCH/other cache_of k.cl)" = hit ]
+	[ "$(JITC_SOCKET=$SCRATCH/other counter pid)" = "$(counter pid)" ]
+
+	stop_detached
+	JITC_SOCKET=$SCRATCH/other
+	[ "$(cache_of k.cl)" = hit ]
+}
+
+@test "a daemon whose socket is removed makes way for the next" {
+	export JITC_AUTOSTART=1
+	[ "$(cache_of k.cl)" = miss ]
+	first=$(counter pid)
+	rm "$JITC_SOCKET"
+	[ "$(cache_of k.cl)" = hit ]
+	wait_until has_exited "$first"
 }
 
 @test "why a daemon could not be started reaches the user" {

@@ -209,3 +209,14 @@ const char *endless_source(unsigned number)
         buffer_printf(&source, "#define M%d M%d M%d\n", i, i - 1, i - 1);
     return text_of("%s#if M40\n#endif\n", source.data);
 }
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double quantile(double *samples, size_t count, double fraction)
+{
+    qsort(samples, count, sizeof(*samples), compare_doubles);
+    return samples[(size_t)(fraction * (double)(count - 1))];
+}

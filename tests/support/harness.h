@@ -8,6 +8,12 @@
 
 #define TARGET "gfx1030"
 
+#if defined(__SANITIZE_ADDRESS__)
+#define MEMORY_IS_MEASURABLE false /* freed memory is held back */
+#else
+#define MEMORY_IS_MEASURABLE true
+#endif
+
 #define CHECK(condition) ((condition) ? (void)0 : harness_fail(__FILE__, __LINE__, #condition))
 __attribute__((noreturn)) void harness_fail(const char *file, int line, const char *condition);
 
@@ -32,6 +38,9 @@ uint64_t process_kib(pid_t pid, const char *name);
 
 /* A xorshift generator, so that a seed means the same everywhere. */
 uint32_t random_below(uint64_t *state, uint32_t bound);
+
+/* Sorts @samples. */
+double quantile(double *samples, size_t count, double fraction);
 
 jitc_client *open_client(void);
 jitc_request request_for(const char *source);

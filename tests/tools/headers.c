@@ -132,6 +132,14 @@ static void restamp(UNUSED char **arguments)
     CHECK(client_call(client, MESSAGE_LIST, &list, &arena, &reply) == 0 &&
           reply.entries.count == 1);
     CHECK(file_list_stamps_hold(AT_FDCWD, &reply.entries.entries[0].files));
+
+    /* On a read-only image, times that old prove nothing. */
+    struct file_ref file;
+    coarse = true;
+    write_file("name.h", "");
+    poll(NULL, 0, 2100);
+    file_probe(AT_FDCWD, "name.h", KIB, NULL, &file);
+    CHECK(file.kind == FILE_REGULAR && file.stamp.trust == STAMP_UNTRUSTED);
     jitc_close(client);
 }
 

@@ -15,12 +15,6 @@
 #define HANG_MS 120000
 #define GROWTH_KIB (4 * KIB)
 
-#if defined(__SANITIZE_ADDRESS__)
-#define MEMORY_IS_MEASURABLE false /* freed memory is held back */
-#else
-#define MEMORY_IS_MEASURABLE true
-#endif
-
 struct shared {
     _Atomic unsigned epoch; /* odd while the daemon is down */
     _Atomic unsigned long hits, misses, unavailable;

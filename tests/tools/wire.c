@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #define VERSION_OFFSET 4
 #define SIZE_OFFSET 12
@@ -93,7 +94,7 @@ static void never_read(char **arguments)
     CHECK(channel_drain(&channel, now_us() + US_PER_S / 2) == -ETIMEDOUT);
 
     CHECK(jitc_blob_get(client, "big", 3, NULL, 0) == sizeof(blob));
-    CHECK(process_kib(daemon, "RssAnon") < before + 16 * KIB);
+    CHECK(!MEMORY_IS_MEASURABLE || process_kib(daemon, "RssAnon") < before + 16 * KIB);
     channel_close(&channel);
     jitc_close(client);
 }
@@ -106,6 +107,58 @@ static void hoard(UNUSED char **arguments)
     channel_queue(&channel, MESSAGE_PUT, 1,
                   &(struct entry){ .record = span_of(blob, sizeof(blob)) });
     expect_dismissal(&channel, JITC_ERROR_LIMIT, "user-memory");
+}
+
+/* Large frames, each with the first byte of another behind it, on connections that stay open. */
+static void leave_remainders(char **arguments)
+{
+    static char source[16 * MIB];
+    struct channel channels[16];
+    pid_t daemon = (pid_t)number_of(arguments[0]);
+    uint64_t before = process_kib(daemon, "RssAnon");
+    for (size_t i = 0; i < COUNT_OF(channels); i++) {
+        struct frame frame;
+        channels[i] = dial();
+        channel_queue(&channels[i], MESSAGE_INPUT, 1,
+                      &(jitc_request){ .source = source, .source_size = sizeof(source) });
+        channel_queue(&channels[i], MESSAGE_PING, 0, NULL);
+        buffer_add(&channels[i].out, "j", 1);
+        CHECK(channel_receive(&channels[i], soon(), &frame) == 0 && frame.type == MESSAGE_PING);
+        channel_trim(&channels[i]);
+    }
+    CHECK(!MEMORY_IS_MEASURABLE || process_kib(daemon, "RssAnon") < before + 64 * KIB);
+    for (size_t i = 0; i < COUNT_OF(channels); i++)
+        channel_close(&channels[i]);
+}
+
+/* Together the answers are far over the user-memory limit, and none is read until all are due. */
+static void share_answer(UNUSED char **arguments)
+{
+    static char blob[4 * MIB];
+    struct channel channels[32];
+    struct get_message get = { .key = request_blob_key(span_of_string("big")), .mode = GET_BLOB };
+    jitc_client *client = open_client();
+    blob[sizeof(blob) - 1] = 'z';
+    CHECK(jitc_blob_set(client, "big", 3, blob, sizeof(blob)) == 0 &&
+          read_counter(client, "entries") == 1);
+
+    for (size_t i = 0; i < COUNT_OF(channels); i++) {
+        channels[i] = dial();
+        channel_queue(&channels[i], MESSAGE_GET, 1, &get);
+        CHECK(channel_drain(&channels[i], soon()) == 0 && channel_wait(&channels[i], soon()) == 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(channels); i++) {
+        CLEANUP(arena_free) struct arena arena = { 0 };
+        struct frame frame;
+        union message message;
+        struct record record;
+        CHECK(channel_receive(&channels[i], soon(), &frame) == 0 && frame.type == MESSAGE_ANSWER);
+        CHECK(frame_decode(&frame, &arena, &message) == 0 &&
+              record_parse(message.answer.record, &record) == 0);
+        CHECK(span_equal(record.binary, span_of(blob, sizeof(blob))));
+        channel_close(&channels[i]);
+    }
+    jitc_close(client);
 }
 
 static void connections(char **arguments)
@@ -144,6 +197,13 @@ static void tamper(UNUSED char **arguments)
     memset(counters, 0xff, size);
     CHECK(read_counter(client, "entries") == 1 &&
           compile_expecting(client, "kernel void k(void) {}", "k"));
+
+    /* A purge frees the pages, though a client still holds them. */
+    struct stat status;
+    CHECK(client_call(client, MESSAGE_PURGE, &(struct purge_message){ .filter.uid = geteuid() },
+                      NULL, NULL) == 0);
+    CHECK(fstat(channel.fds[0], &status) == 0 && (status.st_mode & 0777) == 0);
+    CHECK(status.st_blocks * 512 == sysconf(_SC_PAGESIZE));
     channel_close(&channel);
     jitc_close(client);
 }
@@ -231,6 +291,8 @@ static void closing_daemon(UNUSED char **arguments)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
+        { "leave-remainders", leave_remainders },
+        { "share-answer", share_answer },
         { "malformed", malformed },
         { "never-read", never_read },
         { "hoard", hoard },

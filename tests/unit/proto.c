@@ -132,6 +132,57 @@ Test(channel, a_frame_may_come_a_byte_at_a_time)
     cr_expect_eq(channel_receive(&reader, NO_DEADLINE, &frame), -ECONNRESET);
 }
 
+static unsigned loans_returned;
+
+static void count_return(UNUSED struct loan *loan)
+{
+    loans_returned++;
+}
+
+Test(channel, lent_and_copied_frames_arrive_in_order)
+{
+    enum { FRAMES = 200 };
+    static uint8_t bytes[100000];
+    static struct loan loans[FRAMES];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < sizeof(bytes); i++)
+        bytes[i] = (uint8_t)random_below(&seed, 256);
+
+    int ends[2];
+    struct channel writer, reader;
+    cr_assert_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    channel_init(&writer, ends[0]);
+    channel_init(&reader, ends[1]);
+
+    unsigned lent = 0;
+    for (uint32_t sent = 0, received = 0; received < FRAMES;) {
+        for (uint32_t burst = random_below(&seed, 50); burst > 0 && sent < FRAMES;
+             burst--, sent++) {
+            struct answer_message answer = { .record = span_of(bytes + sent, 1 + sent * sent) };
+            loans[sent] = (struct loan){ .bytes = answer.record, .give_back = count_return };
+            bool lends = random_below(&seed, 4) > 0;
+            lent += lends;
+            cr_assert_eq(
+                lends ? channel_queue_lending(&writer, MESSAGE_ANSWER, sent, &answer, &loans[sent])
+                      : channel_queue(&writer, MESSAGE_ANSWER, sent, &answer),
+                0);
+        }
+        channel_flush(&writer);
+        channel_trim(&writer);
+        channel_fill(&reader);
+        for (struct frame frame; channel_next(&reader, &frame) > 0; received++) {
+            CLEANUP(arena_free) struct arena arena = { 0 };
+            union message message;
+            cr_assert(frame.id == received && frame_decode(&frame, &arena, &message) == 0);
+            cr_assert(span_equal(message.answer.record,
+                                 span_of(bytes + received, 1 + received * received)));
+        }
+    }
+    cr_expect(channel_unsent(&writer) == 0 && loans_returned == lent);
+    channel_close(&writer);
+    channel_close(&reader);
+}
+
 Test(record, is_whole_or_refused)
 {
     CLEANUP(buffer_free) struct buffer encoded = { 0 };
