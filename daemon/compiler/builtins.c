@@ -133,8 +133,7 @@ static void adopt_attributes(LLVMModuleRef library, LLVMValueRef model)
 /* Counts the instructions of @function with its callees inlined, and stops once past @limit. */
 static size_t inlined_size(LLVMValueRef function, size_t limit)
 {
-    if (LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                                    attribute_kind("noinline")))
+    if (function_is_marked(function, "noinline"))
         return limit + 1;
 
     size_t size = 0;
@@ -156,12 +155,10 @@ static size_t inlined_size(LLVMValueRef function, size_t limit)
 /* The optimizer would work on each of these, which is optimized already, and then inline it. */
 static void hurry_small_functions(LLVMModuleRef library)
 {
-    LLVMAttributeRef always =
-        LLVMCreateEnumAttribute(LLVMGetModuleContext(library), attribute_kind("alwaysinline"), 0);
     FOR_EACH_FUNCTION (function, library) {
         if (LLVMIsDeclaration(function) || inlined_size(function, SMALL_FUNCTION) > SMALL_FUNCTION)
             continue;
-        LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, always);
+        function_mark(function, "alwaysinline");
         function_set_attribute(function, BRIDGE_ALREADY_OPTIMIZED, span_of_string(""));
     }
 }

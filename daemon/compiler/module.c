@@ -124,6 +124,23 @@ void function_set_attribute(LLVMValueRef function, const char *name, struct span
         LLVMCreateStringAttribute(context, name, name_size, value.data, (unsigned)value.size));
 }
 
+bool function_is_marked(LLVMValueRef function, const char *name)
+{
+    return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute_kind(name));
+}
+
+void function_mark(LLVMValueRef function, const char *name)
+{
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            LLVMCreateEnumAttribute(context, attribute_kind(name), 0));
+}
+
+void function_unmark(LLVMValueRef function, const char *name)
+{
+    LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute_kind(name));
+}
+
 LLVMMetadataRef global_metadata(LLVMValueRef global, const char *kind)
 {
     LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(global));

@@ -70,6 +70,11 @@ struct span function_attribute(LLVMValueRef function, const char *name);
 /* Sets it, or removes it if the data of @value is NULL. */
 void function_set_attribute(LLVMValueRef function, const char *name, struct span value);
 
+/* For attributes without a value, such as "noinline". */
+bool function_is_marked(LLVMValueRef function, const char *name);
+void function_mark(LLVMValueRef function, const char *name);
+void function_unmark(LLVMValueRef function, const char *name);
+
 /* A node of metadata attached to a function or a variable, or NULL. */
 LLVMMetadataRef global_metadata(LLVMValueRef global, const char *kind);
 

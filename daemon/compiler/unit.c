@@ -4,6 +4,9 @@
 #include "daemon/compiler/registry.h"
 #include "daemon/compiler/split.h"
 
+/* Of one function. Four times this is about where AMDGPU's inliner stops. */
+#define EARLY_INLINE_BLOCKS 300
+
 /* Work-group memory without a definition is the part whose size is given at launch. */
 static bool may_be_undefined(const struct target *target, LLVMValueRef global)
 {
@@ -38,12 +41,38 @@ static void refuse_undefined(const struct target *target, LLVMModuleRef module, 
     }
 }
 
+static bool is_called_once(LLVMValueRef function)
+{
+    LLVMUseRef use = LLVMGetFirstUse(function);
+    if (!global_is_local(function) || !use || LLVMGetNextUse(use) || bridge_address_is_taken(function))
+        return false;
+    LLVMValueRef caller = LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMGetUser(use)));
+    return !function_is_marked(function, "noinline") && !function_is_marked(caller, "optnone") &&
+           span_equal(function_attribute(function, "target-features"),
+                      function_attribute(caller, "target-features"));
+}
+
+/* The optimizer would work through each of these, inline it, and work through it again. */
+static void inline_single_calls(LLVMModuleRef module)
+{
+    unsigned blocks = 0;
+    FOR_EACH_FUNCTION (function, module) {
+        unsigned own = LLVMCountBasicBlocks(function);
+        if (own > EARLY_INLINE_BLOCKS || blocks + own > 4 * EARLY_INLINE_BLOCKS || !is_called_once(function))
+            continue;
+        blocks += own;
+        function_mark(function, "alwaysinline");
+    }
+}
+
 static void run_steps(const struct job *job, struct bridge_generator *generator,
                       LLVMModuleRef module, struct unit *unit)
 {
     const struct backend *backend = job->backend;
     if (backend->start)
         backend->start(module);
+    if (job->target.optimization > 0)
+        inline_single_calls(module);
     bridge_optimize(generator, module);
     unit->failed = backend->finish && !backend->finish(module, &unit->log);
     refuse_undefined(&job->target, module, unit);

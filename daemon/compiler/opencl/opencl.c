@@ -126,19 +126,15 @@ static int make_args(struct job *job, struct clang_args *args)
 
 /* clang puts a kernel's body in a twin that other kernels can call, and has it inlined only for
  * AMD. */
-static void inline_twins(struct job *job, LLVMModuleRef module)
+static void inline_twins(LLVMModuleRef module)
 {
     FOR_EACH_FUNCTION (function, module) {
         if (!string_after(value_name(function), "__clang_ocl_kern_imp_") ||
             LLVMIsDeclaration(function))
             continue;
-        LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                                       attribute_kind("optnone"));
-        LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                                       attribute_kind("noinline"));
-        LLVMAddAttributeAtIndex(
-            function, LLVMAttributeFunctionIndex,
-            LLVMCreateEnumAttribute(job->llvm, attribute_kind("alwaysinline"), 0));
+        function_unmark(function, "optnone");
+        function_unmark(function, "noinline");
+        function_mark(function, "alwaysinline");
     }
 }
 
@@ -149,7 +145,7 @@ static int compile(struct job *job, LLVMModuleRef *ret_module)
     if (r == 0)
         r = large_source_compile(job, &args, ret_module);
     if (r == 0)
-        inline_twins(job, *ret_module);
+        inline_twins(*ret_module);
     return r;
 }
 
