@@ -1,16 +1,5 @@
 #include "daemon/compiler/registry.h"
 
-#pragma weak cuda_frontend
-#pragma weak hip_frontend
-#pragma weak llvm_frontend
-#pragma weak spirv_frontend
-#pragma weak glsl_frontend
-#pragma weak hlsl_frontend
-#pragma weak link_frontend
-#pragma weak nvidia_backend
-#pragma weak host_backend
-#pragma weak spirv_backend
-
 static const struct frontend *const frontends[] = {
     [JITC_LANGUAGE_OPENCL] = &opencl_frontend, [JITC_LANGUAGE_CUDA] = &cuda_frontend,
     [JITC_LANGUAGE_HIP] = &hip_frontend,       [JITC_LANGUAGE_LLVM] = &llvm_frontend,
@@ -32,15 +21,14 @@ void registry_load(struct inventory *inventory)
     hasher_init(&inventory->identity);
     inventory_add_process(inventory);
     for (size_t i = 0; i < COUNT_OF(frontends); i++)
-        if (frontends[i] && frontends[i]->load)
+        if (frontends[i]->load)
             frontends[i]->load(inventory);
 
     struct hasher common = inventory->identity;
     inventory->toolchain.backends = infos;
+    inventory->toolchain.backend_count = COUNT_OF(infos);
     for (size_t i = 0; i < COUNT_OF(backends); i++) {
-        if (!backends[i])
-            continue;
-        inventory->backend = &infos[inventory->toolchain.backend_count++];
+        inventory->backend = &infos[i];
         inventory->backend->name = backends[i]->name;
         inventory->identity = common;
         hasher_add_string(&inventory->identity, backends[i]->name);
@@ -57,7 +45,7 @@ const struct frontend *registry_frontend(uint32_t language)
 const struct backend *registry_backend(const char *target)
 {
     for (size_t i = 0; i < COUNT_OF(backends); i++)
-        if (backends[i] && backends[i]->claims(target))
+        if (backends[i]->claims(target))
             return backends[i];
     return NULL;
 }

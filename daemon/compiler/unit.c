@@ -44,7 +44,8 @@ static void refuse_undefined(const struct target *target, LLVMModuleRef module, 
 static bool is_called_once(LLVMValueRef function)
 {
     LLVMUseRef use = LLVMGetFirstUse(function);
-    if (!global_is_local(function) || !use || LLVMGetNextUse(use) || bridge_address_is_taken(function))
+    if (!global_is_local(function) || !use || LLVMGetNextUse(use) ||
+        bridge_address_is_taken(function))
         return false;
     LLVMValueRef caller = LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMGetUser(use)));
     return !function_is_marked(function, "noinline") && !function_is_marked(caller, "optnone") &&
@@ -58,7 +59,8 @@ static void inline_single_calls(LLVMModuleRef module)
     unsigned blocks = 0;
     FOR_EACH_FUNCTION (function, module) {
         unsigned own = LLVMCountBasicBlocks(function);
-        if (own > EARLY_INLINE_BLOCKS || blocks + own > 4 * EARLY_INLINE_BLOCKS || !is_called_once(function))
+        if (own > EARLY_INLINE_BLOCKS || blocks + own > 4 * EARLY_INLINE_BLOCKS ||
+            !is_called_once(function))
             continue;
         blocks += own;
         function_mark(function, "alwaysinline");
