@@ -265,10 +265,12 @@ static void recount(struct sql *sql, UNUSED void *context)
     tables_recount(sql);
 }
 
-static bool is_narrowed(const struct entry_filter *filter)
+/* Checking the structure reads every user's pages, so it is for those whose store this is. */
+static bool covers_structure(const struct entry_filter *filter)
 {
-    return !string_is_empty(filter->key_prefix) || !string_is_empty(filter->target) ||
-           !string_is_empty(filter->name) || filter->used_before || filter->used_since;
+    return (filter->uid == UID_ALL || filter->uid == geteuid()) &&
+           string_is_empty(filter->key_prefix) && string_is_empty(filter->target) &&
+           string_is_empty(filter->name) && !filter->used_before && !filter->used_since;
 }
 
 int store_verify(struct store *store, const struct entry_filter *filter, bool dry_run,
@@ -276,7 +278,7 @@ int store_verify(struct store *store, const struct entry_filter *filter, bool dr
 {
     struct verification verification = { 0 };
     int r = walk_start(&verification.walk, filter, UINT32_MAX);
-    if (r == 0 && !is_narrowed(filter))
+    if (r == 0 && covers_structure(filter))
         r = database_read(store->database, check_structure, NULL);
     while (r == 0 && (r = next_page(store, &verification.walk, verify_page)) > 0) {
         verification.tally.damaged += verification.damaged_count;

@@ -432,6 +432,20 @@ Test(store, damage_to_any_page_costs_entries_and_nothing_else)
     }
 }
 
+Test(store, only_the_stores_owner_has_its_structure_checked)
+{
+    put(plain(0, 1));
+    store_close(MOVE(store));
+    int64_t page = run_sql("SELECT rootpage FROM sqlite_schema WHERE name = 'notes'");
+    overwrite((page - 1) * run_sql("PRAGMA page_size"), 100);
+    reopen();
+
+    struct tally tally;
+    cr_assert_eq(store_verify(store, &(struct entry_filter){ .uid = geteuid() + 1 }, true, &tally),
+                 0);
+    cr_assert(tally.damaged == 0 && damaged(true) == 1);
+}
+
 Test(store, a_dropped_table_is_damage)
 {
     run_sql("DROP TABLE uses");
