@@ -12,7 +12,7 @@ setup() {
 # llama_compiles TARGET [OPTION...]: at least 98% of the shaders that spirv-val accepts.
 llama_compiles() {
 	local file
-	"$ROOT/scripts/fetch-shaders" "$LLAMA_SHADERS"
+	needs_llama_shaders
 	for file in "$LLAMA_SHADERS"/*.spv; do
 		! spirv-val --target-env vulkan1.3 --scalar-block-layout "$file" &>/dev/null || echo "$file"
 	done | awk -v every="${LLAMA_EVERY:-8}" 'NR % every == 0' >valid
@@ -28,7 +28,6 @@ llama_compiles() {
 }
 
 @test "llama.cpp's matrix products, softmax and dequantization give what lavapipe gives" {
-	"$ROOT/scripts/fetch-shaders" "$LLAMA_SHADERS"
 	compare_llama_shaders
 }
 

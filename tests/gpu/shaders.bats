@@ -22,7 +22,6 @@ setup() {
 }
 
 @test "llama.cpp's matrix products, softmax and dequantization give what the Vulkan driver gives" {
-	"$ROOT/scripts/fetch-shaders" "$LLAMA_SHADERS"
 	compare_llama_shaders cuda
 }
 

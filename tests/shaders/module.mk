@@ -31,5 +31,5 @@ $(SPIRV_FUZZER).found/%.spv: tests/shaders/%
 
 .PHONY: bench-shaders
 bench-run: bench-shaders
-bench-shaders: corpus
+bench-shaders: all $(BUILD)/tests/bench/shaders corpus
 	@tests/bench/shaders.sh

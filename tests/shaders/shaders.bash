@@ -76,8 +76,13 @@ compare_relaxed_manifest() {
 	each "$TOOLS/compare-shader" <cases
 }
 
+needs_llama_shaders() {
+	"$ROOT/scripts/fetch-shaders" "$LLAMA_SHADERS" || skip "llama.cpp's shaders cannot be fetched with npm"
+}
+
 # The push constants are sizes and strides, in the order of llama.cpp's sources.
 compare_llama_shaders() {
+	needs_llama_shaders
 	cp "$LLAMA_SHADERS"/{matmul_f32_f32_fp32,soft_max_f32,dequant_q4_0,mul_mat_vec_q4_0_q8_1_f32_subgroup}.spv .
 	each "$TOOLS/compare-shader" <<-END
 		matmul_f32_f32_fp32.spv $* constant:0=128 groups=2,1 elements=4096 tolerance=1e-4 push=70,50,40,40,40,70,2800,2000,3500,0,1,40,1,1,1,1
