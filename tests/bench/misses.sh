@@ -9,25 +9,22 @@
 set -euf -o pipefail
 export LC_ALL=C
 
-ROOT=$(realpath "$(dirname "$0")/../..")
-CORPUS=${CORPUS:-$ROOT/build/corpus}
-PATH=${JITC_BUILD:-$ROOT/build}/bin:$ROOT/scripts:$PATH
-SCRATCH=$(mktemp -d /tmp/jitc-bench.XXXXXX)
-export JITC_SOCKET=$SCRATCH/socket JITC_AUTOSTART=0
+PATH=$(realpath "$(dirname "$0")/../../scripts"):$PATH
+# shellcheck source=tests/bench/scratch.bash
+. "$(dirname "$0")/scratch.bash"
 
-jitcd --config /dev/null --socket "$JITC_SOCKET" --cache-dir "$SCRATCH/cache" --worker-idle 600 \
-	--log-level warning &
+jitcd --worker-idle 600 --log-level warning &
 DAEMON=$!
-trap 'kill $DAEMON; wait; rm -rf "$SCRATCH"' EXIT
+trap 'kill $DAEMON; wait; rm -rf "$scratch"' EXIT
 cd "$CORPUS"
 
 rows() { cat opencl.tsv opencl-unresolved.tsv | grep "^$1"; }
 forget() { jitcctl purge --all >/dev/null; }
 
 # Both take SOURCE OPTIONS; a manifest's options are split at spaces.
-ours() { jitcctl compile "$1" -x opencl --target gfx1030 --options "$2" -o "$SCRATCH/ours" 2>/dev/null; }
+ours() { jitcctl compile "$1" -x opencl --target gfx1030 --options "$2" -o "$scratch/ours" 2>/dev/null; }
 # shellcheck disable=SC2086
-reference() { reference-compile "$1" "$SCRATCH/reference" $2 2>/dev/null; }
+reference() { reference-compile "$1" "$scratch/reference" $2 2>/dev/null; }
 
 # microseconds COMMAND...
 microseconds() {
@@ -54,8 +51,8 @@ race() {
 			microseconds reference "$source" "$options"
 			"$1" "$source" "$options"
 			microseconds ours "$source" "$options"
-			measure_code "$SCRATCH/reference"
-			measure_code "$SCRATCH/ours"
+			measure_code "$scratch/reference"
+			measure_code "$scratch/ours"
 		} | xargs
 	done
 }
@@ -92,8 +89,8 @@ edited_rows() {
 			/^(__)?kernel / { seen++ }
 			{ print }
 			seen == wanted && /^{/ && !done++ { print "  if(get_global_id(2) == 77) return;" }' \
-			darktable/basic.cl >"$SCRATCH/edit$kernel.cl"
-		printf 'basic\t%s\t%s\n' "$SCRATCH/edit$kernel.cl" "$options"
+			darktable/basic.cl >"$scratch/edit$kernel.cl"
+		printf 'basic\t%s\t%s\n' "$scratch/edit$kernel.cl" "$options"
 	done
 }
 
@@ -124,9 +121,9 @@ crowd() {
 }
 
 until jitcctl targets >/dev/null 2>&1; do sleep 0.1; done
-echo 'kernel void a(global int *o) { *o = get_global_id(0); } kernel void b(void) {}' >"$SCRATCH/warm.cl"
-ours "$SCRATCH/warm.cl" ''
-reference "$SCRATCH/warm.cl" ''
+echo 'kernel void a(global int *o) { *o = get_global_id(0); } kernel void b(void) {}' >"$scratch/warm.cl"
+ours "$scratch/warm.cl" ''
+reference "$scratch/warm.cl" ''
 
 printf '%-28s %5s %9s %9s %7s %12s %6s %6s\n' 'Misses (geometric means)' rows 'clang ms' 'jitc ms' \
 	speed instructions VGPRs SGPRs

@@ -11,6 +11,7 @@
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Preprocessor.h>
+#include <clang/Sema/Sema.h>
 #include <clang/Serialization/ASTWriter.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -228,6 +229,28 @@ template <typename Action> class Watched : public Action
     }
 };
 
+/* For CUDA and HIP a precompiled header lists all its functions as places to look for deferred
+ * diagnostics, and every compile then loads them all. The diagnostics themselves are not stored,
+ * and a function that the source calls is looked at anyway. */
+class LazyPCHGenerator : public PCHGenerator
+{
+    Sema *sema = nullptr;
+
+  public:
+    using PCHGenerator::PCHGenerator;
+
+    void InitializeSema(Sema &started) override
+    {
+        sema = &started;
+        PCHGenerator::InitializeSema(started);
+    }
+    void HandleTranslationUnit(ASTContext &context) override
+    {
+        sema->DeclsToCheckForDeferredDiags.clear();
+        PCHGenerator::HandleTranslationUnit(context);
+    }
+};
+
 /* GeneratePCHAction insists on writing a file. */
 class PrecompileAction : public GeneratePCHAction
 {
@@ -236,7 +259,7 @@ class PrecompileAction : public GeneratePCHAction
   protected:
     std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override
     {
-        return std::make_unique<PCHGenerator>(
+        return std::make_unique<LazyPCHGenerator>(
             compiler.getPreprocessor(), compiler.getModuleCache(), "-", "", buffer,
             compiler.getCodeGenOpts(), ArrayRef<std::shared_ptr<ModuleFileExtension>>(),
             /*AllowASTWithErrors=*/false, /*IncludeTimestamps=*/false);
