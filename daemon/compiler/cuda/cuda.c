@@ -222,10 +222,7 @@ static struct dialect cuda = {
 
 static void load(struct inventory *inventory)
 {
-    /* The path can show in a log, in __FILE__ and in debug information. */
-    const char *toolkit = toolkit_directory(inventory);
-    hasher_add_string(&inventory->identity, toolkit);
-    cuda.directory = arena_printf(&inventory->arena, "%s/include", toolkit);
+    cuda.directory = arena_printf(&inventory->arena, "%s/include", toolkit_directory(inventory));
     device_headers_load(inventory);
 }
 

@@ -3,6 +3,7 @@
 #include "daemon/compiler/cuda/bridge.h"
 #include "daemon/compiler/cuda/headers.h"
 #include "daemon/compiler/cuda/names.h"
+#include "daemon/compiler/cuda/preload.h"
 #include "daemon/compiler/ir/object.h"
 
 #define NEWEST_LIBSTDCXX 20
@@ -105,37 +106,55 @@ static int add_prelude(const struct attempt *attempt, const char *kind, struct c
     return r;
 }
 
-static int make_slim_args(const struct attempt *attempt, struct clang_args *args)
-{
-    struct job *job = attempt->job;
-    *args = copy_args(job, &attempt->language);
-    CLANG_ARGS_ADD(job, args, "-I", SLIM_WRAPPERS);
-    add_directory(job, args, SLIM_HEADERS);
-    int r = add_prelude(attempt, "slim", args);
-    add_directory(job, args, attempt->dialect->directory);
-    add_request(job, args);
-    return r;
-}
-
 static bool file_exists(struct job *job, const char *directory, const char *name)
 {
     const struct source_file *file = NULL;
     return lookup_file(job, arena_printf(&job->arena, "%s/%s", directory, name), &file) == 0;
 }
 
-static const char *find_runtime(const struct attempt *attempt)
+/* The directory in which `#include <header>` would find one of the vendor's, or NULL. */
+static const char *find_directory(const struct attempt *attempt, const char *header)
+{
+    static const char *const searches[] = { "-I", "-isystem" };
+    struct job *job = attempt->job;
+    if (file_exists(job, REQUEST_HEADERS, header))
+        return REQUEST_HEADERS;
+    for (size_t kind = 0; kind < COUNT_OF(searches); kind++) {
+        for (size_t i = 0; i < job->options.count; i++) {
+            const struct build_option *option = &job->options.items[i];
+            if (string_equal(option->spec->name, searches[kind]) &&
+                file_exists(job, option->value, header))
+                return option->value;
+        }
+    }
+    const char *own = attempt->dialect->directory;
+    return file_exists(job, own, header) ? own : NULL;
+}
+
+/* A header that only has the name of NVIDIA's might depend on any macro of the user's. */
+static void add_preload(const struct attempt *attempt, struct clang_args *args)
 {
     struct job *job = attempt->job;
-    const char *header = attempt->dialect->runtime_header;
-    for (size_t i = 0; i < job->options.count; i++) {
-        const char *name = job->options.items[i].spec->name, *value = job->options.items[i].value;
-        if ((string_equal(name, "-I") || string_equal(name, "-isystem")) &&
-            file_exists(job, value, header))
-            return value;
-    }
-    if (file_exists(job, attempt->dialect->directory, header))
-        return attempt->dialect->directory;
-    return file_exists(job, SYSTEM_HEADERS, header) ? SYSTEM_HEADERS : NULL;
+    const char *header = preload_find(job);
+    const char *directory = header ? find_directory(attempt, header) : NULL;
+    if (!directory || !file_exists(job, directory, "cuda_fp16.hpp") ||
+        !file_exists(job, directory, "nv/target"))
+        return;
+    CLANG_ARGS_ADD(job, args, arena_printf(&job->arena, "-D__JITC_PRELOAD=<%s>", header));
+    add_directory(job, args, directory);
+}
+
+static int make_slim_args(const struct attempt *attempt, struct clang_args *args)
+{
+    struct job *job = attempt->job;
+    *args = copy_args(job, &attempt->language);
+    CLANG_ARGS_ADD(job, args, "-I", SLIM_WRAPPERS);
+    add_directory(job, args, SLIM_HEADERS);
+    add_preload(attempt, args);
+    int r = add_prelude(attempt, "slim", args);
+    add_directory(job, args, attempt->dialect->directory);
+    add_request(job, args);
+    return r;
 }
 
 /* Returns the newest version on the client's file system, or 0. */
@@ -150,7 +169,10 @@ static int find_libstdcxx(struct job *job)
 /* Returns NULL, or what to install. */
 static const char *find_full_headers(struct attempt *attempt)
 {
-    attempt->runtime_directory = find_runtime(attempt);
+    const char *header = attempt->dialect->runtime_header;
+    attempt->runtime_directory = find_directory(attempt, header);
+    if (!attempt->runtime_directory && file_exists(attempt->job, SYSTEM_HEADERS, header))
+        attempt->runtime_directory = SYSTEM_HEADERS;
     if (!attempt->runtime_directory)
         return attempt->dialect->advice;
     attempt->libstdcxx_version = find_libstdcxx(attempt->job);
@@ -232,20 +254,24 @@ static int compile_in_full(struct attempt *attempt, LLVMModuleRef *ret_module)
     return r;
 }
 
+static int compile_slim(const struct attempt *attempt, LLVMModuleRef *ret_module)
+{
+    struct clang_args args = { 0 };
+    int r = make_slim_args(attempt, &args);
+    return r < 0 ? r : clang_compile(attempt->job, &args, ret_module);
+}
+
 int dialect_compile(struct job *job, const struct dialect *dialect, LLVMModuleRef *ret_module)
 {
     struct attempt attempt;
-    struct clang_args args = { 0 };
     int r = begin(job, dialect, &attempt);
     if (r == 0)
         r = names_add_to_source(job);
-    if (r == 0)
-        r = make_slim_args(&attempt, &args);
     if (r < 0)
         return r;
 
     LLVMModuleRef module = NULL;
-    r = clang_compile(job, &args, &module);
+    r = compile_slim(&attempt, &module);
     if (r == JITC_ERROR_REJECTED)
         r = compile_in_full(&attempt, &module);
     if (r == 0)
@@ -258,17 +284,6 @@ int dialect_compile(struct job *job, const struct dialect *dialect, LLVMModuleRe
     return 0;
 }
 
-/* Whether the source is fit for the slim prelude; leaves nothing in the log. */
-static bool suits_slim(const struct attempt *attempt)
-{
-    struct clang_args args = { 0 };
-    LLVMModuleRef module = NULL;
-    bool suits =
-        make_slim_args(attempt, &args) == 0 && clang_compile(attempt->job, &args, &module) == 0;
-    buffer_truncate(&attempt->job->log, 0);
-    return suits;
-}
-
 int dialect_describe(struct job *job, const struct dialect *dialect)
 {
     struct attempt attempt;
@@ -277,7 +292,9 @@ int dialect_describe(struct job *job, const struct dialect *dialect)
     if (r < 0)
         return r;
 
-    bool is_slim = suits_slim(&attempt) || find_full_headers(&attempt);
+    LLVMModuleRef module = NULL;
+    bool is_slim = compile_slim(&attempt, &module) == 0 || find_full_headers(&attempt);
+    buffer_truncate(&job->log, 0);
     attempt.is_for_libclang = true;
     r = is_slim ? make_slim_args(&attempt, &args) : make_full_args(&attempt, &args);
     return r < 0 ? r : clang_describe(job, &args);

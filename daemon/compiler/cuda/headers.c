@@ -7,6 +7,7 @@ EMBED_HEADER(cuda)
 EMBED_HEADER(cuda_full)
 EMBED_HEADER(cuda_functions)
 EMBED_HEADER(cuda_inline)
+EMBED_HEADER(cuda_virtual)
 EMBED_HEADER(hip)
 EMBED_HEADER(hip_full)
 EMBED_HEADER(hip_vectors)
@@ -24,6 +25,7 @@ static const struct {
     { PRELUDES "/cuda_full.cuh", cuda_full_cuh },
     { PRELUDES "/cuda_functions.cuh", cuda_functions_cuh },
     { PRELUDES "/cuda_inline.cuh", cuda_inline_cuh },
+    { PRELUDES "/cuda_virtual.cuh", cuda_virtual_cuh },
     { PRELUDES "/hip.cuh", hip_cuh },
     { PRELUDES "/hip_full.cuh", hip_full_cuh },
     { PRELUDES "/hip_vectors.cuh", hip_vectors_cuh },
@@ -47,8 +49,9 @@ static const struct {
     const char *path;
     const char *text;
 } written[] = {
-    { PRELUDES "/cuda_slim.h", "#include <../cuda.cuh>\n" },
-    { PRELUDES "/hip_slim.h", "#include <../hip.cuh>\n" },
+    { PRELUDES "/cuda_slim.h",
+      "#include \"cuda.cuh\"\n#ifdef __JITC_PRELOAD\n#include __JITC_PRELOAD\n#endif\n" },
+    { PRELUDES "/hip_slim.h", "#include \"hip.cuh\"\n" },
     { PRELUDES "/cuda_full.h", "#include \"cuda_full.cuh\"\n" },
     { PRELUDES "/hip_full.h", "#include \"hip_full.cuh\"\n" },
     { PRELUDES "/default_device.h", "#pragma clang force_cuda_host_device begin\n" },

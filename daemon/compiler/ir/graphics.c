@@ -120,12 +120,6 @@ static void read_mesa_config(struct job *job, Elf *elf, jitc_kernel *kernel)
     }
 }
 
-static uint32_t note_number(msgpack_object map, const char *key)
-{
-    msgpack_object value = amd_note_member(map, key);
-    return value.type == MSGPACK_OBJECT_POSITIVE_INTEGER ? (uint32_t)value.via.u64 : 0;
-}
-
 /* Before version 3, the note has a compute shader's local memory only among its registers. */
 static void read_pal_registers(struct job *job, msgpack_object registers, jitc_kernel *kernel)
 {
@@ -150,10 +144,10 @@ static void read_pal_note(struct job *job, msgpack_object note, jitc_kernel *ker
             !span_equal(span_of(symbol.via.str.ptr, symbol.via.str.size),
                         span_of_string(kernel->symbol)))
             continue;
-        kernel->vector_registers = note_number(stage, ".vgpr_count");
-        kernel->scalar_registers = note_number(stage, ".sgpr_count");
-        kernel->local_memory = note_number(stage, ".lds_size");
-        kernel->private_memory = note_number(stage, ".scratch_memory_size");
+        kernel->vector_registers = amd_note_number(stage, ".vgpr_count");
+        kernel->scalar_registers = amd_note_number(stage, ".sgpr_count");
+        kernel->local_memory = amd_note_number(stage, ".lds_size");
+        kernel->private_memory = amd_note_number(stage, ".scratch_memory_size");
     }
     if (kernel->stage == JITC_STAGE_COMPUTE)
         read_pal_registers(job, amd_note_member(pipelines.ptr[0], ".registers"), kernel);

@@ -87,6 +87,7 @@ __JITC_CONVERSIONS(gridDim)
 
 #include <__clang_cuda_libdevice_declares.h>
 #include "cuda_inline.cuh"
+#include "cuda_virtual.cuh"
 #include <__clang_cuda_device_functions.h>
 #include <__clang_cuda_math.h>
 #include "cuda_functions.cuh"

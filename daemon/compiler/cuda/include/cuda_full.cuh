@@ -3,8 +3,11 @@
 
 #include <__clang_cuda_runtime_wrapper.h>
 #include <assert.h>
+#include <new>
 
 /* clang would ignore these attributes with no more than a warning. */
 #undef __block_size__
 #undef __local_maxnreg__
 #undef __maxnreg__
+
+#include "cuda_virtual.cuh"
