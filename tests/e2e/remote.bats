@@ -102,9 +102,9 @@ publish() {
 	start_node waiter
 	[ "$(on holder build 2)" = miss ]
 	wait_until has_leases 0
-	local holder=${NODES[holder]} worker
-	worker=$(pgrep -P "$holder" jitc-worker)
-	kill -STOP "$worker"
+	local holder=${NODES[holder]} workers
+	mapfile -t workers < <(pgrep -P "$holder" jitc-worker)
+	kill -STOP "${workers[@]}"
 	on holder build 1 3>&- &
 	wait_until has_leases 1
 
@@ -113,7 +113,7 @@ publish() {
 	is_polling() { [ "$(redis info commandstats | sed -n 's/^cmdstat_getrange:calls=\([0-9]*\).*/\1/p')" -gt 12 ]; }
 	wait_until is_polling
 	[ ! -s waited ]
-	kill -KILL "$holder" "$worker"
+	kill -KILL "$holder" "${workers[@]}"
 	unset 'NODES[holder]'
 	wait $waiter
 	[ "$(cat waited)" = miss ]

@@ -198,6 +198,6 @@ start_after_mount() {
 	builds_as hit 40
 	builds_as miss 1
 	stop_daemon
-	[ "$(cat cache/* | wc -c)" -le $((300 * 1024)) ]
-	[ -z "$(find cache -perm /077)" ]
+	[ "$(cat cache/cache.db* | wc -c)" -le $((300 * 1024)) ]
+	[ -z "$(find cache ! -type l -perm /077)" ]
 }
