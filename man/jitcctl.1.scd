@@ -156,7 +156,8 @@ cache, and passes on its exit status and signals.
 
 ## env
 
-Prints the same settings as shell commands, for a job script.
+Prints the same settings as shell commands, for a job script:
+*eval "$(jitcctl env)"*. It takes *--compiler* too.
 
 # LOOKING AFTER THE CACHE
 

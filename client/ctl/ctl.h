@@ -34,8 +34,8 @@ extern const struct command import_command;
 extern const struct command targets_command;
 extern const struct command doctor_command;
 extern const struct command launch_command;
-extern const struct command run_command __attribute__((weak));
-extern const struct command env_command __attribute__((weak));
+extern const struct command run_command;
+extern const struct command env_command;
 
 /* Long options without a letter number their keys from here; argp keeps each parser's apart. */
 #define OPTION_FIRST 256

@@ -16,8 +16,7 @@ static void print_usage(FILE *stream)
           "Commands:\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i])
-            fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n'jitcctl COMMAND --help' describes a command; --version shows the version.\n"
           "Exit status: 0 done, 1 source rejected, 2 wrong usage or option,\n"
           "3 the service failed or a limit was reached.\n",
@@ -27,7 +26,7 @@ static void print_usage(FILE *stream)
 static int run_named(int argc, char **argv)
 {
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (commands[i] && string_equal(commands[i]->name, argv[0])) {
+        if (string_equal(commands[i]->name, argv[0])) {
             static char name[32];
             snprintf(name, sizeof(name), "jitcctl %s", commands[i]->name);
             argv[0] = name;
