@@ -60,6 +60,8 @@ static unsigned load_linker(struct inventory *inventory)
 
 struct toolkit toolkit_load(struct inventory *inventory)
 {
+    /* The path of CUDA's headers can show in a log, or through __FILE__. */
+    hasher_add_string(&inventory->identity, toolkit_directory(inventory));
     version = load_linker(inventory);
     return (struct toolkit){
         .version = version,
