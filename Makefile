@@ -26,6 +26,10 @@ SYSCONFDIR ?= /etc
 # jitcd finds its helpers from its own path, so that the tree works wherever it is.
 LIBEXECDIR := $(abspath $(BINDIR)/../libexec/jitc)
 
+ifneq ($(words $(PREFIX) $(BUILD)),2)
+$(error make cannot handle a space in PREFIX or BUILD)
+endif
+
 LLVM_VERSION := 22
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g1
@@ -130,7 +134,7 @@ installed_from = $(word 1,$(subst :, ,$(1)))
 installed_at = $(DESTDIR)$(abspath $(word 2,$(subst :, ,$(1))))
 define install_one
 	@echo '  INSTALL $(installed_at)'
-	@install -d '$(dir $(installed_at))'
+	@install -d "$$(dirname '$(installed_at)')"
 	@if [ -L '$(installed_from)' ]; then cp -Pf '$(installed_from)' '$(installed_at)'; else \
 		install -m "$$([ -x '$(installed_from)' ] && echo 755 || echo 644)" \
 			'$(installed_from)' '$(installed_at)'; fi
