@@ -50,9 +50,10 @@ write_templates() {
 	local expected='["in","float*",["const","restrict"],0,8,"out","float*",[],8,8,"by","pair",[],16,16,"v","float4",[],32,16]'
 	write_templates k.cu
 	write_templates k.hip
-	for command in "ptx k.cu" "jitcctl compile k.hip -t gfx1030 -o out"; do
-		run -0 $command --json --name-expression 'ns::scale<float, 2>'
-		[ "$(jq -c '[.kernels[0].args[] | .name, .type, .qualifiers, .offset, .size]' <<<"$output")" = "$expected" ]
+	ptx k.cu --json --name-expression 'ns::scale<float, 2>' >cuda.json
+	jitcctl compile k.hip -t gfx1030 -o out --json --name-expression 'ns::scale<float, 2>' >hip.json
+	for file in cuda.json hip.json; do
+		[ "$(jq -c '[.kernels[0].args[] | .name, .type, .qualifiers, .offset, .size]' $file)" = "$expected" ]
 	done
 }
 

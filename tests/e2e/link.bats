@@ -56,8 +56,8 @@ objects() {
 }
 
 @test "a kernel calls one of another object, and both print" {
-	echo 'kernel void inner(int x) { printf("inner %d\n", x); }' >inner.cl
-	echo 'kernel void inner(int x); kernel void outer(int x) { printf("outer\n"); inner(x + 1); }' >outer.cl
+	printf '%s\n' 'kernel void inner(int x) { printf("inner %d\n", x); }' >inner.cl
+	printf '%s\n' 'kernel void inner(int x); kernel void outer(int x) { printf("outer\n"); inner(x + 1); }' >outer.cl
 	objects host outer inner
 	run -0 jitcctl launch --link outer.o inner.o --kernel outer --global 1 --arg 6 --quiet
 	[ "$output" = $'outer\ninner 7' ]

@@ -196,8 +196,8 @@ static int make_full_args(const struct attempt *attempt, struct clang_args *args
     add_directory(job, args, CLANG_HEADERS);
     add_directory(job, args, attempt->runtime_directory);
     add_directory(job, args, arena_printf(arena, "%s/cccl", attempt->runtime_directory));
-    CLANG_ARGS_ADD(job, args, "-internal-externc-isystem", SYSTEM_HEADERS "/" MULTIARCH,
-                   "-internal-externc-isystem", SYSTEM_HEADERS);
+    CLANG_ARGS_ADD(job, args, "-internal-externc-isystem", (SYSTEM_HEADERS "/" MULTIARCH));
+    CLANG_ARGS_ADD(job, args, "-internal-externc-isystem", SYSTEM_HEADERS);
     int r = add_prelude(attempt, "full", args);
     add_request(job, args);
     return r;
