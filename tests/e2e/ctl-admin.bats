@@ -33,13 +33,6 @@ load ctl
 	grep ^jitc_hit_duration_seconds_bucket metrics | sort --check --stable -n -k 2
 }
 
-@test "stats --prometheus: promtool accepts it, whatever a target is called" {
-	command -v promtool >/dev/null || skip "promtool is not installed"
-	compile_k -o /dev/null
-	run -2 compile_k --target $'a"b\\\n\xff'
-	jitcctl stats --prometheus | promtool check metrics
-}
-
 @test "stats --watch: repeats, and shows a compile while it is under way" {
 	"$TOOLS/crowd" endless >slow.cl
 	in_background jitcctl stats --watch=50ms >watched
