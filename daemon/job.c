@@ -258,6 +258,17 @@ void job_leave(struct job *job, struct request *request)
     job_proceed(job);
 }
 
+/* The first holder to give up may not have heard yet that others wait. After the second, the blob
+ * is taken to be one that cannot be stored, and the rest must not each wait for a turn to fail. */
+void job_take_cancel(struct request *request)
+{
+    struct job *job = request->job;
+    if (job && job->is_lease && job->leader == request && ++job->leases_given_up == 2)
+        job_finish(job, NULL, false);
+    else
+        request_free(request);
+}
+
 void job_start_rebuild(struct topic *topic, const struct rebuild *rebuild)
 {
     struct job *job = topic->job = job_new(topic);

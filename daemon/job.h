@@ -38,6 +38,7 @@ struct job {
     const struct rebuild *rebuild;
     bool afresh;
     bool is_lease;
+    unsigned leases_given_up;
     uint64_t patience_us;
 
     struct input *input;
@@ -56,6 +57,7 @@ extern struct job *all_jobs;
 /* Adds @request to the job for its key, starting one if there is none. */
 void job_join(struct request *request);
 void job_leave(struct job *job, struct request *request);
+void job_take_cancel(struct request *request);
 void job_take_input(struct job *job, struct input *input);
 void job_start_rebuild(struct topic *topic, const struct rebuild *rebuild);
 

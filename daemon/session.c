@@ -139,7 +139,7 @@ static int continue_request(struct request *request, struct frame *frame, union 
             compile_take_files(request->job, request, &message->files);
         return 0;
     case MESSAGE_CANCEL:
-        request_free(request);
+        job_take_cancel(request);
         return 0;
     default:
         return -EBADMSG;

@@ -77,6 +77,11 @@ load helpers
 	"$TOOLS/blobs" leases
 }
 
+@test "those who wait for a blob that nobody can store do not take turns to fail" {
+	start_daemon
+	"$TOOLS/blobs" given-up
+}
+
 @test "a blob depends on the files of its lease" {
 	start_daemon
 	"$TOOLS/blobs" files

@@ -153,6 +153,13 @@ size_t count_jobs(jitc_client *client, const char *state)
     return count;
 }
 
+size_t count_waiters(jitc_client *client)
+{
+    CLEANUP(arena_free) struct arena arena = { 0 };
+    struct status_message status = read_status(client, &arena);
+    return status.job_count > 0 ? status.jobs[0].waiters : 0;
+}
+
 void wait_for_jobs(jitc_client *client, const char *state, size_t count)
 {
     uint64_t deadline = now_us() + PATIENCE_MS * US_PER_MS;

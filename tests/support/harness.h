@@ -52,6 +52,7 @@ bool compile_expecting(jitc_client *client, const char *source, const char *name
 /* One of this user's counters, over all targets. */
 uint64_t read_counter(jitc_client *client, const char *name);
 size_t count_jobs(jitc_client *client, const char *state);
+size_t count_waiters(jitc_client *client); /* of the oldest job */
 void wait_for_jobs(jitc_client *client, const char *state, size_t count);
 
 /* Starts the build's jitcd with @options, which end in NULL, and waits until it is ready. */

@@ -1,6 +1,7 @@
 /* Blobs and leases. */
 #include "tests/support/harness.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 
@@ -100,6 +101,30 @@ static void leases(UNUSED char **arguments)
     CHECK(wait_for_child(holder) == 128 + SIGKILL);
 }
 
+/* Two give the lease up. The last three must then hold one each, at the same time. */
+static void given_up(UNUSED char **arguments)
+{
+    pid_t waiters[4];
+    int turns[2];
+    CHECK(pipe2(turns, O_NONBLOCK) == 0 && write(turns[1], "", 1) == 1);
+    jitc_lease *lease = expect_lease(key_of("failing"));
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        if ((waiters[i] = fork()) == 0) {
+            jitc_lease *own = expect_lease(key_of("failing"));
+            if (read(turns[0], (char[1]){ 0 }, 1) == 1)
+                jitc_lease_free(own);
+            pause();
+        }
+    }
+    while (count_waiters(client) != 1 + COUNT_OF(waiters))
+        poll(NULL, 0, 1);
+
+    jitc_lease_free(lease);
+    wait_for_jobs(client, "leased", COUNT_OF(waiters) - 1);
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
+        CHECK(kill(waiters[i], SIGKILL) == 0 && wait_for_child(waiters[i]) == 128 + SIGKILL);
+}
+
 static void files(UNUSED char **arguments)
 {
     jitc_blob_key key = key_of("with files");
@@ -147,7 +172,8 @@ static void churn(UNUSED char **arguments)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        { "plain", plain }, { "leases", leases }, { "files", files }, { "churn", churn }, { 0 },
+        { "plain", plain }, { "given-up", given_up }, { "leases", leases },
+        { "files", files }, { "churn", churn },       { 0 },
     };
     client = open_client();
     int status = run_scenario(scenarios, argc, argv);
