@@ -67,13 +67,13 @@ static struct kernel find(cl_kernel handle)
 /* The shadow of an object is not built, and would answer as such. */
 static bool is_served_object(const struct program *program)
 {
-    return program && program->served && !program->served->snapshot.is_executable;
+    return program->served && !program->served->snapshot.is_executable;
 }
 
 cl_kernel layer_create_kernel(cl_program handle, const char *name, cl_int *ret_status)
 {
     LOCKED_PROGRAM program = program_lock(handle);
-    if (is_served_object(program) && name) {
+    if (program && is_served_object(program) && name) {
         if (ret_status)
             *ret_status = program->served->snapshot.kernels_status ?: CL_INVALID_KERNEL_NAME;
         return NULL;
@@ -111,7 +111,7 @@ cl_int layer_create_kernels(cl_program handle, cl_uint capacity, cl_kernel *ret_
     cl_uint count =
         program && program->served ? (cl_uint)program->served->snapshot.kernel_count : 0;
     cl_int status;
-    if (is_served_object(program)) {
+    if (program && is_served_object(program)) {
         status = program->served->snapshot.kernels_status;
     } else if (program && ret_kernels && count > 0 && count <= capacity) {
         status = create_in_stored_order(program, ret_kernels);

@@ -16,7 +16,7 @@ static const cl_icd_dispatch *next;
 
 static bool is(const char *disguise)
 {
-    return string_equal(getenv("DISGUISE"), disguise);
+    return string_equal(getenv("DISGUISE") ?: "", disguise);
 }
 
 static cl_int say(const char *text, size_t capacity, void *value, size_t *ret_size)
