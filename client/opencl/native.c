@@ -27,8 +27,10 @@ static cl_kernel_arg_type_qualifier qualifiers_of(const jitc_arg *arg)
            (arg->qualifiers & JITC_QUALIFIER_PIPE ? CL_KERNEL_ARG_TYPE_PIPE : 0);
 }
 
-/* A cubin does not hold what clGetKernelArgInfo() tells. */
-static struct kernel_snapshot describe_kernel(const jitc_kernel *kernel, struct arena *arena)
+/* A cubin does not hold what clGetKernelArgInfo() tells. Unless it was asked for @with_arguments,
+ * the driver decides what is available. */
+static struct kernel_snapshot describe_kernel(const jitc_kernel *kernel, bool with_arguments,
+                                              struct arena *arena)
 {
     static const cl_uint spaces[] = {
         [JITC_SPACE_PRIVATE] = CL_KERNEL_ARG_ADDRESS_PRIVATE,
@@ -47,7 +49,7 @@ static struct kernel_snapshot describe_kernel(const jitc_kernel *kernel, struct 
     struct answers answers = {
         ARENA_NEW(arena, struct answer, kernel->arg_count * ANSWERS_PER_ARGUMENT + 1), 0
     };
-    for (size_t i = 0; i < kernel->arg_count; i++) {
+    for (size_t i = 0; with_arguments && i < kernel->arg_count; i++) {
         const jitc_arg *arg = kernel->args[i];
         add_answer(&answers, CL_KERNEL_ARG_NAME, i, TEXT(arg->name), arena);
         add_answer(&answers, CL_KERNEL_ARG_TYPE_NAME, i, TEXT(arg->type), arena);
@@ -79,9 +81,11 @@ static void add_result(struct build *build, size_t index, const jitc_result *res
     if (index > 0)
         return;
 
+    bool with_arguments = strstr(build->options ?: "", "-cl-kernel-arg-info");
     snapshot->kernels = ARENA_NEW(arena, struct kernel_snapshot, metadata->kernel_count + 1);
     for (size_t i = 0; snapshot->kernels && i < metadata->kernel_count; i++)
-        snapshot->kernels[snapshot->kernel_count++] = describe_kernel(metadata->kernels[i], arena);
+        snapshot->kernels[snapshot->kernel_count++] =
+            describe_kernel(metadata->kernels[i], with_arguments, arena);
 }
 
 /* An OpenCL 3.0 device lists its optional features apart from its extensions. */
