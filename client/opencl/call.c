@@ -144,8 +144,11 @@ static const char *make_key(const struct call *call, const struct program *progr
     hasher_add_u64(&key, build->devices.count);
     for (size_t i = 0; i < build->devices.count; i++)
         driver_hash_device(build->devices.ids[i], &build->cached.arena, &key);
-    if (program)
-        hasher_add(&key, buffer_string(&program->source), program->source.size);
+    if (program) {
+        struct span source = call->kind == CALL_BUILD ? program_stable_source(program)
+                                                      : buffer_span(&program->source);
+        hasher_add(&key, source.data, source.size);
+    }
 
     if (has_option(call->options, debug_options)) {
         CLEANUP(freep) char *directory = get_current_dir_name();

@@ -136,8 +136,9 @@ static const char *compile_for(size_t index, const struct program *program, stru
 {
     struct arena *arena = &build->cached.arena;
     cl_device_id device = build->devices.ids[index];
+    struct span source = program_stable_source(program);
     jitc_request request =
-        JITC_REQUEST(.source = program->source.data, .source_size = program->source.size,
+        JITC_REQUEST(.source = source.data, .source_size = source.size,
                      .target = traits->target_of ? traits->target_of(device, arena) : NULL,
                      .flags = traits->request_flags);
     if (!request.target)

@@ -83,6 +83,21 @@ void program_unlock(struct program *program)
     program_drop(program);
 }
 
+struct span program_stable_source(const struct program *program)
+{
+    static const char head[] = "\n\n__constant int pyopencl_defeat_cache_";
+    static const char tail[] = " = 0;";
+    const size_t digits = 32;
+    const size_t size = strlen(head) + digits + strlen(tail);
+
+    struct span source = span_of(buffer_string(&program->source), program->source.size);
+    const char *name =
+        source.size > size ? string_after(program->source.data + source.size - size, head) : NULL;
+    if (name && strspn(name, "0123456789abcdef") == digits && string_equal(name + digits, tail))
+        source.size -= size;
+    return source;
+}
+
 cl_program program_with_code(const struct program *program, cl_program handle)
 {
     return program && program->served && program->served->shadow ? program->served->shadow : handle;

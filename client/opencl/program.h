@@ -51,5 +51,9 @@ DEFINE_CLEANUP(struct program *, program_unlock)
 /* Gives up one of its users; the last one frees it. */
 void program_drop(struct program *program);
 
+/* Its source for a whole build, less the random constant that PyOpenCL appends. That is never used,
+ * and is there to get past drivers' caches, which may overlook an edited header. */
+struct span program_stable_source(const struct program *program);
+
 /* The driver's program that has the code: the shadow, or else @handle. @program may be NULL. */
 cl_program program_with_code(const struct program *program, cl_program handle);

@@ -4,17 +4,13 @@
 #
 # Usage: dropins.sh [pocl-hits] [pocl-misses] [nvrtc] [nvidia-opencl]
 set -euo pipefail
-scratch=$(mktemp -d /tmp/jitc-bench.XXXXXX)
-trap 'kill "$daemon"; wait; rm -rf "$scratch"' EXIT
-cd "$scratch"
-export PATH=$JITC_BUILD/bin:$JITC_BUILD/tests/tools:$PATH
-export JITC_SOCKET=$scratch/socket JITC_CACHE_DIR=$scratch/cache JITC_AUTOSTART=0
-export XDG_CONFIG_HOME=$scratch POCL_CACHE_DIR=$scratch/pocl CUDA_CACHE_PATH=$scratch/cuda
+# shellcheck source=tests/bench/scratch.bash
+source "$(dirname "$0")/scratch.bash"
+export PATH=$JITC_BUILD/tests/tools:$PATH POCL_CACHE_DIR=$scratch/pocl CUDA_CACHE_PATH=$scratch/cuda
 cuda=${CUDA_HOME:-/usr/local/cuda}
-mkdir jitc
-touch jitc/jitcd.conf
 jitcd --log-level warning &
 daemon=$!
+trap 'kill "$daemon"; wait; rm -rf "$scratch"' EXIT
 until jitcctl stats >/dev/null 2>&1; do sleep 0.05; done
 
 # sample ROUNDS COMMAND...: fills ./{plain,jitc}.times with "STEP MICROSECONDS" lines, where a step

@@ -45,6 +45,15 @@ disguised() {
 	same "1 0 0" env -u LD_AUDIT "$PROBE" "${steps[@]}"
 }
 
+@test "the random constant that PyOpenCL appends is not in the key, and is in the source" {
+	for name in 1 2; do
+		{ cat k.cl && printf '\n\n__constant int pyopencl_defeat_cache_%032d = 0;' "$name"; } >"$name.cl"
+	done
+	through "1 1 0" "$PROBE" source 1.cl build -DN=7 source 2.cl build -DN=7 describe launch
+	printed '02 = 0;'
+	printed 'results: 7 8 9 10'
+}
+
 @test "a build that fails is the driver's, and stats says why it was passed through" {
 	same "0 0 2" "$PROBE" source k.cl build '' describe callbacks build '' describe
 	printed 'build: -11'
