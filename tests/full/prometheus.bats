@@ -16,7 +16,7 @@ fetch_promtool() {
 	compile_k -o /dev/null
 	compile_k -o /dev/null
 	run -2 compile_k --target $'a"b\\\n\xff'
-	jitcctl stats --prometheus >metrics
-	grep -q '^jitc_hit_duration_seconds_bucket' metrics
-	"$PROMTOOL" check metrics <metrics
+	jitcctl stats --prometheus >jitc.prom
+	grep -q '^jitc_hit_duration_seconds_bucket' jitc.prom
+	"$PROMTOOL" check metrics <jitc.prom
 }
