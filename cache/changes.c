@@ -1,6 +1,7 @@
 /* Writing entries. */
 #include "cache/internal.h"
 #include "proto/limits.h"
+#include "proto/parcel.h"
 #include "proto/record.h"
 
 #include <xxhash.h>
@@ -265,10 +266,47 @@ static enum store_relation relation_of(struct sql *sql, int64_t id, const struct
     return relation;
 }
 
+static void touch(struct sql *sql, const struct entry *entry, uint64_t now)
+{
+    /* Clients report their own hits. Past 63 bits SQLite's sum would turn into a float. */
+    uint64_t hits = entry->hits < UINT32_MAX ? entry->hits : UINT32_MAX;
+    SQL_RUN(sql,
+            "UPDATE uses SET used_us = ?4, hits = hits + ?5,"
+            " checksum = checksum(entry, uid, ?4, hits + ?5) WHERE entry IN"
+            " (SELECT id FROM entries WHERE key = ?1 AND uid = ?2 AND ?3 IN (0, id))",
+            SQL_DIGEST(&entry->key), SQL_INT(entry->uid), SQL_INT(entry->id), SQL_INT(now),
+            SQL_INT(hits));
+}
+
+/* The intact entry that a copy from elsewhere must not replace, or 0: one that was compiled here,
+ * or the same result with inputs that the copy lacks. */
+static uint64_t find_better(struct sql *sql, const struct entry *entry,
+                            const struct prepared *prepared)
+{
+    if (!parcel_brought(entry))
+        return 0;
+    uint64_t checksum = XXH3_64bits(entry->record.data, entry->record.size);
+    uint64_t id = (uint64_t)SQL_RUN(
+        sql,
+        "SELECT id FROM entries WHERE key = ?1 AND uid = ?2 AND toolchain = ?3 AND variant = ?4"
+        " AND (origin = ?5 OR (has_inputs > ?6 AND record_checksum = ?7))",
+        SQL_DIGEST(&entry->key), SQL_INT(entry->uid), SQL_DIGEST(&entry->toolchain),
+        SQL_DIGEST(&prepared->variant), SQL_INT(ORIGIN_WORKER), SQL_INT(prepared->has_inputs),
+        SQL_INT(checksum));
+    return id && rows_are_intact(sql, id) ? id : 0;
+}
+
 static void put(struct sql *sql, struct batch *batch, struct store_change *change,
                 const struct prepared *prepared)
 {
     const struct entry *entry = &change->entry;
+    uint64_t better = find_better(sql, entry, prepared);
+    if (better) {
+        touch(sql, &(struct entry){ .id = better, .uid = entry->uid, .key = entry->key },
+              time_of_use(batch->store));
+        return;
+    }
+
     bool was_known = make_way(sql, entry, &prepared->variant, &batch->removed);
     int64_t id = add_row(sql, entry, prepared, time_of_use(batch->store));
     for (size_t i = 0; i < prepared->program.kernel_count; i++)
@@ -287,18 +325,6 @@ static void restamp(struct sql *sql, const struct entry *entry, const struct pre
             " WHERE key = ?1 AND uid = ?2 AND variant = ?3 AND checksum IS " ENTRY_CHECKSUM,
             SQL_DIGEST(&entry->key), SQL_INT(entry->uid), SQL_DIGEST(&prepared->variant),
             SQL_BLOB(prepared->files));
-}
-
-static void touch(struct sql *sql, const struct entry *entry, uint64_t now)
-{
-    /* Clients report their own hits. Past 63 bits SQLite's sum would turn into a float. */
-    uint64_t hits = entry->hits < UINT32_MAX ? entry->hits : UINT32_MAX;
-    SQL_RUN(sql,
-            "UPDATE uses SET used_us = ?4, hits = hits + ?5,"
-            " checksum = checksum(entry, uid, ?4, hits + ?5) WHERE entry IN"
-            " (SELECT id FROM entries WHERE key = ?1 AND uid = ?2 AND ?3 IN (0, id))",
-            SQL_DIGEST(&entry->key), SQL_INT(entry->uid), SQL_INT(entry->id), SQL_INT(now),
-            SQL_INT(hits));
 }
 
 static void write_batch(struct sql *sql, void *context)

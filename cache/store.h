@@ -59,7 +59,9 @@ void store_find(struct store *store, struct store_query *const *queries, size_t 
 enum store_relation { RELATION_NONE, RELATION_OPTIONS_CHANGED, RELATION_SOURCE_CHANGED };
 
 enum store_change_type {
-    STORE_PUT,     /* adds or replaces the entry, with its inputs if it has them */
+    /* Adds or replaces the entry, with its inputs if it has them. A copy from elsewhere only
+     * touches an entry that was compiled here, or that is the same but has inputs. */
+    STORE_PUT,
     STORE_RESTAMP, /* gives the variant with these files their newer stamps */
     /* The entries of this uid and key, or only the one with @entry.id if that is not zero, were
      * used just now, @entry.hits more times. */
@@ -88,7 +90,8 @@ int store_list(struct store *store, const struct entry_filter *filter, enum entr
 int store_list_outdated(struct store *store, const struct digest *toolchains, size_t count,
                         size_t limit, struct arena *arena, struct entry_list *ret_list);
 
-/* A purge that names no kinds also takes that user's parts, which it does not count. */
+/* A purge that names no kinds also takes parts, which it does not count: those that match, or, if
+ * it selects by key or name, those with the user and target of an entry that it removes. */
 int store_purge(struct store *store, const struct entry_filter *filter, bool dry_run,
                 struct tally *ret_tally);
 int store_verify(struct store *store, const struct entry_filter *filter, bool dry_run,

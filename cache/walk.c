@@ -206,14 +206,68 @@ static int purge_matching(struct store *store, const struct entry_filter *filter
     return r;
 }
 
+static bool has_same_parts(const struct entry_filter *parts, const struct entry *entry)
+{
+    return parts->uid == entry->uid && string_equal(parts->target, entry->target);
+}
+
+/* Adds to @filters one for the parts of @entry's user and target, unless it is there. */
+static void note_parts(const struct entry *entry, struct arena *arena, struct buffer *filters)
+{
+    const struct entry_filter *known = (void *)filters->data;
+    for (size_t i = 0; i < filters->size / sizeof(*known); i++)
+        if (has_same_parts(&known[i], entry))
+            return;
+    struct entry_filter parts = { .uid = entry->uid,
+                                  .kinds = 1u << ENTRY_PART,
+                                  .target = arena_strdup(arena, entry->target) };
+    buffer_add(filters, &parts, sizeof(parts));
+}
+
+/* Nothing says which parts went into an entry, so all that could have are removed. */
+static int purge_parts_of_entries(struct store *store, struct entry_filter entries)
+{
+    CLEANUP(arena_free) struct arena targets = { 0 };
+    CLEANUP(buffer_free) struct buffer filters = { 0 };
+    entries.kinds = 1u << ENTRY_COMPILED;
+    do {
+        CLEANUP(arena_free) struct arena arena = { 0 };
+        struct entry_list page;
+        int r = store_list(store, &entries, DETAIL_SUMMARY, &arena, &page);
+        if (r < 0)
+            return r;
+        for (size_t i = 0; i < page.count; i++)
+            note_parts(&page.entries[i], &targets, &filters);
+        entries.after = page.next;
+    } while (entries.after);
+
+    const struct entry_filter *parts = (void *)filters.data;
+    int r = targets.failed || filters.failed ? -ENOMEM : 0;
+    for (size_t i = 0; r == 0 && i < filters.size / sizeof(*parts); i++)
+        r = purge_matching(store, &parts[i], false, &(struct tally){ 0 });
+    return r;
+}
+
+static bool names_entries(const struct entry_filter *filter)
+{
+    return !string_is_empty(filter->key_prefix) || !string_is_empty(filter->name);
+}
+
+static int purge_parts(struct store *store, struct entry_filter filter)
+{
+    if (names_entries(&filter))
+        return purge_parts_of_entries(store, filter);
+    filter.kinds = 1u << ENTRY_PART;
+    return purge_matching(store, &filter, false, &(struct tally){ 0 });
+}
+
 int store_purge(struct store *store, const struct entry_filter *filter, bool dry_run,
                 struct tally *ret_tally)
 {
     struct tally tally = { 0 };
-    struct entry_filter parts = { .uid = filter->uid, .kinds = 1u << ENTRY_PART };
-    int r = purge_matching(store, filter, dry_run, &tally);
-    if (r == 0 && !dry_run && !filter->kinds)
-        r = purge_matching(store, &parts, false, &(struct tally){ 0 });
+    int r = dry_run || filter->kinds ? 0 : purge_parts(store, *filter);
+    if (r == 0)
+        r = purge_matching(store, filter, dry_run, &tally);
     if (r < 0)
         return r;
     if (!dry_run)
@@ -268,9 +322,8 @@ static void recount(struct sql *sql, UNUSED void *context)
 /* Checking the structure reads every user's pages, so it is for those whose store this is. */
 static bool covers_structure(const struct entry_filter *filter)
 {
-    return (filter->uid == UID_ALL || filter->uid == geteuid()) &&
-           string_is_empty(filter->key_prefix) && string_is_empty(filter->target) &&
-           string_is_empty(filter->name) && !filter->used_before && !filter->used_since;
+    return (filter->uid == UID_ALL || filter->uid == geteuid()) && !names_entries(filter) &&
+           string_is_empty(filter->target) && !filter->used_before && !filter->used_since;
 }
 
 int store_verify(struct store *store, const struct entry_filter *filter, bool dry_run,

@@ -71,3 +71,10 @@ int parcel_unpack(struct span data, struct arena *arena, struct entry *ret_entry
     *ret_entry = entry;
     return 0;
 }
+
+bool parcel_brought(const struct entry *entry)
+{
+    /* A driver's own blob has yet to get a creation time. */
+    return entry->origin == ORIGIN_REMOTE ||
+           (entry->origin == ORIGIN_CLIENT && (entry->kind != ENTRY_BLOB || entry->created != 0));
+}

@@ -304,6 +304,63 @@ Test(store, filters_select_and_pages_cover_everything)
     cr_assert_lt(store_disk_bytes(store), before * 6 / 10);
 }
 
+static void put_part(uint32_t uid, uint64_t number, const char *target)
+{
+    put((struct entry){ .uid = uid,
+                        .key = sample_digest(number),
+                        .kind = ENTRY_PART,
+                        .target = target,
+                        .record = { "code", 4 } });
+}
+
+static int64_t parts_after_purge(struct entry_filter filter)
+{
+    struct tally tally;
+    cr_assert_eq(store_purge(store, &filter, false, &tally), 0);
+    return (int64_t)list((struct entry_filter){ UID_ALL, .kinds = 1u << ENTRY_PART }, 0).count;
+}
+
+Test(store, a_purge_takes_only_the_parts_that_it_concerns)
+{
+    put(plain(0, 1));
+    put_part(0, 901, "gfx1030");
+    put_part(0, 902, "sm_90");
+    put_part(1, 903, "gfx1030");
+    uint64_t now = (uint64_t)time(NULL);
+    cr_assert_eq(parts_after_purge((struct entry_filter){ UID_ALL, .target = "gfx900" }), 3);
+    cr_assert_eq(parts_after_purge((struct entry_filter){ UID_ALL, .used_before = now - 999 }), 3);
+    cr_assert_eq(parts_after_purge((struct entry_filter){ UID_ALL, .name = "absent" }), 3);
+    cr_assert_eq(parts_after_purge((struct entry_filter){ UID_ALL, .name = "k1.*" }), 2);
+    cr_assert_eq(find(0, 901).found.count, 0);
+    cr_assert_eq(parts_after_purge((struct entry_filter){ UID_ALL, .target = "sm_90" }), 1);
+    cr_assert_eq(parts_after_purge((struct entry_filter){ 1, .used_before = now + 999 }), 0);
+}
+
+static uint32_t origin_after_put(struct entry entry, enum entry_origin origin, bool has_inputs)
+{
+    entry.origin = origin;
+    entry.request.size = has_inputs ? entry.request.size : 0;
+    put(entry);
+    struct entry_list found = find(0, 1).found;
+    cr_assert_eq(found.count, 1);
+    return found.entries[0].origin;
+}
+
+Test(store, a_copy_from_elsewhere_replaces_only_what_is_no_better)
+{
+    struct entry entry = with_inputs(1, "a");
+    cr_assert_eq(origin_after_put(entry, ORIGIN_REMOTE, false), ORIGIN_REMOTE);
+    cr_assert_eq(origin_after_put(entry, ORIGIN_CLIENT, true), ORIGIN_CLIENT);
+    cr_assert_eq(origin_after_put(entry, ORIGIN_REMOTE, false), ORIGIN_CLIENT);
+    cr_assert_eq(origin_after_put(entry, ORIGIN_WORKER, true), ORIGIN_WORKER);
+    cr_assert_eq(origin_after_put(entry, ORIGIN_CLIENT, false), ORIGIN_WORKER);
+    cr_assert_eq(origin_after_put(entry, ORIGIN_CLIENT, true), ORIGIN_WORKER);
+    cr_assert_gt(list(everything, DETAIL_INPUTS).entries[0].request.size, 0);
+
+    run_sql("UPDATE contents SET data = x'00'");
+    cr_assert_eq(origin_after_put(entry, ORIGIN_CLIENT, false), ORIGIN_CLIENT);
+}
+
 Test(store, eviction_keeps_the_files_under_a_small_cap_and_spares_what_is_used)
 {
     max_bytes = MIB;
