@@ -3,6 +3,7 @@
 #include "daemon/keep.h"
 #include "daemon/remote/remote.h"
 #include "daemon/toolchain.h"
+#include "proto/parcel.h"
 
 static void on_found(void *context, const struct entry_list *found)
 {
@@ -56,7 +57,7 @@ bool sharing_fetch(struct request *request)
 
 void sharing_publish(struct topic *topic, const struct entry *entry)
 {
-    if (entry->origin == ORIGIN_REMOTE)
+    if (parcel_brought(entry))
         return;
 
     /* A job that started since, for other files, goes on under the same lease. */

@@ -7,6 +7,7 @@
 /* Makes @request wait for the remote, unless that has nothing more. Returns whether it waits. */
 bool sharing_fetch(struct request *request);
 
-/* Offers a new entry to the other machines, and ends the lease on its key. */
+/* Offers an entry that was made here to the other machines, and ends the lease on its key. An
+ * import stays here: the cluster's secret must not vouch for it. */
 void sharing_publish(struct topic *topic, const struct entry *entry);
 void sharing_release(struct topic *topic);

@@ -201,14 +201,13 @@ void remote_fetch_again(struct remote_ticket *ticket)
 
 void remote_publish(const struct entry *entry, struct remote_ticket *ticket)
 {
-    if (!is_open || options.settings.read_only || entry->kind > ENTRY_BLOB ||
-        entry->origin == ORIGIN_REMOTE)
+    if (!is_open || options.settings.read_only || entry->kind > ENTRY_BLOB)
         return;
 
     struct remote_request request = {
         .uid = entry->uid,
         .key = entry->key,
-        .personal = entry->kind != ENTRY_COMPILED || entry->origin != ORIGIN_WORKER,
+        .personal = entry->kind == ENTRY_BLOB,
         .token = ticket && ticket->holds_lease ? ticket->request.token : 0,
         .entry = *entry,
     };

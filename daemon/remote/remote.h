@@ -49,7 +49,7 @@ struct remote_ticket *remote_fetch(const struct remote_query *query, remote_call
 void remote_fetch_again(struct remote_ticket *ticket);
 
 /* Copies @entry, without its inputs, to be written behind. If @ticket is not NULL, its lease ends
- * once the entry is there. Parts and entries of ORIGIN_REMOTE are ignored. */
+ * once the entry is there. Parts are ignored. */
 void remote_publish(const struct entry *entry, struct remote_ticket *ticket);
 
 /* Frees @ticket, which may be NULL, at any time: no callback follows, and its lease is given up. */

@@ -96,6 +96,17 @@ publish() {
 	on stranger builds_as miss 1
 }
 
+@test "an import is not uploaded" {
+	start_redis
+	start_node a --remote-read-only yes
+	start_node b
+	[ "$(on a build 1)" = miss ]
+	on a jitcctl export - | on b jitcctl import -
+	on b builds_as hit 1
+	stop_node b
+	has_objects 0
+}
+
 @test "when the holder of a lease is killed, the machine that waits compiles" {
 	start_redis
 	start_node holder --workers 1
