@@ -1,5 +1,6 @@
 #include "daemon/sharing.h"
 
+#include "daemon/config.h"
 #include "daemon/keep.h"
 #include "daemon/remote/remote.h"
 #include "daemon/toolchain.h"
@@ -30,6 +31,8 @@ static struct remote_ticket *open_ticket(const struct request *request)
         .is_blob = request->mode != GET_COMPILE,
         .will_produce =
             request->mode == GET_BLOB_OR_LEASE || (request->mode == GET_COMPILE && !identities.any),
+        .max_leases = 2 * config.workers, /* so that each worker has its next job at hand */
+        .priority = request->priority,
         .toolchains = identities.digests,
         .toolchain_count = identities.count,
         .any_toolchain = identities.any,
@@ -50,6 +53,7 @@ bool sharing_fetch(struct request *request)
     if (!topic->ticket)
         return false;
 
+    remote_raise(topic->ticket, request->priority);
     topic->remote_is_asked = true;
     request_wait_in(request, &topic->remote_readers);
     return true;

@@ -1,7 +1,14 @@
 #include "cache/remote/backend.h"
 
+#include "cache/remote/wire.h"
+
 #include <stdarg.h>
 #include <stdio.h>
+
+#define PROGRESS_BYTES (64 * KIB)
+
+/* No request reads more than two objects, so a reply without end still meets its deadline. */
+#define MAX_RECEIVED_BYTES (2 * REMOTE_OBJECT_BYTES)
 
 bool link_fail(struct link *link, const char *format, ...)
 {
@@ -10,4 +17,12 @@ bool link_fail(struct link *link, const char *format, ...)
     vsnprintf(link->error, sizeof(link->error), format, arguments);
     va_end(arguments);
     return false;
+}
+
+void link_receive(struct link *link, size_t bytes)
+{
+    uint64_t steps = link->received / PROGRESS_BYTES;
+    link->received += bytes;
+    if (link->received / PROGRESS_BYTES > steps && link->received <= MAX_RECEIVED_BYTES)
+        link->on_progress(link->id);
 }

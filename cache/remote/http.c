@@ -8,6 +8,7 @@
 #define HTTP_NOT_FOUND 404
 
 struct transfer {
+    struct link *link;
     struct arena arena;
     struct curl_slist *headers;
     struct buffer *body;
@@ -35,6 +36,7 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
     transfer->too_large = transfer->body->size + size * count > REMOTE_OBJECT_BYTES;
     if (transfer->too_large)
         return 0;
+    link_receive(transfer->link, size * count);
     buffer_add(transfer->body, data, size * count);
     return transfer->body->failed ? 0 : size * count;
 }
@@ -107,7 +109,7 @@ static bool perform(struct link *link, const char *name, struct span upload, str
     if (!link->connection && !(link->connection = curl_easy_init()))
         return link_fail(link, "%s", strerror(ENOMEM));
     CURL *curl = link->connection;
-    CLEANUP(transfer_free) struct transfer transfer = { .body = body };
+    CLEANUP(transfer_free) struct transfer transfer = { .link = link, .body = body };
     curl_easy_reset(curl);
     curl_easy_setopt(curl, CURLOPT_URL, url_of(link->settings, name, &transfer.arena));
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "jitc/" JITC_VERSION);

@@ -43,6 +43,20 @@ static void check(int r)
         quit(r);
 }
 
+static void send_reply(enum remote_message type, uint32_t id, const struct remote_reply *reply)
+{
+    pthread_mutex_lock(&replies_mutex);
+    check(channel_queue_as(&replies, type, id, &remote_reply_schema, reply));
+    check(channel_drain(&replies, NO_DEADLINE));
+    channel_trim(&replies);
+    pthread_mutex_unlock(&replies_mutex);
+}
+
+static void send_progress(uint32_t id)
+{
+    send_reply(REMOTE_PROGRESS, id, &(struct remote_reply){ 0 });
+}
+
 /* The last one used comes first, so that a quiet machine has one connection to the remote. */
 static struct link *take_link(void)
 {
@@ -57,7 +71,8 @@ static struct link *take_link(void)
     link = malloc(sizeof(*link));
     if (!link)
         quit(-ENOMEM);
-    *link = (struct link){ .settings = &settings, .secrets = &secrets };
+    *link =
+        (struct link){ .settings = &settings, .secrets = &secrets, .on_progress = send_progress };
     return link;
 }
 
@@ -74,15 +89,13 @@ static void *run_job(void *context)
     struct remote_reply reply = { .failure = configuration_problem };
     if (!reply.failure) {
         struct link *link = take_link();
+        link->id = job->frame.id;
+        link->received = 0;
         reply = tier_serve(link, job->frame.type, &job->request, &job->arena);
         return_link(link);
     }
 
-    pthread_mutex_lock(&replies_mutex);
-    check(channel_queue_as(&replies, REMOTE_REPLY, job->frame.id, &remote_reply_schema, &reply));
-    check(channel_drain(&replies, NO_DEADLINE));
-    channel_trim(&replies);
-    pthread_mutex_unlock(&replies_mutex);
+    send_reply(REMOTE_REPLY, job->frame.id, &reply);
     arena_free(&job->arena);
     return NULL;
 }

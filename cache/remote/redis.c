@@ -84,6 +84,26 @@ static bool connect_link(struct link *link)
     return true;
 }
 
+/* As redisvCommand(), but with an eye on the bytes that arrive. */
+static redisReply *exchange(struct link *link, const char *format, va_list arguments)
+{
+    redisContext *context = link->connection;
+    if (redisvAppendCommand(context, format, arguments) != REDIS_OK)
+        return NULL;
+    for (int done = 0; !done;)
+        if (redisBufferWrite(context, &done) != REDIS_OK)
+            return NULL;
+
+    void *reply = NULL;
+    while (redisGetReplyFromReader(context, &reply) == REDIS_OK && !reply) {
+        size_t before = context->reader->len;
+        if (redisBufferRead(context) != REDIS_OK)
+            return NULL;
+        link_receive(link, context->reader->len - before);
+    }
+    return reply;
+}
+
 /* Returns the reply, or NULL. A connection that the server has closed while it was idle is made
  * again; every command here can be sent twice. */
 static redisReply *call(struct link *link, const char *format, ...)
@@ -96,7 +116,7 @@ static redisReply *call(struct link *link, const char *format, ...)
         redisContext *context = link->connection;
         va_list arguments;
         va_start(arguments, format);
-        CLEANUP(freeReplyObjectp) redisReply *reply = redisvCommand(context, format, arguments);
+        CLEANUP(freeReplyObjectp) redisReply *reply = exchange(link, format, arguments);
         va_end(arguments);
         if (reply && reply->type != REDIS_REPLY_ERROR)
             return MOVE(reply);
@@ -123,17 +143,35 @@ static bool redis_put(struct link *link, const char *name, struct span object)
     return succeeded(call(link, "SET %s %b EX %d", name, object.data, object.size, OBJECT_SECONDS));
 }
 
+static bool redis_refresh(struct link *link, const char *name)
+{
+    return succeeded(call(link, "EXPIRE %s %d", name, OBJECT_SECONDS));
+}
+
+static bool parse_holder(struct link *link, const redisReply *reply, uint64_t *ret_holder)
+{
+    if (!reply)
+        return false;
+    if (reply->type == REDIS_REPLY_NIL)
+        *ret_holder = 0;
+    else if (reply->type != REDIS_REPLY_STRING ||
+             text_parse_count(reply->str, UINT64_MAX, ret_holder) < 0)
+        return link_fail(link, "the lease holds something other than a token");
+    return true;
+}
+
+static bool redis_holder(struct link *link, const char *name, uint64_t *ret_holder)
+{
+    CLEANUP(freeReplyObjectp) redisReply *reply = call(link, "GET %s.lease", name);
+    return parse_holder(link, reply, ret_holder);
+}
+
 static bool redis_claim(struct link *link, const char *name, uint64_t token, uint64_t *ret_holder)
 {
     CLEANUP(freeReplyObjectp)
     redisReply *reply = call(link, "EVAL %s 1 %s.lease %llu %d", claim_script, name,
                              (unsigned long long)token, REMOTE_LEASE_MS);
-    if (!reply)
-        return false;
-    if (reply->type != REDIS_REPLY_STRING ||
-        text_parse_count(reply->str, UINT64_MAX, ret_holder) < 0)
-        return link_fail(link, "the lease holds something other than a token");
-    return true;
+    return parse_holder(link, reply, ret_holder);
 }
 
 static bool redis_release(struct link *link, const char *name, uint64_t token)
@@ -142,4 +180,11 @@ static bool redis_release(struct link *link, const char *name, uint64_t token)
         call(link, "EVAL %s 1 %s.lease %llu", release_script, name, (unsigned long long)token));
 }
 
-const struct backend redis_backend = { redis_get, redis_put, redis_claim, redis_release };
+const struct backend redis_backend = {
+    .get = redis_get,
+    .put = redis_put,
+    .refresh = redis_refresh,
+    .holder = redis_holder,
+    .claim = redis_claim,
+    .release = redis_release,
+};

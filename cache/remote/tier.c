@@ -1,11 +1,8 @@
 #include "cache/remote/tier.h"
 
 #include "cache/remote/seal.h"
+#include "cache/remote/spaces.h"
 #include "proto/limits.h"
-
-#include <grp.h>
-#include <pthread.h>
-#include <pwd.h>
 
 static const struct backend *const backends[] = {
     [PROTOCOL_REDIS] = &redis_backend,
@@ -23,39 +20,6 @@ struct task {
     const char *name;
     struct remote_reply reply;
 };
-
-static bool is_member(const struct passwd *user, const struct group *group)
-{
-    for (char **member = group->gr_mem; *member; member++)
-        if (string_equal(*member, user->pw_name))
-            return true;
-    return user->pw_gid == group->gr_gid;
-}
-
-/* Users go by name, since one uid can be two people on two machines. Sets the task's namespace, or
- * a warning. */
-static void choose_space(struct task *task)
-{
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* for the C library's results */
-    const char *group_name = task->link->settings->group;
-    bool may_share = *group_name && !task->request->personal;
-
-    pthread_mutex_lock(&mutex);
-    const struct passwd *user = getpwuid(task->request->uid);
-    const struct group *group = may_share ? getgrnam(group_name) : NULL;
-    if (!user)
-        task->reply.warning =
-            arena_printf(task->arena, "uid %u has no user name, so it cannot use the remote",
-                         task->request->uid);
-    else if (group && is_member(user, group))
-        task->seal.space = arena_printf(task->arena, "group:%s", group_name);
-    else
-        task->seal.space = arena_printf(task->arena, "user:%s", user->pw_name);
-    pthread_mutex_unlock(&mutex);
-
-    if (may_share && !group)
-        task->reply.warning = arena_printf(task->arena, "there is no group %s", group_name);
-}
 
 static void warn(struct task *task, const char *action)
 {
@@ -105,6 +69,9 @@ static bool look(struct task *task)
             task->reply.warning =
                 arena_printf(task->arena, "refused %s, which is not authentic", task->name);
     }
+    /* If this fails, the object only expires sooner. */
+    if (found->count > 0 && task->backend->refresh && !task->link->settings->read_only)
+        task->backend->refresh(task->link, task->name);
     return found->count > 0;
 }
 
@@ -128,9 +95,17 @@ static void release(struct task *task)
     task->reply.holder = 0;
 }
 
+/* The object may be large with variants that are not wanted, so a poll reads only the lease. */
+static bool is_still_awaited(struct task *task)
+{
+    return task->request->awaited && task->backend->holder &&
+           task->backend->holder(task->link, task->name, &task->reply.holder) &&
+           task->reply.holder == task->request->awaited;
+}
+
 static void fetch(struct task *task)
 {
-    if (look(task))
+    if (is_still_awaited(task) || look(task))
         return;
     claim(task);
     /* The last holder may have published between the look and the claim. */
@@ -173,7 +148,8 @@ static void publish(struct task *task)
 
 static void serve_key(struct task *task, enum remote_message type)
 {
-    choose_space(task);
+    task->seal.space = space_of(task->request->uid, task->link->settings->group,
+                                task->request->personal, task->arena, &task->reply.warning);
     if (!task->seal.space)
         return;
     struct digest name = seal_name(&task->seal);

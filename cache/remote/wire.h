@@ -24,13 +24,15 @@ enum remote_message {
     REMOTE_RENEW,
     REMOTE_RELEASE,
     REMOTE_REPLY,
+    REMOTE_PROGRESS, /* an empty remote_reply: the download for this id is getting on */
 };
 
 struct remote_request {
     uint32_t uid;
     struct digest key;
-    bool personal;  /* a client's word, which never goes in a group's namespace */
-    uint64_t token; /* names the holder of a lease */
+    bool personal;    /* a client's word, which never goes in a group's namespace */
+    uint64_t token;   /* names the holder of a lease */
+    uint64_t awaited; /* a holder; while it has the lease, a fetch reads nothing else */
 
     const struct digest *toolchains;
     size_t toolchain_count;

@@ -12,12 +12,24 @@
 #define IDLE_US (60 * US_PER_S) /* then the process goes, and its connections with it */
 #define WARNING_SHOWN_US (3600 * US_PER_S)
 
+/* In timeouts: how long a fetch may be queued, and then how long it may download, before its owner
+ * goes on without it. Neither is held against the remote. */
+#define QUEUED_TIMEOUTS 5
+#define DOWNLOAD_TIMEOUTS 15
+
+/* One user's calls in a lane. It is never empty. */
+struct queue {
+    uint32_t uid;
+    struct call *calls;
+    struct queue *prev, *next;
+};
+
 /* A deadline runs from when a call is sent, so that a queue of our own making is not held against
  * the remote. Each lane has its own room, so that uploads delay neither fetches nor renewals. */
 static struct lane {
     unsigned room;
-    unsigned timeouts; /* how many of them a call may take */
-    struct call *queue;
+    unsigned timeouts;    /* how many of them a call may take */
+    struct queue *queues; /* served in turn */
 } fetches = { 5, 1, NULL }, publications = { 2, 15, NULL },
   leases = { 1, 1, NULL }; /* one at a time, so that a renewal cannot pass a release */
 
@@ -55,6 +67,43 @@ static uint64_t weight_of(enum remote_message type, const struct entry *entry)
     return bytes;
 }
 
+static void join_queue(struct call *call)
+{
+    struct lane *lane = lane_of(call->type);
+    DL_SEARCH_SCALAR(lane->queues, call->queue, uid, call->request.uid);
+    if (!call->queue) {
+        call->queue = NEW(struct queue);
+        call->queue->uid = call->request.uid;
+        DL_APPEND(lane->queues, call->queue);
+    }
+
+    /* Other machines may be waiting for an entry whose lease we hold. */
+    if (call->type == REMOTE_PUBLISH && call->request.token)
+        DL_PREPEND(call->queue->calls, call);
+    else
+        DL_APPEND(call->queue->calls, call);
+}
+
+static void leave_queue(struct call *call)
+{
+    struct queue *queue = MOVE(call->queue);
+    DL_DELETE(queue->calls, call);
+    if (!queue->calls) {
+        DL_DELETE(lane_of(call->type)->queues, queue);
+        free(queue);
+    }
+}
+
+static struct call *take_next(struct lane *lane)
+{
+    struct queue *queue = lane->queues;
+    struct call *call = queue->calls;
+    DL_DELETE(lane->queues, queue);
+    DL_APPEND(lane->queues, queue);
+    leave_queue(call);
+    return call;
+}
+
 static struct call *enqueue(enum remote_message type, const struct remote_request *request)
 {
     struct call *call = NEW(struct call);
@@ -65,12 +114,8 @@ static struct call *enqueue(enum remote_message type, const struct remote_reques
     }
     call->type = type;
     waiting_bytes += weight_of(type, &call->request.entry);
-
-    /* Other machines may be waiting for an entry whose lease we hold. */
-    if (type == REMOTE_PUBLISH && request->token)
-        DL_PREPEND(publications.queue, call);
-    else
-        DL_APPEND(lane_of(type)->queue, call);
+    call->since = now_us();
+    join_queue(call);
     loop_defer(&pumping);
     return call;
 }
@@ -89,12 +134,11 @@ struct call *calls_submit(enum remote_message type, const struct remote_request 
 
 static void finish(struct call *call, const struct remote_reply *reply)
 {
-    struct lane *lane = lane_of(call->type);
     if (call->id) {
         DL_DELETE(sent, call);
-        lane->room++;
+        lane_of(call->type)->room++;
     } else {
-        DL_DELETE(lane->queue, call);
+        leave_queue(call);
     }
     waiting_bytes -= weight_of(call->type, &call->request.entry);
     dropped += call->type == REMOTE_PUBLISH && !reply;
@@ -112,10 +156,10 @@ void calls_abandon(struct call *call)
         finish(call, NULL);
 }
 
-static void fail_all(struct call **list)
+static void fail_queued(struct lane *lane)
 {
-    while (*list)
-        finish(*list, NULL);
+    while (lane->queues)
+        finish(lane->queues->calls, NULL);
 }
 
 static void probe(UNUSED uv_timer_t *timer)
@@ -130,9 +174,10 @@ static void trip(const char *reason)
         log_warning("skipping the remote %s until it recovers: %s", options->settings.url, reason);
     snprintf(failure, sizeof(failure), "%s", reason);
     process_stop(MOVE(process));
-    fail_all(&sent);
-    fail_all(&fetches.queue);
-    fail_all(&leases.queue);
+    while (sent)
+        finish(sent, NULL);
+    fail_queued(&fetches);
+    fail_queued(&leases);
     if (closing_deadline)
         return;
 
@@ -158,12 +203,30 @@ static void note_success(const struct call *call, const struct remote_reply *rep
     warned_at = now_us();
 }
 
+/* A large object on a slow link is no reason to take the remote away from everyone. */
+static void note_progress(struct call *call)
+{
+    uint64_t now = now_us();
+    if (call->deadline < now + options->timeout_us)
+        call->deadline = now + options->timeout_us;
+    if (call->type == REMOTE_FETCH && call->owner &&
+        now - call->since > DOWNLOAD_TIMEOUTS * options->timeout_us) {
+        call->on_done(call, NULL);
+        call->owner = NULL;
+    }
+    loop_defer(&pumping);
+}
+
 static int on_frame(UNUSED struct peer *peer, struct frame *frame)
 {
     CLEANUP(arena_free) struct arena arena = { 0 };
     struct remote_reply reply;
     struct call *call;
     DL_SEARCH_SCALAR(sent, call, id, frame->id);
+    if (call && frame->type == REMOTE_PROGRESS) {
+        note_progress(call);
+        return 0;
+    }
     if (!call || frame->type != REMOTE_REPLY ||
         schema_decode(&remote_reply_schema, frame->body, &arena, &reply) < 0)
         return -EBADMSG;
@@ -198,16 +261,24 @@ static bool connect_process(void)
 
 static void send_from(struct lane *lane)
 {
-    while (lane->queue && lane->room > 0 && (!*failure || lane->queue->type == REMOTE_PROBE) &&
-           connect_process()) {
-        struct call *call = lane->queue;
-        DL_DELETE(lane->queue, call);
+    while (lane->queues && lane->room > 0 &&
+           (!*failure || lane->queues->calls->type == REMOTE_PROBE) && connect_process()) {
+        struct call *call = take_next(lane);
         DL_APPEND(sent, call);
         lane->room--;
         call->id = last_id = last_id % UINT32_MAX + 1;
-        call->deadline = now_us() + lane->timeouts * options->timeout_us;
+        call->since = now_us();
+        call->deadline = call->since + lane->timeouts * options->timeout_us;
         peer_send_as(process, call->type, call->id, &remote_request_schema, &call->request);
     }
+}
+
+static struct call *find_stale_fetch(void)
+{
+    for (const struct queue *queue = fetches.queues; queue; queue = queue->next)
+        if (now_us() - queue->calls->since > QUEUED_TIMEOUTS * options->timeout_us)
+            return queue->calls;
+    return NULL;
 }
 
 static void on_deadline(UNUSED uv_timer_t *timer)
@@ -219,11 +290,13 @@ static void on_deadline(UNUSED uv_timer_t *timer)
 
 static void pump(UNUSED struct deferred *deferred)
 {
+    for (struct call *stale; (stale = find_stale_fetch());)
+        finish(stale, NULL);
     for (size_t i = 0; i < COUNT_OF(lanes); i++)
         send_from(lanes[i]);
     if (closing_deadline && !sent) {
         process_stop(MOVE(process));
-        fail_all(&publications.queue);
+        fail_queued(&publications);
     }
 
     uint64_t now = now_us(), deadline = closing_deadline ? closing_deadline : now + IDLE_US;
@@ -246,7 +319,7 @@ void calls_close(void)
 {
     closing_deadline = now_us() + options->timeout_us;
     loop_stop_timer(&probe_timer);
-    fail_all(&fetches.queue);
+    fail_queued(&fetches);
     loop_defer(&pumping);
 }
 

@@ -7,12 +7,15 @@
 struct call {
     enum remote_message type;
     struct remote_request request;
-    /* May be NULL. @reply is NULL if the remote has failed. The call is freed afterwards. */
+    /* May be NULL. @reply is NULL if the remote has failed, or a fetch has taken too long. A fetch
+     * that is still downloading then runs its course, as if abandoned. */
     void (*on_done)(struct call *call, const struct remote_reply *reply);
     void *owner;
 
     struct arena arena;
-    uint32_t id; /* 0 until it is sent */
+    uint32_t id;         /* 0 until it is sent */
+    struct queue *queue; /* until then */
+    uint64_t since;      /* when it was queued, or sent */
     uint64_t deadline;
     struct call *prev, *next;
 };

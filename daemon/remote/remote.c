@@ -3,6 +3,7 @@
 
 #include "daemon/loop.h"
 #include "daemon/remote/calls.h"
+#include "daemon/remote/turns.h"
 #include "proto/limits.h"
 #include "proto/log.h"
 
@@ -14,6 +15,9 @@
  * compile in single file. So a ticket waits for one holder and one successor, and no more. */
 #define MAX_HOLDERS 2
 
+/* Then a lease stops using up a turn, or a few stalled compiles would hold up all their user's. */
+#define LONGEST_TURN_US (15 * US_PER_S)
+
 struct remote_ticket {
     struct remote_request request;
     remote_callback *callback;
@@ -21,7 +25,9 @@ struct remote_ticket {
 
     struct call *call; /* a fetch or a renewal */
     uv_timer_t timer;  /* for the next of them */
-    uint64_t started;
+    struct turn turn;
+    uint64_t token; /* 0 if it takes no lease; in the request only with a turn or the lease */
+    uint64_t since; /* when it took the lease, or first found it taken */
     uint64_t last_holder;
     unsigned holders;
     bool holds_lease;
@@ -79,6 +85,7 @@ static bool start_call(struct remote_ticket *ticket, enum remote_message type,
 static void stop_calling(struct remote_ticket *ticket)
 {
     loop_stop_timer(&ticket->timer);
+    turn_end(&ticket->turn);
     if (ticket->call)
         calls_abandon(MOVE(ticket->call));
 }
@@ -93,12 +100,17 @@ static void on_renewed(struct call *call, UNUSED const struct remote_reply *repl
 static void renew(uv_timer_t *timer)
 {
     struct remote_ticket *ticket = CONTAINER_OF(timer, struct remote_ticket, timer);
+    if (now_us() - ticket->since > LONGEST_TURN_US)
+        turn_end(&ticket->turn);
     if (!ticket->call)
         start_call(ticket, REMOTE_RENEW, on_renewed);
 }
 
 static void yield(struct remote_ticket *ticket, const struct entry_list *found)
 {
+    ticket->request.awaited = 0;
+    if (!ticket->holds_lease)
+        turn_end(&ticket->turn);
     if (is_open)
         ticket->callback(ticket->context, found ? found : &(struct entry_list){ 0 });
 }
@@ -117,20 +129,52 @@ static void yield_variants(struct remote_ticket *ticket, struct entry_list found
 
 static void on_fetched(struct call *call, const struct remote_reply *reply);
 
+/* A driver compiles a blob itself, so there is no queue for workers. */
+static bool has_turn(struct remote_ticket *ticket)
+{
+    return ticket->request.personal || turn_try(&ticket->turn);
+}
+
+/* Without a turn it only looks, so that no hit waits for a compile. */
+static bool start_fetch(struct remote_ticket *ticket)
+{
+    bool claims =
+        ticket->holds_lease || (ticket->token && !ticket->request.awaited && has_turn(ticket));
+    ticket->request.token = claims ? ticket->token : 0;
+    return start_call(ticket, REMOTE_FETCH, on_fetched);
+}
+
 static void fetch_now(uv_timer_t *timer)
 {
     struct remote_ticket *ticket = CONTAINER_OF(timer, struct remote_ticket, timer);
     bool has_room = ticket->request.seen_count + LIMIT_VARIANTS <= COUNT_OF(ticket->seen);
-    if (!has_room || !start_call(ticket, REMOTE_FETCH, on_fetched))
+    if (!has_room || !start_fetch(ticket))
         yield(ticket, NULL);
+}
+
+static void on_turn(struct turn *turn)
+{
+    remote_fetch_again(CONTAINER_OF(turn, struct remote_ticket, turn));
+}
+
+static void wait_for_turn(struct remote_ticket *ticket)
+{
+    ticket->request.awaited = 0;
+    if (has_turn(ticket))
+        remote_fetch_again(ticket);
+    else
+        turn_await(&ticket->turn);
 }
 
 /* Polls at an eighth of the time waited so far, so it adds about that much to the wait. */
 static void wait_for(struct remote_ticket *ticket, uint64_t holder)
 {
+    turn_end(&ticket->turn);
+    if (ticket->holders == 0)
+        ticket->since = now_us();
     ticket->holders += holder != ticket->last_holder;
-    ticket->last_holder = holder;
-    uint64_t waited = now_us() - ticket->started, delay = FIRST_POLL_US + waited / 8;
+    ticket->request.awaited = ticket->last_holder = holder;
+    uint64_t waited = now_us() - ticket->since, delay = FIRST_POLL_US + waited / 8;
     if (ticket->holders > MAX_HOLDERS || waited > options.patience_us)
         yield(ticket, NULL);
     else
@@ -149,14 +193,25 @@ static void on_fetched(struct call *call, const struct remote_reply *reply)
 
     ticket->call = NULL;
     ticket->holds_lease = has_won;
-    if (has_won)
+    if (has_won) {
+        ticket->since = now_us();
         loop_start_timer(&ticket->timer, renew, RENEWAL_US, RENEWAL_US);
+    }
     if (reply && reply->found.count > 0)
         yield_variants(ticket, reply->found);
     else if (reply && reply->holder && !has_won)
         wait_for(ticket, reply->holder);
+    else if (reply && ticket->token && !call->request.token)
+        wait_for_turn(ticket);
     else
         yield(ticket, NULL);
+}
+
+static bool takes_leases(void)
+{
+    int protocol = remote_protocol_of(options.settings.url);
+    return !options.settings.read_only &&
+           (protocol == PROTOCOL_REDIS || protocol == PROTOCOL_REDIS_UNIX);
 }
 
 static uint64_t new_token(void)
@@ -179,7 +234,6 @@ struct remote_ticket *remote_fetch(const struct remote_query *query, remote_call
         .uid = query->uid,
         .key = query->key,
         .personal = query->is_blob,
-        .token = query->will_produce && !options.settings.read_only ? new_token() : 0,
         .toolchains = ticket->toolchains,
         .toolchain_count = query->toolchain_count,
         .any_toolchain = query->any_toolchain,
@@ -187,16 +241,25 @@ struct remote_ticket *remote_fetch(const struct remote_query *query, remote_call
     };
     ticket->callback = callback;
     ticket->context = context;
-    ticket->started = now_us();
-    if (start_call(ticket, REMOTE_FETCH, on_fetched))
+    ticket->token = query->will_produce && takes_leases() ? new_token() : 0;
+    ticket->turn = (struct turn){ .uid = query->uid,
+                                  .priority = query->priority,
+                                  .limit = query->max_leases,
+                                  .on_granted = on_turn };
+    if (start_fetch(ticket))
         return ticket;
-    free(ticket);
+    remote_release(ticket);
     return NULL;
 }
 
 void remote_fetch_again(struct remote_ticket *ticket)
 {
     loop_start_timer(&ticket->timer, fetch_now, 0, 0);
+}
+
+void remote_raise(struct remote_ticket *ticket, int32_t priority)
+{
+    turn_raise(&ticket->turn, priority);
 }
 
 void remote_publish(const struct entry *entry, struct remote_ticket *ticket)

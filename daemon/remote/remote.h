@@ -31,6 +31,8 @@ struct remote_query {
     struct digest key;
     bool is_blob;
     bool will_produce; /* if it is missing; then wait for whoever is making it, or take the lease */
+    size_t max_leases; /* for this user's compiles; further ones wait for a turn */
+    int32_t priority;  /* in that wait */
     const struct digest *toolchains; /* as in a store_query; copied */
     size_t toolchain_count;
     bool any_toolchain;
@@ -47,6 +49,9 @@ struct remote_ticket *remote_fetch(const struct remote_query *query, remote_call
 
 /* None of the variants held: calls back once more. */
 void remote_fetch_again(struct remote_ticket *ticket);
+
+/* A more urgent request has come to wait for the same key. */
+void remote_raise(struct remote_ticket *ticket, int32_t priority);
 
 /* Copies @entry, without its inputs, to be written behind. If @ticket is not NULL, its lease ends
  * once the entry is there. Parts are ignored. */

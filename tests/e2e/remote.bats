@@ -10,6 +10,8 @@ load cluster
 objects() { redis keys 'jitc-*' | grep -v '\.lease$' | grep .; }
 has_objects() { [ "$(objects | wc -l)" = "$1" ]; }
 has_leases() { [ "$(redis keys '*.lease' | grep -c .)" = "$1" ]; }
+calls_of() { redis info commandstats | sed -n "s/^cmdstat_$1:calls=\([0-9]*\).*/\1/p" | grep . || echo 0; }
+has_had() { [ "$(calls_of "$2")" -ge "$1" ]; }
 is_skipped() { doctor_says 'is skipped'; }
 has_recovered() { doctor_says "$REMOTE" && ! is_skipped; }
 
@@ -18,6 +20,27 @@ publish() {
 	start_node first
 	for n; do [ "$(on first build "$n")" = miss ]; done
 	stop_node first
+}
+
+# stall NODE: its worker, left in $WORKERS, stops.
+stall() {
+	[ "$(on "$1" build 0)" = miss ]
+	wait_until has_leases 0
+	mapfile -t WORKERS < <(pgrep -P "${NODES[$1]}" jitc-worker)
+	kill -STOP "${WORKERS[@]}"
+}
+
+# slow_link SECONDS: $REMOTE becomes a link that pauses before each 16 KiB, or less, from Redis.
+slow_link() {
+	cat >throttle <<-END
+		exec 4>&1
+		socat - UNIX-CONNECT:redis | while sleep $1; do
+			LC_ALL=C dd bs=16k count=1 2>&1 >&4 | grep '^0+0' >/dev/null && break
+		done
+	END
+	serve slow.log socat UNIX-LISTEN:slow,fork EXEC:'sh throttle'
+	wait_until test -S slow
+	REMOTE=unix://$SCRATCH/slow
 }
 
 @test "eight machines build the same programs with one compile of each" {
@@ -111,24 +134,67 @@ publish() {
 	start_redis
 	start_node holder --workers 1
 	start_node waiter
-	[ "$(on holder build 2)" = miss ]
-	wait_until has_leases 0
-	local holder=${NODES[holder]} workers
-	mapfile -t workers < <(pgrep -P "$holder" jitc-worker)
-	kill -STOP "${workers[@]}"
+	stall holder
 	on holder build 1 3>&- &
 	wait_until has_leases 1
 
 	on waiter build 1 >waited 3>&- &
 	local waiter=$!
-	is_polling() { [ "$(redis info commandstats | sed -n 's/^cmdstat_getrange:calls=\([0-9]*\).*/\1/p')" -gt 12 ]; }
-	wait_until is_polling
+	wait_until has_had $(($(calls_of get) + 8)) get
+	# Polls leave the object alone.
+	local reads
+	reads=$(calls_of getrange)
+	wait_until has_had $(($(calls_of get) + 4)) get
+	[ "$(calls_of getrange)" = "$reads" ]
 	[ ! -s waited ]
-	kill -KILL "$holder" "${workers[@]}"
+	kill -KILL "${NODES[holder]}" "${WORKERS[@]}"
 	unset 'NODES[holder]'
 	wait $waiter
 	[ "$(cat waited)" = miss ]
 	on waiter builds_as hit 1
+}
+
+@test "a machine leases only what it can soon compile, and its hits do not wait" {
+	start_redis
+	publish 9
+	start_node busy --workers 1
+	start_node idle
+	stall busy
+	local builders=() reads
+	reads=$(calls_of getrange)
+	for n in 1 2 3 4 5; do
+		write_kernel $n
+		on busy jitcctl compile k$n.cl --target gfx1030 -o busy$n.elf >/dev/null 3>&- &
+		builders+=($!)
+	done
+	# Each looks once, and the two that take a lease look again.
+	wait_until has_had $((reads + 7)) getrange
+	has_leases 2
+	[ "$(on busy build 9)" = hit ]
+
+	kill -CONT "${WORKERS[@]}"
+	for builder in "${builders[@]}"; do wait "$builder"; done
+	for n in 1 2 3 4 5; do [ "$(on idle build $n)" = hit ]; done
+}
+
+@test "a hit puts off the expiry" {
+	start_redis
+	publish 1
+	redis expire "$(objects)" 1000
+	start_node b
+	[ "$(on b build 1)" = hit ]
+	[ "$(redis ttl "$(objects)")" -gt 1000 ]
+}
+
+@test "a download may outlast the timeout while it makes progress" {
+	start_redis
+	echo "constant char noise[] = \"$(head -c 1000000 /dev/urandom | base64 -w0)\";
+		kernel void k(global int *p) { *p = noise[*p]; }" >k1.cl
+	publish 1
+	slow_link 0.04
+	start_node b --remote-timeout 2
+	[ "$(on b build 1)" = hit ]
+	run ! grep 'skipping the remote' "$DAEMON_LOG"
 }
 
 @test "a result that is not stored does not leave its lease behind" {
@@ -247,6 +313,24 @@ build_as() {
 	write_kernel "$3"
 	on "$2" setpriv --reuid "$1" --regid 65534 --clear-groups \
 		jitcctl compile "k$3.cl" --target gfx1030 --json | jq -r .cache
+}
+
+@test "one user's many fetches do not hold up another's" {
+	needs_other_users
+	start_redis
+	start_node a
+	[ "$(build_as nobody a 0)" = miss ]
+	stop_node a
+	slow_link 0.5
+	start_node b --remote-read-only yes
+	for n in {1..200}; do write_kernel "$n"; done
+	on b in_background jitcctl warm --jobs 200 --target gfx1030 . >/dev/null
+	wait_until has_had $(($(calls_of getrange) + 6)) getrange
+	local reads
+	reads=$(calls_of getrange)
+	[ "$(build_as nobody b 0)" = hit ]
+	[ $(($(calls_of getrange) - reads)) -lt 30 ]
+	kill_server "$REDIS_PID"
 }
 
 @test "users stay apart, unless they are in the shared group, which no import enters" {
