@@ -246,6 +246,6 @@ const char *entry_file_change(const struct file_ref *file)
     if (now.kind == file->kind && digest_equal(&now.digest, &file->digest))
         return NULL;
     if (now.kind == FILE_MISSING)
-        return "is gone";
+        return "is not found";
     return file->kind == FILE_MISSING ? "has appeared" : "has changed";
 }
