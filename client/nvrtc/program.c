@@ -1,24 +1,11 @@
 #include "client/nvrtc/program.h"
 
+#include "client/observe/lock.h"
+
 #define NVRTC_ERROR_OUT_OF_MEMORY 1
 
 static struct program *programs;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-static void lock_programs(void)
-{
-    pthread_mutex_lock(&lock);
-}
-
-static void unlock_programs(void)
-{
-    pthread_mutex_unlock(&lock);
-}
-
-__attribute__((constructor)) static void survive_forks(void)
-{
-    pthread_atfork(lock_programs, unlock_programs, unlock_programs);
-}
+DEFINE_LOCK(programs)
 
 void string_list_add(struct string_list *list, const char *text)
 {

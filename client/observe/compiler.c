@@ -1,6 +1,7 @@
 #include "client/observe/compiler.h"
 
 #include "client/observe/hooks.h"
+#include "client/observe/lock.h"
 
 #include <dirent.h>
 
@@ -21,6 +22,8 @@ static const char *const harmless_variables[] = {
     "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", NULL,
 };
 /* clang-format on */
+
+DEFINE_LOCK(sets)
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
@@ -104,8 +107,7 @@ struct compiler *compiler_new(const struct compiler_traits *traits, const void *
     hash_variables(traits, &hasher);
     *compiler = (struct compiler){ .traits = traits,
                                    .path = MOVE(path),
-                                   .identity = hasher_finish(&hasher),
-                                   .lock = PTHREAD_MUTEX_INITIALIZER };
+                                   .identity = hasher_finish(&hasher) };
     return MOVE(compiler);
 }
 
@@ -116,35 +118,35 @@ void compiler_start_key(const struct compiler *compiler, struct hasher *ret_key)
     hash_variables(compiler->traits, ret_key);
 }
 
-static void note(struct compiler *compiler, struct string_set *set, const char *text)
+static void note(struct string_set *set, const char *text)
 {
-    pthread_mutex_lock(&compiler->lock);
+    lock_sets();
     string_set_add(set, span_of_string(text));
-    pthread_mutex_unlock(&compiler->lock);
+    unlock_sets();
 }
 
 void compiler_note_variable(struct compiler *compiler, const char *name)
 {
     if (!is_harmless(span_of_string(name)))
-        note(compiler, &compiler->variables_read, name);
+        note(&compiler->variables_read, name);
 }
 
 void compiler_note_directory(struct compiler *compiler, const char *path)
 {
-    note(compiler, &compiler->directories_listed, path);
+    note(&compiler->directories_listed, path);
 }
 
 void compiler_note_builtins(struct compiler *compiler, const char *path)
 {
-    note(compiler, &compiler->builtins_read, path);
+    note(&compiler->builtins_read, path);
 }
 
 void compiler_visit_builtins(struct compiler *compiler, void (*visit)(const char *path))
 {
-    pthread_mutex_lock(&compiler->lock);
+    lock_sets();
     STRING_SET_FOREACH(&compiler->builtins_read, item)
     visit(item->text);
-    pthread_mutex_unlock(&compiler->lock);
+    unlock_sets();
 }
 
 /* Whether @library is one that the compiler loaded, rather than one that it is linked with. */
@@ -154,11 +156,11 @@ static bool adopts(struct compiler *compiler, const struct library *library,
     const struct compiler_traits *traits = compiler->traits;
     if (starts_with_any(basename(library->path), traits->companions) ||
         (traits->loads_others && !libraries_find(earlier, library->path)))
-        note(compiler, &compiler->libraries_loaded, library->path);
+        note(&compiler->libraries_loaded, library->path);
 
-    pthread_mutex_lock(&compiler->lock);
+    lock_sets();
     bool adopted = string_set_has(&compiler->libraries_loaded, span_of_string(library->path));
-    pthread_mutex_unlock(&compiler->lock);
+    unlock_sets();
     return adopted;
 }
 
@@ -192,7 +194,7 @@ int compiler_conditions(struct compiler *compiler, struct arena *arena,
                         struct conditions *ret_conditions)
 {
     struct conditions conditions;
-    pthread_mutex_lock(&compiler->lock);
+    lock_sets();
     /* It decides which file a library that is not loaded yet would come from. */
     if (compiler->libraries_loaded.items)
         string_set_add(&compiler->variables_read, span_of_string("LD_LIBRARY_PATH"));
@@ -203,7 +205,7 @@ int compiler_conditions(struct compiler *compiler, struct arena *arena,
     bool failed = compiler->directories_listed.failed || compiler->variables_read.failed ||
                   compiler->libraries_loaded.failed || compiler->builtins_read.failed ||
                   arena->failed;
-    pthread_mutex_unlock(&compiler->lock);
+    unlock_sets();
 
     int r = failed ? -ENOMEM : conditions_state(&conditions, &conditions.state);
     if (r == 0)

@@ -10,8 +10,6 @@
 #include "client/observe/string_set.h"
 #include "proto/schema.h"
 
-#include <pthread.h>
-
 /* Lists end in NULL. */
 struct compiler_traits {
     const char *name; /* for `jitcctl stats` */
@@ -33,7 +31,6 @@ struct compiler {
 
     /* A compiler does these things only in its first build, yet all of its builds depend on them.
      */
-    pthread_mutex_t lock;
     struct string_set variables_read;
     struct string_set libraries_loaded;
     struct string_set directories_listed;

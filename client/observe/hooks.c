@@ -1,12 +1,12 @@
 #include "client/observe/hooks.h"
 
 #include "client/observe/image.h"
+#include "client/observe/lock.h"
 #include "client/observe/watch.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -178,16 +178,17 @@ static int hook_relocations(const struct image *image, const Elf64_Rela *table, 
     return 0;
 }
 
+DEFINE_LOCK(writes)
+
 static int hook_image(const struct image *image)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    lock_writes();
     int r =
         hook_relocations(image, image_table(image, DT_JMPREL), 0, image_value(image, DT_PLTRELSZ));
     if (r == 0)
         r = hook_relocations(image, image_table(image, DT_RELA), image_value(image, DT_RELACOUNT),
                              image_value(image, DT_RELASZ));
-    pthread_mutex_unlock(&lock);
+    unlock_writes();
     return r;
 }
 

@@ -11,18 +11,32 @@ static void CL_CALLBACK report_as_program(UNUSED cl_program shadow, void *contex
     program->callback(program->handle, program->callback_data);
 }
 
-/* For a call that will fail and change nothing. If kernels are why, it is the shadow that has them.
+/* For a call that should fail and change nothing. If kernels are why, it is the shadow that has
+ * them.
  */
-static cl_int refuse_by_shadow(struct call call, struct program *program)
+static cl_int refuse_by_shadow(struct call *call, struct program *program)
 {
-    call.handle = program_with_code(program, call.handle);
-    if (call.callback) {
-        program->callback = call.callback;
-        program->callback_data = call.callback_data;
-        call.callback = report_as_program;
-        call.callback_data = program;
+    struct call refused = *call;
+    refused.handle = program_with_code(program, call->handle);
+    if (refused.handle == call->handle)
+        return call_forward(call);
+
+    /* A driver that allows it after all has to build the source, not the old binary. */
+    refused.callback = NULL;
+    refused.callback_data = call->callback ? NULL : call->callback_data;
+    cl_int status = call_forward(&refused);
+    if (status == CL_SUCCESS) {
+        program_retire_served(program);
+        return call_forward(call);
     }
-    return call_forward(&call);
+    if (!call->callback)
+        return status;
+
+    program->callback = call->callback;
+    program->callback_data = call->callback_data;
+    refused.callback = report_as_program;
+    refused.callback_data = program;
+    return call_forward(&refused);
 }
 
 /* What a build leaves of the one before, when it fails or is for fewer devices, is up to the
@@ -75,7 +89,7 @@ static cl_int build_or_compile(struct call *call)
     /* Callbacks run unlocked, since they may wait for a thread that uses the program. */
     pthread_mutex_unlock(&program->lock);
     if (!is_settled)
-        status = changes_nothing ? refuse_by_shadow(*call, program) : call_forward(call);
+        status = changes_nothing ? refuse_by_shadow(call, program) : call_forward(call);
     else if (call->callback)
         call->callback(call->handle, call->callback_data);
     program_drop(program);

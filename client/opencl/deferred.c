@@ -3,19 +3,14 @@
 #include <dlfcn.h>
 #include <utlist.h>
 
-/* How long a program that is never released is given to launch its kernels. */
-#define SETTLE_US (5 * US_PER_S)
-
 struct waiting {
     cl_program handle;
     struct digest key;
-    uint64_t first_launch_us; /* of any kernel since the build; 0 until then */
     struct waiting *prev, *next;
 };
 
 static struct waiting *queue;
 static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic size_t queue_length;
 static _Atomic pid_t watched_process; /* 0 until exit() can be seen coming */
 static _Atomic bool closed;
 static __thread int driver_depth;
@@ -58,7 +53,6 @@ static cl_program take(selector *selects, const void *context)
             handle = waiting->handle;
             DL_DELETE(queue, waiting);
             free(waiting);
-            queue_length--;
             break;
         }
     }
@@ -79,12 +73,6 @@ static bool has_key(struct waiting *waiting, const void *key)
 static bool is_any(UNUSED struct waiting *waiting, UNUSED const void *context)
 {
     return true;
-}
-
-static bool has_settled(struct waiting *waiting, UNUSED const void *context)
-{
-    waiting->first_launch_us = waiting->first_launch_us ?: now_us();
-    return now_us() - waiting->first_launch_us > SETTLE_US;
 }
 
 /* The child of a fork has none of the driver's threads. */
@@ -108,7 +96,7 @@ void deferred_finish(struct program *program)
 
 static bool finish_one(selector *selects, const void *context)
 {
-    cl_program handle = queue_length > 0 ? take(selects, context) : NULL;
+    cl_program handle = take(selects, context);
     LOCKED_PROGRAM program = handle ? program_lock(handle) : NULL;
     if (program)
         deferred_finish(program);
@@ -181,17 +169,16 @@ void deferred_store(struct program *program, struct build *build, bool binary_is
     waiting->key = build->key;
     pthread_mutex_lock(&queue_lock);
     DL_APPEND(queue, waiting);
-    queue_length++;
     pthread_mutex_unlock(&queue_lock);
 }
 
+/* PoCL may compile here too. */
 cl_int layer_enqueue_kernel(cl_command_queue commands, cl_kernel kernel, cl_uint dimensions,
                             const size_t *offset, const size_t *global_size,
                             const size_t *local_size, cl_uint wait_count, const cl_event *wait_list,
                             cl_event *ret_event)
 {
     INSIDE_DRIVER;
-    finish_one(has_settled, NULL);
     return next->clEnqueueNDRangeKernel(commands, kernel, dimensions, offset, global_size,
                                         local_size, wait_count, wait_list, ret_event);
 }

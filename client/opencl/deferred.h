@@ -3,7 +3,7 @@
  * Asking PoCL for a binary compiles every kernel, and the binary holds the code that it makes for
  * a launch only once that launch has been. So unless another process needs it now, the binary is
  * taken at the first of these: the program is released or built again, the same program is built,
- * it has been launched from for some seconds, the process exits. */
+ * the process exits. */
 #pragma once
 
 #include "client/opencl/program.h"

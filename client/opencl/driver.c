@@ -3,6 +3,7 @@
 #include "client/jitc.h"
 #include "client/opencl/answers.h"
 
+#include <pthread.h>
 #include <utlist.h>
 
 #define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })

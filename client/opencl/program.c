@@ -17,6 +17,7 @@ void build_free(struct build *build)
         return;
     if (build->shadow)
         next->clReleaseProgram(build->shadow);
+    build_free(build->older);
     cached_free(&build->cached);
     free(build);
 }
@@ -64,6 +65,7 @@ void program_drop(struct program *program)
 
     deferred_finish(program);
     build_free(program->served);
+    build_free(program->retired);
     next->clReleaseProgram(program->handle);
     buffer_free(&program->source);
     free(program);
@@ -81,6 +83,17 @@ void program_unlock(struct program *program)
 {
     pthread_mutex_unlock(&program->lock);
     program_drop(program);
+}
+
+void program_retire_served(struct program *program)
+{
+    pthread_mutex_lock(&program->lock);
+    if (program->served) {
+        program->served->older = program->retired;
+        program->retired = MOVE(program->served);
+    }
+    program->is_tracked = false;
+    pthread_mutex_unlock(&program->lock);
 }
 
 struct span program_stable_source(const struct program *program)

@@ -4,6 +4,8 @@
 #include "client/observe/cached.h"
 #include "client/opencl/snapshot.h"
 
+#include <pthread.h>
+
 /* One build, from its call until it is stored, or for as long as it serves a program. */
 struct build {
     struct cached_build cached;
@@ -13,6 +15,7 @@ struct build {
 
     struct snapshot snapshot; /* these two are set if it was served */
     cl_program shadow;
+    struct build *older; /* in a list of those retired */
 };
 
 /* Makes the shadow from the snapshot. Returns whether the driver took it. */
@@ -28,6 +31,7 @@ struct program {
 
     pthread_mutex_t lock; /* recursive, since a context's error callback may call back */
     struct build *served;
+    struct build *retired;  /* no longer served, but kernels may still be theirs */
     struct build *unstored; /* see deferred.h */
     bool is_tracked;        /* all that its last build depended on is known */
 
@@ -47,6 +51,9 @@ struct program *program_lock(cl_program handle);
 void program_unlock(struct program *program);
 DEFINE_CLEANUP(struct program *, program_unlock)
 #define LOCKED_PROGRAM CLEANUP(program_unlockp) struct program *
+
+/* Makes the real program answer again. */
+void program_retire_served(struct program *program);
 
 /* Gives up one of its users; the last one frees it. */
 void program_drop(struct program *program);

@@ -68,6 +68,10 @@ pocl-misses() {
 	row "clBuildProgram, miss, a process's first" "PoCL, cold" build
 	row "clBuildProgram, miss, its second" "PoCL, cold" build2
 	row "  the whole process, with storing both" "PoCL, cold" process
+
+	{ cat small.cl && printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..9}; } >ten.cl
+	sample 3 opencl-probe timed source ten.cl build -DN=@ launch
+	row "  the same, 10 kernels and one launched" "PoCL, cold" process
 }
 
 nvrtc() {

@@ -2,7 +2,8 @@
  *
  *     rocm     it has ROCm's names, and writes any binary that it is given to ./given.bin
  *     thread   it builds on a thread of its own, where its file lookups are not seen
- *     picky    it refuses every binary */
+ *     picky    it refuses every binary
+ *     lenient  it reports success for a build of a program that has kernels */
 #define CL_TARGET_OPENCL_VERSION 300
 #include "proto/base.h"
 
@@ -48,7 +49,7 @@ static cl_program from_binary(cl_context context, cl_uint count, const cl_device
                               const size_t *sizes, const unsigned char **binaries,
                               cl_int *ret_statuses, cl_int *ret_status)
 {
-    if (is("thread"))
+    if (!is("rocm") && !is("picky"))
         return next->clCreateProgramWithBinary(context, count, devices, sizes, binaries,
                                                ret_statuses, ret_status);
 
@@ -81,7 +82,7 @@ static cl_int build(cl_program program, UNUSED cl_uint count, UNUSED const cl_de
         run_job(&job);
     else if (pthread_create(&thread, NULL, run_job, &job) == 0)
         pthread_join(thread, NULL);
-    return job.status;
+    return is("lenient") && job.status == CL_INVALID_OPERATION ? CL_SUCCESS : job.status;
 }
 
 EXPORT cl_int clGetLayerInfo(UNUSED cl_layer_info param_name, UNUSED size_t param_value_size,

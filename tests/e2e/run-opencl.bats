@@ -143,6 +143,13 @@ disguised() {
 	passed_because 'cannot be observed'
 }
 
+@test "a driver that builds a program with kernels again gets the source, not the old binary" {
+	disguised lenient
+	through "0 1 0" "${BELOW[@]}" "$PROBE" source k.cl build -DN=7
+	through "1 0 0" "${BELOW[@]}" "$PROBE" source k.cl build -DN=7 launch build -DN=5 launch
+	printed 'results: 5 6 7 8'
+}
+
 @test "a binary that the driver refuses, a lost daemon and JITC_DISABLE each cost a build" {
 	through "0 1 0" "$PROBE" source k.cl build -DN=7
 	disguised picky
@@ -178,12 +185,13 @@ disguised() {
 
 @test "--compiler=jitc hands ROCm a code object, and leaves what fails to the driver" {
 	disguised rocm
+	export PIGLIT_CL_PLATFORM=AMD
 	through "0 1 0" --compiler=jitc "${BELOW[@]}" "$PROBE" source k.cl build -DN=7 launch
 	llvm-readelf-22 --notes given.bin | grep -F 'amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-'
 	passed_because "the driver refuses jitc's code"
 	printed 'results: 7 8 9 10'
 
-	through "0 1 0" --compiler=jitc "$PROBE" source k.cl build -DN=7
+	PIGLIT_CL_PLATFORM=Portable through "0 1 0" --compiler=jitc "$PROBE" source k.cl build -DN=7
 	passed_because 'jitc makes no code for this driver'
 }
 
