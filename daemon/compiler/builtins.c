@@ -7,10 +7,18 @@
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Target.h>
+#include <uthash.h>
 #include <utlist.h>
 
 /* In instructions; well below what the inliner takes anyway. */
 #define SMALL_FUNCTION 100
+
+/* A symbol in which an older clang has spelled out the generic address space. */
+struct old_spelling {
+    char *signature; /* demangled, as today's clang has it */
+    const char *symbol;
+    UT_hash_handle hh;
+};
 
 /* Libraries that are linked together. Sets share no context, as there the names of one library's
  * types would depend on which others had been opened before it. */
@@ -20,6 +28,8 @@ struct library_set {
     size_t count;
     struct buffer problem; /* why a library cannot be opened */
     struct diagnostics diagnostics;
+    struct old_spelling *old_spellings;
+    bool has_listed_spellings;
     struct library_set *next;
 };
 
@@ -59,6 +69,36 @@ static LLVMValueRef find_symbol(const struct library_set *set, const char *name)
         declaration = declaration ?: global;
     }
     return declaration;
+}
+
+static void add_old_spelling(struct library_set *set, const char *symbol)
+{
+    struct old_spelling *old = calloc(1, sizeof(*old));
+    old->symbol = symbol;
+    old->signature = bridge_demangle(symbol);
+    for (char *at = old->signature; (at = strstr(at, " AS0"));)
+        memmove(at, at + strlen(" AS0"), strlen(at + strlen(" AS0")) + 1);
+    HASH_ADD_KEYPTR(hh, set->old_spellings, old->signature, strlen(old->signature), old);
+}
+
+/* Debian's ROCm was built by such a clang. Renames @declaration to the library's spelling. */
+static LLVMValueRef find_old_spelling(struct library_set *set, LLVMValueRef declaration)
+{
+    if (!string_after(value_name(declaration), "_Z"))
+        return NULL;
+    for (size_t i = 0; !set->has_listed_spellings && i < set->count; i++)
+        FOR_EACH_GLOBAL (global, set->modules[i])
+            if (strstr(value_name(global), "U3AS0") && !global_is_local(global))
+                add_old_spelling(set, value_name(global));
+    set->has_listed_spellings = true;
+
+    CLEANUP(freep) char *signature = bridge_demangle(value_name(declaration));
+    struct old_spelling *old = NULL;
+    HASH_FIND_STR(set->old_spellings, signature, old);
+    if (!old)
+        return NULL;
+    LLVMSetValueName2(declaration, old->symbol, strlen(old->symbol));
+    return find_symbol(set, old->symbol);
 }
 
 static LLVMValueRef resolve(void *set, LLVMValueRef global, UNUSED bool *ret_define)
@@ -211,8 +251,9 @@ int builtins_link(struct job *job, LLVMModuleRef module)
     LLVMValueRef *roots = NULL;
     size_t count = 0;
     FOR_EACH_GLOBAL (global, module) {
-        LLVMValueRef found =
-            LLVMIsDeclaration(global) ? find_symbol(set, value_name(global)) : NULL;
+        if (!LLVMIsDeclaration(global))
+            continue;
+        LLVMValueRef found = find_symbol(set, value_name(global)) ?: find_old_spelling(set, global);
         if (found && !LLVMIsDeclaration(found))
             roots = job_extend_list(job, roots, count++, found);
     }

@@ -43,7 +43,7 @@ void clang_args_add_target(struct job *job, struct clang_args *args)
     /* The optimizer comes later, and nothing of this machine may show in the result. */
     CLANG_ARGS_ADD(job, args, "-disable-llvm-passes", "-disable-llvm-verifier",
                    "-fdebug-compilation-dir=.", "-nostdsysteminc", "-nobuiltininc",
-                   "-internal-isystem", TOOLCHAIN_HEADERS "/include");
+                   "-internal-isystem", (TOOLCHAIN_HEADERS "/include"));
     clang_args_add(job, args, target->clang_args);
 }
 
@@ -60,7 +60,11 @@ void clang_args_add_options(struct job *job, struct clang_args *args)
         const struct build_option *option = &job->options.items[i];
         if (!option->spec->for_clang)
             continue;
-        if (option->spec->form == OPTION_ARGUMENT)
+        const char *frame_limit = string_after(option->value, "frame-larger-than=");
+        if (frame_limit && string_equal(option->spec->name, "-W"))
+            CLANG_ARGS_ADD(job, args,
+                           arena_printf(&job->arena, "-fwarn-stack-size=%s", frame_limit));
+        else if (option->spec->form == OPTION_ARGUMENT)
             CLANG_ARGS_ADD(job, args, option->spec->name, option->value);
         else
             CLANG_ARGS_ADD(job, args,

@@ -7,18 +7,22 @@
 
 #define LARGEST_FILE (1 * GIB)
 
-/* Adds a zeroed element to an array whose capacity is the power of two at or above its length. */
-#define APPEND(array, count)                                                                       \
-    ({                                                                                             \
-        if (((count) & ((count) - 1)) == 0)                                                        \
-            (array) = realloc(array, (2 * (count) + 1) * sizeof(*(array)));                        \
-        (__typeof__(array))memset(&(array)[(count)++], 0, sizeof(*(array)));                       \
-    })
+/* Makes room for one more element in an array whose capacity is a power of two. */
+static void *extend(struct inventory *inventory, void *array, size_t count, size_t size)
+{
+    if (count & (count - 1))
+        return array;
+    void *larger = arena_alloc(&inventory->arena, 2 * count + 1, size);
+    return count > 0 ? memcpy(larger, array, count * size) : larger;
+}
+
+#define APPEND(inventory, array, count)                                                            \
+    ((array) = extend(inventory, array, count, sizeof(*(array))), &(array)[(count)++])
 
 static struct file_ref *watch(struct inventory *inventory, const char *path)
 {
     struct file_list *list = &inventory->toolchain.files;
-    struct file_ref *file = APPEND(list->files, list->count);
+    struct file_ref *file = APPEND(inventory, list->files, list->count);
     file_stat(AT_FDCWD, arena_strdup(&inventory->arena, path), file);
     return file;
 }
@@ -145,7 +149,7 @@ void inventory_add_target(struct inventory *inventory, const char *name, const c
                           uint32_t wave_size)
 {
     struct toolchain *toolchain = &inventory->toolchain;
-    *APPEND(toolchain->targets, toolchain->target_count) = (struct target_info){
+    *APPEND(inventory, toolchain->targets, toolchain->target_count) = (struct target_info){
         .name = name,
         .backend = inventory->backend->name,
         .builtins = builtins,

@@ -11,6 +11,8 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #define ARCHIVE_PATH "<objects>"
 
@@ -38,6 +40,17 @@ __attribute__((visibility("default"))) int open(const char *path, int flags, ...
     mode_t mode = creates ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
     return openat(AT_FDCWD, path, flags, mode);
+}
+
+/* The C library's make a call that takes a path too, which the sandbox cannot allow. */
+__attribute__((visibility("default"))) int fstat(int fd, struct stat *status)
+{
+    return (int)syscall(SYS_fstat, fd, status);
+}
+
+__attribute__((visibility("default"))) int fstat64(int fd, struct stat64 *status)
+{
+    return (int)syscall(SYS_fstat, fd, status);
 }
 
 int linker_init(void)

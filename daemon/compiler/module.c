@@ -39,16 +39,55 @@ LLVMValueRef module_find_global(LLVMModuleRef module, const char *name)
     return global ? global : LLVMGetNamedGlobalAlias(module, name, strlen(name));
 }
 
+/* The C API gives a diagnostic's text, and not its kind. The last row takes the rest. */
+static const struct {
+    const char *name;
+    const char *mark;
+} warning_groups[WARNING_GROUPS] = {
+    { "pass-failed", "the optimizer was unable to perform" },
+    { "frame-larger-than", "stack frame size" },
+    { "inline-asm", "<inline asm>" },
+    { "attribute-warning", "dontcall-warn" },
+    { "backend-plugin", "" },
+};
+
+void diagnostics_take_option(struct diagnostics *diagnostics, const char *text)
+{
+    const char *negated = string_after(text, "no-");
+    const char *as_error = string_after(negated ?: text, "error=");
+    const char *name = as_error ?: negated ?: text;
+    if (negated && string_equal(negated, "error"))
+        diagnostics->warnings_are_errors = false;
+
+    for (size_t i = 0; i < WARNING_GROUPS; i++) {
+        struct warning_group *group = &diagnostics->groups[i];
+        if (!string_equal(name, warning_groups[i].name) && !string_equal(name, "everything"))
+            continue;
+        if (as_error)
+            *group = (struct warning_group){ negated && group->is_off, !negated, negated };
+        else
+            group->is_off = negated;
+    }
+}
+
 static void report(LLVMDiagnosticInfoRef info, void *context)
 {
     struct diagnostics *diagnostics = context;
     LLVMDiagnosticSeverity severity = LLVMGetDiagInfoSeverity(info);
-    if (severity != LLVMDSError && (severity != LLVMDSWarning || diagnostics->hide_warnings))
+    if (severity != LLVMDSError && severity != LLVMDSWarning)
         return;
-
-    bool is_error = severity == LLVMDSError || diagnostics->warnings_are_errors;
     CLEANUP(LLVMDisposeMessagep) char *description = LLVMGetDiagInfoDescription(info);
     const char *text = string_after(description, "<unknown>:0:0: ") ?: description;
+
+    size_t index = 0;
+    while (!strstr(text, warning_groups[index].mark))
+        index++;
+    const struct warning_group *group = &diagnostics->groups[index];
+    if (severity == LLVMDSWarning && (diagnostics->hide_warnings || group->is_off))
+        return;
+
+    bool is_error = severity == LLVMDSError || group->is_error ||
+                    (diagnostics->warnings_are_errors && !group->is_never_error);
     size_t size = strlen(text);
     while (size > 0 && text[size - 1] == '\n')
         size--;

@@ -41,13 +41,26 @@ LLVMValueRef module_next_global(LLVMValueRef global);
 /* The function, variable or alias of this name, or NULL. */
 LLVMValueRef module_find_global(LLVMModuleRef module, const char *name);
 
+#define WARNING_GROUPS 5
+
+/* What the -W options say of one of clang's groups for LLVM's warnings. */
+struct warning_group {
+    bool is_off;
+    bool is_error;
+    bool is_never_error;
+};
+
 /* Where LLVM's warnings and errors go. */
 struct diagnostics {
     struct buffer *log;
     bool hide_warnings;
     bool warnings_are_errors;
+    struct warning_group groups[WARNING_GROUPS];
     bool failed; /* there has been an error */
 };
+
+/* Takes note of the option that is "-W" and then @text. */
+void diagnostics_take_option(struct diagnostics *diagnostics, const char *text);
 
 /* A context that reports to @diagnostics, which must outlive it. */
 LLVMContextRef module_new_context(struct diagnostics *diagnostics);

@@ -29,6 +29,9 @@ static int parse_options(struct job *job)
         .hide_warnings = options_has(&job->options, "-w"),
         .warnings_are_errors = options_has(&job->options, "-Werror"),
     };
+    for (size_t i = 0; i < job->options.count; i++)
+        if (string_equal(job->options.items[i].spec->name, "-W"))
+            diagnostics_take_option(&job->diagnostics, job->options.items[i].value);
     return 0;
 }
 

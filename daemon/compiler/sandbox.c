@@ -99,9 +99,9 @@ static const int allowed_calls[] = {
 
 /* Libraries look for files that they can do without, and expect to hear that there are none. */
 static const int path_calls[] = {
-    SCMP_SYS(open),   SCMP_SYS(openat),     SCMP_SYS(stat),     SCMP_SYS(lstat),
-    SCMP_SYS(access), SCMP_SYS(faccessat),  SCMP_SYS(readlink), SCMP_SYS(readlinkat),
-    SCMP_SYS(statx),  SCMP_SYS(faccessat2),
+    SCMP_SYS(open),   SCMP_SYS(openat),     SCMP_SYS(stat),       SCMP_SYS(lstat),
+    SCMP_SYS(access), SCMP_SYS(faccessat),  SCMP_SYS(readlink),   SCMP_SYS(readlinkat),
+    SCMP_SYS(statx),  SCMP_SYS(faccessat2), SCMP_SYS(newfstatat),
 };
 
 #define NO_SUCH_FILE SCMP_ACT_ERRNO(ENOENT)
@@ -120,9 +120,6 @@ static int add_conditional_rules(scmp_filter_ctx filter)
         { SCMP_SYS(mmap), SCMP_ACT_ALLOW, BITS_ARE(3, MAP_TYPE | MAP_GROWSDOWN, MAP_PRIVATE) },
         /* abort() signals its own thread. */
         { SCMP_SYS(tgkill), SCMP_ACT_ALLOW, SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid()) },
-        /* glibc's fstat() is this call with that flag. */
-        { SCMP_SYS(newfstatat), SCMP_ACT_ALLOW, BITS_ARE(3, AT_EMPTY_PATH, AT_EMPTY_PATH) },
-        { SCMP_SYS(newfstatat), NO_SUCH_FILE, BITS_ARE(3, AT_EMPTY_PATH, 0) },
     };
     int r = 0;
     for (size_t i = 0; r == 0 && i < COUNT_OF(rules); i++)

@@ -67,6 +67,8 @@ struct split split_plan(struct job *job, LLVMModuleRef module)
 {
     struct split split = { .module = module, .unit_count = 1 };
     bridge_remove_dead_globals(module);
+    /* clang numbers the types of one name through the whole source. */
+    bridge_unname_types(module);
     FOR_EACH_FUNCTION (function, module)
         if (is_exported(function))
             split.functions =

@@ -124,6 +124,7 @@ struct digest unit_key(const struct job *job, const struct unit *unit)
     hasher_add_u64(&hasher, job->request->output);
     hasher_add_u64(&hasher, job->diagnostics.hide_warnings);
     hasher_add_u64(&hasher, job->diagnostics.warnings_are_errors);
+    hasher_add(&hasher, job->diagnostics.groups, sizeof(job->diagnostics.groups));
     hasher_add(&hasher, LLVMGetBufferStart(unit->bitcode), LLVMGetBufferSize(unit->bitcode));
     for (const char *const *symbol = target->loader_symbols; symbol && *symbol; symbol++)
         hasher_add_string(&hasher, *symbol);

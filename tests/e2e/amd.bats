@@ -149,3 +149,36 @@ reads() {
 	TARGET=$LIBCLC_CHIP run -1 jitcctl compile k.cl --target $LIBCLC_CHIP
 	[[ $output == *"undefined function 'read_imagef("* && $output == *'install rocm-device-libs'* ]]
 }
+
+@test "builtins that take pointers link in every version, with either library" {
+	cat >k.cl <<-EOF
+		kernel void k(global float *f, local float *l, global int *i) {
+		    event_t e = async_work_group_copy(l, f, 8, 0);
+		    wait_group_events(1, &e);
+		    float part;
+		    vstore4(vload4(1, f) + fract(*l, &part) + sincos(part, f + 9), 0, f);
+		#if __OPENCL_C_VERSION__ >= 200
+		    int *p = *i ? i : (int *)l, expected = 1;
+		    atomic_init((atomic_int *)p, get_fence(p) + !to_global(p) + !to_local(p) + !to_private(p));
+		    atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_release, memory_scope_device);
+		    atomic_compare_exchange_strong((atomic_int *)p, &expected, atomic_fetch_add((atomic_int *)i, 1));
+		#endif
+		#ifdef cl_amd_media_ops
+		    i[1] = amd_bitalign((uint)i[1], 1u, 2u);
+		#endif
+		#ifdef __opencl_c_work_group_collective_functions
+		    i[2] = work_group_reduce_add(i[2]);
+		#endif
+		}
+	EOF
+	for TARGET in $ROCM_CHIP $LIBCLC_CHIP; do
+		for version in 1.2 2.0 3.0; do build k.cl -- -cl-std=CL$version; done
+	done
+}
+
+@test "libclc's chips get the corrected tgamma and pow" {
+	echo 'kernel void k(global double *o) { *o = tgamma(*o) + pow(o[1], o[2]); }' >k.cl
+	TARGET=$LIBCLC_CHIP emit optimized-ir k.cl -- -O0 >k.ll
+	grep __jitc_pow k.ll
+	run -1 grep 'lgamma' k.ll
+}

@@ -90,3 +90,11 @@ as_ordinary() {
 		holds '.kernels[0].args[0].size == 5' <<<"$output"
 	done
 }
+
+@test "a warning that depends on indentation alone is not lost" {
+	program "$CALLS" >k.cl
+	library $'for (; x; x--);\nx++;' >library.h
+	as_ordinary 0 -Werror
+	library $'for (; x; x--);\n    x++;' >library.h
+	as_ordinary 1 -Werror
+}

@@ -15,15 +15,15 @@ refused() {
 }
 
 @test "directories with spaces and dashes arrive as they were meant" {
-	mkdir 'a b' x-g
+	mkdir 'a b' x-g.pch
 	echo '#define VALUE 11' >'a b/v.h'
-	echo '#define VALUE 12' >x-g/v.h
+	echo '#define VALUE 12' >x-g.pch/v.h
 	printf '#include <v.h>\n%s\n' "$STORE" >k.cl
 	stores 11 --options '-I "a b"'
 	stores 11 --options '-I"a b"'
 	stores 11 --options '-Ia\ b'
 	stores 11 -- -I 'a b'
-	stores 12 --options '-I x-g'
+	stores 12 --options '-I x-g.pch'
 }
 
 @test "macros with braces, quotes, escapes and # arrive as they were meant" {
@@ -193,6 +193,12 @@ refused() {
 	expect_fresh miss k.cl
 	build k.cl -- -w | holds '.log == ""'
 	run -1 build k.cl -- -Werror
+	run -1 build k.cl -- -Werror=pass-failed
+	build k.cl -- -Werror -Wno-pass-failed | holds '.log == ""'
+	build k.cl -- -Werror -Wno-error=pass-failed | holds '.log | startswith("warning")'
+
+	echo 'kernel void k(global int *o) { volatile int a[99]; a[*o] = 1; }' >k.cl
+	build k.cl -- -Wframe-larger-than=8 | holds '.log | contains("stack frame size")'
 }
 
 @test "a rejected source is cached, and an undefined function is named" {

@@ -42,6 +42,10 @@ reuses() {
 	reuses 3 k.cl
 	sed -i 's/exp(\*o)/exp(*o) * printf("new")/' k.cl
 	reuses 4 k.cl
+	sed -i 's/{ local int l/{ struct { int i; } t = { 1 }; o[2] = t.i; local int l/' k.cl
+	reuses 4 k.cl
+	sed -i 's/{ counter = pick/{ struct { float f; } u = { 1 }; o[2] = u.f; counter = pick/' k.cl
+	reuses 4 k.cl
 	sed -i 's/counter = 9/counter = 10/' k.cl
 	reuses 4 k.cl
 	sed -i 's/7, 11/8, 11/' k.cl

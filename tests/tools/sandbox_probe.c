@@ -54,7 +54,8 @@ static void try_files(const char *path)
     struct stat status;
     report("read", open(path, O_RDONLY) >= 0);
     report("write", open(path, O_WRONLY) >= 0);
-    report("stat", stat(path, &status) == 0);
+    report("stat",
+           stat(path, &status) == 0 || fstatat(AT_FDCWD, path, &status, AT_EMPTY_PATH) == 0);
     report("chmod", chmod(path, 0600) == 0);
     report("unlink", unlink(path) == 0);
     report("create", creat(path, 0600) >= 0);

@@ -1,6 +1,7 @@
 #include "daemon/compiler/amd/amd.h"
 
 #include "daemon/compiler/clang.h"
+#include "daemon/compiler/portable/portable.h"
 #include "daemon/compiler/printf/printf.h"
 
 #include <llvm-c/Target.h>
@@ -183,6 +184,9 @@ static int state_version(struct job *job, LLVMModuleRef module)
 /* printf goes before the builtins are linked, as ROCm's library has one that prints nothing. */
 static int prepare(struct job *job, LLVMModuleRef module)
 {
+    const struct amd_settings *settings = job->backend_state;
+    if (settings->uses_libclc)
+        portable_redirect_powers(job, module);
     int r = state_version(job, module);
     return r < 0 ? r : printf_lower_to_buffer(job, module);
 }

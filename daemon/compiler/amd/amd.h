@@ -13,6 +13,7 @@ struct amd_settings {
     struct bridge_amd_chip chip;
     unsigned code_object_version;
     bool flushes_denormals;
+    bool uses_libclc;
 };
 
 /* Also describes the back end. */
@@ -20,8 +21,8 @@ void amd_libraries_load(struct inventory *inventory);
 /* Returns where the chip's builtins will come from. */
 const char *amd_libraries_add_chip(struct inventory *inventory, const char *chip);
 /* Sets the target's builtins and advice, and says whether those include images. */
-int amd_libraries_choose(struct job *job, const struct amd_settings *settings,
-                         struct target *target, bool *ret_has_images);
+int amd_libraries_choose(struct job *job, struct amd_settings *settings, struct target *target,
+                         bool *ret_has_images);
 
 /* note.c: the MessagePack metadata in a code object. */
 

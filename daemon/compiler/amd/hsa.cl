@@ -117,6 +117,49 @@ BUILTIN void barrier(cl_mem_fence_flags flags)
     work_group_barrier(flags, memory_scope_work_group);
 }
 
+/* libclc's has its own barrier inlined, and takes only a generic pointer. */
+#define WAIT_GROUP_EVENTS(space)                                                                   \
+    BUILTIN void wait_group_events(int count, space event_t *events)                               \
+    {                                                                                              \
+        (void)count, (void)events;                                                                 \
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);                                       \
+    }
+WAIT_GROUP_EVENTS(private)
+WAIT_GROUP_EVENTS(generic)
+
+BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order, memory_scope scope)
+{
+    if (flags && order != memory_order_relaxed)
+        FENCE(__ATOMIC_SEQ_CST, scope);
+}
+
+/* What clang calls for to_global() and its kin. */
+local void *__to_local(void *pointer)
+{
+    return __builtin_amdgcn_is_shared(pointer) ? (local void *)pointer : (local void *)NULL;
+}
+
+private void *__to_private(void *pointer)
+{
+    return __builtin_amdgcn_is_private(pointer) ? (private void *)pointer : (private void *)NULL;
+}
+
+global void *__to_global(void *pointer)
+{
+    bool is_global = !__builtin_amdgcn_is_shared(pointer) && !__builtin_amdgcn_is_private(pointer);
+    return is_global ? (global void *)pointer : (global void *)NULL;
+}
+
+BUILTIN cl_mem_fence_flags get_fence(const void *pointer)
+{
+    return __builtin_amdgcn_is_shared(pointer) ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE;
+}
+
+BUILTIN cl_mem_fence_flags get_fence(void *pointer)
+{
+    return get_fence((const void *)pointer);
+}
+
 /* Returns room for one call's id and values, or NULL if the buffer is full. */
 global char *__printf_alloc(uint bytes)
 {

@@ -8,6 +8,14 @@
 #define ISA_GFX90A 9010
 
 EMBED_FILE(hsa_builtins, BUILD_DIR "/obj/daemon/compiler/amd/hsa.cl.bc")
+EMBED_FILE(corrected_math, BUILD_DIR "/obj/daemon/compiler/amd/math.cl.bc")
+
+/* Turned off, so that a portable source takes the branch that can link. */
+#define NOT_IN_LIBCLC                                                                              \
+    "-__opencl_c_images,-__opencl_c_read_write_images,-__opencl_c_3d_image_writes,"                \
+    "-cl_khr_3d_image_writes,-cl_khr_mipmap_image,-cl_khr_mipmap_image_writes,-cl_khr_subgroups,"  \
+    "-cl_amd_media_ops,-cl_amd_media_ops2,-__opencl_c_pipes,-__opencl_c_device_enqueue,"           \
+    "-__opencl_c_work_group_collective_functions"
 
 static const struct {
     const char *name;
@@ -137,8 +145,8 @@ static int choose_rocm(struct job *job, const struct amd_settings *settings,
     return 0;
 }
 
-int amd_libraries_choose(struct job *job, const struct amd_settings *settings,
-                         struct target *target, bool *ret_has_images)
+int amd_libraries_choose(struct job *job, struct amd_settings *settings, struct target *target,
+                         bool *ret_has_images)
 {
     struct rocm_chip *chip = NULL;
     HASH_FIND_STR(rocm_chips, settings->chip.name, chip);
@@ -151,13 +159,16 @@ int amd_libraries_choose(struct job *job, const struct amd_settings *settings,
                         "there are no builtins for %s; install libclc-" LLVM_VERSION
                         ", or ROCm device libraries that support it",
                         settings->chip.name);
-    target->builtins = (struct builtins){ .libraries = { hsa_builtins(), libclc } };
+    target->builtins =
+        (struct builtins){ .libraries = { hsa_builtins(), corrected_math(), libclc } };
+    settings->uses_libclc = true;
+    target->opencl_extensions = NOT_IN_LIBCLC;
     target->missing_builtin_advice = arena_printf(
         &job->arena,
-        "the builtins for %s come from libclc, which lacks images and AMD's own functions; for "
-        "those, "
-        "install rocm-device-libs from a ROCm that supports %s, and name its directory in jitcd's "
-        "device-libs setting",
+        "the builtins for %s come from libclc, which lacks images, pipes, group functions and "
+        "AMD's "
+        "own; for those, install rocm-device-libs from a ROCm that supports %s, and name its "
+        "directory in jitcd's device-libs setting",
         settings->chip.name, settings->chip.name);
     return 0;
 }

@@ -41,7 +41,8 @@ struct bridge_token {
     const char *text;
     size_t size;
     size_t identifier; /* numbers the different identifiers from 0, as they first appear */
-    uint8_t setting;   /* what else warnings depend on: spacing, macros, being in a system header */
+    /* What else warnings depend on: spacing, indentation, macros, being in a system header. */
+    uint32_t setting;
 };
 
 struct bridge_clang_input {
@@ -105,6 +106,7 @@ void bridge_remove_dead_globals(LLVMModuleRef module);
  * deletes the branches that are then not taken. */
 void bridge_fold_loads(LLVMValueRef variable, LLVMValueRef value, const char *prefix);
 
+void bridge_unname_types(LLVMModuleRef module);
 void bridge_erase_global(LLVMValueRef global);
 void bridge_erase_named_metadata(LLVMModuleRef module, const char *name);
 bool bridge_address_is_taken(LLVMValueRef function);

@@ -108,7 +108,7 @@ class EveryDirectoryExists : public FileSystemStatCache
                             std::unique_ptr<vfs::File> *file, vfs::FileSystem &files) override
     {
         /* -include-pch first asks whether its file is a directory of precompiled headers. */
-        if (is_file || path.ends_with(".pch"))
+        if (is_file || (path.starts_with("/<") && path.ends_with(".pch")))
             return get(path, status, is_file, file, nullptr, files);
         status = make_status(path, fs::file_type::directory_file, llvm::xxh3_64bits(path), 0);
         return {};
@@ -224,7 +224,7 @@ template <typename Action> class Watched : public Action
   public:
     template <typename... Args>
     Watched(const bridge_clang_input &input, bridge_clang_output &output, Args... args)
-        : Action(args...), input(input), output(output)
+        : Action(std::move(args)...), input(input), output(output)
     {
     }
 };

@@ -54,6 +54,12 @@ void bridge_fold_loads(LLVMValueRef variable_ref, LLVMValueRef value, const char
         removeUnreachableBlocks(*function);
 }
 
+void bridge_unname_types(LLVMModuleRef module)
+{
+    for (StructType *type : unwrap(module)->getIdentifiedStructTypes())
+        type->setName("");
+}
+
 void bridge_erase_global(LLVMValueRef global)
 {
     unwrap<GlobalValue>(global)->eraseFromParent();

@@ -16,8 +16,9 @@ class Reporter : public PPCallbacks
     Preprocessor &preprocessor;
     size_t identifiers = 0;
     SmallString<64> spelling;
+    Token previous{};
 
-    void report(bridge_token_kind kind, StringRef text, uint8_t setting, size_t identifier = 0)
+    void report(bridge_token_kind kind, StringRef text, uint32_t setting, size_t identifier = 0)
     {
         bridge_token token = { kind, text.data(), text.size(), identifier, setting };
         input.on_token(input.context, &token);
@@ -31,10 +32,28 @@ class Reporter : public PPCallbacks
         return reinterpret_cast<size_t>(identifier.getFETokenInfo()) - 1;
     }
 
+    /* -Wempty-body looks at the lines of ") ;", and at the columns of a loop and of what follows.
+     */
+    uint32_t setting_of(const Token &token)
+    {
+        const SourceManager &sources = preprocessor.getSourceManager();
+        SourceLocation place = token.getLocation();
+        uint32_t position = 0;
+        if (token.isAtStartOfLine() || token.isOneOf(tok::kw_for, tok::kw_while) ||
+            previous.is(tok::semi))
+            position = sources.getPresumedColumnNumber(place);
+        else if (token.is(tok::semi) && previous.is(tok::r_paren))
+            position = sources.getPresumedLineNumber(previous.getLocation()) ==
+                       sources.getSpellingLineNumber(place);
+        return token.isAtStartOfLine() | token.hasLeadingSpace() << 1 |
+               token.hasLeadingEmptyMacro() << 2 | place.isMacroID() << 3 |
+               sources.isInSystemMacro(place) << 4 | position << 5;
+    }
+
     void FileChanged(SourceLocation, FileChangeReason, SrcMgr::CharacteristicKind kind,
                      FileID) override
     {
-        report(BRIDGE_TOKEN_FILE, "", static_cast<uint8_t>(kind));
+        report(BRIDGE_TOKEN_FILE, "", static_cast<uint32_t>(kind));
     }
 
     /* For _Pragma too, the current lexer is then at the pragma's text. */
@@ -58,8 +77,8 @@ class Reporter : public PPCallbacks
 
     void report(const Token &token, bool is_in_pragma)
     {
-        auto setting = static_cast<uint8_t>(token.isAtStartOfLine() | token.hasLeadingSpace() << 1 |
-                                            token.getLocation().isMacroID() << 2);
+        uint32_t setting = setting_of(token);
+        previous = token;
         const char *punctuation = tok::getPunctuatorSpelling(token.getKind());
         if (token.isAnnotation())
             report(BRIDGE_TOKEN_PRAGMA, token.getName(), setting);

@@ -8,7 +8,7 @@
 #define BASE_HEADER "/include/opencl-c-base.h"
 #define RESOURCE_DIR LLVM_ROOT "/lib/clang/" LLVM_VERSION
 /* -finclude-default-header would look in the user's directories first. */
-#define PRELUDE TOOLCHAIN_HEADERS "/opencl.h"
+#define PRELUDE (TOOLCHAIN_HEADERS "/opencl.h")
 
 #define IDENTIFIER_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 #define WHITE_SPACE " \t\r\n"
@@ -146,6 +146,12 @@ static int compile(struct job *job, LLVMModuleRef *ret_module)
         r = large_source_compile(job, &args, ret_module);
     if (r == 0)
         inline_twins(*ret_module);
+
+    /* What the builtin library lacks is turned off, so clang is the first to miss it. */
+    const char *log = buffer_string(&job->log);
+    if (r < 0 && job->target.missing_builtin_advice &&
+        (strstr(log, "'amd_") || strstr(log, "requires __opencl_c_images")))
+        buffer_printf(&job->log, "note: %s\n", job->target.missing_builtin_advice);
     return r;
 }
 

@@ -78,11 +78,10 @@ static void flush_hash(struct reader *reader)
 
 static void hash_token(struct reader *reader, const struct bridge_token *token)
 {
-    uint32_t size = (uint32_t)token->size;
-    char *room = buffer_reserve(&reader->unhashed, 1 + sizeof(size) + size);
-    *room = (char)(token->kind << 4 | token->setting);
-    memcpy(mempcpy(room + 1, &size, sizeof(size)), token->text, size);
-    buffer_advance(&reader->unhashed, 1 + sizeof(size) + size);
+    uint32_t head[] = { (uint32_t)token->size << 3 | token->kind, token->setting };
+    char *room = buffer_reserve(&reader->unhashed, sizeof(head) + token->size);
+    memcpy(mempcpy(room, head, sizeof(head)), token->text, token->size);
+    buffer_advance(&reader->unhashed, sizeof(head) + token->size);
     if (reader->unhashed.size > HASHED_AT_ONCE)
         flush_hash(reader);
 }
@@ -179,8 +178,10 @@ static void read_punctuation(struct reader *reader, char punctuation)
         read_at_top_level(reader, punctuation);
     if (punctuation == '(' || punctuation == '{')
         reader->depth++;
-    if ((punctuation == ')' || punctuation == '}') && reader->depth > 0 && --reader->depth == 0 &&
-        reader->item.is_in_body)
+    if ((punctuation != ')' && punctuation != '}') || reader->depth == 0)
+        return;
+    reader->depth--;
+    if (reader->depth == 0 && reader->item.is_in_body)
         end_item(reader);
 }
 

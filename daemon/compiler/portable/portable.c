@@ -98,8 +98,7 @@ static void lower_assertion(LLVMBuilderRef builder, LLVMValueRef call)
     ir_replace(call, ir_build_call(builder, "__assertfail", LLVMTypeOf(call), arguments, 5));
 }
 
-/* math.cl has wrappers for these, which call libclc's under the real names. */
-static void redirect_powers(struct job *job, LLVMModuleRef module)
+void portable_redirect_powers(struct job *job, LLVMModuleRef module)
 {
     static const char *const prefixes[][2] = { { "_Z3pow", "_Z10__jitc_pow" },
                                                { "_Z4powr", "_Z11__jitc_powr" } };
@@ -126,7 +125,7 @@ int portable_prepare(struct job *job, LLVMModuleRef module)
     }
 
     portable_keep_unions_whole(job, module);
-    redirect_powers(job, module);
+    portable_redirect_powers(job, module);
 
     LLVMValueRef assertion = LLVMGetNamedFunction(module, ASSERT_FUNCTION);
     if (!assertion)

@@ -23,6 +23,9 @@ int portable_configure(struct job *job, struct target *target, struct span own,
 int portable_prepare(struct job *job, LLVMModuleRef module);
 void portable_keep_unions_whole(struct job *job, LLVMModuleRef module);
 
+/* Sends calls of pow and powr to math.cl's wrappers, which call libclc's under the real names. */
+void portable_redirect_powers(struct job *job, LLVMModuleRef module);
+
 static inline bool portable_is_kernel(LLVMValueRef function)
 {
     return LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv;
