@@ -163,9 +163,6 @@ reads() {
 		    atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_release, memory_scope_device);
 		    atomic_compare_exchange_strong((atomic_int *)p, &expected, atomic_fetch_add((atomic_int *)i, 1));
 		#endif
-		#ifdef cl_amd_media_ops
-		    i[1] = amd_bitalign((uint)i[1], 1u, 2u);
-		#endif
 		#ifdef __opencl_c_work_group_collective_functions
 		    i[2] = work_group_reduce_add(i[2]);
 		#endif

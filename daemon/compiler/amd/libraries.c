@@ -10,11 +10,12 @@
 EMBED_FILE(hsa_builtins, BUILD_DIR "/obj/daemon/compiler/amd/hsa.cl.bc")
 EMBED_FILE(corrected_math, BUILD_DIR "/obj/daemon/compiler/amd/math.cl.bc")
 
-/* Turned off, so that a portable source takes the branch that can link. */
+/* Turned off, so that a portable source takes the branch that can link. cl_amd_media_ops stays, as
+ * hashcat needs its functions declared even where it calls none. */
 #define NOT_IN_LIBCLC                                                                              \
     "-__opencl_c_images,-__opencl_c_read_write_images,-__opencl_c_3d_image_writes,"                \
     "-cl_khr_3d_image_writes,-cl_khr_mipmap_image,-cl_khr_mipmap_image_writes,-cl_khr_subgroups,"  \
-    "-cl_amd_media_ops,-cl_amd_media_ops2,-__opencl_c_pipes,-__opencl_c_device_enqueue,"           \
+    "-__opencl_c_pipes,-__opencl_c_device_enqueue,"                                                \
     "-__opencl_c_work_group_collective_functions"
 
 static const struct {

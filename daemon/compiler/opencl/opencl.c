@@ -148,9 +148,8 @@ static int compile(struct job *job, LLVMModuleRef *ret_module)
         inline_twins(*ret_module);
 
     /* What the builtin library lacks is turned off, so clang is the first to miss it. */
-    const char *log = buffer_string(&job->log);
     if (r < 0 && job->target.missing_builtin_advice &&
-        (strstr(log, "'amd_") || strstr(log, "requires __opencl_c_images")))
+        strstr(buffer_string(&job->log), "requires __opencl_c_images"))
         buffer_printf(&job->log, "note: %s\n", job->target.missing_builtin_advice);
     return r;
 }
