@@ -74,7 +74,7 @@ static void ask_store(struct disk_task *task)
     union message *answer = &question->answer;
 
     if (question->type == MESSAGE_GET_STATUS)
-        question->result = status_read_store(filter->uid, &question->arena, &answer->status);
+        status_read_store(filter->uid, &question->arena, &answer->status);
     else if (question->type == MESSAGE_LIST)
         question->result = store_list(the_store, filter, question->asked.list.detail,
                                       &question->arena, &answer->entries);
@@ -95,7 +95,7 @@ static void store_answered(struct disk_task *task)
         topic_forget(filter->uid);
         failures_purge(filter);
     }
-    if (question->type == MESSAGE_GET_STATUS && question->result == 0)
+    if (question->type == MESSAGE_GET_STATUS)
         question->result = status_complete(filter->uid, &question->arena, &question->answer.status);
 
     if (question->type == MESSAGE_GET_STATUS)
@@ -140,10 +140,12 @@ static void answer(struct question *question)
         usage_flush_touches();
         question->task =
             (struct disk_task){ .work = ask_store, .done = store_answered, .uid = asker };
-        if (question->type == MESSAGE_GET_STATUS)
+        if (question->type == MESSAGE_GET_STATUS) {
+            usage_begin_reading();
             disk_write(&question->task);
-        else
+        } else {
             disk_administer(&question->task);
+        }
     }
 }
 

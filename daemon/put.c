@@ -3,6 +3,7 @@
 #include "daemon/disk.h"
 #include "daemon/job.h"
 #include "daemon/keep.h"
+#include "proto/parcel.h"
 
 struct late_reply {
     struct disk_task task;
@@ -61,8 +62,7 @@ static int keep(struct user *user, struct entry *entry, const char **ret_problem
     if (!outcome)
         return -ENOMEM;
 
-    /* An imported blob has a creation time; a driver's own has yet to get one. */
-    bool is_import = entry->kind != ENTRY_BLOB || entry->created != 0;
+    bool is_import = parcel_brought(entry);
     keep_entry(topic, outcome,
                &(struct keep_options){
                    .input = input, .inclusions = &inclusions, .is_import = is_import });

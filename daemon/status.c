@@ -11,7 +11,7 @@
 
 #define MAX_JOBS_SHOWN 1000
 
-int status_read_store(uint32_t uid, struct arena *arena, struct status_message *ret_status)
+void status_read_store(uint32_t uid, struct arena *arena, struct status_message *ret_status)
 {
     *ret_status = (struct status_message){
         .cache_directory = store_directory(the_store),
@@ -20,7 +20,7 @@ int status_read_store(uint32_t uid, struct arena *arena, struct status_message *
     /* A store that cannot be read is just what doctor must still be able to say. */
     if (store_counters(the_store, uid, arena, &ret_status->counters) < 0)
         ret_status->counters = (struct counter_list){ 0 };
-    return store_findings(the_store, arena, &ret_status->findings, &ret_status->finding_count);
+    store_findings(the_store, arena, &ret_status->findings, &ret_status->finding_count);
 }
 
 /* Hands the elements in @list, each of @size bytes, over to @arena. */
@@ -84,7 +84,7 @@ int status_complete(uint32_t uid, struct arena *arena, struct status_message *st
     struct counter_list *saved = &status->counters;
     struct buffer counters = { 0 };
     buffer_add(&counters, saved->counters, saved->count * sizeof(struct counter));
-    usage_add_unsaved(uid, &counters);
+    usage_finish_reading(uid, &counters);
     saved->counters = finish_list(&counters, sizeof(struct counter), arena, &saved->count);
 
     struct buffer jobs = { 0 };

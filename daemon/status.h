@@ -3,8 +3,8 @@
 
 #include "proto/messages.h"
 
-/* The store's share, off the loop. */
-int status_read_store(uint32_t uid, struct arena *arena, struct status_message *ret_status);
+/* The store's share, off the loop, after usage_begin_reading(). */
+void status_read_store(uint32_t uid, struct arena *arena, struct status_message *ret_status);
 
 /* The rest, on the loop. Send it before the loop goes on. */
 int status_complete(uint32_t uid, struct arena *arena, struct status_message *status);

@@ -33,6 +33,8 @@ struct flush {
 static const char *const hit_buckets[] = BUCKETS("hit_latency");
 static const char *const miss_buckets[] = BUCKETS("miss_latency");
 
+static unsigned readers;
+
 static size_t bucket_of(uint64_t latency_us)
 {
     size_t bucket = 0;
@@ -150,8 +152,14 @@ static void gather(uint32_t uid, bool take, struct buffer *counters)
     }
 }
 
-void usage_add_unsaved(uint32_t uid, struct buffer *counters)
+void usage_begin_reading(void)
 {
+    readers++;
+}
+
+void usage_finish_reading(uint32_t uid, struct buffer *counters)
+{
+    readers--;
     gather(uid, false, counters);
 }
 
@@ -165,6 +173,8 @@ static void save_counters(struct disk_task *task)
 void usage_flush(void)
 {
     usage_flush_touches();
+    if (readers > 0)
+        return;
 
     struct flush *flush = NEW(struct flush);
     flush->task = (struct disk_task){ .work = save_counters, .done = flush_free };

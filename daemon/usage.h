@@ -23,5 +23,8 @@ void usage_miss(struct user *user, const char *target, uint64_t latency_us);
 void usage_flush_touches(void);
 void usage_flush(void);
 
-/* Appends a struct counter for each of @uid's that the store has not been given. */
-void usage_add_unsaved(uint32_t uid, struct buffer *counters);
+/* To read the counters, begin, then read the store's, then finish, which appends a struct counter
+ * for each of @uid's that the store lacks. In between none moves there, or it would be in neither.
+ */
+void usage_begin_reading(void);
+void usage_finish_reading(uint32_t uid, struct buffer *counters);

@@ -28,6 +28,11 @@ load helpers
 	"$TOOLS/api" priorities
 }
 
+@test "statistics count all that came before, at every moment" {
+	start_daemon
+	"$TOOLS/api" statistics
+}
+
 @test "a request times out, and its compile is cancelled" {
 	start_daemon
 	"$TOOLS/api" timeout

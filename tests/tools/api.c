@@ -164,6 +164,18 @@ static void priorities(UNUSED char **arguments)
     jitc_close(client);
 }
 
+/* For long enough that the daemon saves its counters while some are being read. */
+static void statistics(UNUSED char **arguments)
+{
+    jitc_client *client = open_client();
+    uint64_t end = now_us() + 2500 * US_PER_MS;
+    for (uint64_t count = 1; now_us() < end; count++) {
+        jitc_count_bypass(client, "driver", "reason");
+        CHECK(read_counter(client, "passed.reason") == count);
+    }
+    jitc_close(client);
+}
+
 static void timeout(UNUSED char **arguments)
 {
     jitc_client *client = open_client();
@@ -241,6 +253,7 @@ int main(int argc, char **argv)
         { "batch", batch },
         { "priorities", priorities },
         { "timeout", timeout },
+        { "statistics", statistics },
         { "restart", restart },
         { "shared-memory", shared_memory },
         { 0 },
