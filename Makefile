@@ -9,7 +9,7 @@
 #   FILE: FILE.in $(BUILD)/obj/paths ; $(SUBSTITUTE)     fills in @BINDIR@ and the like
 #   all: FILES                    what plain `make` builds
 #   test-programs: FILES          what the tests need beyond that
-#   INSTALL += FILE:PATH          FILE is installed at PATH, keeping its mode; a link stays a link
+#   INSTALLED += FILE:PATH        FILE is installed at PATH, keeping its mode; a link stays a link
 #   check-full: GOAL              a long test; likewise bench-run and check-gpu
 # tests/module.mk says how tests are found. Modules are read in the order of their paths, after
 # proto's, and $$(VARIABLE) in a prerequisite waits until all have been read.
@@ -141,12 +141,12 @@ define install_one
 
 endef
 
-install: all $(foreach item,$(INSTALL),$(call installed_from,$(item)))
-	$(foreach item,$(INSTALL),$(call install_one,$(item)))
+install: all $(foreach item,$(INSTALLED),$(call installed_from,$(item)))
+	$(foreach item,$(INSTALLED),$(call install_one,$(item)))
 	@[ -n '$(DESTDIR)' ] || [ "$$(id -u)" != 0 ] || ldconfig
 
 uninstall:
-	rm -f $(foreach item,$(INSTALL),'$(call installed_at,$(item))')
+	rm -f $(foreach item,$(INSTALLED),'$(call installed_at,$(item))')
 	@for folder in '$(DESTDIR)$(LIBEXECDIR)' '$(DESTDIR)$(LIBDIR)/jitc' \
 		'$(DESTDIR)$(LIBDIR)/cmake/jitc' '$(DESTDIR)$(DATADIR)/jitc'; do \
 		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done

@@ -20,7 +20,7 @@ $(BUILD)/lib/pkgconfig/jitc-client.pc: client/jitc-client.pc.in $(BUILD)/obj/pat
 
 all: $(BUILD)/lib/libjitc-client.so $(BUILD)/lib/pkgconfig/jitc-client.pc
 
-INSTALL += $(foreach file,$(SONAME) libjitc-client.so pkgconfig/jitc-client.pc, \
+INSTALLED += $(foreach file,$(SONAME) libjitc-client.so pkgconfig/jitc-client.pc, \
 	$(BUILD)/lib/$(file):$(LIBDIR)/$(file))
-INSTALL += $(foreach header,proto/jitc-types.h $(filter-out %/jitc-types.h,$(wildcard client/jitc*.h)), \
+INSTALLED += $(foreach header,proto/jitc-types.h $(filter-out %/jitc-types.h,$(wildcard client/jitc*.h)), \
 	$(header):$(INCLUDEDIR)/$(notdir $(header)))

@@ -6,4 +6,4 @@ $(BUILD)/bin/jitcd: $(call objects,$(wildcard daemon/*.c)) $$(REMOTE_CLIENT) $$(
 	$(LINK)
 
 all: $(BUILD)/bin/jitcd
-INSTALL += $(BUILD)/bin/jitcd:$(BINDIR)/jitcd
+INSTALLED += $(BUILD)/bin/jitcd:$(BINDIR)/jitcd

@@ -5,5 +5,5 @@ $(BUILD)/man/%: man/%.scd $(BUILD)/obj/paths
 	$(call say,MAN) sed $(PATH_EDITS) $< | scdoc >$@
 
 all: $(MAN_PAGES)
-INSTALL += $(foreach page,$(MAN_PAGES), \
+INSTALLED += $(foreach page,$(MAN_PAGES), \
 	$(page):$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(notdir $(page)))

@@ -8,7 +8,7 @@ $(BUILD)/systemd/%: systemd/%.in $(BUILD)/obj/paths
 units_in = $(wildcard systemd/$(1)/*.socket) $(patsubst %.in,$(BUILD)/%,$(wildcard systemd/$(1)/*.in))
 all: $(call units_in,system) $(call units_in,user)
 
-INSTALL += $(foreach unit,$(call units_in,system),$(unit):$(SYSTEM_UNITDIR)/$(notdir $(unit)))
-INSTALL += $(foreach unit,$(call units_in,user),$(unit):$(USER_UNITDIR)/$(notdir $(unit)))
+INSTALLED += $(foreach unit,$(call units_in,system),$(unit):$(SYSTEM_UNITDIR)/$(notdir $(unit)))
+INSTALLED += $(foreach unit,$(call units_in,user),$(unit):$(USER_UNITDIR)/$(notdir $(unit)))
 # Not into $(SYSCONFDIR), where an install would overwrite the administrator's own.
-INSTALL += systemd/jitcd.conf:$(DATADIR)/jitc/jitcd.conf
+INSTALLED += systemd/jitcd.conf:$(DATADIR)/jitc/jitcd.conf

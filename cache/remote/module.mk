@@ -7,6 +7,6 @@ $(REMOTE_PROGRAM): $(call objects,$(wildcard cache/remote/*.c)) $(PROTO)
 $(REMOTE_PROGRAM): LDLIBS += -lcurl -lhiredis -linih -lzstd
 
 all: $(REMOTE_PROGRAM)
-INSTALL += $(REMOTE_PROGRAM):$(LIBEXECDIR)/jitc-remote
+INSTALLED += $(REMOTE_PROGRAM):$(LIBEXECDIR)/jitc-remote
 
 $(BUILD)/tests/unit/seal $(BUILD)/tests/fuzz/seal: $(call objects,cache/remote/seal.c)

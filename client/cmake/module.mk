@@ -4,4 +4,4 @@ $(BUILD)/lib/cmake/jitc/%: client/cmake/%.in $(BUILD)/obj/paths
 	$(SUBSTITUTE)
 
 all: $(addprefix $(BUILD)/lib/,$(CMAKE_FILES))
-INSTALL += $(foreach file,$(CMAKE_FILES),$(BUILD)/lib/$(file):$(LIBDIR)/$(file))
+INSTALLED += $(foreach file,$(CMAKE_FILES),$(BUILD)/lib/$(file):$(LIBDIR)/$(file))

@@ -5,4 +5,4 @@ $(JITCCTL): $(call objects,$(wildcard client/ctl/*.c)) $$(CLIENT) $(PROTO)
 $(JITCCTL): LDLIBS += -ljansson -lzstd
 
 all: $(JITCCTL)
-INSTALL += $(JITCCTL):$(BINDIR)/jitcctl
+INSTALLED += $(JITCCTL):$(BINDIR)/jitcctl

@@ -14,4 +14,4 @@ $(BUILD)/lib/libjitc-launch.so: $(BUILD)/lib/$(LAUNCH_SONAME)
 	@ln -sf $(LAUNCH_SONAME) $@
 
 all: $(BUILD)/lib/libjitc-launch.so
-INSTALL += $(foreach file,$(LAUNCH_SONAME) libjitc-launch.so,$(BUILD)/lib/$(file):$(LIBDIR)/$(file))
+INSTALLED += $(foreach file,$(LAUNCH_SONAME) libjitc-launch.so,$(BUILD)/lib/$(file):$(LIBDIR)/$(file))

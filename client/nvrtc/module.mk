@@ -5,4 +5,4 @@ $(NVRTC_DROPIN): $(call objects,$(wildcard client/nvrtc/*.c)) $$(OBSERVE) $$(CLI
 	$(LINK_SHARED)
 
 all: $(NVRTC_DROPIN)
-INSTALL += $(NVRTC_DROPIN):$(LIBDIR)/jitc/$(notdir $(NVRTC_DROPIN))
+INSTALLED += $(NVRTC_DROPIN):$(LIBDIR)/jitc/$(notdir $(NVRTC_DROPIN))

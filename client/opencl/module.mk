@@ -5,4 +5,4 @@ $(OPENCL_LAYER): $(call objects,$(wildcard client/opencl/*.c)) $$(OBSERVE) $$(CL
 	$(LINK_SHARED)
 
 all: $(OPENCL_LAYER)
-INSTALL += $(OPENCL_LAYER):$(LIBDIR)/jitc/$(notdir $(OPENCL_LAYER))
+INSTALLED += $(OPENCL_LAYER):$(LIBDIR)/jitc/$(notdir $(OPENCL_LAYER))

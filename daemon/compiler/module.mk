@@ -26,7 +26,7 @@ $(WORKER): $(call objects,$(WORKER_SOURCES)) $(PROTO)
 	$(LINK_CXX) $(WORKER_WRAPS) $(WORKER_LIBS)
 
 all: $(WORKER)
-INSTALL += $(WORKER):$(LIBEXECDIR)/jitc-worker
+INSTALLED += $(WORKER):$(LIBEXECDIR)/jitc-worker
 
 $(BUILD)/tests/fuzz/options: $(call objects,daemon/compiler/options.c)
 $(BUILD)/tests/tools/sandbox_probe: $(call objects,daemon/compiler/sandbox.c)

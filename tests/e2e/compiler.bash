@@ -27,11 +27,4 @@ emit() { jitcctl compile --target "${TARGET:-gfx1030}" -o - --emit "$@"; }
 
 describe() { jitcctl compile --target "${TARGET:-gfx1030}" --json --emit description "$@"; }
 
-# holds FILTER: the JSON on standard input satisfies a jq filter.
-holds() {
-	local json
-	json=$(cat)
-	jq -e "$1" <<<"$json" >/dev/null || { echo "not true: $1"$'\n'"$json" && false; }
-}
-
 notes() { llvm-readelf-22 --notes "$1"; }

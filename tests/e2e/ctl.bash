@@ -21,13 +21,6 @@ fail() {
 	return 1
 }
 
-# holds FILTER: whether the JSON on standard input satisfies a jq filter; if not, shows it.
-holds() {
-	local json
-	json=$(cat)
-	jq -e "$@" <<<"${json:-no output}" >/dev/null || fail "not ${*: -1}: $json"
-}
-
 # on_terminal COMMAND: run a line of shell with a terminal for all three of its streams.
 on_terminal() { script --quiet --return --command "$1" /dev/null </dev/null; }
 

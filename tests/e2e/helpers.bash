@@ -87,6 +87,13 @@ restart_daemon() {
 	if [ $# -gt 0 ]; then start_daemon "$@"; else start_daemon "${DAEMON_OPTIONS[@]}"; fi
 }
 
+# holds [JQ OPTION...] CONDITION: the JSON on standard input meets it.
+holds() {
+	local json
+	json=$(cat)
+	jq -e "$@" <<<"${json:-no output}" >/dev/null || { echo "not ${*: -1}: $json" >&2 && false; }
+}
+
 # counter NAME: a figure of `jitcctl stats --json`.
 counter() { jitcctl stats --json | jq -r ".$1"; }
 counter_is() { [ "$(counter "$1")" = "$2" ]; }

@@ -8,4 +8,4 @@ $(AUDIT): $(AUDIT_OBJECTS) $(call objects,client/observe/image.c)
 	$(LINK_SHARED)
 
 all: $(AUDIT)
-INSTALL += $(AUDIT):$(LIBDIR)/jitc/$(notdir $(AUDIT))
+INSTALLED += $(AUDIT):$(LIBDIR)/jitc/$(notdir $(AUDIT))

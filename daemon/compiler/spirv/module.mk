@@ -2,7 +2,7 @@ SPIRV_OBJ := $(BUILD)/obj/daemon/compiler/spirv
 SPIRV_GRAMMARS := /usr/include/spirv/unified1
 SPIRV_LIBS := -lSPIRV-Tools
 WORKER_LIBS += $(SPIRV_LIBS)
-INSTALL += proto/jitc-shader.h:$(INCLUDEDIR)/jitc-shader.h
+INSTALLED += proto/jitc-shader.h:$(INCLUDEDIR)/jitc-shader.h
 
 spirv_names = jq -r --arg kind $(1) -f $< $(SPIRV_GRAMMARS)/$(2).grammar.json
 $(SPIRV_OBJ)/names.inc: daemon/compiler/spirv/names.jq | packages-present
