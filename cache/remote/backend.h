@@ -28,10 +28,12 @@ struct backend {
     /* Puts off the object's expiry. NULL for a store without one. */
     bool (*refresh)(struct link *link, const char *name);
 
-    /* These three are NULL for a store without leases. A holder of 0 is none. */
+    /* The rest are NULL for a store without leases. A holder of 0 is none. */
     bool (*holder)(struct link *link, const char *name, uint64_t *ret_holder);
     /* Takes or renews the lease unless another token has it, and says which has it then. */
     bool (*claim)(struct link *link, const char *name, uint64_t token, uint64_t *ret_holder);
+    /* Never takes the lease, so one that arrives after the release does no harm. */
+    bool (*renew)(struct link *link, const char *name, uint64_t token);
     bool (*release)(struct link *link, const char *name, uint64_t token);
 };
 

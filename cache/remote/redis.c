@@ -16,6 +16,8 @@ static const char claim_script[] =
     "local holder = redis.call('GET', KEYS[1])"
     " if holder and holder ~= ARGV[1] then return holder end"
     " redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) return ARGV[1]";
+static const char renew_script[] = "if redis.call('GET', KEYS[1]) == ARGV[1] then"
+                                   " redis.call('PEXPIRE', KEYS[1], ARGV[2]) end return 0";
 static const char release_script[] =
     "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end return 0";
 
@@ -174,6 +176,12 @@ static bool redis_claim(struct link *link, const char *name, uint64_t token, uin
     return parse_holder(link, reply, ret_holder);
 }
 
+static bool redis_renew(struct link *link, const char *name, uint64_t token)
+{
+    return succeeded(call(link, "EVAL %s 1 %s.lease %llu %d", renew_script, name,
+                          (unsigned long long)token, REMOTE_LEASE_MS));
+}
+
 static bool redis_release(struct link *link, const char *name, uint64_t token)
 {
     return succeeded(
@@ -186,5 +194,6 @@ const struct backend redis_backend = {
     .refresh = redis_refresh,
     .holder = redis_holder,
     .claim = redis_claim,
+    .renew = redis_renew,
     .release = redis_release,
 };

@@ -87,6 +87,12 @@ static void claim(struct task *task)
         warn(task, "take a lease");
 }
 
+static void renew(struct task *task)
+{
+    if (has_lease(task) && !task->backend->renew(task->link, task->name, task->request->token))
+        warn(task, "renew a lease");
+}
+
 /* A lease that cannot be given up expires. */
 static void release(struct task *task)
 {
@@ -162,7 +168,7 @@ static void serve_key(struct task *task, enum remote_message type)
     else if (type == REMOTE_PUBLISH)
         publish(task);
     else if (type == REMOTE_RENEW)
-        claim(task);
+        renew(task);
     else
         release(task);
 }

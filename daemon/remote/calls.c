@@ -30,8 +30,7 @@ static struct lane {
     unsigned room;
     unsigned timeouts;    /* how many of them a call may take */
     struct queue *queues; /* served in turn */
-} fetches = { 5, 1, NULL }, publications = { 2, 15, NULL },
-  leases = { 1, 1, NULL }; /* one at a time, so that a renewal cannot pass a release */
+} fetches = { 5, 1, NULL }, publications = { 2, 15, NULL }, leases = { 2, 1, NULL };
 
 static struct lane *const lanes[] = { &leases, &fetches, &publications };
 

@@ -146,6 +146,7 @@ slow_link() {
 	reads=$(calls_of getrange)
 	wait_until has_had $(($(calls_of get) + 4)) get
 	[ "$(calls_of getrange)" = "$reads" ]
+	wait_until has_had 1 pexpire
 	[ ! -s waited ]
 	kill -KILL "${NODES[holder]}" "${WORKERS[@]}"
 	unset 'NODES[holder]'
