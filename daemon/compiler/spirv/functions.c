@@ -1,10 +1,14 @@
 /* Functions, their linkage and calls to them.
  *
  * A shader's functions take two hidden parameters, the invocation's state (variables.c) and their
- * first site (subgroup.c). They are always inlined, which makes both disappear. */
+ * first site (subgroup.c). Inlining makes both disappear, so it is forced for all but
+ * large functions. */
 #include "daemon/compiler/spirv/translate.h"
 
 #define HIDDEN_PARAMETERS 2
+
+/* In instructions. With no bound, a tree of calls would grow exponentially. */
+#define MAX_INLINED_SIZE 1000
 
 /* As clang names the callable twin of a kernel, so that OpenCL C can link to ours. */
 #define KERNEL_TWIN_PREFIX "__clang_ocl_kern_imp_"
@@ -103,8 +107,7 @@ static LLVMValueRef declaration_of(struct spirv *s, struct function *function)
     function->llvm =
         function_add(s, "", LLVMFunctionType(type->element->llvm, parameters, n, false));
     function_apply_linkage(s, function->first->id, function->llvm);
-    if (!s->is_opencl)
-        build_attribute(s, function->llvm, LLVMAttributeFunctionIndex, "alwaysinline", 0);
+
     copy_extension(s, function->llvm, LLVMAttributeReturnIndex, function->first);
     return function->llvm;
 }
@@ -179,6 +182,12 @@ void function_define(struct spirv *s, struct function *function)
     control_flow_translate_body(s, label, function->end);
     function->n_sites = s->body.n_sites;
     function->translated = true;
+
+    size_t size = s->body.inlined_size + (size_t)(function->end - function->first);
+    if (!s->is_opencl && size <= MAX_INLINED_SIZE) {
+        function->inlined_size = size;
+        build_attribute(s, function->llvm, LLVMAttributeFunctionIndex, "alwaysinline", 0);
+    }
     function_end(s);
 }
 
@@ -198,6 +207,10 @@ LLVMValueRef function_call(struct spirv *s, struct function *callee, const LLVMV
     LLVMValueRef *all = NEW(s, LLVMValueRef, HIDDEN_PARAMETERS + n);
     unsigned count = 0;
 
+    /* AMD's inliner would make any number of copies, for the sake of the state. */
+    if (!s->is_opencl && !callee->inlined_size && ++callee->n_calls == 2)
+        build_attribute(s, llvm, LLVMAttributeFunctionIndex, "noinline", 0);
+    s->body.inlined_size += callee->inlined_size;
     if (count_hidden(s)) {
         all[count++] = s->body.state;
         all[count++] = subgroup_reserve_sites(s, callee->n_sites);

@@ -231,7 +231,11 @@ static LLVMValueRef translate_load(struct spirv *s)
 
     if (pointer_is_descriptor_table(pointer.pointee, pointer.type->storage))
         spirv_fail(s, "loading a whole array of buffers is not supported");
-    return load_whole(s, &access, pointer.pointee);
+    LLVMValueRef value = load_whole(s, &access, pointer.pointee);
+
+    /* Shared memory that is never written holds some value, and not LLVM's undefined one. */
+    bool is_shared = !s->is_opencl && pointer.type->storage == SpvStorageClassWorkgroup;
+    return is_shared ? LLVMBuildFreeze(s->builder, value, "") : value;
 }
 
 static LLVMValueRef translate_store(struct spirv *s)

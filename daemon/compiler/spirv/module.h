@@ -129,7 +129,9 @@ struct function {
     LLVMValueRef llvm;
     bool translated;
     bool may_discard;
-    uint32_t n_sites; /* its subgroup operations, and those of each call that it makes */
+    uint32_t n_sites;    /* its subgroup operations, and those of each call that it makes */
+    size_t inlined_size; /* what a call adds to its caller; 0 if it is too large for that */
+    unsigned n_calls;
     struct function *next;
 };
 
@@ -182,6 +184,7 @@ struct body {
     LLVMValueRef state;         /* a shader invocation's: see variables.c */
     LLVMValueRef first_site;    /* see subgroup.c */
     uint32_t n_sites;
+    size_t inlined_size; /* of its calls */
 };
 
 struct spirv {

@@ -43,7 +43,8 @@ LLVMValueRef subgroup_reserve_sites(struct spirv *s, uint32_t n)
 {
     LLVMValueRef first = int_add(s, s->body.first_site, int32(s, s->body.n_sites));
 
-    s->body.n_sites += n;
+    if (__builtin_add_overflow(s->body.n_sites, n, &s->body.n_sites))
+        spirv_fail(s, "a shader's calls lead to more than 2^32 subgroup operations");
     return first;
 }
 

@@ -62,6 +62,9 @@ LLVMValueRef variable_allocate(struct spirv *s, const struct type *type, uint32_
     LLVMValueRef address = build_temporary(s, memory_type(s, type), type->align);
     if (initializer)
         memory_store(s, type, address, value_get(s, initializer).llvm);
+    else if (!s->is_opencl) /* a shader may read it unwritten, which to LLVM would undo the program
+                             */
+        memory_store(s, type, address, constant_null(s, type));
     return address;
 }
 
