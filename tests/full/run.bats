@@ -16,7 +16,7 @@ forget() {
 	[ ! -e cold.out ] || rm -rf "$POCL_CACHE_DIR"
 }
 
-# PIGLIT=. takes all of it, which is about half an hour of one core.
+# PIGLIT=. takes all of it, which is about twenty minutes of one core.
 @test "piglit gives the same results cold and warm, and nearly every build hits" {
 	results=("$DROPINS/piglit-results" "${PIGLIT:-cl-api-|/build/|printf|image-read-2d|sampler|local-memory|float-tanh}")
 	"${results[@]}" >plain
@@ -37,9 +37,10 @@ forget() {
 }
 
 @test "hashcat finds a known word" {
+	[ -n "${HASHCAT:-}" ] || skip "PoCL takes minutes to build it; set HASHCAT=1"
 	command -v hashcat || skip "hashcat is not installed"
 	printf 'wrong\nkernel\n' >words
 	cold_then_warm hashcat --quiet --force --potfile-disable --restore-disable --logfile-disable \
-		--optimized-kernel-enable --hash-type 0 "$(printf kernel | md5sum | cut -c 1-32)" words
+		--backend-vector-width 1 --optimized-kernel-enable --hash-type 0 "$(printf kernel | md5sum | cut -c 1-32)" words
 	grep ':kernel$' warm.out
 }
