@@ -80,6 +80,7 @@ build() { at_home "$1" compile k.cl --target gfx1030 --json | jq -r '.cache + " 
 
 @test "under setuid the environment is ignored and no daemon is started" {
 	needs_namespaces
+	[ -z "${SANITIZE:-}" ] || skip "the leak checker cannot run under setuid"
 	start_daemon
 	# shellcheck disable=SC2016
 	JITC_AUTOSTART=1 run -3 unshare --mount sh -ec 'mount -t tmpfs none /run; mount -t tmpfs none /mnt
