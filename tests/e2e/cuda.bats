@@ -166,6 +166,45 @@ write_templates() {
 	[[ $output == *"HIP is compiled for AMD's targets"* ]]
 }
 
+@test "relocatable code is refused for every output that cannot be linked" {
+	kernel k.cu ''
+	kernel k.hip ''
+	for emit in binary assembly ir; do
+		run -2 jitcctl compile k.cu -t sm_90 --emit $emit -o out -- -rdc=true
+		run -2 jitcctl compile k.hip -t gfx1030 --emit $emit -o out -- -fgpu-rdc
+		[[ $output == *"is an object here"* ]]
+	done
+	jitcctl compile k.cu -t sm_90 --emit object -o out -- -dc
+}
+
+@test "__restrict__ keeps no value across a barrier or a fence, and keeps the read-only cache" {
+	for wait in '__syncthreads()' '__syncwarp()' '__threadfence()' 'asm volatile("bar.sync 1;" ::: "memory")'; do
+		cat >k.cu <<-END
+			__device__ int change(int *__restrict__ p) { int before = *p; $wait; return *p - before; }
+			__global__ void k(int *__restrict__ p, const int *__restrict__ in, int *out) { *out = change(p) + *in; }
+		END
+		ptx k.cu
+		[ "$(grep -c 'ld\.global\.[bsu]32' out)" = 2 ]
+		[ "$(grep -c 'ld\.global\.nc' out)" = 1 ]
+	done
+}
+
+@test "a cast of a float clamps a constant, and costs one instruction otherwise" {
+	kernel k.cu 'int *q = (int *)p; q[0] = (int)3e10f; q[2] = (int)p[4];'
+	ptx k.cu
+	grep 'st\.global.* 2147483647;' out
+	grep cvt.rzi.s32.f32 out
+	run -1 grep selp out
+	cp k.cu k.hip
+	amd_assembly k.hip
+	grep -E '0x7fffffff|v_bfrev_b32.* -2$' out
+}
+
+@test "__CUDA_ARCH_LIST__ is the target" {
+	kernel k.cu 'static_assert(__CUDA_ARCH_LIST__ == 900, "");'
+	ptx k.cu
+}
+
 @test "launch bounds and clusters reach the code" {
 	echo 'extern "C" __global__ void __launch_bounds__(64, 2) __cluster_dims__(2, 1, 1) k() {}' >k.cu
 	ptx k.cu

@@ -86,6 +86,41 @@ launch() {
 	done
 }
 
+@test "a restrict pointer sees what another work-item wrote before a barrier" {
+	launch --global 64 --local 64 -a 3 -a zeros:1 <<-'EOF'
+		void wait(void) { barrier(CLK_GLOBAL_MEM_FENCE); }
+		kernel void k(global int *restrict p, global int *restrict sum)
+		{
+		    int before = *p;
+		    wait();
+		    if (get_local_id(0) == 0)
+		        *p = before + 1;
+		    wait();
+		    atomic_add(sum, *p);
+		}
+	EOF
+	[ "$output" = $'p = 4\nsum = 256' ]
+}
+
+@test "a float that does not fit an integer is clamped, whether or not the compiler knows it" {
+	for level in -O0 -O3; do
+		launch --global 1 -a 3e10 -a zeros:21 -- "$level" -w <<-'EOF'
+			#define CONVERT(x, at) \
+			    at[0] = (int)x, at[1] = (uint)-x, at[2] = convert_int2((float2)-x).y, at[3] = (int)(double)x, \
+			    at[4] = (long)(x * x) == LONG_MAX, at[5] = (int)(x * NAN), at[6] = (long)(x * INFINITY - x * INFINITY) != 0
+			void inlined(float x, global int *at) { CONVERT(x, at); }
+			kernel void k(float x, global int *out)
+			{
+			    CONVERT(3e10f, out);
+			    inlined(3e10f, out + 7);
+			    CONVERT(x, (out + 14));
+			}
+		EOF
+		local each=" 2147483647 0 -2147483648 2147483647 1 0 0"
+		[ "$output" = "out =$each$each$each" ]
+	done
+}
+
 @test "a reduction with barriers in a loop, over the largest groups" {
 	launch --global 2048 --local 1024 -a range:2048 -a local:1024 -a 0 --threads 2 <<-'EOF'
 		kernel void k(global const int *in, local int *sums, global int *total)
@@ -298,6 +333,20 @@ launch() {
 			}
 		EOF
 		[ "$output" = $'1\na rather long name=1 [yes]\nb=0 []' ]
+	done
+}
+
+@test "printf takes strings from tables, structs and buffers" {
+	launch --global 1 -a 1 <<-'EOF'
+		constant struct { int id; char names[2][40]; } rows[] = { { 0, { "a", "b" } }, { 1, { "c", "a name that is longer than any format" } } };
+		kernel void k(int i) { printf("%s|%d\n", rows[i].names[i], i); }
+	EOF
+	[ "$output" = "a name that is longer than any format|1" ]
+
+	printf '%0200d\0' 7 >text
+	for space in constant 'const global'; do
+		launch --global 1 -a @text -- -w <<<"kernel void k($space char *s) { printf(\"%s\\n\", s); }"
+		[ "$output" = "$(printf %0200d 7)" ]
 	done
 }
 

@@ -168,6 +168,14 @@ faulty() {
 	grep -q "printf buffer was full" errors
 }
 
+@test "printf marks a string that it has to cut, and no other" {
+	printf '%s\n' 'kernel void k(constant char *s) { printf("%s|%d\n", s, 1); }' >k.cl
+	printf '%0256d\0' 0 >fits
+	printf '%0257d\0' 0 >longer
+	[ "$(jitcctl launch k.cl -g 1 -a @fits)" = "$(printf '%0256d|1' 0)" ]
+	[ "$(jitcctl launch k.cl -g 1 -a @longer)" = "$(printf '%0256d...|1' 0)" ]
+}
+
 @test "a printf that cannot work is an error that names it, on every target" {
 	while IFS='|' read -r call message; do
 		echo "kernel void k(constant char *text, float4 v) { $call; }" >k.cl

@@ -149,3 +149,25 @@ objects() {
 		cmp linked whole
 	done
 }
+
+@test "objects that disagree on denormals link, and flush in the builtins only if all do" {
+	echo '__device__ float f(float); __global__ void k(float *p) { *p = f(*p); }' >a.cu
+	echo '__device__ int reflect(const char *) asm("__nvvm_reflect");
+		__device__ float f(float x) { return reflect("__CUDA_FTZ") ? 1 : 2; }' >b.cu
+	while read -r a b stored; do
+		jitcctl compile a.cu -t sm_90 --emit object -o a.o -- "$a"
+		jitcctl compile b.cu -t sm_90 --emit object -o b.o -- "$b"
+		jitcctl compile --link a.o b.o -t sm_90 --emit assembly -o out
+		grep -iE "$stored" out
+	done <<-'END'
+		--use_fast_math --ftz=false 0f40000000|1073741824
+		--ftz=false --ftz=true 0f40000000|1073741824
+		--ftz=true --use_fast_math 0f3f800000|1065353216
+	END
+
+	for target in host sm_90 gfx1030; do
+		objects $target main -- -cl-denorms-are-zero -cl-fast-relaxed-math
+		objects $target twice bias
+		jitcctl compile --link main.o twice.o bias.o -t $target --emit assembly -o out
+	done
+}

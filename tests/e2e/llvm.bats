@@ -132,3 +132,24 @@ shaders() {
 		gfx1030|no intrinsic llvm.made.up|declare void @llvm.made.up() define void @f() { call void @llvm.made.up()  ret void }
 	END
 }
+
+@test "another data layout is taken only if it agrees on the types that the module uses" {
+	while IFS='|' read -r expected layout type; do
+		cat >other.ll <<-END
+			target datalayout = "$layout"
+			define ptx_kernel void @k(ptr %p) {
+			  %at = getelementptr $type, ptr %p, i64 1
+			  store i8 1, ptr %at
+			  ret void
+			}
+		END
+		run "-$expected" jitcctl compile other.ll -t sm_90 --emit assembly -o out
+		[[ $expected == 0 || $output == *"data layout"*"$type"* ]]
+	done <<-'END'
+		1|e-i64:32|{ i32, i64 }
+		0|e-i64:32|{ i32, float }
+		0|e-i64:64-v16:16-v32:32-n16:32:64|{ i32, i64 }
+		1|e-i64:64-v96:32|<3 x float>
+		1|e-i64:64-p3:32:32|[2 x ptr addrspace(3)]
+	END
+}

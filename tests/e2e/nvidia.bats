@@ -83,7 +83,7 @@ layout() {
 	kernel
 	for chip in $(jitcctl targets --json | jq -r '.. | strings | select(test("^sm_"))'); do
 		run jitcctl compile k.cl --target "$chip" -o k.cubin --json
-		[[ $status == 3 && $output == *"install a newer CUDA toolkit"* ]] && continue
+		[[ $status == 3 && $output == *"does not know $chip:"* ]] && continue
 		jq -e '.log == "" and (.kernels[0] | .local_memory == 400 and .private_memory >= 200 and
 			.vector_registers > 0 and .code_size > 0 and .wave_size == 32)' <<<"$output"
 		readelf -h k.cubin | grep -q 'NVIDIA CUDA'
@@ -166,4 +166,11 @@ layout() {
 	[[ $output == *"install nvJitLink"* ]]
 	run -2 jitcctl compile k.cl --target sm_52
 	[[ $output == *"unknown target sm_52"* ]]
+}
+
+@test "sm_101 has PTX under any toolkit, in a version that knows the name" {
+	kernel
+	jitcctl compile k.cl --target sm_101a --emit assembly -o k.ptx
+	grep -x '.target sm_101a' k.ptx
+	grep -x '.version 8.[678]' k.ptx
 }

@@ -20,6 +20,22 @@ launch() { jitcctl launch "$BATS_TEST_DIRNAME/cuda/$1" --target "$TARGET" "${@:2
 	[ "$output" = "data = 3 2 1 0" ]
 }
 
+@test "a __restrict__ pointer sees what another thread wrote before __syncthreads" {
+	cat >k.cu <<-'END'
+		extern "C" __global__ void k(int *__restrict__ p, int *__restrict__ sum)
+		{
+		    int before = *p;
+		    __syncthreads();
+		    if (threadIdx.x == 0)
+		        *p = before + 1;
+		    __syncthreads();
+		    atomicAdd(sum, *p);
+		}
+	END
+	run -0 jitcctl launch k.cu --target "$TARGET" -g 64 -l 64 -a 3 -a 0
+	[ "$output" = $'p = 4\nsum = 256' ]
+}
+
 @test "the builtins and printf are right under both preludes and the math options" {
 	for options in "" -DFULL -G --use_fast_math "--prec-div=false --prec-sqrt=false --fmad=false"; do
 		run -0 launch builtins.cu --kernel check -g 32 -l 32 -a 1 --options "$options"

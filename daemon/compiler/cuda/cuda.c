@@ -117,11 +117,7 @@ static int check_options(struct job *job)
 
     bool relocatable = boolean_option(job, "--relocatable-device-code", false) ||
                        options_has(&job->options, "--device-c");
-    if (relocatable && job->request->output == JITC_OUTPUT_BINARY)
-        return job_fail(job, JITC_ERROR_OPTION,
-                        "relocatable device code (-rdc, -dc) is an object here: ask for that "
-                        "output, and link it");
-    return 0;
+    return relocatable ? dialect_check_relocatable(job, "-rdc, -dc") : 0;
 }
 
 static int add_args(struct job *job, struct clang_args *args)
@@ -133,6 +129,8 @@ static int add_args(struct job *job, struct clang_args *args)
                    "-target-sdk-version=12.0",
                    boolean_option(job, "--fmad", true) ? "-ffp-contract=fast-honor-pragmas"
                                                        : "-ffp-contract=off");
+    unsigned long chip = strtoul(string_after(job->request->target, "sm_"), NULL, 10);
+    CLANG_ARGS_ADD(job, args, arena_printf(&job->arena, "-D__CUDA_ARCH_LIST__=%lu0", chip));
     if (boolean_option(job, "--ftz", is_fast(job)))
         CLANG_ARGS_ADD(job, args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
     if (is_fast(job))

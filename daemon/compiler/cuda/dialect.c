@@ -4,6 +4,7 @@
 #include "daemon/compiler/cuda/headers.h"
 #include "daemon/compiler/cuda/names.h"
 #include "daemon/compiler/cuda/preload.h"
+#include "daemon/compiler/ir/casts.h"
 #include "daemon/compiler/ir/object.h"
 
 #define NEWEST_LIBSTDCXX 20
@@ -41,12 +42,21 @@ static int begin(struct job *job, const struct dialect *dialect, struct attempt 
     *attempt = (struct attempt){ .job = job, .dialect = dialect };
     struct clang_args *args = &attempt->language;
     CLANG_ARGS_ADD(job, args, "-x", dialect->name, "-fcuda-is-device", "-aux-triple", MULTIARCH,
-                   "-fcxx-exceptions", "-fexceptions", "-fdeprecated-macro");
+                   "-fcxx-exceptions", "-fexceptions", "-fdeprecated-macro", CASTS_CLANG_ARG);
     int r = dialect->add_args(job, args);
     clang_args_add_target(job, args);
     if (object_is_wanted(job))
         CLANG_ARGS_ADD(job, args, "-fgpu-rdc");
     return r;
+}
+
+int dialect_check_relocatable(struct job *job, const char *option)
+{
+    if (object_is_wanted(job) || job->request->output == JITC_OUTPUT_DESCRIPTION)
+        return 0;
+    return job_fail(
+        job, JITC_ERROR_OPTION,
+        "relocatable device code (%s) is an object here: ask for that output, and link it", option);
 }
 
 /* In an object, clang tells a static kernel or variable from another source's by a suffix. */

@@ -19,6 +19,9 @@ struct dialect {
     void (*finish)(struct job *job, LLVMModuleRef module);
 };
 
+/* Refuses @option, which asks for relocatable code, for an output that nothing can link to. */
+int dialect_check_relocatable(struct job *job, const char *option);
+
 /* A front end's hooks. */
 int dialect_compile(struct job *job, const struct dialect *dialect, LLVMModuleRef *ret_module);
 int dialect_describe(struct job *job, const struct dialect *dialect);

@@ -77,11 +77,8 @@ static int check_options(struct job *job)
                         "--gpu-max-threads-per-block takes 1 to %d, not '%.200s'", MAX_THREADS,
                         threads);
 
-    if (options_has(&job->options, "-fgpu-rdc") && job->request->output == JITC_OUTPUT_BINARY)
-        return job_fail(job, JITC_ERROR_OPTION,
-                        "relocatable device code (-fgpu-rdc) is an object here: ask for that "
-                        "output, and link it");
-    return 0;
+    return options_has(&job->options, "-fgpu-rdc") ? dialect_check_relocatable(job, "-fgpu-rdc")
+                                                   : 0;
 }
 
 static int add_args(struct job *job, struct clang_args *args)

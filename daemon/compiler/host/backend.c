@@ -5,6 +5,7 @@
 
 #include "daemon/compiler/elf.h"
 #include "daemon/compiler/host/host.h"
+#include "daemon/compiler/ir/casts.h"
 #include "daemon/compiler/linker.h"
 #include "daemon/compiler/module.h"
 #include "daemon/compiler/portable/portable.h"
@@ -77,7 +78,12 @@ static int configure(struct job *job, struct target *target)
 {
     /* Sources must not take the CPU for an NVIDIA GPU. */
     static const char *const traced_args[] = {
-        "-debug-info-kind=line-tables-only", "-U__NVPTX__", "-U__PTX__", "-U__CUDA_ARCH__", NULL,
+        "-debug-info-kind=line-tables-only",
+        "-U__NVPTX__",
+        "-U__PTX__",
+        "-U__CUDA_ARCH__",
+        CASTS_CLANG_ARG,
+        NULL,
     };
     if (!data_layout)
         return job_fail(job, JITC_ERROR_TOOLCHAIN, "LLVM cannot emit code for %s", cpu.triple);
@@ -108,6 +114,7 @@ static int prepare(struct job *job, LLVMModuleRef module)
 
 static int lower(struct job *job, LLVMModuleRef module)
 {
+    casts_saturate(module);
     return host_lower(job, module, data_layout);
 }
 

@@ -74,21 +74,7 @@ static int make_entries(struct job *job, LLVMModuleRef module)
     return r;
 }
 
-/* GPUs clamp a float that does not fit an integer, and libclc relies on that for its tables. */
-static void saturate_conversion(LLVMBuilderRef builder, LLVMValueRef conversion)
-{
-    const char *name = LLVMIsAFPToSIInst(conversion) ? "llvm.fptosi.sat" : "llvm.fptoui.sat";
-    LLVMValueRef value = LLVMGetOperand(conversion, 0);
-    LLVMTypeRef types[] = { LLVMTypeOf(conversion), LLVMTypeOf(value) };
-    LLVMValueRef intrinsic =
-        LLVMGetIntrinsicDeclaration(LLVMGetGlobalParent(ir_function_of(conversion)),
-                                    LLVMLookupIntrinsicID(name, strlen(name)), types, 2);
-    LLVMPositionBuilderBefore(builder, conversion);
-    ir_replace(conversion, LLVMBuildCall2(builder, LLVMGlobalGetValueType(intrinsic), intrinsic,
-                                          &value, 1, ""));
-}
-
-static void retarget_function(struct job *job, LLVMBuilderRef builder, LLVMValueRef function)
+static void retarget_function(struct job *job, LLVMValueRef function)
 {
     /* The CPU's mode is the application's, in which denormals are kept. */
     static const char *const dropped[] = { "target-cpu", "target-features", "denormal-fp-math",
@@ -97,10 +83,6 @@ static void retarget_function(struct job *job, LLVMBuilderRef builder, LLVMValue
         function_set_attribute(function, dropped[i], span_of(NULL, 0));
     if (LLVMIsDeclaration(function))
         return;
-
-    FOR_EACH_INSTRUCTION_OF (instruction, function)
-        if (LLVMIsAFPToSIInst(instruction) || LLVMIsAFPToUIInst(instruction))
-            saturate_conversion(builder, instruction);
 
     /* A large frame must not step over the guard below the stack. */
     function_set_attribute(function, "probe-stack", span_of_string("inline-asm"));
@@ -134,9 +116,8 @@ int host_lower(struct job *job, LLVMModuleRef module, const char *data_layout)
     if (r < 0)
         return r;
 
-    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
     FOR_EACH_FUNCTION (function, module)
-        retarget_function(job, builder, function);
+        retarget_function(job, function);
     LLVMSetTarget(module, job->target.machine.triple);
     LLVMSetDataLayout(module, data_layout);
     return 0;

@@ -2,10 +2,14 @@
 
 #include "daemon/compiler/bridge/buffer.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/AsmParser/LLParser.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/AutoUpgrade.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/Operator.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/SourceMgr.h>
 
@@ -73,6 +77,58 @@ Expected<std::unique_ptr<Module>> read_bitcode(LLVMContext &context, MemoryBuffe
     return module;
 }
 
+/* Collects the types whose layout a module depends on. */
+struct UsedTypes {
+    SetVector<Type *> types;
+    SmallPtrSet<const Constant *, 32> seen;
+
+    void add_operands(const User &user)
+    {
+        if (const auto *address = dyn_cast<GEPOperator>(&user))
+            types.insert(address->getSourceElementType());
+        for (const Value *operand : user.operand_values()) {
+            const auto *constant = dyn_cast<Constant>(operand);
+            if (constant && !isa<GlobalValue>(constant) && seen.insert(constant).second)
+                add_operands(*constant);
+        }
+    }
+
+    void add_function(const Function &function)
+    {
+        for (const Argument &argument : function.args())
+            types.insert(argument.getPointeeInMemoryValueType() ?: argument.getType());
+        for (const Instruction &instruction : instructions(function)) {
+            add_operands(instruction);
+            if (const auto *variable = dyn_cast<AllocaInst>(&instruction))
+                types.insert(variable->getAllocatedType());
+            else if (isa<LoadInst, StoreInst>(instruction))
+                types.insert(getLoadStoreType(&instruction));
+        }
+    }
+
+    explicit UsedTypes(const Module &module)
+    {
+        for (const GlobalVariable &variable : module.globals()) {
+            types.insert(variable.getValueType());
+            add_operands(variable);
+        }
+        for (const Function &function : module)
+            add_function(function);
+        for (size_t i = 0; i < types.size(); i++)
+            types.insert_range(types[i]->subtypes());
+    }
+};
+
+bool moves(Type *type, const DataLayout &from, const DataLayout &to)
+{
+    if (!type->isSized())
+        return false;
+    auto *fields = dyn_cast<StructType>(type);
+    return from.getTypeAllocSize(type) != to.getTypeAllocSize(type) ||
+           (fields && from.getStructLayout(fields)->getMemberOffsets() !=
+                          to.getStructLayout(fields)->getMemberOffsets());
+}
+
 } // namespace
 
 LLVMModuleRef bridge_read_ir_text(LLVMContextRef context, LLVMMemoryBufferRef text,
@@ -101,6 +157,28 @@ LLVMModuleRef bridge_read_ir_bitcode(LLVMContextRef context, LLVMMemoryBufferRef
 bool bridge_is_target_intrinsic(LLVMValueRef function)
 {
     return unwrap<Function>(function)->isTargetIntrinsic();
+}
+
+LLVMTypeRef bridge_find_type_that_moves(LLVMModuleRef module, const char *layout)
+{
+    const DataLayout wanted(layout);
+    const UsedTypes used(*unwrap(module));
+    for (Type *type : used.types)
+        if (moves(type, unwrap(module)->getDataLayout(), wanted))
+            return wrap(type);
+    return nullptr;
+}
+
+bool bridge_module_flag_is_set(LLVMModuleRef module, const char *name)
+{
+    const auto *flag =
+        mdconst::dyn_extract_or_null<ConstantInt>(unwrap(module)->getModuleFlag(name));
+    return flag && !flag->isZero();
+}
+
+void bridge_clear_module_flag(LLVMModuleRef module, const char *name)
+{
+    unwrap(module)->setModuleFlag(Module::Override, name, 0u);
 }
 
 char *bridge_data_layout(const char *triple)

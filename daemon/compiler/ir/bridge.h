@@ -18,6 +18,13 @@ LLVMModuleRef bridge_read_ir_bitcode(LLVMContextRef context, LLVMMemoryBufferRef
 /* Whether only one kind of machine has this intrinsic. */
 bool bridge_is_target_intrinsic(LLVMValueRef function);
 
+/* A type of the module's that has another size or other offsets under @layout, or NULL. */
+LLVMTypeRef bridge_find_type_that_moves(LLVMModuleRef module, const char *layout);
+
+/* For flags that are numbers. One that is cleared stays, as 0. */
+bool bridge_module_flag_is_set(LLVMModuleRef module, const char *name);
+void bridge_clear_module_flag(LLVMModuleRef module, const char *name);
+
 /* The caller frees it. */
 char *bridge_data_layout(const char *triple);
 

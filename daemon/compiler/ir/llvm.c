@@ -13,13 +13,23 @@ static const struct option_spec options[] = {
 };
 
 /* A module may come from another version of LLVM, whose layout says more or less than this one's.
- */
+ * That is harmless as long as they agree on the types that it uses. */
 static int adopt_layout(struct job *job, LLVMModuleRef module, const char *layout)
 {
     LLVMTargetDataRef stated = LLVMGetModuleDataLayout(module);
     if (LLVMByteOrder(stated) != LLVMLittleEndian || LLVMPointerSize(stated) != sizeof(uint64_t))
         return job_reject(job, "the data layout \"%s\" is not that of %s",
                           LLVMGetDataLayoutStr(module), job->request->target);
+
+    bool differs =
+        *LLVMGetDataLayoutStr(module) && !string_equal(LLVMGetDataLayoutStr(module), layout);
+    LLVMTypeRef moved = differs ? bridge_find_type_that_moves(module, layout) : NULL;
+    if (moved) {
+        CLEANUP(LLVMDisposeMessagep) char *name = LLVMPrintTypeToString(moved);
+        return job_reject(
+            job, "the data layout \"%s\" lays out %.200s otherwise than that of %s, \"%s\"",
+            LLVMGetDataLayoutStr(module), name, job->request->target, layout);
+    }
     LLVMSetDataLayout(module, layout);
     return 0;
 }

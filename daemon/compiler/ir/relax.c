@@ -1,5 +1,8 @@
 #include "daemon/compiler/ir/relax.h"
 
+#include "daemon/compiler/ir/bridge.h"
+
+#define FLUSH_FLAG "nvvm-reflect-ftz"
 #define FINITE_MATH (LLVMFastMathNoNaNs | LLVMFastMathNoInfs)
 
 static const struct {
@@ -65,6 +68,17 @@ static void settle_constant(struct builtin_constant *constant, uint64_t exact_va
     }
 }
 
+/* The flag tells libdevice to flush denormals, and LLVM links no modules that disagree on it. */
+static void settle_flush_flag(const struct object *objects, size_t count)
+{
+    bool all_flush = true;
+    for (size_t i = 0; i < count; i++)
+        all_flush &= bridge_module_flag_is_set(objects[i].module, FLUSH_FLAG);
+    for (size_t i = 0; !all_flush && i < count; i++)
+        if (bridge_module_flag_is_set(objects[i].module, FLUSH_FLAG))
+            bridge_clear_module_flag(objects[i].module, FLUSH_FLAG);
+}
+
 void relax_objects(struct job *job, const struct object *objects, size_t count)
 {
     LLVMFastMathFlags flags = LLVMFastMathNone;
@@ -83,6 +97,7 @@ void relax_objects(struct job *job, const struct object *objects, size_t count)
         if (flushes)
             flush_denormals(objects[i].module);
     }
+    settle_flush_flag(objects, count);
     for (size_t i = 0; i < COUNT_OF(accuracy_constants); i++) {
         struct builtin_constant *constant = find_constant(
             job->target.builtins.constants, BUILTINS_MAX_CONSTANTS, accuracy_constants[i].name);

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "daemon/compiler/elf.h"
+#include "daemon/compiler/ir/casts.h"
 #include "daemon/compiler/nvidia/nvidia.h"
 #include "daemon/compiler/nvidia/toolkit.h"
 #include "daemon/compiler/portable/portable.h"
@@ -33,9 +34,10 @@ static const struct chip chips[] = {
     { "sm_75", 80, &turing },      { "sm_80", 80, &turing },      { "sm_86", 80, &turing },
     { "sm_87", 80, &turing },      { "sm_88", 90, &turing },      { "sm_89", 80, &turing },
     { "sm_90", 80, &hopper },      { "sm_90a", 80, &hopper },     { "sm_100", 86, &blackwell },
-    { "sm_100a", 86, &blackwell }, { "sm_103", 88, &blackwell },  { "sm_103a", 88, &blackwell },
-    { "sm_110", 90, &blackwell },  { "sm_110a", 90, &blackwell }, { "sm_120", 87, &blackwell },
-    { "sm_120a", 87, &blackwell }, { "sm_121", 88, &blackwell },  { "sm_121a", 88, &blackwell },
+    { "sm_100a", 86, &blackwell }, { "sm_101", 86, &blackwell },  { "sm_101a", 86, &blackwell },
+    { "sm_103", 88, &blackwell },  { "sm_103a", 88, &blackwell }, { "sm_110", 90, &blackwell },
+    { "sm_110a", 90, &blackwell }, { "sm_120", 87, &blackwell },  { "sm_120a", 87, &blackwell },
+    { "sm_121", 88, &blackwell },  { "sm_121a", 88, &blackwell },
 };
 
 /* The newest PTX that each toolkit reads, as far as LLVM knows it. */
@@ -67,6 +69,12 @@ static const struct chip *find_chip(const struct job *job)
         if (string_equal(chips[i].name, job->request->target))
             return &chips[i];
     return NULL;
+}
+
+/* CUDA 13 renamed sm_101 to sm_110, and its PTX has only the new name. */
+static unsigned newest_ptx(const struct chip *chip)
+{
+    return string_after(chip->name, "sm_101") ? MIN(toolkit_ptx(), 88) : toolkit_ptx();
 }
 
 uint32_t nvidia_arguments_address(const struct job *job, uint32_t size)
@@ -110,7 +118,13 @@ static int check_request(struct job *job, const struct chip *chip)
     if ((request->flags & JITC_NVIDIA_OPENCL) && options_has(&job->options, "--global-offset"))
         return job_fail(job, JITC_ERROR_OPTION,
                         "--global-offset is for CUDA: NVIDIA's OpenCL driver passes the offset");
-    if (request->output != JITC_OUTPUT_BINARY || chip->ptx <= toolkit_ptx())
+    if (request->output != JITC_OUTPUT_BINARY)
+        return 0;
+    if (newest_ptx(chip) < toolkit_ptx())
+        return job_fail(job, JITC_ERROR_TOOLCHAIN,
+                        "nvJitLink %u.%u does not know %s: from CUDA 13 on, that chip is sm_110",
+                        toolkit.version / 10, toolkit.version % 10, chip->name);
+    if (chip->ptx <= toolkit_ptx())
         return 0;
     if (toolkit.version)
         return job_fail(job, JITC_ERROR_TOOLCHAIN,
@@ -125,7 +139,8 @@ static int configure(struct job *job, struct target *target)
 {
     static const char *const no_args[] = { NULL };
     /* Sources that serve both languages take this macro for CUDA C++, and write PTX with `asm`. */
-    static const char *const opencl_args[] = { "-U__CUDA_ARCH__", "-fgnu-keywords", NULL };
+    static const char *const opencl_args[] = { "-U__CUDA_ARCH__", "-fgnu-keywords", CASTS_CLANG_ARG,
+                                               NULL };
     static const char *const loader_symbols[] = { "vprintf", "__assertfail", "malloc", "free",
                                                   NULL };
 
@@ -134,7 +149,7 @@ static int configure(struct job *job, struct target *target)
     if (r < 0)
         return r;
 
-    const char *features = arena_printf(&job->arena, "+ptx%u", MAX(chip->ptx, toolkit_ptx()));
+    const char *features = arena_printf(&job->arena, "+ptx%u", MAX(chip->ptx, newest_ptx(chip)));
     target->source = target->machine = (struct machine){ PORTABLE_TRIPLE, chip->name, features };
     target->wave_size = NVIDIA_WARP_SIZE;
     target->emits = LLVMAssemblyFile;
@@ -164,6 +179,7 @@ static int prepare(struct job *job, LLVMModuleRef module)
 static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
 {
     nvidia_move_constants(module);
+    casts_leave_to_hardware(module, 64);
     return true;
 }
 

@@ -2,6 +2,8 @@
 #include <llvm-c/Target.h>
 #include <sys/param.h>
 
+#include "daemon/compiler/ir/casts.h"
+#include "daemon/compiler/ir/restrict.h"
 #include "daemon/compiler/nvidia/launch_range.h"
 #include "daemon/compiler/nvidia/nvidia.h"
 #include "daemon/compiler/portable/context.h"
@@ -153,16 +155,6 @@ static void replace_calls(LLVMModuleRef module, const char *name, LLVMValueRef v
             ir_replace(LLVMGetUser(use), value);
 }
 
-/* LLVM would keep a value that was read through a `restrict` pointer across a barrier, behind which
- * another work-item has written it. */
-static void forget_local_restrict(LLVMModuleRef module)
-{
-    FOR_EACH_FUNCTION (function, module)
-        for (unsigned i = 0; i < LLVMCountParams(function); i++)
-            if (ir_points_to(LLVMGetParam(function, i), SPACE_LOCAL))
-                ir_remove_attribute(function, i + 1, "noalias");
-}
-
 static uint64_t constant_data_size(LLVMModuleRef module)
 {
     uint64_t size = 0;
@@ -189,7 +181,8 @@ int nvidia_lower(struct job *job, LLVMModuleRef module)
     if (lowering.hidden_count == 0)
         replace_calls(module, CONTEXT_FUNCTION,
                       LLVMConstNull(LLVMPointerTypeInContext(job->llvm, SPACE_GENERIC)));
-    forget_local_restrict(module);
+    restrict_limit(job, module);
+    casts_saturate(module);
     if (constant_data_size(module) > CONSTANT_MEMORY_SIZE)
         nvidia_mark_constants_global(module);
 

@@ -9,6 +9,17 @@
 #define WORD 4u
 /* ROCm takes a first word of zero for a null pointer. */
 #define EMPTY_STRING_WORD 0xffffff00u
+/* "..." and a NUL. */
+#define CUT_MARK_WORD 0x002e2e2eu
+#define BUFFER_STRING_MAX 255u
+
+/* The standard allows only literals for %s, but one may be chosen at run time or passed to a
+ * helper, and programs print from tables and buffers too. A record's size is fixed, so it has room
+ * for the longest string that there may be. */
+struct string_bounds {
+    uint32_t longest_constant;
+    bool has_constant_buffers;
+};
 
 struct writer {
     const struct printf_call *call;
@@ -40,27 +51,68 @@ static void store_literal(struct writer *writer, const char *text)
     }
 }
 
-/* The standard allows only literals, but one may be chosen at run time or passed to a helper. */
-static uint32_t room_for_any_literal(LLVMModuleRef module)
+static uint64_t longest_byte_array(LLVMTypeRef type)
 {
-    size_t longest = 0;
-    FOR_EACH_VARIABLE (variable, module) {
-        const char *text = printf_variable_text(variable);
-        longest = MAX(longest, text ? strlen(text) : 0);
+    if (LLVMGetTypeKind(type) == LLVMArrayTypeKind) {
+        LLVMTypeRef element = LLVMGetElementType(type);
+        return element == LLVMInt8TypeInContext(LLVMGetTypeContext(type))
+                   ? LLVMGetArrayLength2(type)
+                   : longest_byte_array(element);
     }
-    return ALIGN_UP(MIN(longest, PRINTF_FIELD_MAX) + 1, WORD) + WORD;
+    uint64_t longest = 0;
+    unsigned count =
+        LLVMGetTypeKind(type) == LLVMStructTypeKind ? LLVMCountStructElementTypes(type) : 0;
+    for (unsigned i = 0; i < count; i++) {
+        uint64_t length = longest_byte_array(LLVMStructGetTypeAtIndex(type, i));
+        longest = MAX(longest, length);
+    }
+    return longest;
 }
 
-/* Copies up to the NUL, or up to the last word, which ends any string. */
+static struct string_bounds find_string_bounds(const struct job *job, LLVMModuleRef module)
+{
+    uint64_t longest = 0;
+    FOR_EACH_VARIABLE (variable, module) {
+        uint64_t length = ir_points_to(variable, SPACE_LOCAL)
+                              ? 0
+                              : longest_byte_array(LLVMGlobalGetValueType(variable));
+        longest = MAX(longest, length);
+    }
+
+    struct string_bounds bounds = { .longest_constant = (uint32_t)MIN(longest, PRINTF_FIELD_MAX) };
+    for (size_t i = 0; i < job->program.kernel_count; i++) {
+        LLVMValueRef kernel = LLVMGetNamedFunction(module, job->program.kernels[i]->symbol);
+        for (unsigned j = 0; j < LLVMCountParams(kernel); j++)
+            bounds.has_constant_buffers |= ir_points_to(LLVMGetParam(kernel, j), SPACE_CONSTANT);
+    }
+    return bounds;
+}
+
+static uint32_t room_for_string(const struct string_bounds *bounds, LLVMValueRef string)
+{
+    uint32_t longest = bounds->longest_constant;
+    if (bounds->has_constant_buffers || !ir_points_to(string, SPACE_CONSTANT))
+        longest = MAX(longest, BUFFER_STRING_MAX);
+    return ALIGN_UP(longest + 1, WORD) + WORD;
+}
+
+static LLVMValueRef build_has_character(LLVMBuilderRef builder, LLVMValueRef string,
+                                        LLVMValueRef index)
+{
+    LLVMTypeRef byte = LLVMInt8TypeInContext(LLVMGetBuilderContext(builder));
+    LLVMValueRef place = LLVMBuildGEP2(builder, byte, string, &index, 1, "");
+    return LLVMBuildIsNotNull(builder, LLVMBuildLoad2(builder, byte, place, ""), "");
+}
+
+/* Copies up to the NUL, or up to the last word, which ends any string and shows that it was cut. */
 static void store_string(struct writer *writer, LLVMValueRef string)
 {
     LLVMBuilderRef builder = writer->builder;
     LLVMTypeRef byte = LLVMInt8TypeInContext(writer->llvm);
-    uint32_t room = room_for_any_literal(writer->call->module);
+    uint32_t room = room_for_string(writer->call->context, string);
     LLVMValueRef place = ir_build_offset(builder, writer->memory, writer->size);
     store_word(writer, EMPTY_STRING_WORD);
     writer->size += room - 2 * WORD;
-    store_word(writer, 0);
 
     LLVMBasicBlockRef from[2] = { LLVMGetInsertBlock(builder) };
     from[1] = LLVMAppendBasicBlockInContext(writer->llvm, writer->call->function, "copy");
@@ -80,7 +132,13 @@ static void store_string(struct writer *writer, LLVMValueRef string)
         LLVMBuildICmp(builder, LLVMIntULT, indices[1], ir_u32(writer->llvm, room - WORD), "");
     LLVMValueRef goes_on = LLVMBuildIsNotNull(builder, character, "");
     LLVMBuildCondBr(builder, LLVMBuildAnd(builder, has_room, goes_on, ""), from[1], done);
+
     LLVMPositionBuilderAtEnd(builder, done);
+    LLVMValueRef next = LLVMBuildSelect(builder, goes_on, indices[1], index, "");
+    store(writer,
+          LLVMBuildSelect(builder, build_has_character(builder, string, next),
+                          ir_u32(writer->llvm, CUT_MARK_WORD), ir_u32(writer->llvm, 0), ""),
+          WORD);
 }
 
 /* ROCm's runtime reads whole words, and no halves. */
@@ -169,5 +227,6 @@ static void build(const struct printf_call *call)
 
 int printf_lower_to_buffer(struct job *job, LLVMModuleRef module)
 {
-    return printf_replace_calls(job, module, build);
+    struct string_bounds bounds = find_string_bounds(job, module);
+    return printf_replace_calls(job, module, build, &bounds);
 }

@@ -7,7 +7,8 @@
 /* Bounds the search for a literal, which in LLVM IR from a client could go round in a circle. */
 #define MAX_INDIRECTIONS 16
 
-const char *printf_variable_text(LLVMValueRef variable)
+/* The text of a constant variable that holds a C string, or NULL. */
+static const char *variable_text(LLVMValueRef variable)
 {
     LLVMValueRef contents = LLVMIsGlobalConstant(variable) ? LLVMGetInitializer(variable) : NULL;
     if (!contents)
@@ -67,7 +68,7 @@ static const char *literal_behind(LLVMValueRef pointer)
 {
     for (int i = 0; pointer && i < MAX_INDIRECTIONS; i++, pointer = origin_of(pointer))
         if (LLVMIsAGlobalVariable(pointer))
-            return printf_variable_text(pointer);
+            return variable_text(pointer);
     return NULL;
 }
 
@@ -178,7 +179,7 @@ static void call_new_function(struct printf_call *call, LLVMValueRef instruction
 }
 
 int printf_replace_calls(struct job *job, LLVMModuleRef module,
-                         void (*build)(const struct printf_call *call))
+                         void (*build)(const struct printf_call *call), const void *context)
 {
     LLVMValueRef printf_function = LLVMGetNamedFunction(module, "printf");
     if (!printf_function || !LLVMIsDeclaration(printf_function))
@@ -193,7 +194,9 @@ int printf_replace_calls(struct job *job, LLVMModuleRef module,
             if (LLVMTypeOf(instruction) != LLVMInt32TypeInContext(job->llvm))
                 return job_reject(job, "printf must return an int");
 
-            struct printf_call call = { .job = job, .module = module, .builder = builder };
+            struct printf_call call = {
+                .job = job, .module = module, .context = context, .builder = builder
+            };
             int r = take_apart(&call, instruction);
             if (r < 0)
                 return r;

@@ -13,6 +13,7 @@ struct printf_part {
 struct printf_call {
     struct job *job;
     LLVMModuleRef module;
+    const void *context; /* the lowering's own */
     const char *format;
     struct printf_part *parts;
     size_t part_count;
@@ -23,7 +24,4 @@ struct printf_call {
 /* Replaces each call with one of a new function, whose body @build writes. Having a function to
  * itself, a lowering can branch without touching the caller's blocks. */
 int printf_replace_calls(struct job *job, LLVMModuleRef module,
-                         void (*build)(const struct printf_call *call));
-
-/* The text of a constant variable that holds a C string, or NULL. */
-const char *printf_variable_text(LLVMValueRef variable);
+                         void (*build)(const struct printf_call *call), const void *context);

@@ -107,5 +107,5 @@ static void build(const struct printf_call *call)
 
 int printf_lower_to_vprintf(struct job *job, LLVMModuleRef module)
 {
-    return printf_replace_calls(job, module, build);
+    return printf_replace_calls(job, module, build, NULL);
 }
