@@ -2,6 +2,7 @@
 
 #include "daemon/compiler/codegen.h"
 #include "daemon/compiler/ir/object.h"
+#include "daemon/compiler/ir/restrict.h"
 #include "daemon/compiler/kernels.h"
 #include "daemon/compiler/lookup.h"
 #include "daemon/compiler/registry.h"
@@ -65,6 +66,8 @@ static int lower(struct job *job, LLVMModuleRef module)
     int r = backend->prepare ? backend->prepare(job, module) : 0;
     if (r == 0)
         r = builtins_link(job, module);
+    if (r == 0)
+        restrict_limit(job, module);
     if (r == 0 && backend->lower)
         r = backend->lower(job, module);
     return r == 0 && job->diagnostics.failed ? JITC_ERROR_REJECTED : r;

@@ -189,6 +189,17 @@ write_templates() {
 	done
 }
 
+@test "on AMD, restrict keeps no value across a barrier" {
+	echo '__device__ int change(int *__restrict__ p) { int before = *p; __syncthreads(); return *p - before; }
+		__global__ void k(int *__restrict__ p, int *out) { *out = change(p + threadIdx.x); }' >k.hip
+	echo 'int change(global int *restrict p) { int before = *p; barrier(CLK_GLOBAL_MEM_FENCE); return *p - before; }
+		kernel void k(global int *restrict p, global int *out) { *out = change(p + get_local_id(0)); }' >k.cl
+	for file in k.hip k.cl; do
+		amd_assembly $file
+		[ "$(grep -oE 'global_load|s_barrier' out | xargs)" = "global_load s_barrier global_load" ]
+	done
+}
+
 @test "a cast of a float clamps a constant, and costs one instruction otherwise" {
 	kernel k.cu 'int *q = (int *)p; q[0] = (int)3e10f; q[2] = (int)p[4];'
 	ptx k.cu

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "daemon/compiler/ir/casts.h"
-#include "daemon/compiler/ir/restrict.h"
 #include "daemon/compiler/nvidia/launch_range.h"
 #include "daemon/compiler/nvidia/nvidia.h"
 #include "daemon/compiler/portable/context.h"
@@ -181,7 +180,6 @@ int nvidia_lower(struct job *job, LLVMModuleRef module)
     if (lowering.hidden_count == 0)
         replace_calls(module, CONTEXT_FUNCTION,
                       LLVMConstNull(LLVMPointerTypeInContext(job->llvm, SPACE_GENERIC)));
-    restrict_limit(job, module);
     casts_saturate(module);
     if (constant_data_size(module) > CONSTANT_MEMORY_SIZE)
         nvidia_mark_constants_global(module);

@@ -18,19 +18,10 @@ void context_supply(LLVMValueRef function, LLVMValueRef context)
             ir_replace(instruction, context);
 }
 
-/* A function with the context may reach a barrier, behind which other work-items write through
- * their copies of a `restrict` pointer. */
-static void forget_restrict(LLVMValueRef function)
-{
-    for (unsigned i = 1; i <= LLVMCountParams(function); i++)
-        ir_remove_attribute(function, i, "noalias");
-}
-
 static void extend_function(LLVMBuilderRef builder, LLVMValueRef function)
 {
     LLVMTypeRef result = LLVMGetReturnType(LLVMGlobalGetValueType(function));
     function = ir_add_parameter(function, result);
-    forget_restrict(function);
     function_set_attribute(function, HAS_CONTEXT, span_of_string(""));
 
     /* New uses go to the front of the list, so this meets only the old. */
