@@ -263,6 +263,8 @@ void reader_validate(struct spirv *s);
 void reader_parse(struct spirv *s);
 /* Replaces a module with its text. */
 int reader_disassemble(struct job *job, struct buffer *binary);
+/* Of SPIRV-Tools, whose header defines a variable and so can be included in one file only. */
+const char *reader_tools_version(void);
 
 /* types.c */
 

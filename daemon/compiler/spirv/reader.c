@@ -317,3 +317,8 @@ int reader_disassemble(struct job *job, struct buffer *binary)
     spvTextDestroy(text);
     return 0;
 }
+
+const char *reader_tools_version(void)
+{
+    return spvSoftwareVersionString();
+}

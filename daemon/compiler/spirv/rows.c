@@ -37,6 +37,9 @@ const struct frontend spirv_frontend = {
 
 static void load(struct inventory *inventory)
 {
+    inventory->backend->description =
+        arena_printf(&inventory->arena, "shaderc for GLSL and HLSL; SPIRV-Tools %s validates",
+                     reader_tools_version());
     inventory_add_target(inventory, "spirv", "", 0);
 }
 
