@@ -21,10 +21,13 @@ reflect() { jitcctl compile "$1" --target "$2" --json -- "${@:4}" | jq -c "$3"; 
 
 # same_as_glslc FILE [OPTION...]
 same_as_glslc() {
-	jitcctl compile "$1" --target spirv -o ours.spv -- "${@:2}" >/dev/null
-	glslc "${@:2}" "$1" -o theirs.spv
-	cmp ours.spv theirs.spv
+	jitcctl compile "$1" --target spirv -o ours.spv -- "${@:2}" >/dev/null &&
+		glslc "${@:2}" "$1" -o theirs.spv &&
+		cmp ours.spv theirs.spv
 }
+
+# changes_as_in_glslc FILE OPTION...: the options give glslc's bytes, and not those in plain.spv.
+changes_as_in_glslc() { same_as_glslc "$@" && ! cmp -s ours.spv plain.spv; }
 
 # refused MESSAGE FILE [TARGET]: the source is rejected with this message.
 refused() {
@@ -52,6 +55,73 @@ refused() {
 	END
 	[ "$(reflect ray.rgen spirv '.kernels[0] | [.stage, .bindings[0].kind]' --target-env=vulkan1.2)" = \
 		'["ray_generation","acceleration_structure"]' ]
+}
+
+@test "binding bases apply to one stage or to all, as in glslc" {
+	cat >kinds.frag <<-'END'
+		#version 450
+		uniform U { vec4 u; }; buffer B { vec4 b; };
+		uniform texture2D t; uniform sampler s; layout(rgba8) uniform image2D i;
+		layout(location = 0) out vec4 c;
+		void main() { c = u + b + texture(sampler2D(t, s), u.xy) + imageLoad(i, ivec2(0)); }
+	END
+	glslc -fauto-bind-uniforms kinds.frag -o plain.spv
+	each changes_as_in_glslc kinds.frag -fauto-bind-uniforms <<-'END'
+		-fubo-binding-base frag 10
+		-fcbuffer-binding-base fragment 11
+		-fssbo-binding-base frag 12 -fssbo-binding-base vert 13
+		-ftexture-binding-base 14 -ftexture-binding-base frag 15
+		-fsampler-binding-base frag 16 -fsampler-binding-base 17
+		-fimage-binding-base frag 18 -O0
+	END
+	same_as_glslc kinds.frag -fauto-bind-uniforms -fubo-binding-base comp 10
+	cmp ours.spv plain.spv
+}
+
+@test "-x chooses the language, and HLSL's registers are placed as in glslc" {
+	cat >registers.frag <<-'END'
+		cbuffer Scale : register(b0) { float4 scale; };
+		Texture2D picture : register(t1);
+		SamplerState nearest : register(s2);
+		RWStructuredBuffer<float4> seen : register(u3);
+		float4 main(float2 uv : UV) : SV_Target { return scale * picture.Sample(nearest, uv) + seen[0]; }
+	END
+	same_as_glslc registers.frag -x hlsl -fhlsl-iomap
+	mv ours.spv plain.spv
+	each changes_as_in_glslc registers.frag -xhlsl -fhlsl-iomap <<-'END'
+		-fuav-binding-base frag 20
+		-fresource-set-binding t1 2 7
+		-fresource-set-binding frag t1 2 7 s2 3 8 -fresource-set-binding b0 1 9 -w
+	END
+	same_as_glslc registers.frag -x hlsl -fhlsl-iomap -fresource-set-binding vert t1 2 7
+	cmp ours.spv plain.spv
+	[ "$(reflect registers.frag gfx1030 '.kernels[0].bindings[-1] | [.name, .set, .binding]' \
+		-x hlsl -fresource-set-binding t1 2 7 -O2)" = '["picture",2,7]' ]
+	cp fill.comp fill.hlsl
+	same_as_glslc fill.hlsl -x hlsl -x glsl -fshader-stage=comp
+}
+
+@test "limits are glslc's, last only for their request, and their file is tracked" {
+	sed -i 's/= VALUE;/= gl_MaxDrawBuffers * 100 + gl_MinProgramTexelOffset;/' fill.comp
+	glslc fill.comp -o plain.spv
+	changes_as_in_glslc fill.comp '-flimit=MaxDrawBuffers 2 MinProgramTexelOffset -3 MaxDrawBuffers 4'
+	same_as_glslc fill.comp
+	run -1 jitcctl compile fill.comp --target spirv -- '-flimit=MaxComputeWorkGroupSizeX 4'
+	[[ $output == *gl_MaxComputeWorkGroupSize* ]]
+
+	run -2 jitcctl compile fill.comp --target spirv -- -flimit-file limits
+	[[ $output == *"limits: No such file"* ]]
+	glslc --show-limits >limits
+	same_as_glslc fill.comp -flimit-file limits
+	echo 'MaxDrawBuffers 3' >>limits
+	changes_as_in_glslc fill.comp -flimit-file limits
+	printf '\xef\xbb\xbfMaxDrawBuffers 3\r\n' >limits
+	jitcctl compile fill.comp --target spirv -o odd.spv -- -flimit-file limits
+	cmp odd.spv theirs.spv
+}
+
+@test "doctor describes the target spirv" {
+	jitcctl doctor | grep -E 'spirv +shaderc .*SPIRV-Tools v[0-9]'
 }
 
 @test "reflection gives bindings, layouts and push constants, and the arguments that carry them" {
@@ -118,6 +188,20 @@ refused() {
 		run -2 jitcctl compile fill.comp --target spirv -- "$option"
 		[[ $output == *"${option%%=*}"* ]]
 	done
+	names() {
+		run -2 jitcctl compile fill.comp --target spirv -- "${@:2}" && [[ $output == *"$1"* ]]
+	}
+	each names <<-'END'
+		-x -x c
+		-fubo-binding-base -fubo-binding-base frag -w
+		mesh -fubo-binding-base mesh 1
+		stray -fubo-binding-base frag 1 stray
+		-fresource-set-binding -fresource-set-binding frag
+		s2 -fresource-set-binding t1 0 1 s2 0
+		MaxMice -flimit=MaxMice
+		MaxLights -flimit=MaxLights
+		-fpreserve-bindings -fresource-set-binding t1 0 1 -fpreserve-bindings
+	END
 	cp fill.comp unknown.glsl
 	run jitcctl compile unknown.glsl --target spirv
 	[[ $status != 0 && $output == *stage* ]]

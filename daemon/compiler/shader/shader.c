@@ -1,11 +1,11 @@
 /* GLSL and HLSL: shaderc makes SPIR-V of them, with includes looked up as for any language. */
 #include "daemon/compiler/frontend.h"
 #include "daemon/compiler/lookup.h"
+#include "daemon/compiler/shader/byte_order_mark.h"
 #include "daemon/compiler/shader/shader_options.h"
 #include "daemon/compiler/spirv/spirv.h"
 
 #define MAX_INCLUDE_DEPTH 200
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 DEFINE_CLEANUP(shaderc_compile_options_t, shaderc_compile_options_release)
 DEFINE_CLEANUP(shaderc_compilation_result_t, shaderc_result_release)
@@ -18,14 +18,6 @@ static shaderc_compiler_t warm_compiler(void)
     if (!compiler)
         compiler = shaderc_compiler_initialize();
     return compiler;
-}
-
-static struct span without_byte_order_mark(struct span text)
-{
-    size_t size = strlen(BYTE_ORDER_MARK);
-    if (text.size < size || memcmp(text.data, BYTE_ORDER_MARK, size) != 0)
-        return text;
-    return span_of((const char *)text.data + size, text.size - size);
 }
 
 /* A result with no name is a failure, and holds the message. */
@@ -76,8 +68,6 @@ static int run_shaderc(struct job *job, bool for_spirv, struct span *ret_spirv)
     if (r < 0)
         return r;
 
-    if (job->request->language == JITC_LANGUAGE_HLSL)
-        shaderc_compile_options_set_source_language(options, shaderc_source_language_hlsl);
     shaderc_compile_options_set_include_callbacks(options, resolve_include, release_include, job);
 
     struct span text = without_byte_order_mark(job_source_text(job));

@@ -1,6 +1,10 @@
 #include "daemon/compiler/shader/shader_options.h"
 
+#include "daemon/compiler/shader/shader_limits.h"
 #include "proto/text.h"
+
+/* The name that fits any word which no other does: some options take several words. */
+#define OTHER_WORD ""
 
 /* clang-format off */
 const struct option_spec shader_options[] = {
@@ -12,6 +16,7 @@ const struct option_spec shader_options[] = {
     { .name = "-Os" },
     { .name = "-w" },
     { .name = "-Werror" },
+    { "-x", OPTION_ARGUMENT, .values = "glsl|hlsl" },
     { "-std=", OPTION_JOINED, .values = NULL },
     { "--target-env=", OPTION_JOINED,
       .values = "vulkan|vulkan1.0|vulkan1.1|vulkan1.2|vulkan1.3|opengl|opengl4.5" },
@@ -35,6 +40,10 @@ const struct option_spec shader_options[] = {
     { "-ftexture-binding-base", OPTION_ARGUMENT, .values = NULL },
     { "-fuav-binding-base", OPTION_ARGUMENT, .values = NULL },
     { "-fubo-binding-base", OPTION_ARGUMENT, .values = NULL },
+    { "-fresource-set-binding", OPTION_ARGUMENT, .values = NULL },
+    { "-flimit=", OPTION_JOINED, .values = NULL },
+    { "-flimit-file", OPTION_ARGUMENT, .values = NULL },
+    { OTHER_WORD, OPTION_JOINED, .values = NULL },
     { 0 },
 };
 /* clang-format on */
@@ -90,6 +99,19 @@ static const struct stage {
     { "rcall", "callable", shaderc_callable_shader, shaderc_glsl_default_callable_shader },
 };
 
+/* The options that are still to be applied. */
+struct cursor {
+    const struct build_option *next, *end;
+};
+
+static const struct stage *stage_named(const char *name)
+{
+    for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++)
+        if (string_equal(name, stage->extension) || string_equal(name, stage->name))
+            return stage;
+    return NULL;
+}
+
 /* blur.comp, blur.comp.glsl or blur.comp.hlsl. */
 static const struct stage *stage_in_name(struct job *job)
 {
@@ -113,13 +135,12 @@ int shader_options_stage(struct job *job, shaderc_shader_kind *ret_stage)
         return 0;
     }
 
-    for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
-        if (string_equal(wanted, stage->extension) || string_equal(wanted, stage->name)) {
-            *ret_stage = stage->forced;
-            return 0;
-        }
-    }
-    return job_fail(job, JITC_ERROR_OPTION, "-fshader-stage=%s: there is no such stage", wanted);
+    const struct stage *stage = stage_named(wanted);
+    if (!stage)
+        return job_fail(job, JITC_ERROR_OPTION, "-fshader-stage=%s: there is no such stage",
+                        wanted);
+    *ret_stage = stage->forced;
+    return 0;
 }
 
 static void define_macro(shaderc_compile_options_t options, const char *definition)
@@ -167,27 +188,95 @@ static shaderc_optimization_level optimization(const char *level, bool for_spirv
     return on ? shaderc_optimization_level_performance : shaderc_optimization_level_zero;
 }
 
-static int apply_from_tables(struct job *job, shaderc_compile_options_t options, const char *name,
-                             const char *value)
+/* The next word, or "" if an option or nothing comes next. */
+static const char *take_word(struct cursor *cursor)
 {
-    for (size_t i = 0; i < COUNT_OF(switches); i++)
-        if (string_equal(name, switches[i].name))
-            switches[i].set(options, true);
+    const struct build_option *next = cursor->next;
+    if (next == cursor->end || !string_equal(next->spec->name, OTHER_WORD) || *next->value == '-')
+        return "";
+    cursor->next++;
+    return next->value;
+}
 
-    for (size_t i = 0; i < COUNT_OF(binding_bases); i++) {
-        uint64_t base;
-        if (!string_equal(name, binding_bases[i].name))
-            continue;
-        if (text_parse_count(value, INT32_MAX, &base) < 0)
-            return job_fail(job, JITC_ERROR_OPTION, "%s takes a number, not '%s'", name, value);
-        shaderc_compile_options_set_binding_base(options, binding_bases[i].kind, (uint32_t)base);
-    }
+/* If *word is a stage, returns it and moves on to the next word. shaderc keeps bindings apart only
+ * for the stages that OpenGL has. */
+static const struct stage *take_stage(struct cursor *cursor, const char **word)
+{
+    const struct stage *stage = stage_named(*word);
+    if (!stage || stage->forced > shaderc_tess_evaluation_shader)
+        return NULL;
+    *word = take_word(cursor);
+    return stage;
+}
+
+/* [STAGE] BASE */
+static int set_binding_base(struct job *job, shaderc_compile_options_t options,
+                            shaderc_uniform_kind kind, const struct build_option *option,
+                            struct cursor *cursor)
+{
+    const char *word = option->value;
+    const struct stage *stage = take_stage(cursor, &word);
+    uint64_t base;
+    if (text_parse_count(word, INT32_MAX, &base) < 0)
+        return job_fail(job, JITC_ERROR_OPTION,
+                        "%s takes [vert|tesc|tese|geom|frag|comp] NUMBER, not '%.200s'",
+                        option->spec->name, word);
+
+    if (stage)
+        shaderc_compile_options_set_binding_base_for_stage(options, stage->forced, kind,
+                                                           (uint32_t)base);
+    else
+        shaderc_compile_options_set_binding_base(options, kind, (uint32_t)base);
     return 0;
 }
 
-static int apply(struct job *job, bool for_spirv, shaderc_compile_options_t options,
-                 const struct build_option *option)
+static bool is_number(const char *text)
 {
+    uint64_t number;
+    return text_parse_count(text, INT32_MAX, &number) == 0;
+}
+
+/* [STAGE] REGISTER SET BINDING [REGISTER SET BINDING]... */
+static int bind_registers(struct job *job, shaderc_compile_options_t options, const char *name,
+                          struct cursor *cursor)
+{
+    const struct stage *stage = take_stage(cursor, &name);
+    do {
+        const char *set = take_word(cursor);
+        const char *binding = take_word(cursor);
+        if (*name == '-' || !is_number(set) || !is_number(binding))
+            return job_fail(job, JITC_ERROR_OPTION,
+                            "-fresource-set-binding takes a register and two numbers, not "
+                            "'%.200s %.200s %.200s'",
+                            name, set, binding);
+
+        if (stage)
+            shaderc_compile_options_set_hlsl_register_set_and_binding_for_stage(
+                options, stage->forced, name, set, binding);
+        else
+            shaderc_compile_options_set_hlsl_register_set_and_binding(options, name, set, binding);
+        name = take_word(cursor);
+    } while (*name);
+    return 0;
+}
+
+static int apply_from_tables(struct job *job, shaderc_compile_options_t options,
+                             const struct build_option *option, struct cursor *cursor)
+{
+    for (size_t i = 0; i < COUNT_OF(switches); i++)
+        if (string_equal(option->spec->name, switches[i].name))
+            switches[i].set(options, true);
+
+    for (size_t i = 0; i < COUNT_OF(binding_bases); i++)
+        if (string_equal(option->spec->name, binding_bases[i].name))
+            return set_binding_base(job, options, binding_bases[i].kind, option, cursor);
+    return 0;
+}
+
+static int apply_next(struct job *job, bool for_spirv, shaderc_compile_options_t options,
+                      struct cursor *cursor)
+{
+    const struct build_option *option = cursor->next++;
     const char *name = option->spec->name, *value = option->value;
 
     if (string_equal(name, "-D"))
@@ -209,18 +298,35 @@ static int apply(struct job *job, bool for_spirv, shaderc_compile_options_t opti
     else if (string_equal(name, "--target-spv="))
         shaderc_compile_options_set_target_spirv(options, shaderc_spirv_version_1_0 |
                                                               minor_version(value) << 8);
+    else if (string_equal(name, "-fresource-set-binding"))
+        return bind_registers(job, options, value, cursor);
+    else if (string_equal(name, "-flimit="))
+        return shader_limits_set(job, options, value);
+    else if (string_equal(name, "-flimit-file"))
+        return shader_limits_read(job, options, value);
+    else if (string_equal(name, OTHER_WORD))
+        return job_fail(job, JITC_ERROR_OPTION, "unknown option '%.200s'", value);
     else
-        return apply_from_tables(job, options, name, value);
+        return apply_from_tables(job, options, option, cursor);
     return 0;
+}
+
+static bool is_hlsl(const struct job *job)
+{
+    const char *language = options_value(&job->options, "-x");
+    return language ? string_equal(language, "hlsl") : job->request->language == JITC_LANGUAGE_HLSL;
 }
 
 int shader_options_apply(struct job *job, bool for_spirv, shaderc_compile_options_t options)
 {
     /* glslc's default is the oldest Vulkan. A native target has subgroups, which need the next. */
     set_environment(options, for_spirv ? "vulkan1.0" : "vulkan1.1");
+    if (is_hlsl(job))
+        shaderc_compile_options_set_source_language(options, shaderc_source_language_hlsl);
 
-    for (size_t i = 0; i < job->options.count; i++) {
-        int r = apply(job, for_spirv, options, &job->options.items[i]);
+    struct cursor cursor = { job->options.items, job->options.items + job->options.count };
+    while (cursor.next < cursor.end) {
+        int r = apply_next(job, for_spirv, options, &cursor);
         if (r < 0)
             return r;
     }
