@@ -179,3 +179,11 @@ reads() {
 	grep __jitc_pow k.ll
 	run -1 grep 'lgamma' k.ll
 }
+
+@test "a float that does not fit an integer is clamped, in one instruction at run time" {
+	echo 'kernel void k(global int *o, float x) { float big = 3e10f; o[0] = big; o[1] = x; }' >k.cl
+	jitcctl compile k.cl --target $ROCM_CHIP --emit optimized-ir | grep 'i32 2147483647'
+	jitcctl compile k.cl --target $ROCM_CHIP --emit assembly >k.s
+	grep v_cvt_i32_f32 k.s
+	run -1 grep v_cmp k.s
+}

@@ -1,6 +1,7 @@
 #include "daemon/compiler/amd/amd.h"
 
 #include "daemon/compiler/clang.h"
+#include "daemon/compiler/ir/casts.h"
 #include "daemon/compiler/portable/portable.h"
 #include "daemon/compiler/printf/printf.h"
 
@@ -120,7 +121,7 @@ static const char *const *make_clang_args(struct job *job, const struct amd_sett
     struct clang_args args = { 0 };
     CLANG_ARGS_ADD(
         job, &args, "-mrelocation-model", "pic", "-pic-level", "2", "-fvisibility=hidden",
-        "-fapply-global-visibility-to-externs",
+        "-fapply-global-visibility-to-externs", CASTS_CLANG_ARG,
         arena_printf(&job->arena, "-mcode-object-version=%u", settings->code_object_version));
     if (settings->flushes_denormals)
         CLANG_ARGS_ADD(job, &args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
@@ -191,6 +192,12 @@ static int prepare(struct job *job, LLVMModuleRef module)
     return r < 0 ? r : printf_lower_to_buffer(job, module);
 }
 
+static int lower(UNUSED struct job *job, LLVMModuleRef module)
+{
+    casts_saturate(module);
+    return 0;
+}
+
 /* LLVM passes the printf buffer to the kernels of a module that has a table, even an empty one.
  * The real table is written when the units are linked. */
 static void start(LLVMModuleRef module)
@@ -200,6 +207,12 @@ static void start(LLVMModuleRef module)
         LLVMGetOrInsertNamedMetadata(module, PRINTF_TABLE, strlen(PRINTF_TABLE));
 }
 
+static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
+{
+    casts_leave_to_hardware(module, 32);
+    return true;
+}
+
 const struct backend amd_backend = {
     .name = "amd",
     .options = options,
@@ -207,7 +220,9 @@ const struct backend amd_backend = {
     .claims = claims,
     .configure = configure,
     .prepare = prepare,
+    .lower = lower,
     .start = start,
+    .finish = finish,
     .link = amd_link,
     .reflect = amd_reflect,
 };
