@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <strings.h>
 
+#define BOM "\xef\xbb\xbf"
+
 struct unit {
     const char *suffix;
     uint64_t scale;
@@ -66,6 +68,19 @@ int text_parse_count(const char *text, uint64_t max, uint64_t *ret_count)
         return -EINVAL;
     *ret_count = count;
     return 0;
+}
+
+struct span text_without_bom(struct span text)
+{
+    size_t size = strlen(BOM);
+    if (text.size < size || memcmp(text.data, BOM, size) != 0)
+        return text;
+    return span_of((const char *)text.data + size, text.size - size);
+}
+
+const char *string_without_bom(const char *text)
+{
+    return string_after(text, BOM) ?: text;
 }
 
 size_t text_utf8_length(struct span text)

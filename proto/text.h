@@ -12,6 +12,10 @@ int text_parse_duration(const char *text, uint64_t *ret_us);
 /* Decimal digits alone, up to @max. Returns 0 or -EINVAL. */
 int text_parse_count(const char *text, uint64_t max, uint64_t *ret_count);
 
+/* Skips the byte order mark that editors on Windows start a UTF-8 file with. */
+struct span text_without_bom(struct span text);
+const char *string_without_bom(const char *text);
+
 /* The length of the valid UTF-8 character that starts @text, or 0 if none does. */
 size_t text_utf8_length(struct span text);
 

@@ -1,6 +1,7 @@
 #include "cache/remote/secrets.h"
 
 #include "proto/buffer.h"
+#include "proto/text.h"
 
 #include <fcntl.h>
 #include <ini.h>
@@ -47,9 +48,8 @@ static const char *read_private(const char *path, struct arena *arena, struct sp
 /* The same secret, saved by another editor, must be the same key. */
 static struct span trim(struct span text)
 {
+    text = text_without_bom(text);
     const char *start = text.data, *end = start + text.size;
-    if (string_after(start, "\xef\xbb\xbf"))
-        start += 3;
     while (end > start && end[-1] != '\0' && strchr(" \t\r\n", end[-1]))
         end--;
     return span_of(start, (size_t)(end - start));

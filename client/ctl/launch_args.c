@@ -3,9 +3,9 @@
 #include <stdarg.h>
 
 #include "client/ctl/ctl.h"
+#include "proto/text.h"
 
 #define SEPARATORS ", \t\r\n"
-#define UTF8_BOM "\xef\xbb\xbf"
 #define BUFFER_BYTES_MAX (2 * GIB)
 
 PRINTF_LIKE(2) _Noreturn static void fail(const struct launch_arg *arg, const char *format, ...)
@@ -82,7 +82,7 @@ static void parse_text_file(struct launch_arg *arg, const char *path)
         fail(arg, "%s is not ASCII or UTF-8 text; @FILE takes raw bytes", path);
 
     char *numbers = (char *)buffer_string(&text);
-    parse_list(arg, numbers + (string_after(numbers, UTF8_BOM) ? strlen(UTF8_BOM) : 0));
+    parse_list(arg, numbers + (string_without_bom(numbers) - numbers));
 }
 
 /* The number of scalars in so many elements. */

@@ -1,6 +1,7 @@
 #include "client/nvrtc/file_name.h"
 
 #include "client/observe/string_set.h"
+#include "proto/text.h"
 
 #define BLANKS " \t\f\v"
 
@@ -14,7 +15,7 @@ static const char *start_of_line(const struct buffer *text, const char *at)
 /* What follows the '#' if @line is a directive, else NULL. */
 static const char *directive_of(const char *line)
 {
-    line = string_after(line, "\xef\xbb\xbf") ?: line;
+    line = string_without_bom(line);
     line += strspn(line, BLANKS);
     return *line == '#' ? line + 1 + strspn(line + 1, BLANKS) : NULL;
 }

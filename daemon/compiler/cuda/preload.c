@@ -1,8 +1,7 @@
 #include "daemon/compiler/cuda/preload.h"
 
 #include "daemon/compiler/cuda/headers.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "proto/text.h"
 
 static const char *const heavy_headers[] = {
     "cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h", "cuda_fp6.h", "cuda_fp4.h", "mma.h", NULL,
@@ -49,7 +48,7 @@ const char *preload_find(struct job *job)
         return NULL;
 
     const char *text = source->contents.data, *name = NULL, *found = NULL;
-    text = string_after(text, BYTE_ORDER_MARK) ?: text;
+    text = string_without_bom(text);
     while ((text = read_include(job, skip_comments(text), &name))) {
         if (names_find(heavy_headers, name) >= 0)
             found = name;

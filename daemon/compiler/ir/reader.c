@@ -1,8 +1,7 @@
 #include "daemon/compiler/ir/reader.h"
 
 #include "daemon/compiler/ir/bridge.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "proto/text.h"
 
 static bool starts_with(struct span bytes, const char *magic)
 {
@@ -17,9 +16,8 @@ bool ir_is_bitcode(struct span bytes)
 /* LLVM's parser needs a NUL at the end. */
 static struct span plain_text(struct job *job, struct span bytes)
 {
-    size_t skipped = starts_with(bytes, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    struct span text =
-        text_without_final_nuls((const char *)bytes.data + skipped, bytes.size - skipped);
+    bytes = text_without_bom(bytes);
+    struct span text = text_without_final_nuls(bytes.data, bytes.size);
     return span_of(arena_copy(&job->arena, text.data, text.size), text.size);
 }
 

@@ -1,9 +1,9 @@
 /* GLSL and HLSL: shaderc makes SPIR-V of them, with includes looked up as for any language. */
 #include "daemon/compiler/frontend.h"
 #include "daemon/compiler/lookup.h"
-#include "daemon/compiler/shader/byte_order_mark.h"
 #include "daemon/compiler/shader/shader_options.h"
 #include "daemon/compiler/spirv/spirv.h"
+#include "proto/text.h"
 
 #define MAX_INCLUDE_DEPTH 200
 
@@ -33,7 +33,7 @@ static shaderc_include_result *resolve_include(void *data, const char *name, int
                                  &file);
 
     struct span contents =
-        file ? without_byte_order_mark(file->contents)
+        file ? text_without_bom(file->contents)
              : span_of_string(r < 0 ? strerror(-r) : "includes are nested too deeply");
     result->source_name = file ? file->path : "";
     result->source_name_length = strlen(result->source_name);
@@ -70,7 +70,7 @@ static int run_shaderc(struct job *job, bool for_spirv, struct span *ret_spirv)
 
     shaderc_compile_options_set_include_callbacks(options, resolve_include, release_include, job);
 
-    struct span text = without_byte_order_mark(job_source_text(job));
+    struct span text = text_without_bom(job_source_text(job));
     CLEANUP(shaderc_result_releasep)
     shaderc_compilation_result_t result = shaderc_compile_into_spv(
         warm_compiler(), text.size ? text.data : "", text.size, stage, job_source_name(job),

@@ -1,7 +1,6 @@
 #include "daemon/compiler/shader/shader_limits.h"
 
 #include "daemon/compiler/lookup.h"
-#include "daemon/compiler/shader/byte_order_mark.h"
 #include "proto/text.h"
 
 #define WHITE_SPACE " \t\n\v\f\r"
@@ -56,7 +55,7 @@ int shader_limits_read(struct job *job, shaderc_compile_options_t options, const
     if (r < 0)
         return job_fail(job, JITC_ERROR_OPTION, "%s: %s", origin, strerror(-r));
 
-    struct span text = without_byte_order_mark(file->contents);
+    struct span text = text_without_bom(file->contents);
     if (memchr(text.data, '\0', text.size))
         return job_fail(job, JITC_ERROR_OPTION, "%s: the file is not UTF-8 text", origin);
     return set_limits(job, options, origin, text.data);
