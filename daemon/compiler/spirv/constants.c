@@ -36,6 +36,23 @@ static LLVMValueRef composite_constant(struct spirv *s, const struct type *type)
     return LLVMConstArray2(type->element->llvm, parts, type->length);
 }
 
+/* What does not fold becomes an instruction, which outside any function nothing would free. */
+static struct value translate_anywhere(struct spirv *s)
+{
+    if (LLVMGetInsertBlock(s->builder))
+        return translate_expression(s);
+
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(s->context), NULL, 0, false);
+    LLVMValueRef scratch = LLVMAddFunction(s->module, "", type);
+    LLVMPositionBuilderAtEnd(s->builder, LLVMAppendBasicBlockInContext(s->context, scratch, ""));
+    struct value value = translate_expression(s);
+    if (value.llvm && !LLVMIsConstant(value.llvm))
+        value.llvm = NULL;
+    LLVMClearInsertionPosition(s->builder);
+    LLVMDeleteFunction(scratch);
+    return value;
+}
+
 static struct value folded_operation(struct spirv *s)
 {
     const struct instruction *outer = s->at;
@@ -46,7 +63,7 @@ static struct value folded_operation(struct spirv *s)
     inner.count--;
 
     s->at = &inner;
-    struct value value = translate_expression(s);
+    struct value value = translate_anywhere(s);
     s->at = outer;
     if (!value.llvm || !LLVMIsConstant(value.llvm))
         spirv_fail(s, "%s is not supported in a constant",
