@@ -125,6 +125,7 @@ SUBSTITUTE = $(call say,GEN) sed $(PATH_EDITS) $< >$@
 $(BUILD)/obj/paths: packages-present
 	@mkdir -p $(@D); edits="$(PATH_EDITS)"; [ "$$(cat $@ 2>/dev/null)" = "$$edits" ] || echo "$$edits" >$@
 
+INSTALLED :=
 MODULES := $(filter-out proto/%,$(patsubst ./%,%,$(shell \
 	find . \( -name '.?*' -o -path ./build -o -path './debian/*' \) -prune -o -name module.mk -print)))
 include proto/module.mk $(addsuffix module.mk,$(sort $(dir $(MODULES))))

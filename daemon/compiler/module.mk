@@ -2,7 +2,7 @@
 # module.mk adds to WORKER_LIBS, and names the files that it embeds.
 WORKER := $(BUILD)/libexec/jitc/jitc-worker
 LLVM_ROOT := /usr/lib/llvm-$(LLVM_VERSION)
-MULTIARCH := $(shell $(CC) -print-multiarch)
+MULTIARCH := $(shell gcc -print-multiarch)
 WORKER_SOURCES := $(wildcard $(addprefix daemon/compiler/,*.c */*.c */*/*.c */*.cpp))
 
 $(BUILD)/obj/daemon/compiler/%: CPPFLAGS += -isystem $(LLVM_ROOT)/include \
