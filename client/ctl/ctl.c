@@ -3,6 +3,7 @@
 #include "client/ctl/print.h"
 #include "proto/text.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 
 enum { OPTION_SOCKET = OPTION_FIRST, OPTION_JSON };
@@ -37,6 +38,20 @@ const struct argp json_argp = {
     .parser = parse_json,
 };
 
+static error_t parse_stray(int key, char *value, UNUSED struct argp_state *state)
+{
+    if (!isascii(key) || !isalpha(key))
+        return ARGP_ERR_UNKNOWN;
+    ctl_fail(EXIT_USAGE, "-%c%s looks like a build option; those go after '--'", key, value ?: "");
+}
+
+/* What a compiler's users type by habit, for which argp would only say "invalid option". */
+#define STRAY(letter) { .key = (letter), .arg = "", .flags = OPTION_HIDDEN | OPTION_ARG_OPTIONAL }
+static const struct argp_option stray_options[] = {
+    STRAY('D'), STRAY('U'), STRAY('I'), STRAY('O'), STRAY('W'), STRAY('c'), STRAY('f'), { 0 },
+};
+static const struct argp stray_argp = { .options = stray_options, .parser = parse_stray };
+
 char **ctl_parse(const struct argp *argp, int argc, char **argv, void *input)
 {
     static const struct argp_option options[] = {
@@ -49,9 +64,15 @@ char **ctl_parse(const struct argp *argp, int argc, char **argv, void *input)
     while (own < argc && !string_equal(argv[own], "--"))
         own++;
     bool takes_words = argp->args_doc && strstr(argp->args_doc, "--");
+    bool builds = takes_words && strstr(argp->args_doc, "BUILD OPTION");
 
     /* A parent without a parser hands its input to its first child. */
-    struct argp_child children[] = { { .argp = argp }, { .argp = &socket_argp }, { 0 } };
+    struct argp_child children[] = {
+        { .argp = argp },
+        { .argp = &socket_argp },
+        { .argp = builds ? &stray_argp : NULL },
+        { 0 },
+    };
     struct argp parent = { .children = children };
     if (argp_parse(&parent, takes_words ? own : argc, argv, 0, NULL, input) != 0)
         ctl_fail(EXIT_USAGE, "cannot parse the command line");

@@ -61,7 +61,12 @@ void entries_filter_key(struct entry_filter *filter, const char *text)
 /* Never 0, which to a filter means no limit. */
 static uint64_t time_before(const char *option, const char *text)
 {
-    uint64_t age = ctl_parse_duration(option, text) / US_PER_S;
+    uint64_t age_us = ctl_parse_duration(option, text);
+    /* Whoever writes 30 may well mean days, and as seconds that would purge nearly everything. */
+    if (age_us > 0 && !strpbrk(text, "smhdwSMHDW"))
+        ctl_fail(EXIT_USAGE, "%s %s needs a unit: s, m (minutes), h, d or w", option, text);
+
+    uint64_t age = age_us / US_PER_S;
     uint64_t now = (uint64_t)time(NULL);
     return age < now ? now - age : 1;
 }
@@ -189,6 +194,11 @@ struct entry *entries_find(struct entry_filter filter, const char *what, uint64_
         filter.name = not_empty("the key or name", what);
 
     struct entry_list list = entries_by_recency(filter);
+    if (list.count == 0 && filter.name) {
+        filter.name = ctl_format("*/%s", what);
+        list = entries_by_recency(filter);
+    }
+
     const struct entry *chosen = NULL;
     for (size_t i = 0; i < list.count; i++) {
         if (is_key(what) && !digest_equal(&list.entries[i].key, &list.entries[0].key))

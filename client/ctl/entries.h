@@ -32,9 +32,9 @@ struct entry_list entries_by_recency(struct entry_filter filter);
 /* Fetches @summary again with @detail, into ctl_arena. Returns NULL if it has gone since. */
 struct entry *entries_fetch(const struct entry *summary, enum entry_detail detail);
 
-/* The entry that @what names, with its inputs: the start of a key, else a program's name. Of
- * several it is the one with the id @id, or if that is 0 the last used. If there is none,
- * entries_find() returns NULL and entries_choose() exits. */
+/* The entry that @what names, with its inputs: the start of a key, else a program's name, else
+ * the end of one after a slash. Of several it is the one with the id @id, or if that is 0 the last
+ * used. If there is none, entries_find() returns NULL and entries_choose() exits. */
 struct entry *entries_find(struct entry_filter filter, const char *what, uint64_t id);
 struct entry *entries_choose(struct entry_filter filter, const char *what, uint64_t id);
 

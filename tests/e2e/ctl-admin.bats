@@ -75,6 +75,15 @@ load ctl
 	run -2 jitcctl inspect absent.cl
 }
 
+@test "inspect: a name without its directory will do, unless another entry has just that name" {
+	compile_k -o /dev/null --name kernels/k.cl
+	jitcctl inspect k.cl --json | holds '.name == "kernels/k.cl"'
+	run -2 jitcctl inspect .cl
+	compile_k -o /dev/null
+	compile_k -o /dev/null --name later/k.cl
+	jitcctl inspect k.cl --json | holds '.name == "k.cl"'
+}
+
 @test "inspect: shows the entry's own code after its header has changed, and says that it has" {
 	compile_k -o /dev/null
 	echo '#define SCALE 7654321' >include/scale.h
@@ -99,6 +108,8 @@ load ctl
 
 	run -2 jitcctl purge
 	run -2 jitcctl purge --target ''
+	run -2 jitcctl purge --older-than 30
+	[[ $output == *"needs a unit"* ]]
 	run -2 jitcctl purge "${key:0:1}"
 	jitcctl purge --all --dry-run --json | holds '.entries == 4 and .dry_run'
 	jitcctl purge --older-than 1h --json | holds '.entries == 0'

@@ -51,6 +51,9 @@ load ctl
 	refused "second source" compile k.cl k.txt --target gfx1030
 	refused --frob compile k.cl --target gfx1030 --frob
 	refused -frob compile k.cl --target gfx1030 -- -frob
+	refused "-DN=4 looks like a build option" compile k.cl --target gfx1030 -DN=4
+	refused "after '--'" warm k.cl --target gfx1030 -I include
+	refused "after '--'" launch k.cl --global 1 -cl-std=CL2.0
 	refused quote compile k.cl --target gfx1030 --options '-I "open'
 	refused soon compile k.cl --target gfx1030 --timeout soon
 	refused 0=x compile k.cl --target gfx1030 --constant 0=x
