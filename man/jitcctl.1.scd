@@ -19,8 +19,8 @@ starts one for the user.
 
 Every command takes *--help*, and *--socket* _PATH_ in place of *JITC_SOCKET*.
 Those that report something print tables, or with *--json* one JSON value.
-A _TIME_ is a number with *ms*, *s*, *m*, *h*, *d* or *w*. A _KEY_ is four or
-more of the first hex digits of an entry's key.
+A _TIME_ is a number with *ms*, *s*, *m* (minutes), *h*, *d* or *w*. A _KEY_ is
+four or more of the first hex digits of an entry's key.
 
 # COMPILING
 
@@ -94,10 +94,11 @@ With *--json* the result has *cache* ("hit" or "miss"), *key*, *rejected*,
 ## warm _MANIFEST_|_DIR_|_FILE_... --target _TARGET_,... [-- _BUILD OPTION_...]
 
 Fills the cache ahead of time, for each target, in parallel. A directory stands
-for every source under it. A manifest has a row for each program: _FILE_, or
+for every source under it, and one that does not suit a target, such as CUDA for
+an AMD chip, counts as failed. A manifest has a row for each program: _FILE_, or
 _FILE_ and _OPTIONS_, or _LABEL_, _FILE_ and _OPTIONS_, between tabs. Its paths
 start from its own directory, and rows that start with *#* are skipped. Spell
-names and options as the later request will, since both are in the key.
+names and options as the later request will, spaces too, since both are in the key.
 
 *-j*, *--jobs* _N_
 	Keep _N_ requests under way. The default is twice the daemon's slots.
@@ -110,7 +111,7 @@ names and options as the later request will, since both are in the key.
 Says whether *compile* with the same arguments would find an entry in the store.
 If not, it names what differs from the nearest one: a header, an option, a line
 of the source, or the compiler. It compiles nothing, and does not ask bundles or
-the remote.
+the remote. For a build that *run* cached, *inspect* shows which files changed.
 
 # RUNNING
 
@@ -166,7 +167,9 @@ with *--user* _USER_. These options select entries for *list*, *purge*, *verify*
 and *export*:
 
 *--key* _KEY_, *-t*, *--target* _TARGET_, *--name* _GLOB_
-	By key, by target, or by the program's name.
+	By key, by target, or by the program's whole name, as *list* shows it. A
+	build that *run* cached has its driver, such as *pocl* or *nvrtc*, as its
+	target.
 
 *--older-than* _TIME_, *--newer-than* _TIME_
 	By when the entry was last used.
@@ -189,13 +192,15 @@ Lists entries, oldest first. *--failures* lists the recent crashes and hangs.
 ## inspect _KEY_|_NAME_
 
 Shows an entry's kernels, arguments, struct layouts, the files that it depends
-on, and its log. _NAME_ is a glob for the program's name. Of several entries it
-takes the one used last, or the one that *--id* _ID_ names.
+on, and its log. _NAME_ is a glob for the program's name, whose directory can be
+left out. Of several entries it takes the one used last, or the one that
+*--id* _ID_ names.
 
 *--ir*, *--optimized-ir*, *--assembly*
 	Print the LLVM IR before or after optimization, or the assembly. These and
 	the struct layouts are compiled from the entry's stored source and headers,
-	whatever is on disk now.
+	whatever is on disk now. An entry that a driver compiled has no source, nor
+	does one from the remote or from a bundle without sources.
 
 *-o*, *--output* _FILE_
 	Write that text, or else the stored binary, to _FILE_.
@@ -211,6 +216,11 @@ sees any edit to the saved files. By default it takes the last crash or hang.
 
 Removes the entries that match every option given. *--all* removes all; for root
 that is every user's. *-n*, *--dry-run* only counts them.
+
+It also removes, without counting it, the code that is kept for single kernels,
+so that the next build really compiles. By key or name, that is all such code for
+the user and target of each entry removed. Bundles and the remote stay as they
+are, and go on serving.
 
 ## verify [_KEY_]
 
@@ -268,7 +278,7 @@ trial kernel. The exit status is 3 if there is a problem.
 # FILES
 
 _$XDG_RUNTIME_DIR/jitc/socket_
-	The user's socket.
+	The user's socket. Without that variable, it is _/tmp/jitc-UID/socket_.
 
 _/run/jitc/socket_
 	The system's socket.

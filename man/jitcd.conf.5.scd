@@ -13,9 +13,13 @@ _@DATADIR@/jitc/jitcd.conf_ is a sample.
 Each line is _name_ *=* _value_, or a comment that starts with *#*. An unknown
 name or a wrong value stops the daemon with a message.
 
+A change takes effect at the next start: run *systemctl restart jitcd*, or end a
+daemon that a client started with *kill*(1). *jitcctl doctor* shows its process,
+and the file that it read.
+
 A _PATH_ starts from / and has no quotes. A _SIZE_ is in bytes, or takes *K*,
 *M*, *G* or *T*, which are powers of 1024. A _TIME_ is in seconds, or takes
-*ms*, *m*, *h* or *d*.
+*ms*, *s*, *m*, *h*, *d* or *w*.
 
 # THE SERVICE
 

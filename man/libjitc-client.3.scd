@@ -30,6 +30,8 @@ jitc_close(client);
 
 Build with *pkg-config --cflags --libs jitc-client*, or in CMake with
 *find_package(jitc)* and the target *jitc::client*. The header is C99 and C++.
+*JITC_REQUEST* is for C; in C++, write *jitc_request request = { sizeof(request) };*
+and set the members.
 
 # DESCRIPTION
 
