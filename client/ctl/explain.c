@@ -82,9 +82,27 @@ static bool is_word_edge(char character)
     return character == ' ' || character == '\0';
 }
 
+static bool has_same_words(const char *old, const char *new)
+{
+    for (;;) {
+        old += strspn(old, " ");
+        new += strspn(new, " ");
+        size_t length = strcspn(old, " ");
+        if (length != strcspn(new, " ") || memcmp(old, new, length) != 0)
+            return false;
+        if (length == 0)
+            return true;
+        old += length;
+        new += length;
+    }
+}
+
 /* Leaves out the words that both start and end with. */
 static const char *show_changed_words(const char *old, const char *new)
 {
+    if (has_same_words(old, new))
+        return ctl_format("only in spacing, '%s' now, and '%s' then", new, old);
+
     size_t start = 0;
     for (size_t i = 0; old[i] || new[i]; i++) {
         if (is_word_edge(old[i]) && is_word_edge(new[i]))

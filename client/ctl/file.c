@@ -3,6 +3,7 @@
 #include "client/ctl/ctl.h"
 #include "client/ctl/print.h"
 #include "proto/limits.h"
+#include "proto/text.h"
 
 #include <ctype.h>
 #include <libgen.h>
@@ -28,7 +29,7 @@ char **file_read_lines(const char *path, size_t *ret_count)
         ctl_fail(EXIT_USAGE, "%s holds NUL bytes; if it is text, save it as UTF-8", path);
 
     CLEANUP(buffer_free) struct buffer lines = { 0 };
-    char *rest = (char *)(string_after(contents.data, "\uFEFF") ?: contents.data);
+    char *rest = (char *)string_without_bom(contents.data);
     while (*rest) {
         char *end = rest + strcspn(rest, "\r\n");
         buffer_add(&lines, (const void *)&rest, sizeof(rest));

@@ -179,6 +179,10 @@ load ctl
 	explain -- -I first -DN=12 -I include |
 		holds --arg text "the options changed: '-DN=12' now, and '-DN=1' then" \
 			'.reasons == [{cause: "options_changed", text: $text}]'
+	for spaced in '-I first -DN=1 -I include ' ' -I first  -DN=1 -I include'; do
+		explain --options "$spaced" |
+			holds --arg now "only in spacing, '$spaced' now" '.reasons[0].text | contains($now)'
+	done
 	explain --target gfx90a "${options[@]}" | holds '[.reasons[].cause] == ["target_changed"]'
 	explain --name ./k.cl "${options[@]}" | holds '[.reasons[].cause] == ["name_changed"]'
 
