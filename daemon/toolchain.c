@@ -83,10 +83,12 @@ static bool stamps_match(const struct file_list *list)
     return true;
 }
 
-static bool stamps_are_trusted(const struct file_list *list)
+/* Unlike a header's, these stamps are believed for one boot only, so an image's will do. */
+static bool stamps_were_old(const struct file_list *list, uint64_t since_us)
 {
+    uint64_t then = clock_us(CLOCK_REALTIME) - (now_us() - since_us);
     for (size_t i = 0; i < list->count; i++)
-        if (list->files[i].kind == FILE_REGULAR && list->files[i].stamp.trust == STAMP_UNTRUSTED)
+        if (!file_stamp_is_old(&list->files[i].stamp, then))
             return false;
     return true;
 }
@@ -169,7 +171,7 @@ bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_start
     /* Time settles the stamps too, should their clock be ahead of ours. */
     if (!current.stamped_us)
         current.stamped_us = now_us();
-    bool is_trusted = stamps_are_trusted(&toolchain->files);
+    bool is_trusted = stamps_were_old(&toolchain->files, worker_started_us);
     if (is_trusted && !current.stamps_settled)
         save_note();
     current.stamps_settled |= is_trusted || worker_started_us >= current.stamped_us + SETTLE_US;

@@ -107,11 +107,16 @@ static enum stamp_trust trust_of_filesystem(int fd)
     }
 }
 
+bool file_stamp_is_old(const struct file_stamp *stamp, uint64_t at_us)
+{
+    return stamp->ctime_ns / 1000 + SETTLE_US <= at_us;
+}
+
 /* Images such as squashfs keep one time, in whole seconds, and reproducible builds fix it. */
 static bool is_settled(const struct file_stamp *stamp, uint64_t at_us)
 {
     bool has_own_ctime = stamp->ctime_ns != stamp->mtime_ns || stamp->ctime_ns % 1000000000 != 0;
-    return has_own_ctime && stamp->ctime_ns / 1000 + SETTLE_US <= at_us;
+    return has_own_ctime && file_stamp_is_old(stamp, at_us);
 }
 
 /* O_NONBLOCK, because the path may have become a FIFO since it was last seen. */

@@ -54,6 +54,9 @@ void file_probe(int directory, const char *path, size_t limit, struct arena *are
 /* As file_probe(), but without reading the file: the digest stays zero. */
 void file_stat(int directory, const char *path, struct file_ref *ret_file);
 
+/* Whether any write after @at_us, a time of day, must give the file another ctime. */
+bool file_stamp_is_old(const struct file_stamp *stamp, uint64_t at_us);
+
 /* Whether a lookup now gives the same kind and stat data, trusted or not. Reads no file. */
 bool file_stamp_matches(int directory, const struct file_ref *file);
 

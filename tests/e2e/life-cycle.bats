@@ -238,6 +238,21 @@ in_private_tmp() {
 	[ "$(cache_of k.cl -- -DNEW)" = miss ]
 }
 
+@test "a restarted daemon knows the toolchain without asking a worker" {
+	printf '#!/bin/sh\nexec %s "$@"\n' "$JITC_BUILD/libexec/jitc/jitc-worker" >worker
+	chmod +x worker
+	start_daemon --worker worker
+	cache_of k.cl
+	has_note() { jitcctl stats >/dev/null && [ -n "$(sqlite3 cache/cache.db "SELECT 1 FROM notes WHERE name = 'toolchain'")" ]; }
+	wait_until has_note
+
+	printf '#!/bin/sh\nexec sleep 600\n' >worker.new
+	chmod +x worker.new
+	mv worker.new worker
+	restart_daemon
+	[ "$(cache_of k.cl --timeout 30)" = hit ]
+}
+
 @test "200 clients, while the daemon, workers and clients are killed" {
 	"$TOOLS/soak" 10 3
 	start_daemon
