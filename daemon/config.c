@@ -209,6 +209,10 @@ static bool read_file(const char *path, bool optional)
         REFUSE("cannot read %s: %s", path, strerror(-r));
     if (strlen(buffer_string(&text)) != text.size)
         REFUSE("%s has NUL bytes in it; if it is UTF-16, save it as UTF-8", path);
+    /* inih ends lines only at LF, so a comment on the first line would hide every setting. */
+    for (const char *at = buffer_string(&text); (at = strchr(at, '\r')); at++)
+        if (at[1] != '\n' && at[1] != '\0')
+            REFUSE("%s has lines that end in CR alone; save it with LF or CRLF", path);
 
     /* inih would otherwise cut lines at 200 bytes, and join an indented one to the one before. */
     ini_allow_multiline = false;

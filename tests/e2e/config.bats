@@ -37,6 +37,7 @@ refused() {
 	refused 'cache-dir = "/var/cache"' "without quotes"
 	refused '\nmax-size' ":2: expected 'name = value'"
 	refused '\xff\xfem\0a\0x\0' "UTF-16"
+	refused '# note\rmax-size = 1G' "CR alone"
 }
 
 @test "wrong options exit with 2, and --help lists the settings" {

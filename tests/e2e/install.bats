@@ -88,7 +88,7 @@ cmake_minimum_required(VERSION 3.13)
 project(user C)
 find_package(jitc 0.1 REQUIRED)
 add_executable(main main.c)
-target_link_libraries(main jitc::client)
+target_link_libraries(main jitc::client jitc::launch)
 END
 	unset MAKEFLAGS
 	cmake -S . -B out -DCMAKE_PREFIX_PATH="$INSTALLED"

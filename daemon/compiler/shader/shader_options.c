@@ -116,12 +116,12 @@ static const struct stage *stage_named(const char *name)
 static const struct stage *stage_in_name(struct job *job)
 {
     char *name = arena_strdup(&job->arena, job->request->name), *dot = strrchr(name, '.');
-    if (dot && (string_equal(dot, ".glsl") || string_equal(dot, ".hlsl"))) {
+    if (dot && (strcasecmp(dot, ".glsl") == 0 || strcasecmp(dot, ".hlsl") == 0)) {
         *dot = '\0';
         dot = strrchr(name, '.');
     }
     for (const struct stage *stage = stages; dot && stage < stages + COUNT_OF(stages); stage++)
-        if (string_equal(dot + 1, stage->extension))
+        if (strcasecmp(dot + 1, stage->extension) == 0)
             return stage;
     return NULL;
 }
