@@ -1,10 +1,9 @@
 #include "daemon/compiler/codegen.h"
 
+#include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/parallel.h"
 #include "daemon/compiler/parts.h"
 #include "daemon/compiler/split.h"
-
-#include <llvm-c/Linker.h>
 
 struct units {
     struct unit *items;
@@ -76,16 +75,16 @@ static int gather_logs(struct job *job, struct units units)
 
 static int join_ir(struct job *job, struct units units, struct buffer *out)
 {
-    CLEANUP(LLVMDisposeModulep)
-    LLVMModuleRef whole = module_read_bitcode(job->llvm, buffer_span(&units.items[0].output));
-    if (!whole)
-        return JITC_ERROR_REJECTED;
-    for (size_t i = 1; i < units.count; i++) {
-        LLVMModuleRef unit = module_read_bitcode(job->llvm, buffer_span(&units.items[i].output));
-        if (!unit || LLVMLinkModules2(whole, unit))
+    /* The modules go with the context. */
+    LLVMModuleRef *modules = ARENA_NEW(&job->arena, LLVMModuleRef, units.count);
+    for (size_t i = 0; i < units.count; i++) {
+        modules[i] = module_read_bitcode(job->llvm, buffer_span(&units.items[i].output));
+        if (!modules[i])
             return JITC_ERROR_REJECTED;
     }
-    module_print(whole, out);
+    if (bridge_link_all(modules, units.count) < units.count)
+        return JITC_ERROR_REJECTED;
+    module_print(modules[0], out);
     return 0;
 }
 

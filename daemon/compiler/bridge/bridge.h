@@ -96,6 +96,10 @@ LLVMModuleRef bridge_extract(LLVMModuleRef model, bool with_metadata, const LLVM
 /* Unlike the C API's writer, this leaves out the symbol table, which only linkers read. */
 LLVMMemoryBufferRef bridge_write_bitcode(LLVMModuleRef module);
 
+/* Moves the other @modules into the first, and destroys them. Returns @count, or the index of the
+ * one that failed. LLVMLinkModules2() would walk all that is linked so far for each. */
+size_t bridge_link_all(const LLVMModuleRef *modules, size_t count);
+
 /* Moves into @module what it needs of @library, and destroys @library. */
 bool bridge_link_needed(LLVMModuleRef module, LLVMModuleRef library);
 

@@ -25,6 +25,15 @@ LLVMMemoryBufferRef bridge_write_bitcode(LLVMModuleRef module)
     return copy_to_buffer({ bytes.data(), bytes.size() });
 }
 
+size_t bridge_link_all(const LLVMModuleRef *modules, size_t count)
+{
+    Linker linker(*unwrap(modules[0]));
+    for (size_t i = 1; i < count; i++)
+        if (linker.linkInModule(std::unique_ptr<Module>(unwrap(modules[i]))))
+            return i;
+    return count;
+}
+
 bool bridge_link_needed(LLVMModuleRef module, LLVMModuleRef library)
 {
     return !Linker::linkModules(*unwrap(module), std::unique_ptr<Module>(unwrap(library)),

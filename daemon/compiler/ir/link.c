@@ -5,7 +5,6 @@
 #include "daemon/compiler/ir/relax.h"
 #include "daemon/compiler/portable/portable.h"
 
-#include <llvm-c/Linker.h>
 #include <uthash.h>
 
 /* clLinkProgram's. */
@@ -129,6 +128,19 @@ static int gather(struct job *job, const struct object *objects, size_t count)
     return r;
 }
 
+/* Leaves all in the first object's module. */
+static int merge(struct job *job, const struct object *objects, size_t count)
+{
+    LLVMModuleRef *modules = ARENA_NEW(&job->arena, LLVMModuleRef, count);
+    for (size_t i = 0; i < count; i++)
+        modules[i] = objects[i].module;
+    size_t linked = bridge_link_all(modules, count);
+    if (linked < count)
+        return job_reject(job, "%s cannot be linked with the objects before it",
+                          objects[linked].name);
+    return 0;
+}
+
 /* A SPIR-V module that imports a function cannot know that it is a kernel, which is called through
  * its twin. */
 static void call_twin_instead(struct job *job, LLVMValueRef kernel)
@@ -190,10 +202,9 @@ static int compile(struct job *job, LLVMModuleRef *ret_module)
 
     relax_objects(job, objects, count);
     LLVMModuleRef whole = objects[0].module;
-    for (size_t i = 1; i < count; i++)
-        if (LLVMLinkModules2(whole, objects[i].module))
-            return job_reject(job, "%s cannot be linked with the objects before it",
-                              objects[i].name);
+    r = merge(job, objects, count);
+    if (r < 0)
+        return r;
     FOR_EACH_FUNCTION (function, whole)
         call_twin_instead(job, function);
     r = check_calls(job, whole);
