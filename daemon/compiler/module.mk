@@ -36,3 +36,8 @@ $(BUILD)/tests/tools/sandbox_probe: LDLIBS += -lseccomp
 bench-run: bench-misses
 bench-misses: all corpus
 	@tests/bench/misses.sh
+
+.PHONY: bench-growth
+bench-run: bench-growth
+bench-growth: all test-programs
+	@tests/bench/growth.sh
