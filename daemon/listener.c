@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -56,11 +57,17 @@ static void on_connection(UNUSED uv_poll_t *poll, UNUSED int status, UNUSED int 
     }
 }
 
+/* A daemon that is killed as it starts a worker leaves its socket, and its lock, open in that child
+ * for a moment. So the process that listened must also be alive. */
 static bool someone_listens(const struct sockaddr_un *address)
 {
     CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    return fd >= 0 && (connect(fd, (const struct sockaddr *)address, sizeof(*address)) == 0 ||
-                       errno == EAGAIN);
+    if (fd < 0 || connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0)
+        return errno == EAGAIN;
+
+    struct ucred listener = { 0 };
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &listener, &(socklen_t){ sizeof(listener) });
+    return listener.pid == 0 || kill(listener.pid, 0) == 0 || errno != ESRCH;
 }
 
 /* Without a lock, two daemons could each take the other's new socket for a stale one. The one who

@@ -217,6 +217,13 @@ in_private_tmp() {
 	[ "$(cat file)" = precious ]
 }
 
+@test "a socket that only a dead daemon's child holds open is replaced" {
+	child=$("$TOOLS/wire" leave-socket 2>/dev/null 3>&-)
+	start_daemon
+	kill "$child"
+	[ "$(cache_of k.cl)" = miss ]
+}
+
 @test "a clean stop during a compile keeps every entry and statistic" {
 	start_daemon
 	in_background "$TOOLS/crowd" hog 1

@@ -259,6 +259,20 @@ static int compile_with(void (*serve)(struct channel *), size_t source_size)
     return r;
 }
 
+/* Leaves the socket open in a child, as a daemon does that is killed between fork and exec. */
+static void leave_socket(UNUSED char **arguments)
+{
+    CHECK(listen(make_socket(bind), 8) == 0);
+    pid_t child = fork();
+    if (child > 0) {
+        printf("%d\n", child);
+        return;
+    }
+    close(STDOUT_FILENO);
+    alarm(60);
+    pause();
+}
+
 static void answer_in_next_version(struct channel *channel)
 {
     channel_queue(channel, MESSAGE_ERROR, 0, &(struct error_message){ JITC_ERROR_VERSION, "" });
@@ -294,6 +308,7 @@ int main(int argc, char **argv)
         { "leave-remainders", leave_remainders },
         { "share-answer", share_answer },
         { "malformed", malformed },
+        { "leave-socket", leave_socket },
         { "never-read", never_read },
         { "hoard", hoard },
         { "connections", connections },
