@@ -4,9 +4,9 @@
 #
 # Usage: growth.sh [length|kernels|headers|options|entries|clients|layer|nvrtc]...
 #
-# A figure is the CPU time of the client, the daemon and its workers together, so other work on the
-# machine matters little. A miss has an empty cache and a warm worker, and includes storing the
-# result. SCALE=3 makes every N three times as large.
+# A figure is the CPU time of the client, the daemon and its workers together. A miss is one sample,
+# with an empty cache and a warm worker, and includes storing the result. With many headers it
+# varies severalfold on a busy machine. SCALE=3 makes every N three times as large.
 set -euo pipefail
 export LC_ALL=C
 
