@@ -54,10 +54,9 @@ static const char *stand_in_for(const char *wanted, struct arena *arena)
     if (!path || make_private(path))
         return path;
 
+    /* If it cannot be made, neither can it be locked, which is reported. */
     path = arena_printf(arena, "%s.XXXXXX", path);
-    if (path)
-        mkdtemp(path); /* if this fails, so does locking it, which is reported */
-    return path;
+    return path ? mkdtemp(path) ?: path : NULL;
 }
 
 const char *directory_choose(const char *wanted, struct arena *arena, bool *ret_is_stand_in)
