@@ -167,6 +167,7 @@ write_templates() {
 }
 
 @test "relocatable code is refused for every output that cannot be linked" {
+	needs_cuda
 	kernel k.cu ''
 	kernel k.hip ''
 	for emit in binary assembly ir; do
