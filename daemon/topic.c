@@ -70,6 +70,23 @@ void topic_forget(uint32_t uid)
             forget(topic);
 }
 
+static bool knows_only_blobs(const struct topic *topic)
+{
+    for (size_t i = 0; i < topic->known_count; i++)
+        if (topic->known[i]->entry.kind != ENTRY_BLOB)
+            return false;
+    return topic->known_count > 0;
+}
+
+void topic_forget_compiled(void)
+{
+    hot_index_clear(UID_ALL);
+    FOR_EACH_USER (user)
+        for (struct topic *topic = user->topics; topic; topic = topic->hh.next)
+            if (!knows_only_blobs(topic))
+                forget(topic);
+}
+
 /* Returns @known_count if there is no such variant. */
 static size_t find_variant(const struct topic *topic, const struct digest *variant)
 {

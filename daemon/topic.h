@@ -47,6 +47,8 @@ void topic_remember(struct topic *topic, struct outcome *outcome);
 /* Gives the variant with these files their newer stamps, everywhere. */
 void topic_restamp(struct topic *topic, const struct file_list *files);
 
-/* Forgets all that is in memory for @uid, which may be UID_ALL: after a purge or a new toolchain.
- */
+/* After a purge: forgets all that is in memory for @uid, which may be UID_ALL. */
 void topic_forget(uint32_t uid);
+
+/* For a new toolchain. Blobs stay, since one that is being written can be found nowhere else. */
+void topic_forget_compiled(void);

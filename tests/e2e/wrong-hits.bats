@@ -152,6 +152,19 @@ toolchain_is_not() { [ "$(jitcctl targets --json | jq -c .backends)" != "$1" ]; 
 	counter_is miss_reasons.toolchain_changed 1
 }
 
+@test "a blob can be found from the moment it is set, while the toolchain changes" {
+	cp -rL /usr/lib/*/amdgcn/bitcode libs
+	start_daemon --device-libs libs
+	in_background "$JITC_BUILD/tests/tools/blobs" new-ones
+	for library in libs/oclc_isa_version_90[0246].bc; do
+		before=$(jitcctl targets --json | jq -c .backends)
+		rm "$library"
+		wait_until toolchain_is_not "$before"
+	done
+	touch stop
+	wait "${BACKGROUND[0]}"
+}
+
 @test "the compiler is replaced, under a running daemon and while none runs" {
 	echo '#define VALUE 1' >a.h
 	cp "$JITC_BUILD/libexec/jitc/jitc-worker" worker

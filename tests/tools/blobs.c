@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/prctl.h>
 
 static jitc_client *client;
 
@@ -156,6 +157,7 @@ static void churn(UNUSED char **arguments)
     enum { KEYS = 60, ROUNDS = 2000, LARGEST = 60000 };
     static uint8_t value[LARGEST];
     pid_t reader = fork();
+    CHECK(reader != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) == 0);
     uint64_t seed = reader ? 1 : 2;
     for (unsigned round = 0; reader == 0 || round < ROUNDS; round++) {
         uint8_t key = (uint8_t)random_below(&seed, KEYS);
@@ -169,11 +171,25 @@ static void churn(UNUSED char **arguments)
     CHECK(kill(reader, SIGKILL) == 0 && wait_for_child(reader) == 128 + SIGKILL);
 }
 
+/* Goes on until there is a file named "stop". */
+static void new_ones(UNUSED char **arguments)
+{
+    for (uint64_t key = 0; access("stop", F_OK) < 0; key++) {
+        CHECK(jitc_blob_set(client, &key, sizeof(key), "value", 5) == 0);
+        CHECK(jitc_blob_get(client, &key, sizeof(key), NULL, 0) == 5);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        { "plain", plain }, { "given-up", given_up }, { "leases", leases },
-        { "files", files }, { "churn", churn },       { 0 },
+        { "plain", plain },
+        { "given-up", given_up },
+        { "leases", leases },
+        { "files", files },
+        { "churn", churn },
+        { "new-ones", new_ones },
+        { 0 },
     };
     client = open_client();
     int status = run_scenario(scenarios, argc, argv);
