@@ -240,7 +240,7 @@ static int take_done(struct job *job, const struct done_message *done)
         return -EBADMSG;
 
     /* A library that changed under the worker may have changed the result, under the old name. */
-    toolchain_check();
+    toolchain_check_mapped();
     bool is_current = worker->generation == toolchain_generation();
     if (is_current && !code &&
         (digest_is_zero(&done->identity) || !toolchain_accepts(&done->identity)))

@@ -16,7 +16,6 @@
 /* While it is absent, or its files are too young for their stamps to show a change, the only way to
  * know is to start another worker. */
 #define ASK_AGAIN_US (700 * US_PER_MS)
-#define SETTLE_US (2 * US_PER_S)
 
 static struct {
     enum toolchain_state state;
@@ -113,7 +112,7 @@ static bool settle(enum toolchain_state state, const struct identities *identiti
     if (changed) {
         current.generation++;
         current.identities = *identities;
-        topic_forget(UID_ALL);
+        topic_forget_compiled();
     }
     if (changed || current.state != state)
         loop_defer(&current.settled);
@@ -174,7 +173,8 @@ bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_start
     bool is_trusted = stamps_were_old(&toolchain->files, worker_started_us);
     if (is_trusted && !current.stamps_settled)
         save_note();
-    current.stamps_settled |= is_trusted || worker_started_us >= current.stamped_us + SETTLE_US;
+    current.stamps_settled |=
+        is_trusted || worker_started_us >= current.stamped_us + STAMP_SETTLE_US;
     return true;
 }
 
@@ -218,6 +218,15 @@ void toolchain_check(void)
         if (!current.stamps_settled && may_ask)
             ask_a_worker();
     }
+}
+
+void toolchain_check_mapped(void)
+{
+    const struct file_list *list = &current.description.files;
+    for (size_t i = 0; current.state == TOOLCHAIN_KNOWN && i < list->count; i++)
+        if (list->files[i].identity == TOOLCHAIN_FILE_MAPPED &&
+            !file_stamp_matches(AT_FDCWD, &list->files[i]))
+            become_unknown();
 }
 
 enum toolchain_state toolchain_state(void)

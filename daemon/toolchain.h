@@ -25,6 +25,8 @@ void toolchain_close(void);
 
 /* Looks at the files now. toolchain_state() does so if that was not done lately. */
 void toolchain_check(void);
+/* Looks at the few files that can change a running worker; it has its own copy of the rest. */
+void toolchain_check_mapped(void);
 enum toolchain_state toolchain_state(void);
 
 /* Changes whenever the files do. A worker of an earlier generation is out of date. */

@@ -8,10 +8,6 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-/* A file can be written twice within one tick of a coarse clock and keep its stamp. FAT's tick is
- * the coarsest. */
-#define SETTLE_US (2 * US_PER_S)
-
 /* clang-format off */
 const char *const file_kind_names[] = { "missing", "directory", "file", "unreadable", NULL };
 static const char *const trust_names[] = { "untrusted", "local", "network", NULL };
@@ -109,7 +105,7 @@ static enum stamp_trust trust_of_filesystem(int fd)
 
 bool file_stamp_is_old(const struct file_stamp *stamp, uint64_t at_us)
 {
-    return stamp->ctime_ns / 1000 + SETTLE_US <= at_us;
+    return stamp->ctime_ns / 1000 + STAMP_SETTLE_US <= at_us;
 }
 
 /* Images such as squashfs keep one time, in whole seconds, and reproducible builds fix it. */

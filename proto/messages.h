@@ -159,6 +159,9 @@ struct target_info {
     uint32_t wave_size;
 };
 
+/* As the identity of a toolchain's file: the worker has it mapped, and so sees a write to it. */
+#define TOOLCHAIN_FILE_MAPPED 1
+
 struct toolchain {
     struct backend_info *backends;
     size_t backend_count;

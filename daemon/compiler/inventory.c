@@ -109,6 +109,7 @@ static void add_loaded_object(struct inventory *inventory, const struct dl_phdr_
      * nothing has the daemon start another worker. */
     if (was_replaced(maps, (uintptr_t)object->dlpi_phdr))
         *file = (struct file_ref){ .path = file->path, .kind = FILE_REGULAR };
+    file->identity = TOOLCHAIN_FILE_MAPPED;
 }
 
 struct object_walk {
