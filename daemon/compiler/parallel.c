@@ -1,3 +1,5 @@
+/* The helpers stay from one loop to the next. The kernel finds an idle core for a thread that
+ * wakes, but often leaves a new one to wait for milliseconds behind its creator. */
 #include "daemon/compiler/parallel.h"
 
 #include <pthread.h>
@@ -15,30 +17,75 @@ struct loop {
     atomic_size_t next;
 };
 
-static void *work_through(void *context)
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t has_seats;
+    pthread_cond_t is_quiet;
+    struct loop *loop;
+    size_t helpers;
+    size_t seats; /* how many more may join the loop */
+    size_t working;
+} pool = { .lock = PTHREAD_MUTEX_INITIALIZER,
+           .has_seats = PTHREAD_COND_INITIALIZER,
+           .is_quiet = PTHREAD_COND_INITIALIZER };
+
+static void work_through(struct loop *loop)
 {
-    struct loop *loop = context;
     for (size_t i = 0; (i = loop->next++) < loop->count;)
         loop->work(loop->context, i);
+}
+
+static void *help(UNUSED void *nothing)
+{
+    pthread_mutex_lock(&pool.lock);
+    for (;;) {
+        while (pool.seats == 0)
+            pthread_cond_wait(&pool.has_seats, &pool.lock);
+        pool.seats--;
+        pool.working++;
+        pthread_mutex_unlock(&pool.lock);
+
+        work_through(pool.loop);
+
+        pthread_mutex_lock(&pool.lock);
+        if (--pool.working == 0)
+            pthread_cond_signal(&pool.is_quiet);
+    }
     return NULL;
+}
+
+/* If fewer start, the loop only takes longer. */
+static void start_helpers(size_t count)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    for (pthread_t thread;
+         pool.helpers < count && !pthread_create(&thread, &attributes, help, NULL);)
+        pool.helpers++;
+    pthread_attr_destroy(&attributes);
 }
 
 void parallel_for(size_t count, unsigned threads, void (*work)(void *context, size_t index),
                   void *context)
 {
     struct loop loop = { .work = work, .context = context, .count = count };
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    size_t seats = MAX(MIN(MIN(threads, MAX_THREADS), count), 1) - 1;
+    start_helpers(seats);
 
-    pthread_t helpers[MAX_THREADS];
-    size_t wanted = MIN(MIN(threads, MAX_THREADS), count);
-    size_t started = 0;
-    while (started + 1 < wanted &&
-           pthread_create(&helpers[started], &attributes, work_through, &loop) == 0)
-        started++;
-    pthread_attr_destroy(&attributes);
+    pthread_mutex_lock(&pool.lock);
+    pool.loop = &loop;
+    pool.seats = seats;
+    pthread_mutex_unlock(&pool.lock);
+    for (size_t i = 0; i < seats; i++)
+        pthread_cond_signal(&pool.has_seats);
+
     work_through(&loop);
-    while (started > 0)
-        pthread_join(helpers[--started], NULL);
+
+    pthread_mutex_lock(&pool.lock);
+    pool.seats = 0;
+    while (pool.working > 0)
+        pthread_cond_wait(&pool.is_quiet, &pool.lock);
+    pool.loop = NULL;
+    pthread_mutex_unlock(&pool.lock);
 }
