@@ -1,9 +1,8 @@
 #include "daemon/compiler/codegen.h"
 
+#include "daemon/compiler/agenda.h"
 #include "daemon/compiler/bridge/bridge.h"
-#include "daemon/compiler/parallel.h"
 #include "daemon/compiler/parts.h"
-#include "daemon/compiler/split.h"
 
 struct units {
     struct unit *items;
@@ -14,37 +13,6 @@ static void units_free(struct units *units)
 {
     for (size_t i = 0; i < units->count; i++)
         unit_free(&units->items[i]);
-}
-
-struct queue {
-    const struct job *job;
-    struct unit **units;
-};
-
-static void compile_queued(void *context, size_t index)
-{
-    const struct queue *queue = context;
-    unit_compile(queue->job, queue->units[index]);
-}
-
-static int larger_first(const void *a, const void *b)
-{
-    size_t a_size = LLVMGetBufferSize((*(struct unit *const *)a)->bitcode);
-    size_t b_size = LLVMGetBufferSize((*(struct unit *const *)b)->bitcode);
-    return (a_size < b_size) - (a_size > b_size);
-}
-
-/* The largest go first, so that the threads end together. */
-static void compile_missing(struct job *job, struct units units)
-{
-    struct queue queue = { .job = job,
-                           .units = ARENA_NEW(&job->arena, struct unit *, units.count) };
-    size_t count = 0;
-    for (size_t i = 0; i < units.count; i++)
-        if (units.items[i].output.size == 0)
-            queue.units[count++] = &units.items[i];
-    qsort(queue.units, count, sizeof(*queue.units), larger_first);
-    parallel_for(count, job->threads, compile_queued, &queue);
 }
 
 /* Kernels that share a helper would each repeat what there is to say about it. */
@@ -110,15 +78,11 @@ int codegen_run(struct job *job, LLVMModuleRef module, struct buffer *out)
     CLEANUP(units_free)
     struct units units = { ARENA_NEW(&job->arena, struct unit, split.unit_count),
                            split.unit_count };
-    for (size_t i = 0; i < units.count; i++)
-        units.items[i].bitcode = split_unit(&split, i);
-
-    struct part_list fetched = parts_fetch_units(job, units.items, units.count);
-    compile_missing(job, units);
+    agenda_run(job, &split, units.items);
 
     int r = gather_logs(job, units);
     if (r < 0)
         return r;
-    parts_store_units(job, units.items, fetched);
+    parts_store_units(job, units.items, units.count);
     return join(job, units, out);
 }

@@ -9,8 +9,8 @@ bool parts_are_cached(const struct job *job);
 void parts_fetch(struct job *job, struct part_list list);
 void parts_store(const struct job *job, struct part_list list);
 
-/* Fills in the output and the log of those @units that are stored, and returns their parts. */
-struct part_list parts_fetch_units(struct job *job, struct unit *units, size_t count);
+/* Gives @units their keys, and those that are stored their output and log. */
+void parts_fetch_units(struct job *job, struct unit *const *units, size_t count);
 
-/* Stores the units that @fetched had no data for. */
-void parts_store_units(struct job *job, const struct unit *units, struct part_list fetched);
+/* Stores those that were not. */
+void parts_store_units(struct job *job, const struct unit *units, size_t count);

@@ -5,6 +5,8 @@
 
 struct unit {
     LLVMMemoryBufferRef bitcode;
+    struct digest key; /* if parts are cached */
+    bool was_stored;
 
     struct buffer output; /* an object, assembly or optimized bitcode, as the request asks */
     struct buffer log;
@@ -12,7 +14,7 @@ struct unit {
     bool lacks_builtin;
 };
 
-/* Fills in the rest of @unit from its bitcode. Any thread may call. */
+/* Makes the output of @unit from its bitcode. Any thread may call. */
 void unit_compile(const struct job *job, struct unit *unit);
 
 /* Covers all that unit_compile() depends on. */
