@@ -29,6 +29,7 @@ static const struct {
 struct rocm_chip {
     const char *name;
     struct span bitcode;
+    uint64_t isa_version; /* 0 until it is needed */
     UT_hash_handle hh;
 };
 
@@ -101,8 +102,9 @@ const char *amd_libraries_add_chip(struct inventory *inventory, const char *name
 /* Returns 0 if the library is damaged. */
 static uint64_t read_isa_version(struct job *job, const struct rocm_chip *chip)
 {
-    CLEANUP(LLVMDisposeModulep)
-    LLVMModuleRef module = module_read_bitcode(job->llvm, chip->bitcode);
+    /* The job's context must not show whether it was the one to read this. */
+    CLEANUP(LLVMContextDisposep) LLVMContextRef context = module_new_context(&job->diagnostics);
+    LLVMModuleRef module = module_read_bitcode(context, chip->bitcode);
     LLVMValueRef variable = module ? LLVMGetNamedGlobal(module, ISA_VERSION) : NULL;
     LLVMValueRef value = variable ? LLVMIsAConstantInt(LLVMGetInitializer(variable)) : NULL;
     return value ? LLVMConstIntGetZExtValue(value) : 0;
@@ -114,10 +116,10 @@ static bool lacks_images(const struct rocm_chip *chip)
            string_after(chip->name, "gfx9-4");
 }
 
-static int choose_rocm(struct job *job, const struct amd_settings *settings,
-                       const struct rocm_chip *chip, struct target *target)
+static int choose_rocm(struct job *job, const struct amd_settings *settings, struct rocm_chip *chip,
+                       struct target *target)
 {
-    uint64_t isa_version = read_isa_version(job, chip);
+    uint64_t isa_version = chip->isa_version = chip->isa_version ?: read_isa_version(job, chip);
     if (isa_version == 0)
         return job_fail(job, JITC_ERROR_TOOLCHAIN, "cannot read ROCm's library for %s in %s: %s",
                         chip->name, rocm_directory, buffer_string(&job->log));
