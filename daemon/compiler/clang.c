@@ -49,6 +49,7 @@ void clang_args_add_target(struct job *job, struct clang_args *args)
 
 void clang_args_add_options(struct job *job, struct clang_args *args)
 {
+    args->first_option = args->count;
     CLANG_ARGS_ADD(job, args, "-Werror=unknown-warning-option");
     if (job->request->header_count > 0)
         CLANG_ARGS_ADD(job, args, "-I", REQUEST_HEADERS);
@@ -109,10 +110,8 @@ struct bridge_clang_input clang_input(struct job *job, enum bridge_clang_action 
     };
 }
 
-int clang_run(struct job *job, const struct bridge_clang_input *input,
-              struct bridge_clang_output *output)
+int clang_conclude(struct job *job, bool done, struct bridge_clang_output *output)
 {
-    bool done = bridge_clang(input, output);
     CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef log = MOVE(output->log);
     const char *text = LLVMGetBufferStart(log);
     job->uncacheable |= output->read_clock;
@@ -122,6 +121,12 @@ int clang_run(struct job *job, const struct bridge_clang_input *input,
     }
     buffer_add(&job->log, text, LLVMGetBufferSize(log));
     return done ? 0 : JITC_ERROR_REJECTED;
+}
+
+int clang_run(struct job *job, const struct bridge_clang_input *input,
+              struct bridge_clang_output *output)
+{
+    return clang_conclude(job, bridge_clang(input, output), output);
 }
 
 bool clang_runs_quietly(const struct bridge_clang_input *input, struct bridge_clang_output *output)

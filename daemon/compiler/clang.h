@@ -4,6 +4,8 @@
 #include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/lookup.h"
 
+#define IDENTIFIER_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
 /* -D, -U, -I, -g, and the control of warnings. */
 extern const struct option_spec clang_options[];
 
@@ -11,6 +13,7 @@ extern const struct option_spec clang_options[];
 struct clang_args {
     const char *const *items;
     size_t count;
+    size_t first_option;                   /* where those from clang_args_add_options() begin */
     void (*inspect)(void *code_generator); /* as in struct bridge_clang_input */
 };
 
@@ -42,6 +45,8 @@ struct bridge_clang_input clang_input(struct job *job, enum bridge_clang_action 
                                       const struct clang_args *args, const char *path);
 int clang_run(struct job *job, const struct bridge_clang_input *input,
               struct bridge_clang_output *output);
+/* The end of clang_run(), given what the bridge returned. */
+int clang_conclude(struct job *job, bool done, struct bridge_clang_output *output);
 /* Runs clang apart from any job, and returns whether it succeeded with nothing to say. */
 bool clang_runs_quietly(const struct bridge_clang_input *input, struct bridge_clang_output *output);
 /* Turns the outcome of a lookup into that of the input's read_file(). */

@@ -20,6 +20,9 @@ struct frontend {
      * are exported if they have external linkage and are not constant, or are in llvm.used. */
     int (*compile)(struct job *job, LLVMModuleRef *ret_module);
 
+    /* Gets ready for the next job, while the worker has none. */
+    void (*anticipate)(void);
+
     /* For the target "spirv". */
     int (*compile_to_spirv)(struct job *job, struct buffer *spirv);
 

@@ -49,9 +49,9 @@ void lookup_add_toolchain_header(const char *path, struct span contents)
 
 /* Drops "." and empty steps, and undoes a step at "..". That is right only where there are no
  * symbolic links, so the client's own paths are passed on as they are. */
-static const char *tidy(struct job *job, const char *path)
+static const char *tidy(struct arena *arena, const char *path)
 {
-    char *tidied = ARENA_NEW(&job->arena, char, strlen(path) + 2);
+    char *tidied = ARENA_NEW(arena, char, strlen(path) + 2);
     char *end = tidied;
     if (*path == '/')
         *end++ = '/';
@@ -74,6 +74,16 @@ static const char *tidy(struct job *job, const char *path)
     return tidied;
 }
 
+int lookup_toolchain_header(const char *path, const struct source_file **ret_file)
+{
+    CLEANUP(arena_free) struct arena arena = { 0 };
+    const struct known_file *known = find(toolchain_headers, tidy(&arena, path));
+    if (!known)
+        return -ENOENT;
+    *ret_file = &known->file;
+    return 0;
+}
+
 static const char *directory_of(struct job *job, const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -85,7 +95,7 @@ static void add_input(struct job *job, struct known_file **table, const char *na
 {
     struct known_file *known = ARENA_NEW(&job->arena, struct known_file, 1);
     contents.data = arena_copy(&job->arena, contents.data, contents.size);
-    known->file = (struct source_file){ tidy(job, name), contents, identity,
+    known->file = (struct source_file){ tidy(&job->arena, name), contents, identity,
                                         digest_of(contents.data, contents.size) };
     /* As in clCompileProgram, the first header of a name is the one that is used. */
     if (!find(*table, known->file.path))
@@ -126,10 +136,10 @@ void lookup_add_file(struct job *job, const char *path, struct span contents)
 static struct known_file *find_in_memory(struct job *job, const char *path)
 {
     struct lookups *lookups = job->lookups;
-    const char *tidied = tidy(job, path);
+    const char *tidied = tidy(&job->arena, path);
     const char *below_headers = string_after(path, REQUEST_HEADERS "/");
     if (below_headers)
-        return find(lookups->headers, tidy(job, below_headers));
+        return find(lookups->headers, tidy(&job->arena, below_headers));
 
     const char *beside_source = string_after(tidied, lookups->source_directory);
     return find(lookups->source, tidied) ?: find(toolchain_headers, tidied) ?:

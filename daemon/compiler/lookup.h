@@ -19,7 +19,10 @@ struct source_file {
  * path is below TOOLCHAIN_HEADERS. */
 void lookup_add_toolchain_header(const char *path, struct span contents);
 
-/* The same for one job alone, and a path that it has not looked up. */
+/* Gives one of those apart from any job. Returns 0 or -ENOENT. */
+int lookup_toolchain_header(const char *path, const struct source_file **ret_file);
+
+/* Adds a file for one job alone, at a path that it has not looked up. */
 void lookup_add_file(struct job *job, const char *path, struct span contents);
 
 /* Gives the file at @path, which lasts as long as the job. Returns 0, -ENOENT, -EISDIR, or the

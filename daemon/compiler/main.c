@@ -19,6 +19,8 @@
 
 /* A worker that was started for a waiting request has it by then. */
 #define WARM_UP_AFTER_US (20 * US_PER_MS)
+/* By then a queued job has come, or the last answer has been delivered and stored. */
+#define ANTICIPATE_AFTER_US (2 * US_PER_MS)
 
 /* LLVM never frees some of what a job adds to the builtin libraries' context. */
 #define MAX_JOBS 20000
@@ -145,6 +147,9 @@ int main(int argc, char **argv)
     uplink_send(MESSAGE_TOOLCHAIN, &inventory.toolchain);
     if (uplink_stays_quiet(WARM_UP_AFTER_US))
         warm_up();
-    for (;;)
+    for (;;) {
+        if (uplink_stays_quiet(ANTICIPATE_AFTER_US))
+            registry_anticipate();
         serve_one();
+    }
 }

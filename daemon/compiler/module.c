@@ -95,10 +95,15 @@ static void report(LLVMDiagnosticInfoRef info, void *context)
     diagnostics->failed |= is_error;
 }
 
+void module_report_to(LLVMContextRef context, struct diagnostics *diagnostics)
+{
+    LLVMContextSetDiagnosticHandler(context, report, diagnostics);
+}
+
 LLVMContextRef module_new_context(struct diagnostics *diagnostics)
 {
     LLVMContextRef context = LLVMContextCreate();
-    LLVMContextSetDiagnosticHandler(context, report, diagnostics);
+    module_report_to(context, diagnostics);
     return context;
 }
 

@@ -59,6 +59,17 @@ static int describe(struct job *job)
     return job->frontend->describe(job);
 }
 
+/* clang notes where in its own memory each asm statement stood, which is no part of the program. */
+static void forget_source_positions(struct job *job, LLVMModuleRef module)
+{
+    unsigned srcloc = LLVMGetMDKindIDInContext(job->llvm, "srcloc", strlen("srcloc"));
+    FOR_EACH_FUNCTION (function, module)
+        FOR_EACH_BLOCK (block, function)
+            FOR_EACH_INSTRUCTION (instruction, block)
+                if (LLVMGetInstructionOpcode(instruction) == LLVMCall)
+                    LLVMSetMetadata(instruction, srcloc, NULL);
+}
+
 static int lower(struct job *job, LLVMModuleRef module)
 {
     const struct backend *backend = job->backend;
@@ -90,6 +101,7 @@ int pipeline_run(struct job *job, struct buffer *binary)
     r = job->frontend->compile(job, &module);
     if (r < 0)
         return r;
+    forget_source_positions(job, module);
     kernels_list(job, module);
     if (output == JITC_OUTPUT_IR) {
         module_print(module, binary);

@@ -126,20 +126,12 @@ static LLVMModuleRef extract_rest(const struct split *split)
     return bridge_extract(split->module, true, roots, count, copy_all, NULL);
 }
 
-/* clang numbers literals through the whole source, and notes the offset of each asm statement. */
-static void forget_source_positions(LLVMModuleRef unit)
+/* clang numbers literals through the whole source. */
+static void unname_literals(LLVMModuleRef unit)
 {
     FOR_EACH_VARIABLE (variable, unit)
         if (LLVMGetLinkage(variable) == LLVMPrivateLinkage)
             LLVMSetValueName2(variable, "", 0);
-
-    unsigned srcloc =
-        LLVMGetMDKindIDInContext(LLVMGetModuleContext(unit), "srcloc", strlen("srcloc"));
-    FOR_EACH_FUNCTION (function, unit)
-        FOR_EACH_BLOCK (block, function)
-            FOR_EACH_INSTRUCTION (instruction, block)
-                if (LLVMGetInstructionOpcode(instruction) == LLVMCall)
-                    LLVMSetMetadata(instruction, srcloc, NULL);
 }
 
 LLVMMemoryBufferRef split_unit(const struct split *split, size_t index)
@@ -147,6 +139,6 @@ LLVMMemoryBufferRef split_unit(const struct split *split, size_t index)
     bool is_kernel = split->is_cut && index < split->function_count;
     CLEANUP(LLVMDisposeModulep)
     LLVMModuleRef unit = is_kernel ? extract_kernel(split, index) : extract_rest(split);
-    forget_source_positions(unit);
+    unname_literals(unit);
     return bridge_write_bitcode(unit);
 }

@@ -74,6 +74,29 @@ struct bridge_clang_output {
 
 bool bridge_clang(const struct bridge_clang_input *input, struct bridge_clang_output *output);
 
+/* ---- paused.cpp ---- */
+
+/* A clang that has read all that comes before a source, and waits for one to make a module of. */
+struct bridge_paused;
+
+struct bridge_source {
+    const char *path;
+    const char *directives;         /* lines of #define and #undef, as from the command line */
+    const char *const *directories; /* as for -I */
+    size_t n_directories;
+};
+
+/* The arguments of @input name no source. Returns NULL if clang has anything to say. */
+struct bridge_paused *bridge_paused_new(const struct bridge_clang_input *input);
+void bridge_paused_free(struct bridge_paused *paused);
+
+/* Whether the identifier is clang's own, or occurs in what it has read. */
+bool bridge_paused_knows(struct bridge_paused *paused, const char *name, size_t size);
+
+/* As bridge_clang(), with the callbacks of @input from here on. Only once for each @paused. */
+bool bridge_paused_finish(struct bridge_paused *paused, const struct bridge_clang_input *input,
+                          const struct bridge_source *source, struct bridge_clang_output *output);
+
 /* ---- lld.cpp ---- */
 
 /* Runs ld.lld. The caller disposes of *ret_log. Not reentrant. */

@@ -1,119 +1,20 @@
-/* Runs clang's front end in this process, on files that come from a callback. */
-#include "daemon/compiler/bridge/bridge.h"
-#include "daemon/compiler/bridge/buffer.h"
-#include "daemon/compiler/bridge/tokens.h"
+/* Runs clang's front end in this process. */
+#include "daemon/compiler/bridge/clang.h"
 
-#include <clang/Basic/FileSystemStatCache.h>
-#include <clang/CodeGen/CodeGenAction.h>
+#include "daemon/compiler/bridge/buffer.h"
+
 #include <clang/CodeGen/ModuleBuilder.h>
-#include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendActions.h>
 #include <clang/Frontend/MultiplexConsumer.h>
-#include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Sema.h>
 #include <clang/Serialization/ASTWriter.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Support/VirtualFileSystem.h>
-#include <llvm/Support/xxhash.h>
 
 using namespace clang;
-using llvm::ErrorOr;
-namespace vfs = llvm::vfs;
-namespace fs = llvm::sys::fs;
 
 namespace
 {
-
-vfs::Status make_status(const Twine &path, fs::file_type type, uint64_t identity, size_t size)
-{
-    return { path,        fs::UniqueID(static_cast<uint64_t>(type), identity), {}, 0, 0, size, type,
-             fs::all_read };
-}
-
-class CallbackFile : public vfs::File
-{
-    vfs::Status status_;
-    StringRef bytes;
-
-  public:
-    CallbackFile(const Twine &path, const bridge_file &file)
-        : status_(make_status(path, fs::file_type::regular_file, file.identity, file.size)),
-          bytes(file.data, file.size)
-    {
-    }
-    ErrorOr<vfs::Status> status() override
-    {
-        return status_;
-    }
-    std::error_code close() override
-    {
-        return {};
-    }
-    ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> getBuffer(const Twine &name, int64_t, bool,
-                                                           bool) override
-    {
-        return llvm::MemoryBuffer::getMemBuffer(bytes, name.str());
-    }
-};
-
-class CallbackFileSystem : public vfs::FileSystem
-{
-    const bridge_clang_input &input;
-
-  public:
-    explicit CallbackFileSystem(const bridge_clang_input &input) : input(input)
-    {
-    }
-
-    ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine &path) override
-    {
-        bridge_file file{};
-        int r = input.read_file(input.context, path.str().c_str(), &file);
-        if (r < 0)
-            return std::error_code(-r, std::generic_category());
-        return std::make_unique<CallbackFile>(path, file);
-    }
-    ErrorOr<vfs::Status> status(const Twine &path) override
-    {
-        auto file = openFileForRead(path);
-        if (!file)
-            return file.getError();
-        return (*file)->status();
-    }
-    vfs::directory_iterator dir_begin(const Twine &, std::error_code &error) override
-    {
-        error = std::make_error_code(std::errc::operation_not_permitted);
-        return {};
-    }
-    std::error_code setCurrentWorkingDirectory(const Twine &) override
-    {
-        return {};
-    }
-    ErrorOr<std::string> getCurrentWorkingDirectory() const override
-    {
-        return std::string();
-    }
-    std::error_code makeAbsolute(SmallVectorImpl<char> &) const override
-    {
-        return {};
-    }
-};
-
-/* clang skips a search directory that is missing, and a file that appears there later would then
- * go unnoticed. Told that every directory exists, it asks for each file by its whole path. */
-class EveryDirectoryExists : public FileSystemStatCache
-{
-    std::error_code getStat(StringRef path, vfs::Status &status, bool is_file,
-                            std::unique_ptr<vfs::File> *file, vfs::FileSystem &files) override
-    {
-        /* -include-pch first asks whether its file is a directory of precompiled headers. */
-        if (is_file || (path.starts_with("/<") && path.ends_with(".pch")))
-            return get(path, status, is_file, file, nullptr, files);
-        status = make_status(path, fs::file_type::directory_file, llvm::xxh3_64bits(path), 0);
-        return {};
-    }
-};
 
 class ClockWatcher : public PPCallbacks
 {
@@ -306,10 +207,10 @@ class ModuleAction : public EmitLLVMOnlyAction
 bool make_module(CompilerInstance &compiler, const bridge_clang_input &input,
                  bridge_clang_output &output)
 {
-    Watched<ModuleAction> action(input, output, &input, &output);
-    if (!compiler.ExecuteAction(action))
+    std::unique_ptr<CodeGenAction> action = make_module_action(input, output);
+    if (!compiler.ExecuteAction(*action))
         return false;
-    output.module = llvm::wrap(action.takeModule().release());
+    output.module = llvm::wrap(action->takeModule().release());
     return output.module != nullptr;
 }
 
@@ -326,37 +227,34 @@ bool precompile(CompilerInstance &compiler, const bridge_clang_input &input,
 
 bool run(const bridge_clang_input &input, bridge_clang_output &output, raw_ostream &log)
 {
-    auto invocation = std::make_shared<CompilerInvocation>();
-    DiagnosticOptions plain;
-    DiagnosticsEngine early(DiagnosticIDs::create(), plain, new TextDiagnosticPrinter(log, plain));
-    if (!CompilerInvocation::CreateFromArgs(*invocation, { input.args, input.n_args }, early)) {
+    std::unique_ptr<CompilerInstance> compiler = make_compiler(input, log);
+    if (!compiler) {
         output.bad_arguments = true;
         return false;
     }
 
-    CompilerInstance compiler(invocation);
-    compiler.setVerboseOutputStream(llvm::nulls());
-    compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<CallbackFileSystem>(input));
-    compiler.createDiagnostics(new TextDiagnosticPrinter(log, compiler.getDiagnosticOpts()));
-    compiler.createFileManager();
-    compiler.getFileManager().setStatCache(std::make_unique<EveryDirectoryExists>());
-
     switch (input.action) {
     case BRIDGE_CLANG_MODULE:
-        return make_module(compiler, input, output);
+        return make_module(*compiler, input, output);
     case BRIDGE_CLANG_PRECOMPILE:
-        return precompile(compiler, input, output);
+        return precompile(*compiler, input, output);
     case BRIDGE_CLANG_CHECK: {
         Watched<SyntaxOnlyAction> action(input, output);
-        return compiler.ExecuteAction(action);
+        return compiler->ExecuteAction(action);
     }
     case BRIDGE_CLANG_TOKENS:
-        return compiler.ExecuteAction(*make_token_action(input));
+        return compiler->ExecuteAction(*make_token_action(input));
     }
     return false;
 }
 
 } // namespace
+
+std::unique_ptr<CodeGenAction> make_module_action(const bridge_clang_input &input,
+                                                  bridge_clang_output &output)
+{
+    return std::make_unique<Watched<ModuleAction>>(input, output, &input, &output);
+}
 
 bool bridge_clang(const bridge_clang_input *input, bridge_clang_output *output)
 {

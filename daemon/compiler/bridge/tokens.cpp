@@ -1,5 +1,5 @@
 /* BRIDGE_CLANG_TOKENS: hands out what clang's parser would be given. */
-#include "daemon/compiler/bridge/tokens.h"
+#include "daemon/compiler/bridge/clang.h"
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/Pragma.h>

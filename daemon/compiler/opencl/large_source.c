@@ -6,6 +6,7 @@
  * On any diagnostic, or any doubt, the source is compiled again in the ordinary way. */
 #include "daemon/compiler/opencl/large_source.h"
 
+#include "daemon/compiler/opencl/head_start.h"
 #include "daemon/compiler/opencl/survey.h"
 #include "daemon/compiler/parallel.h"
 #include "daemon/compiler/parts.h"
@@ -203,10 +204,17 @@ static bool may_gain(const struct job *job)
     return (job->threads > 1 || parts_are_cached(job)) && !options_has(&job->options, "-W");
 }
 
+static int compile_whole(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module)
+{
+    struct bridge_clang_input input =
+        clang_input(job, BRIDGE_CLANG_MODULE, args, clang_source_path(job));
+    return head_start_run(job, args, &input, ret_module);
+}
+
 int large_source_compile(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module)
 {
     if (!may_gain(job))
-        return clang_compile(job, args, ret_module);
+        return compile_whole(job, args, ret_module);
 
     /* A source's size shows only as it is read, so an ordinary compile starts, and may be cut off.
      */
@@ -215,10 +223,8 @@ int large_source_compile(struct job *job, const struct clang_args *args, LLVMMod
         clang_input(job, BRIDGE_CLANG_MODULE, args, clang_source_path(job));
     input.context = &trial;
     input.read_file = read_unless_large;
-    struct bridge_clang_output output;
     size_t log_size = job->log.size;
-    int r = clang_run(job, &input, &output);
-    *ret_module = output.module;
+    int r = head_start_run(job, args, &input, ret_module);
     if (trial.bytes < LARGE_BYTES)
         return r;
 
@@ -229,5 +235,5 @@ int large_source_compile(struct job *job, const struct clang_args *args, LLVMMod
     if (*ret_module)
         return 0;
     job_renew_context(job);
-    return clang_compile(job, args, ret_module);
+    return compile_whole(job, args, ret_module);
 }

@@ -3,6 +3,7 @@
 #include "daemon/compiler/frontend.h"
 #include "daemon/compiler/inventory.h"
 #include "daemon/compiler/lookup.h"
+#include "daemon/compiler/opencl/head_start.h"
 #include "daemon/compiler/opencl/large_source.h"
 
 #define BASE_HEADER "/include/opencl-c-base.h"
@@ -10,7 +11,6 @@
 /* -finclude-default-header would look in the user's directories first. */
 #define PRELUDE (TOOLCHAIN_HEADERS "/opencl.h")
 
-#define IDENTIFIER_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 #define WHITE_SPACE " \t\r\n"
 
 /* clBuildProgram's, beyond those that clang.c has. */
@@ -166,5 +166,6 @@ const struct frontend opencl_frontend = {
     .shared_options = clang_options,
     .load = load,
     .compile = compile,
+    .anticipate = head_start_renew,
     .describe = describe,
 };
