@@ -19,8 +19,8 @@
 
 /* A worker that was started for a waiting request has it by then. */
 #define WARM_UP_AFTER_US (20 * US_PER_MS)
-/* By then a queued job has come, or the last answer has been delivered and stored. */
-#define ANTICIPATE_AFTER_US (2 * US_PER_MS)
+/* And one for which a job was queued has it by then. */
+#define ANTICIPATE_AFTER_US US_PER_MS
 
 /* LLVM never frees some of what a job adds to the builtin libraries' context. */
 #define MAX_JOBS 20000

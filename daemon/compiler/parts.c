@@ -28,7 +28,26 @@ void parts_store(const struct job *job, struct part_list list)
         uplink_send(MESSAGE_PUT_PARTS, &list);
 }
 
-/* A unit's part is a record with its output as the binary, its log, and no metadata. */
+/* Code is kept as a record with no metadata. */
+struct part part_of_code(struct job *job, struct digest key, const struct buffer *code,
+                         const struct buffer *log)
+{
+    struct buffer data = { 0 };
+    record_encode(&(struct record){ .binary = buffer_span(code), .log = buffer_span(log) }, &data);
+    arena_adopt(&job->arena, data.data);
+    return (struct part){ key, buffer_span(&data) };
+}
+
+bool part_read_code(const struct part *part, struct buffer *code, struct buffer *log)
+{
+    struct record record;
+    if (record_parse(part->data, &record) < 0)
+        return false;
+    buffer_add(code, record.binary.data, record.binary.size);
+    buffer_add(log, record.log.data, record.log.size);
+    return true;
+}
+
 void parts_fetch_units(struct job *job, struct unit *const *units, size_t count)
 {
     struct part_list list = { .count = parts_are_cached(job) ? count : 0 };
@@ -37,14 +56,8 @@ void parts_fetch_units(struct job *job, struct unit *const *units, size_t count)
         list.parts[i].key = units[i]->key = unit_key(job, units[i]);
     parts_fetch(job, list);
 
-    for (size_t i = 0; i < list.count; i++) {
-        struct record record;
-        if (record_parse(list.parts[i].data, &record) < 0)
-            continue;
-        buffer_add(&units[i]->output, record.binary.data, record.binary.size);
-        buffer_add(&units[i]->log, record.log.data, record.log.size);
-        units[i]->was_stored = true;
-    }
+    for (size_t i = 0; i < list.count; i++)
+        units[i]->was_stored = part_read_code(&list.parts[i], &units[i]->output, &units[i]->log);
 }
 
 void parts_store_units(struct job *job, const struct unit *units, size_t count)
@@ -53,14 +66,9 @@ void parts_store_units(struct job *job, const struct unit *units, size_t count)
     size_t bytes = 0;
     for (size_t i = 0; i < count && parts_are_cached(job); i++) {
         bytes += units[i].output.size + units[i].log.size;
-        if (units[i].was_stored || bytes > LIMIT_RECORD_BYTES)
-            continue;
-        struct record record = { .binary = buffer_span(&units[i].output),
-                                 .log = buffer_span(&units[i].log) };
-        struct buffer data = { 0 };
-        record_encode(&record, &data);
-        arena_adopt(&job->arena, data.data);
-        list.parts[list.count++] = (struct part){ units[i].key, buffer_span(&data) };
+        if (!units[i].was_stored && bytes <= LIMIT_RECORD_BYTES)
+            list.parts[list.count++] =
+                part_of_code(job, units[i].key, &units[i].output, &units[i].log);
     }
     parts_store(job, list);
 }

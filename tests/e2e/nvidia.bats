@@ -127,6 +127,23 @@ layout() {
 	done
 }
 
+@test "a changed comment takes the PTX and the cubin from the cache, and an edit takes neither" {
+	needs_cuda
+	compile() { jitcctl compile k.cl --target sm_90 --json "$@" | jq -c '.kernels, .log'; }
+	kernel
+	compile -o first.cubin >first.json
+	echo '/* A comment. */' >>k.cl
+	compile -o second.cubin | diff first.json -
+	cmp first.cubin second.cubin
+	counter_is kernels_reused 2
+
+	sed -i 's/shared\[100\]/shared[200]/' k.cl
+	compile -o edited.cubin >edited.json
+	compile -o fresh.cubin --no-cache | diff edited.json -
+	cmp edited.cubin fresh.cubin
+	counter_is kernels_reused 2
+}
+
 @test "ptxas's warnings and errors reach the log" {
 	needs_cuda
 	echo 'int f(int n) { return n < 2 ? n : f(n - 1) * f(n - 2); }

@@ -2,6 +2,10 @@
  * that jitc builds without CUDA. */
 #include "daemon/compiler/nvidia/toolkit.h"
 
+#include "daemon/compiler/parts.h"
+#include "daemon/compiler/registry.h"
+#include "proto/limits.h"
+
 #include <dlfcn.h>
 
 #define NVJITLINK_INPUT_PTX 2
@@ -100,27 +104,34 @@ static int log_warnings(struct job *job, const char *report)
     return 0;
 }
 
-static int create_linker(struct job *job, struct span ptx, void **ret_linker)
+struct linker_options {
+    const char *items[6];
+    uint32_t count;
+};
+
+static struct linker_options choose_options(struct job *job, struct span ptx)
 {
     /* Without -no-cache it would load the GPU's driver, for that driver's cache on disk. */
-    const char *options[6] = { arena_printf(&job->arena, "-arch=%s", job->target.machine.cpu),
-                               "-no-cache", "-verbose" };
-    uint32_t count = 3;
+    struct linker_options options = {
+        { arena_printf(&job->arena, "-arch=%s", job->target.machine.cpu), "-no-cache", "-verbose" },
+        3
+    };
     if (job->target.optimization == 0)
-        options[count++] = "-O0";
+        options.items[options.count++] = "-O0";
     if (strstr(ptx.data, "\n\t.loc\t"))
-        options[count++] = "-lineinfo";
+        options.items[options.count++] = "-lineinfo";
     /* ptxas notes its options in the cubin, so the number of threads cannot follow the idle cores.
      */
     if (job->program.kernel_count > 1 && version >= FIRST_PARALLEL_VERSION)
-        options[count++] = "-Xptxas=-split-compile=4";
-    return nvJitLinkCreate(ret_linker, count, options);
+        options.items[options.count++] = "-Xptxas=-split-compile=4";
+    return options;
 }
 
-int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, struct buffer *report)
+static int run_linker(struct job *job, const struct linker_options *options, struct span ptx,
+                      struct buffer *cubin, struct buffer *report)
 {
     void *linker = NULL;
-    int status = create_linker(job, ptx, &linker);
+    int status = nvJitLinkCreate(&linker, options->count, options->items);
     if (status == 0)
         status = nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, ptx.data, ptx.size + 1, "program");
     if (status == 0)
@@ -136,11 +147,41 @@ int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, str
     nvJitLinkDestroy(&linker);
 
     if (cubin->size > 0)
-        return log_warnings(job, buffer_string(report));
+        return 0;
     /* Only what it says of the program is the program's fault, and worth keeping. */
     if (!strstr(buffer_string(&errors), "error   :"))
         return job_fail(job, JITC_ERROR_CRASHED, "nvJitLink failed with error %d: %s", status,
                         buffer_string(&errors));
     buffer_add_string(&job->log, errors.data);
     return job_reject(job, "nvJitLink cannot make a cubin of this program");
+}
+
+static struct digest cubin_key(const struct job *job, const struct linker_options *options,
+                               struct span ptx)
+{
+    struct digest identity = registry_identity(job->backend);
+    struct hasher hasher;
+    hasher_init(&hasher);
+    hasher_add_string(&hasher, "cubin");
+    hasher_add(&hasher, &identity, sizeof(identity));
+    hasher_add(&hasher, ptx.data, ptx.size);
+    for (size_t i = 0; i < options->count; i++)
+        hasher_add_string(&hasher, options->items[i]);
+    return hasher_finish(&hasher);
+}
+
+/* This is half of a compile, so it is kept like a kernel's code. */
+int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, struct buffer *report)
+{
+    struct linker_options options = choose_options(job, ptx);
+    struct part part = { .key = cubin_key(job, &options, ptx) };
+    parts_fetch(job, (struct part_list){ &part, 1 });
+    if (!part_read_code(&part, cubin, report)) {
+        int r = run_linker(job, &options, ptx, cubin, report);
+        if (r < 0)
+            return r;
+        part = part_of_code(job, part.key, cubin, report);
+        parts_store(job, (struct part_list){ &part, part.data.size <= LIMIT_RECORD_BYTES });
+    }
+    return log_warnings(job, buffer_string(report));
 }
