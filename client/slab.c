@@ -7,27 +7,34 @@
 #define LARGEST_ITEM (SLAB_BYTES / 4)
 #define ALIGNMENT 64
 
+/* Few enough that the zeroed pages are still in the processor's cache when they are filled. Huge
+ * pages are several times slower in a virtual machine that has given its free ones to the host. */
+#define POPULATED_BYTES (128 * KIB)
+
 struct slab {
     _Atomic size_t references;
     size_t used;
 };
 
-/* A huge page must be aligned to its size, which mmap() does not promise. */
 static struct slab *slab_new(void)
 {
-    char *area =
-        mmap(NULL, 2 * SLAB_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (area == MAP_FAILED)
+    struct slab *slab =
+        mmap(NULL, SLAB_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (slab == MAP_FAILED)
         return NULL;
-    size_t before = ALIGN_UP((uintptr_t)area, SLAB_BYTES) - (uintptr_t)area;
-    if (before > 0)
-        munmap(area, before);
-    munmap(area + before + SLAB_BYTES, SLAB_BYTES - before);
-
-    struct slab *slab = (void *)(area + before);
-    madvise(slab, SLAB_BYTES, MADV_HUGEPAGE);
     *slab = (struct slab){ .references = 1, .used = ALIGNMENT };
     return slab;
+}
+
+static void *take(struct slab *slab, size_t size)
+{
+    size_t start = slab->used;
+    slab->used += size;
+    size_t had = start == ALIGNMENT ? 0 : ALIGN_UP(start, POPULATED_BYTES);
+    size_t needed = ALIGN_UP(slab->used, POPULATED_BYTES);
+    if (needed > had)
+        madvise((char *)slab + had, needed - had, MADV_POPULATE_WRITE);
+    return (char *)slab + start;
 }
 
 void *slab_allocate(struct slab **current, size_t size, struct slab **ret_slab)
@@ -44,9 +51,8 @@ void *slab_allocate(struct slab **current, size_t size, struct slab **ret_slab)
     if (!slab)
         return NULL;
     slab->references++;
-    slab->used += size;
     *ret_slab = slab;
-    return (char *)slab + slab->used - size;
+    return take(slab, size);
 }
 
 void slab_unref(struct slab *slab)

@@ -1,5 +1,5 @@
 /* Memory for the results of a large batch. Faulting their pages in one by one would be most of the
- * batch's time, so they share huge pages. A slab is unmapped with the last result in it. */
+ * batch's time, so they get many at once. A slab is unmapped with the last result in it. */
 #pragma once
 
 #include "proto/base.h"

@@ -12,11 +12,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <utlist.h>
 
 /* Past these, a client's next requests wait in its socket, so it holds little by not reading. */
 #define UNSENT_BYTES (1 * MIB)
 #define LOOKUPS 128
+
+/* Linux doubles this. With less, a batch's client and the loop take turns on one core. */
+#define SOCKET_BYTES (208 * KIB)
 
 #define KEPT_BUFFER_BYTES (8 * MIB)
 
@@ -244,6 +248,7 @@ void session_open(int fd)
         free(session);
         return;
     }
+    setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ SOCKET_BYTES }, sizeof(int));
     session->references = 1;
     session->user = user_get(uid);
     DL_APPEND(sessions, session);

@@ -243,8 +243,8 @@ int channel_fill(struct channel *channel)
     compact(in, &channel->in_start);
 
     /* Memory follows the bytes that have come, not the size that a header claims. */
-    size_t wanted = MAX(MIN_READ_BYTES, MIN(channel_expected(channel), MAX_READ_BYTES));
-    void *room = buffer_reserve(in, wanted);
+    size_t likely = MAX(channel_expected(channel), 2 * channel->last_read);
+    void *room = buffer_reserve(in, MAX(MIN_READ_BYTES, MIN(likely, MAX_READ_BYTES)));
     if (!room)
         return -ENOMEM;
 
@@ -258,6 +258,7 @@ int channel_fill(struct channel *channel)
     ssize_t got = recvmsg(channel->fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (got <= 0)
         return got == 0 ? -ECONNRESET : negative_errno();
+    channel->last_read = (size_t)got;
     buffer_advance(in, (size_t)got);
     take_fds(channel, &message);
     return 0;
@@ -306,6 +307,7 @@ static void trim(struct buffer *buffer, size_t *start)
 
 void channel_trim(struct channel *channel)
 {
+    channel->last_read = 0;
     trim(&channel->in, &channel->in_start);
     trim(&channel->out, &channel->out_start);
 }

@@ -28,6 +28,7 @@ struct channel {
     int fd;
     struct buffer in;
     size_t in_start; /* what comes before has been taken */
+    size_t last_read;
     struct buffer out;
     size_t out_start; /* what comes before has been sent */
     struct loan *loans;

@@ -338,7 +338,7 @@ static double time_in_child(void (*run)(void))
 
 static void load(UNUSED char **arguments)
 {
-    enum { RUNS = 7 };
+    enum { RUNS = 15 };
     pid_t daemon = start_daemon(NULL);
     client = open_client();
     for (unsigned i = 0; i < LOAD_ENTRIES; i++) {
