@@ -10,6 +10,9 @@
 #define BATCH_STEP 32
 #define BATCH_BEFORE_SLABS 256
 
+/* Sending this much with the GET costs a hit less than another round trip costs a miss. */
+#define EAGER_BYTES (32 * KIB)
+
 int compile_prepare(const jitc_request *request, struct prepared *ret_prepared)
 {
     *ret_prepared = (struct prepared){ 0 };
@@ -99,7 +102,10 @@ int jitc_compile(jitc_client *client, const jitc_request *request, jitc_result *
     } else {
         r = compile_converse(queue, &prepared, &conversation);
     }
-    return r < 0 ? r : queue_run(queue, conversation, ret_result);
+    if (r < 0)
+        return r;
+    conversation->eager = conversation->upload_bytes <= EAGER_BYTES;
+    return queue_run(queue, conversation, ret_result);
 }
 
 struct batch {
