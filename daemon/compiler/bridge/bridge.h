@@ -93,7 +93,8 @@ void bridge_paused_free(struct bridge_paused *paused);
 /* Whether the identifier is clang's own, or occurs in what it has read. */
 bool bridge_paused_knows(struct bridge_paused *paused, const char *name, size_t size);
 
-/* As bridge_clang(), with the callbacks of @input from here on. Only once for each @paused. */
+/* As bridge_clang(), with the callbacks of @input from here on. After that @paused can only be
+ * freed, and no longer needs its context or its files. */
 bool bridge_paused_finish(struct bridge_paused *paused, const struct bridge_clang_input *input,
                           const struct bridge_source *source, struct bridge_clang_output *output);
 

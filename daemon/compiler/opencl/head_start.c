@@ -10,6 +10,7 @@ static struct {
     struct buffer settings; /* arguments, each with its NUL */
     LLVMContextRef llvm;
     struct bridge_paused *clang; /* NULL until it is renewed */
+    struct bridge_paused *spent; /* freed when no job waits for that */
 } start;
 
 /* A job's arguments, by when clang needs them. */
@@ -41,6 +42,7 @@ static void discard(void)
 
 void head_start_renew(void)
 {
+    bridge_paused_free(MOVE(start.spent));
     if (start.clang || start.settings.size == 0)
         return;
 
@@ -128,9 +130,8 @@ static bool finish(struct job *job, const struct bridge_clang_input *input,
     job->llvm = MOVE(start.llvm);
     module_report_to(job->llvm, &job->diagnostics);
 
-    bool done = bridge_paused_finish(start.clang, input, source, output);
-    bridge_paused_free(MOVE(start.clang));
-    return done;
+    start.spent = MOVE(start.clang);
+    return bridge_paused_finish(start.spent, input, source, output);
 }
 
 int head_start_run(struct job *job, const struct clang_args *args,
