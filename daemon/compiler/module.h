@@ -12,8 +12,9 @@ DEFINE_CLEANUP(LLVMBuilderRef, LLVMDisposeBuilder)
 DEFINE_CLEANUP(LLVMContextRef, LLVMContextDispose)
 DEFINE_CLEANUP(char *, LLVMDisposeMessage)
 
-/* Work-group memory has this number for AMD and NVIDIA alike. */
+/* Work-group and constant memory have these numbers for AMD and NVIDIA alike. */
 #define ADDRESS_SPACE_LOCAL 3
+#define ADDRESS_SPACE_CONSTANT 4
 
 /* The body of these may delete the element that it is at. */
 #define FOR_EACH_LLVM(type, item, first, next)                                                     \
@@ -102,6 +103,11 @@ static inline const char *value_name(LLVMValueRef value)
 static inline unsigned attribute_kind(const char *name)
 {
     return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+static inline unsigned metadata_kind(LLVMContextRef context, const char *name)
+{
+    return LLVMGetMDKindIDInContext(context, name, (unsigned)strlen(name));
 }
 
 static inline struct span memory_buffer_span(LLVMMemoryBufferRef buffer)

@@ -1,4 +1,4 @@
-/* The helpers stay from one loop to the next. The kernel finds an idle core for a thread that
+/* Some helpers stay from one loop to the next. The kernel finds an idle core for a thread that
  * wakes, but often leaves a new one to wait for milliseconds behind its creator. */
 #include "daemon/compiler/parallel.h"
 
@@ -7,6 +7,8 @@
 #include <sys/param.h>
 
 #define MAX_THREADS 32
+/* Their stacks count against the worker's memory cap. */
+#define KEPT_HELPERS 5
 /* No less than a main thread usually has; the default may be a quarter of that. */
 #define STACK_BYTES (8 * MIB)
 
@@ -38,9 +40,11 @@ static void work_through(struct loop *loop)
 static void *help(UNUSED void *nothing)
 {
     pthread_mutex_lock(&pool.lock);
-    for (;;) {
-        while (pool.seats == 0)
+    while (pool.seats > 0 || pool.helpers <= KEPT_HELPERS) {
+        if (pool.seats == 0) {
             pthread_cond_wait(&pool.has_seats, &pool.lock);
+            continue;
+        }
         pool.seats--;
         pool.working++;
         pthread_mutex_unlock(&pool.lock);
@@ -51,6 +55,8 @@ static void *help(UNUSED void *nothing)
         if (--pool.working == 0)
             pthread_cond_signal(&pool.is_quiet);
     }
+    pool.helpers--;
+    pthread_mutex_unlock(&pool.lock);
     return NULL;
 }
 
@@ -59,6 +65,7 @@ static void start_helpers(size_t count)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     for (pthread_t thread;
          pool.helpers < count && !pthread_create(&thread, &attributes, help, NULL);)
@@ -71,9 +78,9 @@ void parallel_for(size_t count, unsigned threads, void (*work)(void *context, si
 {
     struct loop loop = { .work = work, .context = context, .count = count };
     size_t seats = MAX(MIN(MIN(threads, MAX_THREADS), count), 1) - 1;
-    start_helpers(seats);
 
     pthread_mutex_lock(&pool.lock);
+    start_helpers(seats);
     pool.loop = &loop;
     pool.seats = seats;
     pthread_mutex_unlock(&pool.lock);

@@ -47,6 +47,10 @@ static int configure(struct job *job)
         return job_fail(job, JITC_ERROR_OPTION, "unknown target '%s'; `jitcctl targets` lists them",
                         request->target);
 
+    if (strstr(job_source_name(job), TOOLCHAIN_HEADERS "/"))
+        return job_fail(job, JITC_ERROR_OPTION,
+                        "a source cannot be in " TOOLCHAIN_HEADERS ", which is the compiler's");
+
     int r = parse_options(job);
     return r < 0 ? r : job->backend->configure(job, &job->target);
 }
@@ -62,12 +66,11 @@ static int describe(struct job *job)
 /* clang notes where in its own memory each asm statement stood, which is no part of the program. */
 static void forget_source_positions(struct job *job, LLVMModuleRef module)
 {
-    unsigned srcloc = LLVMGetMDKindIDInContext(job->llvm, "srcloc", strlen("srcloc"));
+    unsigned srcloc = metadata_kind(job->llvm, "srcloc");
     FOR_EACH_FUNCTION (function, module)
         FOR_EACH_BLOCK (block, function)
             FOR_EACH_INSTRUCTION (instruction, block)
-                if (LLVMGetInstructionOpcode(instruction) == LLVMCall)
-                    LLVMSetMetadata(instruction, srcloc, NULL);
+                LLVMSetMetadata(instruction, srcloc, NULL);
 }
 
 static int lower(struct job *job, LLVMModuleRef module)

@@ -78,3 +78,18 @@ agrees() {
 	agrees 'store i32 202,' k.cl -Itwo -cl-std=CL2.0
 	agrees "'n.h' file not found" k.cl -cl-std=CL2.0
 }
+
+@test "a source cannot take the name of the prelude" {
+	echo 'kernel void k(void) {}' >k.cl
+	run -2 build k.cl --name '/<toolchain>/opencl.h'
+	[[ $output == *"the compiler's"* ]]
+}
+
+@test "a worker's first compile is guarded against running out of stack" {
+	printf 'kernel void k(global int *o) { int %s p; *o = 1; }' "$(printf '*%.0s' {1..20000})" >k.cl
+	local used=$PWD
+	common_setup
+	start_daemon --workers 1
+	run -0 build "$used/k.cl"
+	common_teardown
+}

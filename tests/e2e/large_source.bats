@@ -98,3 +98,11 @@ as_ordinary() {
 	library $'for (; x; x--);\n    x++;' >library.h
 	as_ordinary 1 -Werror
 }
+
+@test "the IR does not say where an asm statement stood" {
+	library >library.h
+	program 'kernel void k(global int *o) { __asm__(""); __asm__ goto("jmp %l0" :::: out); *o = 1; out:; }' >k.cl
+	TARGET=host emit ir k.cl -- -DFACTOR=1 >shared.ll
+	TARGET=host emit ir k.cl -- -DFACTOR=1 -Wno-unused | diff shared.ll -
+	grep callbr shared.ll
+}

@@ -2,6 +2,7 @@
 #include "daemon/compiler/bridge/buffer.h"
 #include "daemon/compiler/bridge/clang.h"
 
+#include <clang/Basic/Stack.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Lex/HeaderSearch.h>
 #include <clang/Lex/Preprocessor.h>
@@ -119,6 +120,7 @@ bool bridge_paused_knows(bridge_paused *paused, const char *name, size_t size)
 bool bridge_paused_finish(bridge_paused *paused, const bridge_clang_input *input,
                           const bridge_source *source, bridge_clang_output *output)
 {
+    noteBottomOfStack(); /* or clang does not guard against running out of it */
     paused->input = *input;
     paused->add_directories({ source->directories, source->n_directories });
     if (paused->enter(*source))

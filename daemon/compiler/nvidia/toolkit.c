@@ -181,7 +181,8 @@ int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, str
         if (r < 0)
             return r;
         part = part_of_code(job, part.key, cubin, report);
-        parts_store(job, (struct part_list){ &part, part.data.size <= LIMIT_RECORD_BYTES });
+        if (part.data.size <= LIMIT_RECORD_BYTES)
+            parts_store(job, (struct part_list){ &part, 1 });
     }
     return log_warnings(job, buffer_string(report));
 }

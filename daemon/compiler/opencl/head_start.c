@@ -1,9 +1,9 @@
-/* Starting clang and reading OpenCL's prelude take longer than parsing most sources. An idle worker
- * does both in advance, with the settings of its last job; the next job adds its macros, its
+/* Starting clang and reading OpenCL's prelude take longer than parsing most sources. An idle core
+ * does both in advance, with the settings of the last job; the next job adds its macros, its
  * directories and its source.
  *
- * Whether a job goes this way depends on its request alone. One that finds other settings waiting
- * makes its own start, and so gets the same result. */
+ * A job that finds other settings waiting makes its own start, and so gets the same log. The module
+ * is also that of a clang that was started in the ordinary way. */
 #include "daemon/compiler/opencl/head_start.h"
 
 static struct {
@@ -103,7 +103,8 @@ static bool sort_args(struct job *job, const struct clang_args *args, struct sor
 static bool can_come_late(const char *macro)
 {
     size_t size = strspn(macro, IDENTIFIER_CHARACTERS);
-    return strchr("=(", macro[size]) && !strpbrk(macro, "\\\r\n") && !strstr(macro, "/*") &&
+    bool has_plain_name = macro[size] == '\0' || macro[size] == '=' || macro[size] == '(';
+    return has_plain_name && !strpbrk(macro, "\\\r\n") && !strstr(macro, "/*") &&
            !strstr(macro, "??") && !bridge_paused_knows(start.clang, macro, size);
 }
 
