@@ -4,6 +4,7 @@
 
 #include "daemon/compiler/parallel.h"
 #include "daemon/compiler/parts.h"
+#include "daemon/compiler/registry.h"
 
 #include <pthread.h>
 #include <sys/param.h>
@@ -52,7 +53,7 @@ struct agenda {
     struct unit *units;
     struct item *items;
     size_t early_count;
-    pthread_mutex_t lock; /* on the job and the program, while threads run */
+    pthread_mutex_t lock; /* on what follows, the program, the job's arena and the uplink */
     size_t ready_count;
 };
 
@@ -92,6 +93,10 @@ static void make_ready(struct agenda *agenda, size_t up_to)
 static void do_item(void *context, size_t position)
 {
     struct agenda *agenda = context;
+    if (position == agenda->split->unit_count) {
+        registry_anticipate();
+        return;
+    }
     if (position >= agenda->early_count) {
         pthread_mutex_lock(&agenda->lock);
         if (position >= agenda->ready_count)
@@ -114,5 +119,9 @@ void agenda_run(struct job *job, const struct split *split, struct unit *units)
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     make_ready(&agenda, agenda.early_count);
-    parallel_for(split->unit_count, job->threads, do_item, &agenda);
+
+    /* A core with no unit gets ready for the next job, which may come the moment this one ends. */
+    bool has_spare_core =
+        job->threads > split->unit_count && !units[agenda.items[0].index].was_stored;
+    parallel_for(split->unit_count + has_spare_core, job->threads, do_item, &agenda);
 }

@@ -20,7 +20,7 @@ struct frontend {
      * are exported if they have external linkage and are not constant, or are in llvm.used. */
     int (*compile)(struct job *job, LLVMModuleRef *ret_module);
 
-    /* Gets ready for the next job, while the worker has none. */
+    /* Gets ready for the next job, on any thread, while no front end is at work. */
     void (*anticipate)(void);
 
     /* For the target "spirv". */
