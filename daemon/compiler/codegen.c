@@ -64,10 +64,18 @@ static int join(struct job *job, struct units units, struct buffer *out)
     struct span *objects = ARENA_NEW(&job->arena, struct span, units.count);
     for (size_t i = 0; i < units.count; i++)
         objects[i] = buffer_span(&units.items[i].output);
-    if (job->request->output == JITC_OUTPUT_BINARY && job->backend->link)
-        return job->backend->link(job, objects, units.count, out);
 
-    for (size_t i = 0; i < units.count; i++)
+    size_t count = units.count;
+    CLEANUP(buffer_free) struct buffer merged = { 0 };
+    if (job->backend->merge) {
+        job->backend->merge(objects, count, &merged);
+        objects[0] = buffer_span(&merged);
+        count = 1;
+    }
+    if (job->request->output == JITC_OUTPUT_BINARY && job->backend->link)
+        return job->backend->link(job, objects, count, out);
+
+    for (size_t i = 0; i < count; i++)
         buffer_add(out, objects[i].data, objects[i].size);
     return 0;
 }

@@ -14,5 +14,5 @@ struct generator {
 struct generator *generator_take(const struct target *target, LLVMCodeGenFileType emits);
 void generator_give_back(struct generator *generator);
 
-/* For one that has reported an error, and may have stopped half-way. */
+/* For one that must not be used again, as after an error, when it may have stopped half-way. */
 void generator_free(struct generator *generator);

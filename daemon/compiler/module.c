@@ -188,7 +188,7 @@ void function_unmark(LLVMValueRef function, const char *name)
 LLVMMetadataRef global_metadata(LLVMValueRef global, const char *kind)
 {
     LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(global));
-    unsigned id = LLVMGetMDKindIDInContext(context, kind, (unsigned)strlen(kind));
+    unsigned id = metadata_kind(context, kind);
     size_t count = 0;
     LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(global, &count);
     LLVMMetadataRef found = NULL;

@@ -7,19 +7,23 @@
 /* A constant that is larger is not copied into each kernel's unit. */
 #define SMALL_CONSTANT_BYTES (16 * KIB)
 
+#define KERNEL_UNIT_MARK "jitc.kernel"
+
 static bool is_exported(LLVMValueRef global)
 {
     return !LLVMIsDeclaration(global) && !global_is_local(global);
 }
 
 /* A function's address must be one for all kernels, and the registers that an indirect call may
- * need are counted over the whole module. Assembly and debug information belong to no kernel. */
+ * need are counted over the whole module. Assembly, debug information and NVIDIA's list of textures
+ * belong to no kernel. */
 static bool can_cut(LLVMModuleRef module)
 {
     size_t assembly_size = 0;
     LLVMGetModuleInlineAsm(module, &assembly_size);
     if (assembly_size > 0 || LLVMGetFirstGlobalAlias(module) ||
-        LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0)
+        LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") > 0 ||
+        LLVMGetNamedMetadataNumOperands(module, "nvvm.annotations") > 0)
         return false;
 
     FOR_EACH_FUNCTION (function, module)
@@ -39,20 +43,22 @@ static bool is_small_constant(LLVMValueRef variable)
 
 /* Each kernel may have its own copy of work-group memory, and of a constant that has no identity.
  */
-static bool must_be_shared(LLVMValueRef global)
+static bool must_be_shared(const struct split *split, LLVMValueRef global)
 {
-    if (!LLVMIsAGlobalVariable(global) || LLVMIsDeclaration(global) ||
-        LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == ADDRESS_SPACE_LOCAL)
+    unsigned space = LLVMGetPointerAddressSpace(LLVMTypeOf(global));
+    if (!LLVMIsAGlobalVariable(global) || LLVMIsDeclaration(global) || space == ADDRESS_SPACE_LOCAL)
         return false;
+    if (space == ADDRESS_SPACE_CONSTANT && split->target->constants_are_scarce)
+        return true;
     return !is_small_constant(global) || !global_is_local(global) ||
            LLVMGetUnnamedAddress(global) != LLVMGlobalUnnamedAddr;
 }
 
-static void share_variables(struct job *job, LLVMModuleRef module)
+static void share_variables(struct job *job, const struct split *split)
 {
     size_t nameless = 0;
-    FOR_EACH_VARIABLE (variable, module) {
-        if (!must_be_shared(variable) || !global_is_local(variable))
+    FOR_EACH_VARIABLE (variable, split->module) {
+        if (!must_be_shared(split, variable) || !global_is_local(variable))
             continue;
         if (!*value_name(variable)) {
             const char *name = arena_printf(&job->arena, "__jitc_shared_%zu", nameless++);
@@ -65,7 +71,7 @@ static void share_variables(struct job *job, LLVMModuleRef module)
 
 struct split split_plan(struct job *job, LLVMModuleRef module)
 {
-    struct split split = { .module = module, .unit_count = 1 };
+    struct split split = { .module = module, .target = &job->target, .unit_count = 1 };
     bridge_remove_dead_globals(module);
     /* clang numbers the types of one name through the whole source. */
     bridge_unname_types(module);
@@ -74,9 +80,9 @@ struct split split_plan(struct job *job, LLVMModuleRef module)
             split.functions =
                 job_extend_list(job, split.functions, split.function_count++, function);
 
-    split.is_cut = job->target.splits && split.function_count > 1 && can_cut(module);
+    split.is_cut = !job->target.stays_whole && split.function_count > 1 && can_cut(module);
     if (split.is_cut)
-        share_variables(job, module);
+        share_variables(job, &split);
     FOR_EACH_GLOBAL (global, module)
         if (!LLVMIsAFunction(global) && is_exported(global))
             split.variables = job_extend_list(job, split.variables, split.variable_count++, global);
@@ -92,28 +98,38 @@ static LLVMValueRef copy_all(UNUSED void *context, LLVMValueRef global, UNUSED b
 }
 
 /* A kernel's unit keeps the values of small shared constants, for the optimizer to fold. */
-static LLVMValueRef copy_for_kernel(UNUSED void *context, LLVMValueRef global, bool *ret_define)
+static LLVMValueRef copy_for_kernel(void *split, LLVMValueRef global, bool *ret_define)
 {
-    *ret_define = !must_be_shared(global) || is_small_constant(global);
+    *ret_define = !must_be_shared(split, global) || is_small_constant(global);
     return global;
 }
 
 static LLVMModuleRef extract_kernel(const struct split *split, size_t index)
 {
-    LLVMModuleRef unit =
-        bridge_extract(split->module, true, &split->functions[index], 1, copy_for_kernel, NULL);
+    LLVMModuleRef unit = bridge_extract(split->module, true, &split->functions[index], 1,
+                                        copy_for_kernel, (void *)split);
     LLVMContextRef context = LLVMGetModuleContext(unit);
-    unsigned mark = LLVMGetMDKindIDInContext(context, SPLIT_SHARED_MARK, strlen(SPLIT_SHARED_MARK));
+    unsigned mark = metadata_kind(context, SPLIT_SHARED_MARK);
 
+    LLVMGetOrInsertNamedMetadata(unit, KERNEL_UNIT_MARK, strlen(KERNEL_UNIT_MARK));
     FOR_EACH_VARIABLE (variable, unit) {
         if (global_is_local(variable) ||
-            !must_be_shared(LLVMGetNamedGlobal(split->module, value_name(variable))))
+            !must_be_shared(split, LLVMGetNamedGlobal(split->module, value_name(variable))))
             continue;
         if (!LLVMIsDeclaration(variable))
             LLVMSetLinkage(variable, LLVMAvailableExternallyLinkage);
         LLVMGlobalSetMetadata(variable, mark, LLVMMDNodeInContext2(context, NULL, 0));
     }
     return unit;
+}
+
+LLVMValueRef split_kernel_of(LLVMModuleRef unit)
+{
+    if (LLVMGetNamedMetadata(unit, KERNEL_UNIT_MARK, strlen(KERNEL_UNIT_MARK)))
+        FOR_EACH_FUNCTION (function, unit)
+            if (is_exported(function))
+                return function;
+    return NULL;
 }
 
 static LLVMModuleRef extract_rest(const struct split *split)

@@ -9,6 +9,7 @@
 
 struct split {
     LLVMModuleRef module;
+    const struct target *target;
     size_t unit_count;
     LLVMValueRef *functions; /* those exported; if the program is cut, each has a unit */
     size_t function_count;
@@ -22,3 +23,7 @@ struct split split_plan(struct job *job, LLVMModuleRef module);
 
 /* Returns the bitcode of a unit. */
 LLVMMemoryBufferRef split_unit(const struct split *split, size_t index);
+
+/* The kernel that @unit was cut out for, or NULL for the unit of a whole program or its variables.
+ */
+LLVMValueRef split_kernel_of(LLVMModuleRef unit);

@@ -40,7 +40,9 @@ struct target {
     uint32_t wave_size;
     unsigned optimization; /* 0 to 3; set before `configure` */
     LLVMCodeGenFileType emits;
-    bool splits; /* kernels may be compiled apart, and `link` joins them */
+    bool stays_whole;          /* the units of kernels could not be joined */
+    bool constants_are_scarce; /* constant memory has no room for a copy for each kernel */
+    bool generator_remembers;  /* LLVM's output would show what its code generator did before */
 
     const char *const *clang_args; /* more for clang -cc1, up to a NULL; or NULL */
     const char *opencl_extensions; /* changes to clang's defaults, as for -cl-ext=; or NULL */
@@ -70,7 +72,9 @@ struct backend {
      * call. `finish` returns false after adding an error to @log. */
     void (*start)(LLVMModuleRef module);
     bool (*finish)(LLVMModuleRef module, struct buffer *log);
-    /* Makes the binary of the units' objects. Text among those has a NUL after it. */
+    /* For a target whose units are text that needs more than being put end to end. */
+    void (*merge)(const struct span *texts, size_t count, struct buffer *out);
+    /* Makes the binary of the units' objects, or of their merged text. Text has a NUL after it. */
     int (*link)(struct job *job, const struct span *objects, size_t count, struct buffer *binary);
     /* Completes job->program. */
     int (*reflect)(struct job *job, struct span binary);

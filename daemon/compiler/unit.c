@@ -103,7 +103,7 @@ void unit_compile(const struct job *job, struct unit *unit)
         run_steps(job, generator->llvm, module, unit);
 
     unit->failed |= diagnostics.failed;
-    if (diagnostics.failed)
+    if (diagnostics.failed || job->target.generator_remembers)
         generator_free(generator);
     else
         generator_give_back(generator);

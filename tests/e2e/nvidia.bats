@@ -144,6 +144,33 @@ layout() {
 	counter_is kernels_reused 2
 }
 
+@test "kernels are compiled apart, and share their variables in one text of PTX" {
+	cat >k.cl <<-'EOF'
+		constant int table[4000] = { 3, 5, 7 };
+		global int counter = 9;
+		global int *global pointer = &counter;
+		__attribute__((noinline)) static int pick(int i) { return table[i] + *pointer; }
+		#define KERNEL(name, n) kernel void name(global int *o, local int *l) { \
+		    int own[] = { 1, 8, 2, n }; local int s[8]; s[*o] = l[1]; barrier(CLK_LOCAL_MEM_FENCE); \
+		    counter = pick(o[1]) + s[o[2]] + own[o[3]] + table[o[4]]; printf("%d", n); }
+		KERNEL(a, 1) KERNEL(b, 2) KERNEL(c, 3) KERNEL(d, 4) KERNEL(e, 5)
+	EOF
+	ptx() { jitcctl compile k.cl --target sm_90 --emit assembly -o - "$@" -- -cl-std=CL2.0; }
+	ptx >first.ptx
+	[ "$(grep -c '^\.version' first.ptx) $(grep -c ' table\[16000\]' first.ptx)" = '1 1' ]
+	ptx --no-cache | cmp - first.ptx
+
+	sed -i 's/KERNEL(c, 3)/kernel void c(global int *o) { *o = printf("%d", 3); }/' k.cl
+	ptx | cmp - <(ptx --no-cache)
+	(($(counter kernels_reused) >= 2))
+
+	needs_cuda
+	jitcctl compile k.cl --target sm_90 -o k.cubin -- -cl-std=CL2.0
+	jitcctl compile k.cl --target sm_90 -o k.cubin -- -cl-std=CL2.0 -O0
+	echo 'kernel void f(constant int *in, global int *o) { *o = in[table[*o]]; }' >>k.cl
+	jitcctl compile k.cl --target sm_90 -o k.cubin -- -cl-std=CL2.0
+}
+
 @test "ptxas's warnings and errors reach the log" {
 	needs_cuda
 	echo 'int f(int n) { return n < 2 ? n : f(n - 1) * f(n - 2); }

@@ -157,7 +157,6 @@ static int configure(struct job *job, struct target *target)
     target->source = target->machine =
         (struct machine){ TRIPLE, settings->chip.name, feature_list };
     target->emits = LLVMObjectFile;
-    target->splits = true;
     target->clang_args = make_clang_args(job, settings, has_images);
     job->backend_state = settings;
     return r;

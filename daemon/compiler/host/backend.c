@@ -92,7 +92,6 @@ static int configure(struct job *job, struct target *target)
     target->machine = cpu;
     target->wave_size = HOST_SUBGROUP_SIZE;
     target->emits = LLVMObjectFile;
-    target->splits = true;
     return portable_configure(job, target, host_builtins(),
                               traced_args + !options_has(&job->options, "--trace"));
 }

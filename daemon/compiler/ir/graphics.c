@@ -184,7 +184,7 @@ void abi_use_graphics(struct job *job)
     struct backend *backend = ARENA_NEW(&job->arena, struct backend, 1);
     *backend = (struct backend){ .name = job->backend->name, .reflect = reflect };
     job->backend = backend;
-    job->target.splits = false;
+    job->target.stays_whole = true;
 
     /* They would look for their arguments where HSA puts them. */
     job->target.builtins = (struct builtins){ 0 };

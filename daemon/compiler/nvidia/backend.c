@@ -154,6 +154,8 @@ static int configure(struct job *job, struct target *target)
     target->wave_size = NVIDIA_WARP_SIZE;
     target->emits = LLVMAssemblyFile;
     target->loader_symbols = loader_symbols;
+    target->constants_are_scarce = true;
+    target->generator_remembers = true; /* it numbers calls */
 
     uint32_t language = job->request->language;
     r = portable_configure(job, target, nvidia_builtins(),
@@ -178,6 +180,7 @@ static int prepare(struct job *job, LLVMModuleRef module)
 
 static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
 {
+    nvidia_isolate_unit(module);
     nvidia_move_constants(module);
     casts_leave_to_hardware(module, 64);
     return true;
@@ -227,6 +230,7 @@ const struct backend nvidia_backend = {
     .prepare = prepare,
     .lower = nvidia_lower,
     .finish = finish,
+    .merge = nvidia_merge_units,
     .link = assemble,
     .reflect = reflect,
 };

@@ -3,6 +3,7 @@
 #include "daemon/compiler/nvidia/nvidia.h"
 #include "daemon/compiler/portable/bridge.h"
 #include "daemon/compiler/portable/ir.h"
+#include "daemon/compiler/split.h"
 
 #define MARK "jitc.constants-are-global"
 
@@ -34,6 +35,10 @@ static void move_variable(LLVMBuilderRef builder, LLVMValueRef variable)
     LLVMSetAlignment(moved, LLVMGetAlignment(variable));
     LLVMSetGlobalConstant(moved, LLVMIsGlobalConstant(variable));
     LLVMSetExternallyInitialized(moved, LLVMIsExternallyInitialized(variable));
+    LLVMMetadataRef shared = global_metadata(variable, SPLIT_SHARED_MARK);
+    if (shared)
+        LLVMGlobalSetMetadata(
+            moved, metadata_kind(LLVMGetBuilderContext(builder), SPLIT_SHARED_MARK), shared);
 
     LLVMReplaceAllUsesWith(variable, nvidia_build_reinterpret(builder, moved, SPACE_CONSTANT));
     LLVMDeleteGlobal(variable);
@@ -52,8 +57,7 @@ static void convert_load(LLVMBuilderRef builder, LLVMValueRef load)
 {
     LLVMContextRef llvm = LLVMGetBuilderContext(builder);
     reinterpret_operand(builder, load, 0);
-    LLVMSetMetadata(load,
-                    LLVMGetMDKindIDInContext(llvm, "invariant.load", strlen("invariant.load")),
+    LLVMSetMetadata(load, metadata_kind(llvm, "invariant.load"),
                     LLVMMetadataAsValue(llvm, LLVMMDNodeInContext2(llvm, NULL, 0)));
 }
 

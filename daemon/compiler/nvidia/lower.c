@@ -181,6 +181,7 @@ int nvidia_lower(struct job *job, LLVMModuleRef module)
         replace_calls(module, CONTEXT_FUNCTION,
                       LLVMConstNull(LLVMPointerTypeInContext(job->llvm, SPACE_GENERIC)));
     casts_saturate(module);
+    nvidia_spell_variables(module);
     if (constant_data_size(module) > CONSTANT_MEMORY_SIZE)
         nvidia_mark_constants_global(module);
 

@@ -4,7 +4,12 @@
 #include "daemon/compiler/module.h"
 
 /* NVPTX and AMDGPU number these alike. */
-enum { SPACE_GENERIC = 0, SPACE_GLOBAL = 1, SPACE_LOCAL = ADDRESS_SPACE_LOCAL, SPACE_CONSTANT = 4 };
+enum {
+    SPACE_GENERIC = 0,
+    SPACE_GLOBAL = 1,
+    SPACE_LOCAL = ADDRESS_SPACE_LOCAL,
+    SPACE_CONSTANT = ADDRESS_SPACE_CONSTANT
+};
 
 /* Over all of a function's blocks. The body may delete the instruction that it is at. */
 #define FOR_EACH_INSTRUCTION_OF(item, function)                                                    \

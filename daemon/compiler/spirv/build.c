@@ -117,7 +117,7 @@ static void relax_precision(struct spirv *s, LLVMValueRef instruction, LLVMOpcod
         LLVMMetadataRef error = LLVMValueAsMetadata(real_constant(s->f32, DIVISION_ERROR));
 
         LLVMSetMetadata(
-            instruction, LLVMGetMDKindIDInContext(s->context, "fpmath", strlen("fpmath")),
+            instruction, metadata_kind(s->context, "fpmath"),
             LLVMMetadataAsValue(s->context, LLVMMDNodeInContext2(s->context, &error, 1)));
     }
 }

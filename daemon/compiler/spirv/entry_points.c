@@ -227,8 +227,7 @@ static LLVMMetadataRef metadata_text(struct spirv *s, const char *text)
 static void set_metadata(struct spirv *s, LLVMValueRef kernel, const char *kind,
                          LLVMMetadataRef *items, size_t n)
 {
-    LLVMGlobalSetMetadata(kernel,
-                          LLVMGetMDKindIDInContext(s->context, kind, (unsigned)strlen(kind)),
+    LLVMGlobalSetMetadata(kernel, metadata_kind(s->context, kind),
                           LLVMMDNodeInContext2(s->context, items, n));
 }
 
