@@ -4,8 +4,8 @@
 # Usage: misses.sh [piglit|darktable|hashcat|edit|crowd]...
 #
 # The two take turns on each program, as whole processes. Before each miss the cache is emptied, so
-# nothing of the program is stored at any level; the worker is warm. PIGLIT_STEP=1 times every
-# piglit row instead of one in eight.
+# nothing of the program is stored at any level; the worker is warm. Profile and tune on every
+# fourth piglit row and every second darktable row only: the others are reported apart, as a check.
 set -euf -o pipefail
 export LC_ALL=C
 
@@ -65,6 +65,13 @@ report() {
 				exp(theirs / NR) / 1000, exp(ours / NR) / 1000, exp((theirs - ours) / NR),
 				sum[6] / sum[3], sum[7] / sum[4], sum[8] / sum[5]
 		}'
+}
+
+# with_check NAME PERIOD REMAINDER: races the rows of the input, of which those are for tuning.
+with_check() {
+	race forget >"$scratch/times"
+	report "$1" <"$scratch/times"
+	awk "NR % $2 != $3" "$scratch/times" | report '  the rows held out'
 }
 
 # Another of hashcat's programs has been built with the same options.
@@ -132,10 +139,9 @@ for part in "$@"; do
 	case $part in
 	piglit)
 		# The reference turns printf into nothing.
-		rows piglit | grep -v printf | awk -v step="${PIGLIT_STEP:-8}" 'NR % step == 3 % step' |
-			race forget | report piglit
+		rows piglit | grep -v printf | with_check piglit 4 3
 		;;
-	darktable) rows darktable | race forget | report darktable ;;
+	darktable) rows darktable | with_check darktable 2 0 ;;
 	hashcat)
 		rows hashcat | race forget | report hashcat
 		rows hashcat | race after_sibling | report 'hashcat, after another'
