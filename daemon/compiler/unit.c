@@ -67,46 +67,64 @@ static void inline_single_calls(LLVMModuleRef module)
     }
 }
 
-static void run_steps(const struct job *job, struct bridge_generator *generator,
-                      LLVMModuleRef module, struct unit *unit)
+static struct generator *take_generator(const struct job *job)
 {
+    bool as_text = job->request->output == JITC_OUTPUT_ASSEMBLY;
+    return generator_take(&job->target, as_text ? LLVMAssemblyFile : job->target.emits);
+}
+
+static void leave_generator(struct generator *generator, bool is_spoilt)
+{
+    if (is_spoilt)
+        generator_free(generator);
+    else
+        generator_give_back(generator);
+}
+
+void unit_optimize(const struct job *job, struct unit *unit)
+{
+    unit->diagnostics = job->diagnostics;
+    unit->diagnostics.log = &unit->log;
+    unit->context = module_new_context(&unit->diagnostics);
+    LLVMContextSetDiscardValueNames(unit->context, true);
+    LLVMModuleRef module = module_read_bitcode(unit->context, memory_buffer_span(unit->bitcode));
+    if (!module)
+        return;
+
     const struct backend *backend = job->backend;
     if (backend->start)
         backend->start(module);
     if (job->target.optimization > 0)
         inline_single_calls(module);
-    bridge_optimize(generator, module);
+    struct generator *generator = take_generator(job);
+    bridge_optimize(generator->llvm, module);
+    leave_generator(generator, unit->diagnostics.failed);
+
     unit->failed = backend->finish && !backend->finish(module, &unit->log);
     refuse_undefined(&job->target, module, unit);
-    if (unit->failed)
-        return;
-
-    CLEANUP(LLVMDisposeMemoryBufferp)
-    LLVMMemoryBufferRef output = job->request->output == JITC_OUTPUT_OPTIMIZED_IR
-                                     ? bridge_write_bitcode(module)
-                                     : bridge_emit(generator, module);
-    buffer_add(&unit->output, LLVMGetBufferStart(output), LLVMGetBufferSize(output));
+    unit->module = unit->failed ? NULL : module;
 }
 
-void unit_compile(const struct job *job, struct unit *unit)
+static LLVMMemoryBufferRef generate(const struct job *job, struct unit *unit)
 {
-    struct diagnostics diagnostics = job->diagnostics;
-    diagnostics.log = &unit->log;
-    CLEANUP(LLVMContextDisposep) LLVMContextRef context = module_new_context(&diagnostics);
-    LLVMContextSetDiscardValueNames(context, true);
+    if (job->request->output == JITC_OUTPUT_OPTIMIZED_IR)
+        return bridge_write_bitcode(unit->module);
 
-    bool as_text = job->request->output == JITC_OUTPUT_ASSEMBLY;
-    struct generator *generator =
-        generator_take(&job->target, as_text ? LLVMAssemblyFile : job->target.emits);
-    LLVMModuleRef module = module_read_bitcode(context, memory_buffer_span(unit->bitcode));
-    if (module)
-        run_steps(job, generator->llvm, module, unit);
+    struct generator *generator = take_generator(job);
+    LLVMMemoryBufferRef output = bridge_emit(generator->llvm, unit->module);
+    leave_generator(generator, unit->diagnostics.failed || job->target.generator_remembers);
+    return output;
+}
 
-    unit->failed |= diagnostics.failed;
-    if (diagnostics.failed || job->target.generator_remembers)
-        generator_free(generator);
-    else
-        generator_give_back(generator);
+void unit_emit(const struct job *job, struct unit *unit)
+{
+    if (unit->module) {
+        CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef output = generate(job, unit);
+        buffer_add(&unit->output, LLVMGetBufferStart(output), LLVMGetBufferSize(output));
+    }
+    unit->failed |= unit->diagnostics.failed;
+    unit->module = NULL;
+    LLVMContextDispose(MOVE(unit->context));
 }
 
 struct digest unit_key(const struct job *job, const struct unit *unit)
