@@ -7,17 +7,12 @@
 /* Bounds the log, and how long other writes wait, when the cap has been lowered by much. */
 #define EVICTIONS_PER_TRANSACTION 256
 
-struct removal {
-    uint32_t uid;
-    struct digest key;
-};
-
 void evict_entry(struct sql *sql, uint64_t id, struct buffer *removed)
 {
     sqlite3_stmt *row =
         SQL_QUERY(sql, "SELECT uid, key, kind FROM entries WHERE id = ?1", SQL_INT(id));
     if (removed && sql_next(sql, row) && sql_integer(row, 2) != ENTRY_PART) {
-        struct removal removal = { (uint32_t)sql_integer(row, 0), sql_digest(row, 1) };
+        struct store_removal removal = { (uint32_t)sql_integer(row, 0), sql_digest(row, 1) };
         buffer_add(removed, &removal, sizeof(removal));
     }
     sqlite3_reset(row);
@@ -26,9 +21,9 @@ void evict_entry(struct sql *sql, uint64_t id, struct buffer *removed)
 
 void evict_announce(struct store *store, struct buffer *removed)
 {
-    const struct removal *removals = (const void *)removed->data;
-    for (size_t i = 0; i < removed->size / sizeof(*removals) && store->options.on_removed; i++)
-        store->options.on_removed(store->options.context, removals[i].uid, &removals[i].key);
+    size_t count = removed->size / sizeof(struct store_removal);
+    if (count > 0 && store->options.on_removed)
+        store->options.on_removed((const void *)removed->data, count);
     buffer_free(removed);
 }
 

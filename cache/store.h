@@ -9,13 +9,17 @@
 
 struct store;
 
+struct store_removal {
+    uint32_t uid;
+    struct digest key;
+};
+
 struct store_options {
     const char *directory; /* made if need be; if NULL, a private one under /var/tmp */
     uint64_t max_bytes;
-    /* Called, on the thread that removed it, for each compiled entry or blob that is evicted or
-     * found damaged. */
-    void (*on_removed)(void *context, uint32_t uid, const struct digest *key);
-    void *context;
+    /* Called, on the thread that removed them, with the compiled entries and blobs that were
+     * evicted or found damaged. */
+    void (*on_removed)(const struct store_removal *removals, size_t count);
 };
 
 /* Fails only with -ENOMEM, or with -EBUSY, logged, if another process has the directory. A store

@@ -22,11 +22,6 @@ struct lane {
     struct deferred start;
 };
 
-struct removal {
-    uint32_t uid;
-    struct digest key;
-};
-
 struct store *the_store;
 struct bundles *the_bundles;
 
@@ -34,10 +29,10 @@ static void (*report_removal)(uint32_t uid, const struct digest *key);
 static pthread_mutex_t removals_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer removals;
 
-static void note_removal(UNUSED void *context, uint32_t uid, const struct digest *key)
+static void note_removals(const struct store_removal *list, size_t count)
 {
     pthread_mutex_lock(&removals_lock);
-    buffer_add(&removals, &(struct removal){ uid, *key }, sizeof(struct removal));
+    buffer_add(&removals, list, count * sizeof(*list));
     pthread_mutex_unlock(&removals_lock);
 }
 
@@ -48,7 +43,7 @@ static void report_removals(void)
     removals = (struct buffer){ 0 };
     pthread_mutex_unlock(&removals_lock);
 
-    const struct removal *list = (const void *)taken.data;
+    const struct store_removal *list = (const void *)taken.data;
     for (size_t i = 0; i < taken.size / sizeof(*list); i++)
         report_removal(list[i].uid, &list[i].key);
 }
@@ -211,7 +206,7 @@ int disk_open(void (*on_removed)(uint32_t uid, const struct digest *key))
     struct store_options options = {
         .directory = config.cache_dir,
         .max_bytes = config.max_bytes,
-        .on_removed = note_removal,
+        .on_removed = note_removals,
     };
     return store_open(&options, &the_store)
                ?: bundles_open(config.bundles.paths, config.bundles.count, &the_bundles);

@@ -17,19 +17,18 @@ static char directory[] = "/tmp/jitc store?%41#-XXXXXX";
 static struct arena arena;
 static struct store *store;
 static uint64_t max_bytes = GIB;
-static unsigned removals;
+static size_t removals;
 static const struct entry_filter everything = { .uid = UID_ALL };
 
-static void count_removal(UNUSED void *context, UNUSED uint32_t uid,
-                          UNUSED const struct digest *key)
+static void count_removals(UNUSED const struct store_removal *list, size_t count)
 {
-    removals++;
+    removals += count;
 }
 
 static void reopen(void)
 {
     store_close(MOVE(store));
-    struct store_options options = { directory, max_bytes, count_removal, NULL };
+    struct store_options options = { directory, max_bytes, count_removals };
     cr_assert_eq(store_open(&options, &store), 0);
 }
 
