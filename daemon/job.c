@@ -245,6 +245,7 @@ void job_join(struct request *request)
 
     if (job->state == JOB_LEASED && !job->waiters->next)
         session_send(job->leader->session, MESSAGE_CONTENDED, job->leader->id, NULL);
+    session_watch_process(request->session);
     request->job = job;
     request_wait_in(request, &job->waiters);
     scheduler_raise(job, request->priority);

@@ -190,9 +190,43 @@ static int on_frame(struct peer *peer, struct frame *frame)
     }
 }
 
+/* What the client sent is still read, and then the end, as if it had closed the socket. */
+static void hang_up(struct session *session)
+{
+    shutdown(session->peer.channel.fd, SHUT_RDWR);
+}
+
+static void on_process_ended(uv_poll_t *poll, UNUSED int status, UNUSED int events)
+{
+    uv_poll_stop(poll);
+    hang_up(CONTAINER_OF(poll, struct session, process_poll));
+}
+
+void session_watch_process(struct session *session)
+{
+    if (session->process_fd >= 0 || session->peer.closing)
+        return;
+    CLEANUP(closep) int fd = socket_peer_process(session->peer.channel.fd);
+    if (fd == -ESRCH)
+        hang_up(session);
+    if (fd < 0 || uv_poll_init(uv_default_loop(), &session->process_poll, fd) < 0)
+        return;
+    session_ref(session)->process_fd = MOVE_FD(fd);
+    uv_poll_start(&session->process_poll, UV_READABLE, on_process_ended);
+}
+
+static void on_process_poll_closed(uv_handle_t *handle)
+{
+    struct session *session = CONTAINER_OF(handle, struct session, process_poll);
+    closep(&session->process_fd);
+    session_unref(session);
+}
+
 static void session_close(struct session *session)
 {
     peer_close(&session->peer);
+    if (session->process_fd >= 0)
+        uv_close((uv_handle_t *)&session->process_poll, on_process_poll_closed);
     session->stalled = true; /* so that no job picks another of its requests to lead */
     while (session->requests)
         request_free(session->requests);
@@ -250,6 +284,7 @@ void session_open(int fd)
     }
     setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ SOCKET_BYTES }, sizeof(int));
     session->references = 1;
+    session->process_fd = -1;
     session->user = user_get(uid);
     DL_APPEND(sessions, session);
     count++;

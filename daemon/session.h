@@ -14,12 +14,19 @@ struct session {
     int lookups; /* those of its requests that wait for the disk */
     size_t held_bytes;
     bool stalled; /* it has owed a job a reply for too long, and has said nothing since */
+
+    int process_fd; /* the client's pidfd, or -1 until it is watched */
+    uv_poll_t process_poll;
 };
 
 /* Takes over @fd. */
 void session_open(int fd);
 void session_close_all(void);
 size_t session_count(void);
+
+/* Makes the session end with its client's process. The socket alone does not show that end, since
+ * a child that was forked keeps it open. */
+void session_watch_process(struct session *session);
 
 /* Each second: frees idle buffers, and drops clients that pin too much by not reading. */
 void session_tend_all(void);

@@ -4,6 +4,11 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+
+#ifndef SO_PEERPIDFD
+#define SO_PEERPIDFD 77
+#endif
 
 void path_folder(const char *path, char ret_folder[PATH_MAX])
 {
@@ -47,11 +52,34 @@ int socket_address(const char *path, struct sockaddr_un *ret_address)
     return 0;
 }
 
+static int peer_credentials(int fd, struct ucred *ret_peer)
+{
+    socklen_t size = sizeof(*ret_peer);
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, ret_peer, &size) < 0 ? negative_errno() : 0;
+}
+
 int socket_peer_uid(int fd, uint32_t *ret_uid)
 {
     struct ucred peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) < 0)
-        return negative_errno();
+    int r = peer_credentials(fd, &peer);
+    if (r < 0)
+        return r;
     *ret_uid = peer.uid;
     return 0;
+}
+
+int socket_peer_process(int fd)
+{
+    int process;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERPIDFD, &process, &(socklen_t){ sizeof(process) }) == 0)
+        return process;
+
+    /* Before Linux 6.5 there is only the pid. That of a process outside our pid namespace is 0,
+     * which gives -EINVAL. */
+    struct ucred peer;
+    int r = peer_credentials(fd, &peer);
+    if (r < 0)
+        return r;
+    process = (int)syscall(SYS_pidfd_open, peer.pid, 0);
+    return process < 0 ? negative_errno() : process;
 }

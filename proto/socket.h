@@ -22,5 +22,8 @@ int socket_address(const char *path, struct sockaddr_un *ret_address);
 /* The user at the other end of @fd, as the kernel knows them. */
 int socket_peer_uid(int fd, uint32_t *ret_uid);
 
+/* Returns a pidfd for the process that connected to @fd, or -ESRCH if that has ended. */
+int socket_peer_process(int fd);
+
 /* Writes the folder that holds @path. */
 void path_folder(const char *path, char ret_folder[PATH_MAX]);

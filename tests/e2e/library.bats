@@ -82,6 +82,14 @@ load helpers
 	"$TOOLS/blobs" leases
 }
 
+watches_no_process() { [ -z "$(find "/proc/$DAEMON_PID/fd" -lname '*pidfd*')" ]; }
+
+@test "a lease and a compile end with their process, though a child keeps its sockets" {
+	start_daemon --compile-timeout 1h
+	timeout 60 "$TOOLS/blobs" forked
+	wait_until watches_no_process
+}
+
 @test "those who wait for a blob that nobody can store do not take turns to fail" {
 	start_daemon
 	"$TOOLS/blobs" given-up

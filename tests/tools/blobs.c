@@ -102,6 +102,39 @@ static void leases(UNUSED char **arguments)
     CHECK(wait_for_child(holder) == 128 + SIGKILL);
 }
 
+/* The child keeps its copy of every connection until @ending is closed. */
+static void leave_child(const int ending[2])
+{
+    if (fork() == 0) {
+        close(ending[1]);
+        _exit(read(ending[0], (char[1]){ 0 }, 1) != 0);
+    }
+}
+
+/* A lease and a compile end with their process, though its child has the socket. */
+static void forked(UNUSED char **arguments)
+{
+    int ending[2];
+    CHECK(pipe(ending) == 0);
+    pid_t holder = fork();
+    if (holder == 0) {
+        jitc_queue *queue;
+        jitc_request endless = request_for(endless_source(0));
+        expect_lease(key_of("forked"));
+        CHECK(jitc_queue_new(client, &queue) == 0 &&
+              jitc_queue_submit(queue, &endless, NULL, NULL) == 0);
+        wait_for_jobs(client, "compiling", 1);
+        leave_child(ending);
+        raise(SIGKILL);
+    }
+    CHECK(wait_for_child(holder) == 128 + SIGKILL);
+
+    jitc_blob_key key = key_of("forked");
+    key.timeout_ms = 30000;
+    commit(expect_lease(key), "survivor");
+    wait_for_jobs(client, "compiling", 0);
+}
+
 /* Two give the lease up. The last three must then hold one each, at the same time. */
 static void given_up(UNUSED char **arguments)
 {
@@ -183,13 +216,10 @@ static void new_ones(UNUSED char **arguments)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        { "plain", plain },
-        { "given-up", given_up },
-        { "leases", leases },
-        { "files", files },
-        { "churn", churn },
-        { "new-ones", new_ones },
-        { 0 },
+        { "plain", plain },       { "given-up", given_up },
+        { "leases", leases },     { "forked", forked },
+        { "files", files },       { "churn", churn },
+        { "new-ones", new_ones }, { 0 },
     };
     client = open_client();
     int status = run_scenario(scenarios, argc, argv);

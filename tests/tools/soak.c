@@ -139,7 +139,7 @@ static void check_flat(pid_t daemon, unsigned seconds)
     printf("daemon: %llu then %llu KiB, %zu then %zu descriptors\n", (unsigned long long)memory,
            (unsigned long long)final_memory, descriptors, final_descriptors);
     CHECK(!MEMORY_IS_MEASURABLE || final_memory < memory + GROWTH_KIB);
-    CHECK(final_descriptors < CLIENTS + 64);
+    CHECK(final_descriptors < 2 * CLIENTS + 64); /* a socket and a pidfd for each */
 }
 
 int main(int argc, char **argv)
