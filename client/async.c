@@ -5,7 +5,7 @@
 #include <sys/timerfd.h>
 
 /* A request this small goes out with its GET, so that a miss compiles while the caller is away. */
-#define EAGER_BYTES (128 * KIB)
+#define QUEUED_EAGER_BYTES (128 * KIB)
 
 static int check_queue(const jitc_queue *queue)
 {
@@ -76,7 +76,7 @@ static int own_request(struct conversation *conversation)
         return error_plain(r);
     conversation->request = copy;
     conversation->get.target = copy.target;
-    conversation->eager = conversation->upload_bytes <= EAGER_BYTES;
+    conversation->eager = conversation->upload_bytes <= QUEUED_EAGER_BYTES;
     return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "client/mapping.h"
 #include "client/result.h"
+#include "proto/limits.h"
 
 #include <fcntl.h>
 
@@ -9,9 +10,6 @@
 #define BATCH_AHEAD QUEUE_WINDOW
 #define BATCH_STEP 32
 #define BATCH_BEFORE_SLABS 256
-
-/* Sending this much with the GET costs a hit less than another round trip costs a miss. */
-#define EAGER_BYTES (32 * KIB)
 
 int compile_prepare(const jitc_request *request, struct prepared *ret_prepared)
 {
@@ -104,7 +102,7 @@ int jitc_compile(jitc_client *client, const jitc_request *request, jitc_result *
     }
     if (r < 0)
         return r;
-    conversation->eager = conversation->upload_bytes <= EAGER_BYTES;
+    conversation->eager = conversation->upload_bytes <= BLOCKING_EAGER_BYTES;
     return queue_run(queue, conversation, ret_result);
 }
 

@@ -234,6 +234,8 @@ void job_join(struct request *request)
         request_fail(request, JITC_ERROR_PROTOCOL, "one key stands for both a blob and a compile");
         return;
     }
+    if (request_fail_for_input(request, job))
+        return;
     if (!job) {
         job = job_new(topic);
         job->afresh = request->mode == GET_COMPILE_AFRESH;

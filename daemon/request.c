@@ -260,20 +260,26 @@ int request_take_verdict(struct request *request, struct verdict_message *verdic
     return 0;
 }
 
+bool request_fail_for_input(struct request *request, const struct job *job)
+{
+    if (!request->input_refusal.code || (job && job->input))
+        return false;
+    request_fail(request, request->input_refusal.code, request->input_refusal.text);
+    return true;
+}
+
 int request_take_input(struct request *request, struct frame *frame)
 {
-    if (!is_compile(request) || request->input)
+    if (!is_compile(request) || request->input || request->input_refusal.code)
         return -EBADMSG;
 
     const char *problem = USER_MEMORY_TEXT;
     int r = user_holds_too_much(request->topic->user)
                 ? JITC_ERROR_LIMIT
                 : input_new(request->topic->user, frame->body, &request->input, &problem);
-    if (r < 0) {
-        request_fail(request, r, problem);
-        return 0;
-    }
-    if (request->job)
+    if (r < 0)
+        request->input_refusal = (struct error_message){ r, problem };
+    if (request->job && !request_fail_for_input(request, request->job))
         job_take_input(request->job, request->input);
     return 0;
 }

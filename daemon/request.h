@@ -27,9 +27,10 @@ struct request {
     struct request *prev, *next;
 
     struct job *job;
-    struct input *input; /* once the client has sent it */
-    bool alone;          /* its result cannot be shared, so it does not wait for others' compiles */
-    bool compiled;       /* a compile was counted as its miss */
+    struct input *input;                /* once the client has sent it */
+    struct error_message input_refusal; /* why that was not kept; a hit does not need it */
+    bool alone;    /* its result cannot be shared, so it does not wait for others' compiles */
+    bool compiled; /* a compile was counted as its miss */
 
     struct {
         enum hit_source source;
@@ -44,6 +45,10 @@ struct request {
 void request_start(struct session *session, uint32_t id, const struct get_message *get);
 int request_take_verdict(struct request *request, struct verdict_message *verdict);
 int request_take_input(struct request *request, struct frame *frame);
+
+/* Fails @request, and returns true, if its input was refused and @job, which may be NULL, has none
+ * either. A client sends its input only once. */
+bool request_fail_for_input(struct request *request, const struct job *job);
 
 /* Ends it without a word. */
 void request_free(struct request *request);

@@ -6,6 +6,7 @@
 #include "daemon/job.h"
 #include "daemon/put.h"
 #include "daemon/upkeep.h"
+#include "proto/limits.h"
 #include "proto/log.h"
 #include "proto/socket.h"
 
@@ -24,8 +25,10 @@
 
 #define KEPT_BUFFER_BYTES (8 * MIB)
 
-/* When a user is over the memory limit, these are the connections that go. */
-#define HOARDED_BYTES (16 * KIB)
+/* When a user is over the memory limit, these are the connections that go. One that only
+ * brings a small source with its GET must stay, since that may be a hit; trimmed, its buffer
+ * counts for twice its contents at most. */
+#define HOARDED_BYTES (2 * BLOCKING_EAGER_BYTES + 16 * KIB)
 #define NOT_READING_US (2 * US_PER_S)
 
 static struct session *sessions;

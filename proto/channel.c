@@ -292,7 +292,7 @@ int channel_next(struct channel *channel, struct frame *ret_frame)
 static void trim(struct buffer *buffer, size_t *start)
 {
     size_t rest = buffer->size - *start;
-    if (rest > 0 && (buffer->capacity <= 4 * MAX_READ_BYTES || rest > buffer->capacity / 8))
+    if (rest > buffer->capacity / 4)
         return;
 
     struct buffer smaller = { 0 };

@@ -12,3 +12,7 @@
 #define LIMIT_RECORD_BYTES (128 * MIB)  /* a result or a blob */
 #define LIMIT_FRAME_BYTES (384 * MIB)   /* room for an entry with all of the above */
 #define LIMIT_VARIANTS 8                /* results kept for one key, each for other file contents */
+
+/* jitc_compile() sends a source of up to this size with its GET, which costs a hit less than
+ * another round trip costs a miss. */
+#define BLOCKING_EAGER_BYTES (32 * KIB)

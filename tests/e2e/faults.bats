@@ -108,6 +108,20 @@ still_serves() { [ "$(cache_of k.cl -- "-DN=$((++SERVED))")" = miss ]; }
 	still_serves
 }
 
+@test "a user over the memory limit still gets hits from the disk" {
+	start_daemon --user-memory 1M --workers 1
+	printf 'kernel void k(void) {} %31000s\n' '' | tee stored.cl >new.cl
+	[ "$(cache_of stored.cl)" = miss ]
+	restart_daemon
+	in_background "$TOOLS/wire" fill-memory
+	wait_until test -e full
+	[ "$(cache_of stored.cl)" = hit ]
+	run -3 jitcctl compile new.cl --target gfx1030
+	[[ $output == *user-memory* ]]
+	run -3 jitcctl compile stored.cl --target gfx1030 --no-cache
+	[[ $output == *user-memory* ]]
+}
+
 @test "malformed frames and other versions are answered, and the daemon keeps serving" {
 	start_daemon
 	"$TOOLS/wire" malformed

@@ -109,6 +109,27 @@ static void hoard(UNUSED char **arguments)
     expect_dismissal(&channel, JITC_ERROR_LIMIT, "user-memory");
 }
 
+/* Queues compiles until their sources fill the user-memory limit, says so, and keeps them there. */
+static void fill_memory(UNUSED char **arguments)
+{
+    struct channel channel = dial();
+    struct frame frame = { .type = MESSAGE_PING };
+    for (uint32_t id = 1; frame.type != MESSAGE_ERROR; id++) {
+        jitc_request request = request_for(text_of("%s\n%8000s", endless_source(id), ""));
+        channel_queue(
+            &channel, MESSAGE_GET, id,
+            &(struct get_message){ .key = request_key(&request), .mode = GET_COMPILE_AFRESH });
+        channel_queue(&channel, MESSAGE_INPUT, id, &request);
+        channel_queue(&channel, MESSAGE_PING, 0, NULL);
+        do
+            CHECK(channel_receive(&channel, soon(), &frame) == 0);
+        while (frame.type == MESSAGE_NEED_INPUT);
+    }
+    CHECK(frame.id != 0);
+    write_file("full", "");
+    pause();
+}
+
 /* Large frames, each with the first byte of another behind it, on connections that stay open. */
 static void leave_remainders(char **arguments)
 {
@@ -311,6 +332,7 @@ int main(int argc, char **argv)
         { "leave-socket", leave_socket },
         { "never-read", never_read },
         { "hoard", hoard },
+        { "fill-memory", fill_memory },
         { "connections", connections },
         { "tamper", tamper },
         { "wrong-key", wrong_key },
