@@ -174,8 +174,9 @@ typedef struct jitc_blob_key {
 JITC_API int jitc_blob_acquire(jitc_client *client, const jitc_blob_key *key,
                                jitc_result **ret_result, jitc_lease **ret_lease);
 
-/* Makes the blob depend on what @path is now: a file, a directory or nothing. Call it before your
- * compiler looks there. */
+/* Makes the blob depend on what @path is now: a file with its contents, a directory, or nothing. Of
+ * a directory only its existence counts, not what is in it, so add each path that your compiler
+ * tries there. Call it before your compiler looks. */
 JITC_API int jitc_lease_add_file(jitc_lease *lease, const char *path);
 
 /* Whether someone waits for this lease. Does not block. */

@@ -85,7 +85,9 @@ the child of a fork. A queue or a lease belongs to one thread at a time.
 	while others who ask wait.
 
 *jitc_lease_add_file*(), *jitc_lease_is_contended*(), *jitc_lease_release*(), *jitc_lease_commit*(), *jitc_lease_free*()
-	Name the files that the blob depends on, and store it or give up.
+	Name the files that the blob depends on, and store it or give up. A file
+	counts with its contents, and a missing path with its absence. Of a
+	directory only its existence counts, not what is in it.
 
 *jitc_blob_get*(), *jitc_blob_set*()
 	A plain pair, in the shape of EGL_ANDROID_blob_cache.
