@@ -12,12 +12,13 @@ static const char *start_of_line(const struct buffer *text, const char *at)
     return at;
 }
 
-/* What follows the '#' if @line is a directive, else NULL. */
+/* What follows the '#', or its digraph, if @line is a directive, else NULL. */
 static const char *directive_of(const char *line)
 {
     line = string_without_bom(line);
     line += strspn(line, BLANKS);
-    return *line == '#' ? line + 1 + strspn(line + 1, BLANKS) : NULL;
+    line = string_after(line, "#") ?: string_after(line, "%:");
+    return line ? line + strspn(line, BLANKS) : NULL;
 }
 
 static struct span word_before(const struct buffer *text, const char *at)

@@ -79,7 +79,7 @@ static size_t drop_comments(char *text, size_t size)
     return (size_t)(to - text);
 }
 
-void source_add(struct buffer *out, struct span text)
+static void add_as_written(struct buffer *out, struct span text)
 {
     char *room = buffer_reserve(out, text.size + 1);
     if (!room)
@@ -89,6 +89,40 @@ void source_add(struct buffer *out, struct span text)
     size = drop_comments(room, size);
     room[size] = '\n';
     buffer_advance(out, size + 1);
+}
+
+/* Writes @text with its trigraphs replaced, or nothing if it has none. */
+static void replace_trigraphs(struct span text, struct buffer *out)
+{
+    static const char marks[] = "=/'()!<>-";
+    static const char meanings[] = "#\\^[]|{}~";
+    if (text.size == 0)
+        return;
+
+    const char *rest = text.data;
+    const char *end = rest + text.size;
+    for (const char *at = rest; (at = memchr(at, '?', (size_t)(end - at))) && end - at > 2; at++) {
+        const char *mark = at[1] == '?' && at[2] ? strchr(marks, at[2]) : NULL;
+        if (!mark)
+            continue;
+        buffer_add(out, rest, (size_t)(at - rest));
+        buffer_add(out, &meanings[mark - marks], 1);
+        rest = at + 3;
+    }
+    if (rest != text.data)
+        buffer_add(out, rest, (size_t)(end - rest));
+}
+
+void source_add(struct buffer *out, struct span text)
+{
+    add_as_written(out, text);
+
+    /* Whether trigraphs count depends on the compiler and the standard, so both readings do. */
+    CLEANUP(buffer_free) struct buffer replaced = { 0 };
+    replace_trigraphs(text, &replaced);
+    if (replaced.size > 0)
+        add_as_written(out, buffer_span(&replaced));
+    out->failed |= replaced.failed;
 }
 
 /* Not isalnum(), which follows the program's locale. */
@@ -127,6 +161,12 @@ static bool has_text(const struct buffer *text, const char *part)
     return text->size > 0 && memmem(text->data, text->size, part, strlen(part));
 }
 
+/* Options are there only as written, so a trigraph may stand for either half. */
+static bool has_paste(const struct buffer *text)
+{
+    return has_text(text, "##") || has_text(text, "%:%:") || has_text(text, "?\?=");
+}
+
 /* The longer piece is rare, so it is looked for first. */
 static bool has_pieces(const struct source *source, struct span longer, struct span shorter)
 {
@@ -144,7 +184,7 @@ bool source_main_may_use(const struct source *source, struct span word)
         struct span head = span_of(word.data, cut);
         struct span tail = span_of((const char *)word.data + cut, word.size - cut);
         if (head.size > tail.size ? has_pieces(source, head, tail) : has_pieces(source, tail, head))
-            return has_text(&source->main, "##") || has_text(&source->headers, "##");
+            return has_paste(&source->main) || has_paste(&source->headers);
     }
     return false;
 }

@@ -11,7 +11,8 @@ struct source {
 
 void source_free(struct source *source);
 
-/* Appends @text, with its lines spliced and without its comments, and a newline. */
+/* Appends @text, with its lines spliced and without its comments, and a newline. A text with
+ * trigraphs is appended twice: as it is, and with them replaced. */
 void source_add(struct buffer *out, struct span text);
 
 /* The first @word at or after @from that is not part of a longer one, or NULL. */

@@ -170,6 +170,24 @@ depends_on_directory() {
 	in_directory bb "1 0 0"
 }
 
+@test "digraphs and trigraphs hide neither __FILE__ nor the time" {
+	kernel '*p = SIZE;' '#include <size.h>'
+	echo '%:define SIZE sizeof(__FILE__)' >include/size.h
+	depends_on_directory
+	printf '??=define SIZE ??/\n sizeof(__FI??/\nLE__)\n' >include/size.h
+	depends_on_directory '-std=c++14 -w'
+	printf '// no splice in C++17 ??/\n#define SIZE sizeof(__FILE__)\n' >include/size.h
+	depends_on_directory '-std=c++17 -w'
+
+	kernel '*p = sizeof(JOIN(__FI, LE__));'
+	depends_on_directory '-DJOIN(a,b)=a%:%:b'
+	for paste in %:%: '??=??='; do
+		kernel '*p = JOIN(__TI, ME__)[7];' "#define JOIN(a, b) a $paste b"
+		through "0 0 1" "${PROBE[@]}" source k.cu k.cu compile -std=c++14
+		passed_because 'the date or the time'
+	done
+}
+
 @test "assert and the log keep the directory in the key" {
 	kernel 'assert(*p);'
 	depends_on_directory -arch=compute_80
