@@ -64,6 +64,11 @@ static bool environment_says(const char *name, bool otherwise)
     return string_is_empty(value) ? otherwise : !string_equal(value, "0");
 }
 
+bool client_is_disabled(void)
+{
+    return environment_says("JITC_DISABLE", false);
+}
+
 DEFINE_CLEANUP(jitc_client *, jitc_close)
 
 int jitc_open(const jitc_options *options, jitc_client **ret_client)
@@ -73,7 +78,7 @@ int jitc_open(const jitc_options *options, jitc_client **ret_client)
         return error_plain(-EINVAL);
     if (options && client_copy_sized(&given, sizeof(given), options) < 0)
         return -EINVAL;
-    if (environment_says("JITC_DISABLE", false))
+    if (client_is_disabled())
         return error_set(JITC_ERROR_UNAVAILABLE, "jitc is turned off by JITC_DISABLE");
 
     CLEANUP(jitc_closep) jitc_client *client = calloc(1, sizeof(*client));

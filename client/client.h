@@ -18,6 +18,9 @@ struct jitc_client {
     _Atomic(jitc_queue *) idle[CLIENT_IDLE_QUEUES];
 };
 
+/* Whether JITC_DISABLE turns jitc off. */
+bool client_is_disabled(void);
+
 /* Lends the calling thread a queue with nothing under way, or returns NULL if memory is short. */
 jitc_queue *client_borrow(jitc_client *client);
 void client_return(jitc_queue *queue);

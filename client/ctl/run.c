@@ -1,4 +1,5 @@
 /* jitcctl run and jitcctl env: unmodified programs through the cache. */
+#include "client/client.h"
 #include "client/ctl/ctl.h"
 #include "client/ctl/summary.h"
 #include "client/observe/settings.h"
@@ -157,7 +158,7 @@ static void start_daemon(void)
     jitc_client *client;
     if (jitc_open(NULL, &client) == 0)
         jitc_close(client);
-    else if (!getenv("JITC_DISABLE"))
+    else if (!client_is_disabled())
         ctl_warn("running without the cache: %s", jitc_last_error());
 }
 

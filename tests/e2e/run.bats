@@ -64,6 +64,9 @@ setup() {
 	run -0 jitcctl run -- echo ran
 	[[ $output == *'without the cache'*ran ]]
 	[ "$(JITC_DISABLE=1 jitcctl run -- echo ran 2>&1)" = ran ]
+	for value in 0 ''; do
+		[[ $(JITC_DISABLE=$value jitcctl run -- echo ran 2>&1) == *'without the cache'*ran ]]
+	done
 }
 
 @test "a library that the compiler loads, and a directory that it lists, are conditions of a hit" {
