@@ -1,18 +1,9 @@
 /* jitcctl run and jitcctl env: unmodified programs through the cache. */
 #include "client/client.h"
+#include "client/ctl/child.h"
 #include "client/ctl/ctl.h"
 #include "client/ctl/summary.h"
 #include "client/observe/settings.h"
-
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-
-/* As a shell has them. */
-#define EXIT_NOT_EXECUTABLE 126
-#define EXIT_NOT_FOUND 127
-#define EXIT_BY_SIGNAL 128
 
 enum { OPTION_COMPILER = OPTION_FIRST, OPTION_SOCKET, OPTION_SUMMARY };
 
@@ -162,70 +153,6 @@ static void start_daemon(void)
         ctl_warn("running without the cache: %s", jitc_last_error());
 }
 
-static _Noreturn void become(char **command)
-{
-    execvp(command[0], command);
-    int error = errno;
-    ctl_warn("cannot run '%s': %s", command[0], strerror(error));
-    _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
-}
-
-/* Waits for @child and returns its wait status. What the terminal sends has reached it already. */
-static int relay_signals(pid_t child, const sigset_t *signals)
-{
-    for (;;) {
-        siginfo_t info;
-        int status;
-        int number = sigwaitinfo(signals, &info);
-        if (number == SIGCHLD && waitpid(child, &status, WNOHANG) == child)
-            return status;
-        bool by_keyboard = info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-        if (number > 0 && number != SIGCHLD && !by_keyboard)
-            kill(child, number);
-    }
-}
-
-/* Runs @command with the signal settings that we were given, and returns its wait status. */
-static int run_as_child(char **command)
-{
-    sigset_t signals;
-    sigset_t given_mask;
-    sigfillset(&signals);
-    sigdelset(&signals, SIGTSTP);
-    sigdelset(&signals, SIGTTIN);
-    sigdelset(&signals, SIGTTOU);
-    sigprocmask(SIG_BLOCK, &signals, &given_mask);
-    sighandler_t given_action = signal(SIGCHLD, SIG_DFL);
-
-    pid_t child = fork();
-    if (child < 0)
-        ctl_fail(EXIT_SERVICE, "cannot start a process: %s", strerror(errno));
-    if (child > 0)
-        return relay_signals(child, &signals);
-
-    /* SIGKILL cannot be relayed. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    signal(SIGCHLD, given_action);
-    sigprocmask(SIG_SETMASK, &given_mask, NULL);
-    become(command);
-}
-
-/* Ends as the child did, but without a core dump of our own. */
-static int end_like(int status)
-{
-    if (WIFEXITED(status))
-        return WEXITSTATUS(status);
-
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, WTERMSIG(status));
-    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
-    signal(WTERMSIG(status), SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    raise(WTERMSIG(status));
-    return EXIT_BY_SIGNAL + WTERMSIG(status);
-}
-
 static int run_program(int argc, char **argv)
 {
     struct run run = { 0 };
@@ -233,14 +160,14 @@ static int run_program(int argc, char **argv)
     apply_settings(&run, set_variable);
     start_daemon();
     if (!run.summary)
-        become(run.command);
+        child_become(run.command);
 
     const char *path = absolute(summary_create());
     set_variable(SUMMARY_VARIABLE, path);
-    int status = run_as_child(run.command);
+    int status = child_run(run.command);
     summary_print(path);
     unlink(path);
-    return end_like(status);
+    return child_end_like(status);
 }
 
 static int print_settings(int argc, char **argv)

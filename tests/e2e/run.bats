@@ -34,6 +34,44 @@ setup() {
 	[ "$(perl -e 'system @ARGV; print $? & 127' jitcctl run --summary -- sh -c 'kill -TERM $$')" = 15 ]
 }
 
+is_stopped() { grep -q '^State:.T' "/proc/$1/status"; }
+is_awake() { ! is_stopped "$1"; }
+
+@test "run stops and continues with the program, whichever of them is told to" {
+	# Job control gives it a process group that is not orphaned, as SIGTSTP needs.
+	set -m
+	in_background jitcctl run --summary -- sh -c 'echo $$ >pid; exec sleep 60'
+	set +m
+	local parent=$! program
+	wait_until test -s pid
+	program=$(<pid)
+	for step in "TSTP $parent $parent" "TTIN $parent $program" "STOP $program $parent" \
+		"STOP $program $program" "TSTP -$parent -$parent"; do
+		read -r signal stopped continued <<<"$step"
+		kill -s "$signal" -- "$stopped"
+		wait_until is_stopped "$program"
+		wait_until is_stopped "$parent"
+		kill -s CONT -- "$continued"
+		wait_until is_awake "$program"
+		wait_until is_awake "$parent"
+	done
+
+	kill -STOP "$program"
+	wait_until is_stopped "$parent"
+	kill -KILL "$program"
+	wait_until has_exited "$parent"
+}
+
+@test "run does not stop for a signal that the program handles" {
+	set -m
+	in_background jitcctl run --summary -- sh -c 'trap "exit 9" TSTP; touch ready; while :; do sleep 0.02; done'
+	set +m
+	wait_until test -e ready
+	kill -TSTP $!
+	wait_until has_exited $!
+	wait $! || [ $? = 9 ]
+}
+
 @test "the program gets the signal settings and descriptors that run was given" {
 	show() { (trap '' HUP; "$@" sh -c 'grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd'); }
 	[ "$(show jitcctl run --summary --)" = "$(show env)" ]

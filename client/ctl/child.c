@@ -1,0 +1,153 @@
+#include "client/ctl/child.h"
+
+#include "client/ctl/ctl.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+/* As a shell has them. */
+#define EXIT_NOT_EXECUTABLE 126
+#define EXIT_NOT_FOUND 127
+#define EXIT_BY_SIGNAL 128
+
+#define WAKER_INTERVAL_MS 100
+
+void child_become(char **command)
+{
+    execvp(command[0], command);
+    int error = errno;
+    ctl_warn("cannot run '%s': %s", command[0], strerror(error));
+    _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
+}
+
+static sigset_t set_of(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    return set;
+}
+
+static void take_default_action(int number)
+{
+    sigset_t only = set_of(number);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+static bool is_stopped(pid_t process)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d/stat", process);
+    CLEANUP(buffer_free) struct buffer text = { 0 };
+    buffer_read_file(&text, path, 4 * KIB);
+    const char *after_name = strrchr(buffer_string(&text), ')') ?: "";
+    return string_after(after_name, ") T") || string_after(after_name, ") t");
+}
+
+/* Someone may continue or kill @child alone. Only its parent is told, which cannot hear of it while
+ * it is stopped, so another process has to look. */
+static pid_t start_waker(pid_t child)
+{
+    pid_t sleeper = getpid();
+    pid_t waker = fork();
+    if (waker != 0)
+        return waker;
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (; getppid() == sleeper; poll(NULL, 0, WAKER_INTERVAL_MS))
+        if (!is_stopped(child))
+            kill(sleeper, SIGCONT);
+    _exit(0);
+}
+
+static bool has_changed_state(pid_t child)
+{
+    siginfo_t info = { 0 };
+    waitid(P_PID, (id_t)child, &info, WEXITED | WSTOPPED | WCONTINUED | WNOHANG | WNOWAIT);
+    return info.si_pid == child;
+}
+
+/* Stops as @child has, which is how a shell learns of it, until one of us is continued. */
+static void stop_like(pid_t child, int number)
+{
+    pid_t waker = start_waker(child);
+    if (waker < 0)
+        return;
+
+    /* Stopping would discard a SIGCONT that has come already. */
+    sigset_t pending;
+    sigpending(&pending);
+    if (!sigismember(&pending, SIGCONT))
+        take_default_action(number);
+    kill(waker, SIGKILL);
+    waitpid(waker, NULL, 0);
+
+    /* A child that was continued along with us may have stopped again, and must stay so. */
+    siginfo_t info;
+    sigset_t only = set_of(SIGCONT);
+    if (sigtimedwait(&only, &info, &(struct timespec){ 0 }) == SIGCONT && info.si_pid != waker &&
+        !has_changed_state(child))
+        kill(child, SIGCONT);
+}
+
+/* The terminal sends these to a whole process group. */
+static bool has_reached(pid_t child, const siginfo_t *info)
+{
+    int number = info->si_signo;
+    return info->si_code == SI_KERNEL && getpgid(child) == getpgrp() &&
+           (number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGTTIN ||
+            number == SIGTTOU);
+}
+
+/* Waits for @child to end, and returns its wait status. */
+static int relay_signals(pid_t child, const sigset_t *signals)
+{
+    for (;;) {
+        siginfo_t info;
+        int status;
+        int number = sigwaitinfo(signals, &info);
+        if (number > 0 && number != SIGCHLD && !has_reached(child, &info))
+            kill(child, number);
+        if (number != SIGCHLD || waitpid(child, &status, WNOHANG | WUNTRACED) != child)
+            continue;
+        if (!WIFSTOPPED(status))
+            return status;
+        stop_like(child, WSTOPSIG(status));
+    }
+}
+
+int child_run(char **command)
+{
+    sigset_t signals;
+    sigset_t given_mask;
+    sigfillset(&signals);
+    sigprocmask(SIG_BLOCK, &signals, &given_mask);
+    sighandler_t given_action = signal(SIGCHLD, SIG_DFL);
+
+    pid_t child = fork();
+    if (child > 0)
+        return relay_signals(child, &signals);
+    if (child < 0)
+        ctl_warn("running without a summary: cannot start a process: %s", strerror(errno));
+    else
+        prctl(PR_SET_PDEATHSIG, SIGKILL); /* which cannot be relayed */
+    signal(SIGCHLD, given_action);
+    sigprocmask(SIG_SETMASK, &given_mask, NULL);
+    child_become(command);
+}
+
+int child_end_like(int status)
+{
+    if (WIFEXITED(status))
+        return WEXITSTATUS(status);
+
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+    take_default_action(WTERMSIG(status));
+    return EXIT_BY_SIGNAL + WTERMSIG(status);
+}
