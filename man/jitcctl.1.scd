@@ -149,7 +149,8 @@ Runs an unmodified program with its OpenCL and NVRTC builds going through the
 cache, and passes on its exit status and signals.
 
 *--summary*
-	Print the hits, the misses and the time saved at the end.
+	Print the hits, the misses and the time saved at the end. They include
+	those of any *run --summary* that the program starts.
 
 *--compiler* *driver*|*jitc*
 	Cache the OpenCL driver's own binaries, which is the default, or have jitc
@@ -274,6 +275,9 @@ trial kernel. The exit status is 3 if there is a problem.
 
 *JITC_DISABLE*
 	If *1*, jitc is off: programs compile by themselves, and commands fail.
+
+*TMPDIR*
+	Where *run --summary* gathers its counts. If that cannot be used, _/tmp_ is.
 
 # FILES
 

@@ -159,12 +159,15 @@ static int run_program(int argc, char **argv)
     argp_parse(&run_argp, argc, argv, ARGP_IN_ORDER, NULL, &run);
     apply_settings(&run, set_variable);
     start_daemon();
-    if (!run.summary)
+    const char *path = run.summary ? summary_create() : NULL;
+    if (!path)
         child_become(run.command);
 
-    const char *path = absolute(summary_create());
-    set_variable(SUMMARY_VARIABLE, path);
+    const char *outer_path = ctl_format("%s", getenv(SUMMARY_VARIABLE) ?: "");
+    set_variable(SUMMARY_VARIABLE, absolute(path));
     int status = child_run(run.command);
+    if (*outer_path)
+        summary_pass_on(path, outer_path);
     summary_print(path);
     unlink(path);
     return child_end_like(status);

@@ -4,6 +4,8 @@
 #include "client/ctl/print.h"
 #include "client/observe/settings.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <utlist.h>
 
 struct reason {
@@ -20,14 +22,32 @@ struct summary {
     struct reason *reasons;
 };
 
-const char *summary_create(void)
+static const char *create_in(const char *directory)
 {
-    const char *directory = string_is_empty(getenv("TMPDIR")) ? "/tmp" : getenv("TMPDIR");
     char *path = ctl_need(arena_printf(&ctl_arena, "%s/jitc-summary-XXXXXX", directory));
     CLEANUP(closep) int fd = mkstemp(path);
-    if (fd < 0)
-        ctl_fail(EXIT_SERVICE, "cannot make a file in %s: %s", directory, strerror(errno));
+    return fd < 0 ? NULL : path;
+}
+
+const char *summary_create(void)
+{
+    const char *preferred = getenv("TMPDIR");
+    const char *path =
+        (string_is_empty(preferred) ? NULL : create_in(preferred)) ?: create_in("/tmp");
+    if (!path)
+        ctl_warn("running without a summary: cannot make a file in /tmp: %s", strerror(errno));
     return path;
+}
+
+void summary_pass_on(const char *path, const char *outer_path)
+{
+    CLEANUP(buffer_free) struct buffer lines = { 0 };
+    CLEANUP(closep) int fd = open(outer_path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+
+    /* One write, so that the lines of other processes do not land inside ours. */
+    if (fd >= 0 && buffer_read_file(&lines, path, SSIZE_MAX) == 0 &&
+        write(fd, buffer_string(&lines), lines.size) < 0)
+        ctl_warn("cannot add to the outer summary: %s", strerror(errno));
 }
 
 static void count_reason(struct summary *summary, const char *line)

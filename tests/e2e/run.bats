@@ -107,6 +107,31 @@ is_awake() { ! is_stopped "$1"; }
 	done
 }
 
+# Sets BUILD to a command that builds one program.
+use_mock_nvrtc() {
+	cc -shared -fPIC -x c - -o libnvrtc-builtins.so <<<'int version = 1;'
+	mkdir listed
+	BUILD=("$TOOLS/nvrtc-probe" library "$TOOLS/libnvrtc-mock.so" source k.cu /dev/null compile '')
+}
+
+@test "a summary does not need TMPDIR to be usable" {
+	use_mock_nvrtc
+	TMPDIR=$PWD/absent through "0 1 0" "${BUILD[@]}"
+}
+
+@test "with nowhere to keep a summary the program still runs" {
+	needs_namespaces
+	run -0 unshare --mount sh -c 'mount --bind /tmp /tmp && mount -o remount,bind,ro /tmp &&
+		TMPDIR= jitcctl run --summary -- echo ran'
+	[[ $output == *'without a summary'*ran ]]
+}
+
+@test "a summary counts the builds of a run inside it" {
+	use_mock_nvrtc
+	through "2 1 0" sh -c '"$@"; jitcctl run --summary -- "$@" 2>inner.err; "$@"' - "${BUILD[@]}"
+	[ "$(tally inner.err)" = "1 0 0" ]
+}
+
 @test "a library that the compiler loads, and a directory that it lists, are conditions of a hit" {
 	builtins() { cc -shared -fPIC -x c - -o libnvrtc-builtins.so <<<"int version = $1;"; }
 	steps=("$TOOLS/nvrtc-probe" library "$TOOLS/libnvrtc-mock.so" source k.cu /dev/null compile '')
