@@ -97,7 +97,8 @@ void cached_watch(struct cached_build *build)
 const char *cached_unwatch(struct cached_build *build)
 {
     const char *reason = watch_end(&build->watch, &build->source);
-    if (!reason && compiler_conditions(build->compiler, &build->arena, &build->conditions) < 0)
+    if (!reason &&
+        compiler_conditions(build->compiler, &build->source, &build->arena, &build->conditions) < 0)
         return REASON_UNIDENTIFIED;
     return reason;
 }

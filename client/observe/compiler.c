@@ -190,7 +190,33 @@ static const char *const *copy_set(const struct string_set *set, struct arena *a
     return list;
 }
 
-int compiler_conditions(struct compiler *compiler, struct arena *arena,
+static bool may_use_file_name(const struct source *source)
+{
+    static const char *const names[] = { "__FILE__", "__BASE_FILE__", "__builtin_FILE",
+                                         "__builtin_source_location" };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct span word = span_of_string(names[i]);
+        if (source_main_may_use(source, word) ||
+            source_find_word(&source->headers, source->headers.data, word))
+            return true;
+    }
+    return false;
+}
+
+static void add_variables(struct conditions *conditions, const char *const *names,
+                          struct arena *arena)
+{
+    size_t count = names_count(names);
+    const char **list = ARENA_NEW(arena, const char *, conditions->variable_count + count);
+    if (!list)
+        return;
+    for (size_t i = 0; i < conditions->variable_count + count; i++)
+        list[i] = i < count ? names[i] : conditions->variables[i - count];
+    conditions->variables = list;
+    conditions->variable_count += count;
+}
+
+int compiler_conditions(struct compiler *compiler, const struct source *source, struct arena *arena,
                         struct conditions *ret_conditions)
 {
     struct conditions conditions;
@@ -203,11 +229,12 @@ int compiler_conditions(struct compiler *compiler, struct arena *arena,
     conditions.directories =
         copy_set(&compiler->directories_listed, arena, &conditions.directory_count);
     bool failed = compiler->directories_listed.failed || compiler->variables_read.failed ||
-                  compiler->libraries_loaded.failed || compiler->builtins_read.failed ||
-                  arena->failed;
+                  compiler->libraries_loaded.failed || compiler->builtins_read.failed;
     unlock_sets();
 
-    int r = failed ? -ENOMEM : conditions_state(&conditions, &conditions.state);
+    if (compiler->traits->source_places && may_use_file_name(source))
+        add_variables(&conditions, compiler->traits->source_places, arena);
+    int r = failed || arena->failed ? -ENOMEM : conditions_state(&conditions, &conditions.state);
     if (r == 0)
         *ret_conditions = conditions;
     return r;

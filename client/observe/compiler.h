@@ -7,6 +7,7 @@
 #pragma once
 
 #include "client/observe/libraries.h"
+#include "client/observe/source.h"
 #include "client/observe/string_set.h"
 #include "proto/schema.h"
 
@@ -17,6 +18,8 @@ struct compiler_traits {
     const char *const *variables;
     /* How the names start of the libraries that it loads by itself. */
     const char *const *companions;
+    /* The variables that say where it puts its copy of a source, which __FILE__ names; or NULL. */
+    const char *const *source_places;
     /* Whether any other library that is loaded during a build may be part of it. */
     bool loads_others;
     /* Whether it may read a header where the hooks cannot see. */
@@ -69,8 +72,8 @@ void compiler_note_builtins(struct compiler *compiler, const char *path);
 /* Calls @visit with each path given to compiler_note_builtins(). */
 void compiler_visit_builtins(struct compiler *compiler, void (*visit)(const char *path));
 
-/* The conditions of a build that has just ended. Returns 0 or a negative code. */
-int compiler_conditions(struct compiler *compiler, struct arena *arena,
+/* The conditions of a build of @source that has just ended. Returns 0 or a negative code. */
+int compiler_conditions(struct compiler *compiler, const struct source *source, struct arena *arena,
                         struct conditions *ret_conditions);
 
 /* Digests what all that @conditions names is now. Returns 0 or a negative code. */
