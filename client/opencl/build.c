@@ -1,14 +1,30 @@
 /* The three calls that build, as the application sees them: callbacks, errors and second builds.
  *
  * The cache builds without a callback. Drivers differ in whether a failure reaches the callback,
- * and in what they then return, so a call that fails is made again with it. */
+ * and in what they then return, so a call that fails is made again with it, unless the driver's
+ * traits say what it would do. */
 #include "client/opencl/call.h"
+#include "client/opencl/capture.h"
 #include "client/opencl/deferred.h"
+#include "client/opencl/shadow.h"
 
 static void CL_CALLBACK report_as_program(UNUSED cl_program shadow, void *context)
 {
     const struct program *program = context;
     program->callback(program->handle, program->callback_data);
+}
+
+/* Sends @call to the program with the code, and has its callback name the application's. */
+static cl_int forward_to_code(struct call call, struct program *program)
+{
+    call.handle = program_with_code(program, call.handle);
+    if (call.callback && call.handle != program->handle) {
+        program->callback = call.callback;
+        program->callback_data = call.callback_data;
+        call.callback = report_as_program;
+        call.callback_data = program;
+    }
+    return call_forward(&call);
 }
 
 /* For a call that should fail and change nothing. If kernels are why, it is the shadow that has
@@ -29,14 +45,7 @@ static cl_int refuse_by_shadow(struct call *call, struct program *program)
         program_retire_served(program);
         return call_forward(call);
     }
-    if (!call->callback)
-        return status;
-
-    program->callback = call->callback;
-    program->callback_data = call->callback_data;
-    refused.callback = report_as_program;
-    refused.callback_data = program;
-    return call_forward(&refused);
+    return call->callback ? forward_to_code(*call, program) : status;
 }
 
 /* What a build leaves of the one before, when it fails or is for fewer devices, is up to the
@@ -66,6 +75,52 @@ static cl_int forward_unknown(struct call *call)
     return status;
 }
 
+/* Drivers differ in what a build of a linked program does, and it is not what it does to one made
+ * from a binary. So a link that was served is done after all, unless kernels forbid the build.
+ * Returns whether the locked @program is ready for @call. */
+static bool prepare_linked(const struct call *call, struct program *program)
+{
+    INSIDE_DRIVER;
+    INSIDE_COMPILER;
+    if (program->kernel_count > 0 || call_is_malformed(call))
+        return true;
+    build_free(MOVE(program->object));
+    return !program->served || program->served->shadow || shadow_link(program->served);
+}
+
+/* These two unlock @program before a callback can run, since that may wait for a thread that uses
+ * the program. */
+static cl_int build_linked(struct call *call, struct program *program)
+{
+    bool is_ready = prepare_linked(call, program);
+    pthread_mutex_unlock(&program->lock);
+    return is_ready ? forward_to_code(*call, program) : CL_OUT_OF_RESOURCES;
+}
+
+static cl_int build_source(struct call *call, struct program *program)
+{
+    cl_int status = CL_SUCCESS;
+    bool changes_nothing =
+        program->kernel_count > 0 || call_is_malformed(call) || program->source.size == 0;
+    bool is_settled = false;
+    if (!changes_nothing) {
+        CLEANUP(build_freep) struct build *earlier = MOVE(program->served);
+        build_free(MOVE(program->object));
+        is_settled =
+            call_try_cache(call, program, &status) &&
+            (status == CL_SUCCESS || call->was_rejected_cleanly || (!call->callback && !earlier));
+        if (!is_settled)
+            catch_up(call->handle, earlier);
+    }
+
+    pthread_mutex_unlock(&program->lock);
+    if (!is_settled)
+        status = changes_nothing ? refuse_by_shadow(call, program) : call_forward(call);
+    else if (call->callback)
+        call->callback(call->handle, call->callback_data);
+    return status;
+}
+
 static cl_int build_or_compile(struct call *call)
 {
     struct program *program = program_lock(call->handle);
@@ -73,25 +128,7 @@ static cl_int build_or_compile(struct call *call)
         return forward_unknown(call);
     deferred_finish(program);
 
-    cl_int status = CL_SUCCESS;
-    bool changes_nothing =
-        program->kernel_count > 0 || call_is_malformed(call) || program->source.size == 0;
-    bool is_settled = false;
-    if (!changes_nothing) {
-        CLEANUP(build_freep) struct build *earlier = MOVE(program->served);
-        program->is_tracked = false;
-        is_settled = call_try_cache(call, program, &status) &&
-                     (status == CL_SUCCESS || (!call->callback && !earlier));
-        if (!is_settled)
-            catch_up(call->handle, earlier);
-    }
-
-    /* Callbacks run unlocked, since they may wait for a thread that uses the program. */
-    pthread_mutex_unlock(&program->lock);
-    if (!is_settled)
-        status = changes_nothing ? refuse_by_shadow(call, program) : call_forward(call);
-    else if (call->callback)
-        call->callback(call->handle, call->callback_data);
+    cl_int status = program->is_linked ? build_linked(call, program) : build_source(call, program);
     program_drop(program);
     return status;
 }

@@ -1,8 +1,10 @@
 #include "client/opencl/call.h"
 
 #include "client/observe/service.h"
+#include "client/opencl/capture.h"
 #include "client/opencl/deferred.h"
 #include "client/opencl/native.h"
+#include "client/opencl/shadow.h"
 
 /* Parts of the names of options that write files, and of those that ask for debug information. */
 static const char *const effect_options[] = { "save-temps", "dump", NULL };
@@ -30,6 +32,7 @@ static cl_int forward_link(struct call *call)
 cl_int call_forward(struct call *call)
 {
     INSIDE_DRIVER;
+    INSIDE_COMPILER;
     switch (call->kind) {
     case CALL_BUILD:
         return next->clBuildProgram(call->handle, call->devices.count, call->devices.ids,
@@ -110,28 +113,42 @@ static const char *hash_header(const struct call *call, size_t index, struct has
     return NULL;
 }
 
+/* Copies the binaries of the object @handle into the arena of @link. The driver is asked for them
+ * only if the program was made from binaries; see capture.h. */
+static const char *copy_object(cl_program handle, struct build *link, struct snapshot *ret_object)
+{
+    static const char *const unfit = "an input is not an object for these devices";
+    struct arena *arena = &link->cached.arena;
+    LOCKED_PROGRAM program = program_lock(handle);
+    const struct build *build = program ? program->served ?: program->object : NULL;
+    if (!handle ||
+        answer_ask_number((struct subject){ ON_PROGRAM, .object = handle }, CL_PROGRAM_CONTEXT) !=
+            (uintptr_t)link->context ||
+        (build ? build->snapshot.is_executable || !devices_equal(build->devices, link->devices)
+               : snapshot_would_be_executable(handle, link->devices)))
+        return unfit;
+
+    if (!program)
+        return snapshot_take_binaries(handle, link->devices, arena, ret_object) ? NULL : unfit;
+    if (!build)
+        return "an object was built without the cache";
+    return schema_copy(&snapshot_schema, &build->snapshot, arena, ret_object) < 0 ? REASON_NO_MEMORY
+                                                                                  : NULL;
+}
+
 static const char *hash_object(const struct call *call, size_t index, struct build *build,
                                struct hasher *key)
 {
-    cl_program handle = call->inputs[index];
-    LOCKED_PROGRAM object = program_lock(handle);
-    struct snapshot snapshot = { .is_executable = true };
-    if (object && !object->is_tracked)
-        return "an object was built without the cache";
+    if (index == 0)
+        build->objects = ARENA_NEW(&build->cached.arena, struct snapshot, call->input_count);
+    if (!build->objects)
+        return REASON_NO_MEMORY;
 
-    if (object && object->served && devices_equal(object->served->devices, build->devices))
-        snapshot = object->served->snapshot;
-    else if (handle && !snapshot_would_be_executable(handle, build->devices))
-        snapshot.is_executable =
-            !snapshot_take_binaries(handle, build->devices, &build->cached.arena, &snapshot);
-    if (snapshot.is_executable ||
-        answer_ask_number((struct subject){ ON_PROGRAM, .object = handle }, CL_PROGRAM_CONTEXT) !=
-            (uintptr_t)call->context)
-        return "an input is not an object for these devices";
-
-    for (size_t i = 0; i < snapshot.binary_count; i++)
-        hasher_add(key, snapshot.binaries[i].bytes.data, snapshot.binaries[i].bytes.size);
-    return NULL;
+    struct snapshot *object = &build->objects[build->object_count++];
+    const char *reason = copy_object(call->inputs[index], build, object);
+    for (size_t i = 0; !reason && i < object->binary_count; i++)
+        hasher_add(key, object->binaries[i].bytes.data, object->binaries[i].bytes.size);
+    return reason;
 }
 
 static const char *make_key(const struct call *call, const struct program *program,
@@ -183,7 +200,7 @@ static const char *find(const struct call *call, const struct program *program, 
         return reason;
 
     reason = cached_decode(&build->cached, &snapshot_schema, &build->snapshot);
-    if (!reason && !build_load(build, call->context))
+    if (!reason && !shadow_load(build))
         return "the driver refuses the stored binary";
     return reason;
 }
@@ -200,9 +217,16 @@ static void add_texts(const struct call *call, const struct program *program, st
     }
 }
 
+static struct program *add_linked(cl_program handle)
+{
+    struct program *program = program_add(handle);
+    if (program)
+        program->is_linked = true;
+    return program;
+}
+
 /* Takes over @build, which holds the lease. */
-static cl_int build_by_driver(struct call *call, struct program *program, struct build *build,
-                              const struct driver *driver)
+static cl_int build_by_driver(struct call *call, struct program *program, struct build *build)
 {
     CLEANUP(build_freep) struct build *owned = build;
     add_texts(call, program, &build->cached.source);
@@ -215,16 +239,18 @@ static cl_int build_by_driver(struct call *call, struct program *program, struct
     cl_int status = call_forward(&blocking);
     const char *reason = cached_unwatch(&build->cached);
     call->handle = blocking.handle;
+    call->was_rejected_cleanly =
+        build->driver->traits->rejects_cleanly &&
+        (status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE);
 
-    LOCKED_PROGRAM linked = !program && status == CL_SUCCESS ? program_add(call->handle) : NULL;
+    LOCKED_PROGRAM linked = !program && status == CL_SUCCESS ? add_linked(call->handle) : NULL;
     program = program ?: linked;
     reason = status != CL_SUCCESS ? REASON_FAILED : !program ? REASON_NO_MEMORY : reason;
     if (reason) {
         cached_report_built(&build->cached, reason);
         return status;
     }
-    program->is_tracked = true;
-    deferred_store(program, MOVE(owned), driver->traits->binary_is_cheap);
+    deferred_store(program, MOVE(owned));
     return status;
 }
 
@@ -232,15 +258,14 @@ static cl_int build_by_driver(struct call *call, struct program *program, struct
 static cl_int serve(struct call *call, struct program *program, struct build *build)
 {
     if (!program)
-        call->handle = MOVE(build->shadow);
-    LOCKED_PROGRAM linked = program ? NULL : program_add(call->handle);
+        call->handle = shadow_take(build);
+    LOCKED_PROGRAM linked = program ? NULL : add_linked(call->handle);
     program = program ?: linked;
     if (!program) {
         build_free(build);
         return CL_SUCCESS;
     }
     program->served = build;
-    program->is_tracked = true;
     return CL_SUCCESS;
 }
 
@@ -256,6 +281,7 @@ static struct build *build_new(const struct call *call)
     struct arena *arena = &build->cached.arena;
     build->cached.name = names[call->kind];
     build->cached.started_us = now_us();
+    build->context = call->context;
     build->options = call->options ? arena_strdup(arena, call->options) : NULL;
     build->devices = answer_ask_devices((struct subject){ ON_CONTEXT, .object = call->context },
                                         CL_CONTEXT_DEVICES, arena);
@@ -273,10 +299,10 @@ bool call_try_cache(struct call *call, struct program *program, cl_int *ret_stat
     if (!driver)
         return false;
 
+    build->driver = driver;
     build->cached.compiler = driver->compiler;
     const char *reason = choose_devices(call, build);
-    if (!reason && call->kind == CALL_BUILD &&
-        native_build(program, build, driver, call->context)) {
+    if (!reason && call->kind == CALL_BUILD && native_build(program, build)) {
         *ret_status = serve(call, program, MOVE(build));
         return true;
     }
@@ -289,6 +315,6 @@ bool call_try_cache(struct call *call, struct program *program, cl_int *ret_stat
     if (build->shadow)
         cached_report_hit(&build->cached);
     *ret_status = build->shadow ? serve(call, program, MOVE(build))
-                                : build_by_driver(call, program, MOVE(build), driver);
+                                : build_by_driver(call, program, MOVE(build));
     return true;
 }

@@ -2,7 +2,6 @@
  */
 #pragma once
 
-#include "client/opencl/driver.h"
 #include "client/opencl/program.h"
 
 struct call {
@@ -16,6 +15,7 @@ struct call {
     const char **header_names;
     build_callback *callback;
     void *callback_data;
+    bool was_rejected_cleanly; /* set by call_try_cache(); see struct driver_traits */
 };
 
 /* Whether any driver must refuse @call for its arguments alone. */

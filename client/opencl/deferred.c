@@ -1,10 +1,15 @@
 #include "client/opencl/deferred.h"
 
+#include "client/observe/service.h"
+#include "client/opencl/capture.h"
+#include "client/opencl/child.h"
+
 #include <dlfcn.h>
 #include <utlist.h>
 
 struct waiting {
     cl_program handle;
+    const struct driver *driver;
     struct digest key;
     struct waiting *prev, *next;
 };
@@ -14,10 +19,6 @@ static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic pid_t watched_process; /* 0 until exit() can be seen coming */
 static _Atomic bool closed;
 static __thread int driver_depth;
-
-/* glibc's entry for C++ thread_local destructors. */
-extern int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *module);
-extern void *__dso_handle;
 
 int deferred_enter(void)
 {
@@ -29,15 +30,25 @@ void deferred_leave(UNUSED const int *unused)
     driver_depth--;
 }
 
-static void store(cl_program handle, struct build *build)
+/* The build has been counted as a miss. */
+static void report_unstored(const struct driver *driver, const char *reason)
+{
+    service_report_reason(EVENT_DECLINED, driver->traits->compiler.name, reason);
+}
+
+static void store(struct program *program, struct build *build)
 {
     INSIDE_DRIVER;
-    struct cached_build *cached = &build->cached;
-    cached_report_built(cached,
-                        snapshot_take(handle, build->devices, &cached->arena, &build->snapshot)
-                            ? cached_store(cached, &snapshot_schema, &build->snapshot)
-                            : "the driver gives no binary");
-    build_free(build);
+    const char *reason = capture_snapshot(program->handle, build);
+    bool is_object = !reason && !build->snapshot.is_executable;
+    reason = reason ?: cached_store(&build->cached, &snapshot_schema, &build->snapshot);
+    cached_release(&build->cached);
+    if (reason)
+        report_unstored(build->driver, reason);
+    if (is_object)
+        program->object = build;
+    else
+        build_free(build);
 }
 
 typedef bool selector(struct waiting *waiting, const void *context);
@@ -89,7 +100,7 @@ void deferred_finish(struct program *program)
 
     take(has_handle, program->handle);
     if (driver_is_usable())
-        store(program->handle, build);
+        store(program, build);
     else
         build_free(build);
 }
@@ -126,14 +137,28 @@ void deferred_watch_exit(void)
      * thread-local destructors of the thread that calls exit() run before all of those. */
     if (watched_process || gettid() != getpid())
         return;
-    if (__cxa_thread_atexit_impl(finish_all, NULL, (void *)&__dso_handle) == 0)
+    if (call_before_exit_handlers(finish_all))
         watched_process = getpid();
+}
+
+/* If another thread has called exit(), parts of the compiler are destroyed by now, and it could
+ * give anything. A static object may still release a program after this. */
+static void abandon_all(void)
+{
+    deferred_close();
+    if (driver_depth > 0 || watched_process != getpid())
+        return;
+
+    const struct waiting *waiting;
+    pthread_mutex_lock(&queue_lock);
+    DL_FOREACH (queue, waiting)
+        report_unstored(waiting->driver, "another thread called exit(), so nothing is stored");
+    pthread_mutex_unlock(&queue_lock);
 }
 
 static void prepare_to_wait(void)
 {
-    /* If another thread calls exit(), a static object may still release a program, too late. */
-    atexit(deferred_close);
+    atexit(abandon_all);
 
     /* The program may close the loader before it exits. */
     Dl_info loader;
@@ -150,15 +175,17 @@ static bool has_company(const struct cached_build *build)
     return was_waited_for || cached_has_waited();
 }
 
-void deferred_store(struct program *program, struct build *build, bool binary_is_cheap)
+void deferred_store(struct program *program, struct build *build)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct waiting *waiting = NULL;
+    service_report_miss();
     deferred_watch_exit();
-    if (binary_is_cheap || !driver_is_usable() || has_company(&build->cached) ||
+    if (build->driver->traits->binary_is_cheap || !driver_is_usable() ||
+        has_company(&build->cached) ||
         !snapshot_would_be_executable(program->handle, build->devices) ||
         !(waiting = calloc(1, sizeof(*waiting)))) {
-        store(program->handle, build);
+        store(program, build);
         return;
     }
 
@@ -166,6 +193,7 @@ void deferred_store(struct program *program, struct build *build, bool binary_is
     cached_release(&build->cached);
     program->unstored = build;
     waiting->handle = program->handle;
+    waiting->driver = build->driver;
     waiting->key = build->key;
     pthread_mutex_lock(&queue_lock);
     DL_APPEND(queue, waiting);

@@ -15,8 +15,8 @@ void deferred_watch_exit(void);
 void deferred_close(void);
 
 /* Takes over @build, which the driver has just done for the locked @program and which holds the
- * lease. Stores it now or later, and reports it then. */
-void deferred_store(struct program *program, struct build *build, bool binary_is_cheap);
+ * lease. Counts the miss, and stores it now or later. */
+void deferred_store(struct program *program, struct build *build);
 
 /* These store what waits, for @program or under @key. */
 void deferred_finish(struct program *program);

@@ -7,12 +7,13 @@
 #include <utlist.h>
 
 #define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
-#define COMPILER(driver_name, its_variables, its_companions)                                       \
+#define COMPILER(driver_name, its_variables, its_companions, ...)                                  \
     { .name = driver_name,                                                                         \
       .variables = its_variables,                                                                  \
       .companions = its_companions,                                                                \
       .loads_others = true,                                                                        \
-      .may_hide_lookups = true }
+      .may_hide_lookups = true,                                                                    \
+      __VA_ARGS__ }
 
 static const char *nvidia_target(cl_device_id device, struct arena *arena)
 {
@@ -34,7 +35,11 @@ static const char *rocm_target(cl_device_id device, struct arena *arena)
 static const struct driver_traits known_drivers[] = {
     {
         .platform = "Portable Computing Language",
-        .compiler = COMPILER("pocl", LIST("POCL_"), LIST("libpocl-")),
+        .compiler = COMPILER("pocl", LIST("POCL_"), LIST("libpocl-"),
+                             .source_places = LIST("POCL_CACHE_DIR", "XDG_CACHE_HOME", "HOME")),
+        .binary_is_risky = true,
+        .programs_count_in_context = true,
+        .rejects_cleanly = true,
     },
     {
         .platform = "NVIDIA CUDA",

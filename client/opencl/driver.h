@@ -9,7 +9,12 @@
 struct driver_traits {
     const char *platform; /* how CL_PLATFORM_NAME starts */
     struct compiler_traits compiler;
-    bool binary_is_cheap; /* asking for a program's binary compiles nothing */
+    bool binary_is_cheap;           /* asking for a program's binary compiles nothing */
+    bool binary_is_risky;           /* see capture.h */
+    bool programs_count_in_context; /* each is one of its context's references */
+    /* A source that the compiler rejects leaves nothing of an earlier build, and a callback is then
+     * called and changes nothing else. */
+    bool rejects_cleanly;
 
     /* jitc's name for @device, or NULL; the function is NULL if the driver takes no code of jitc.
      */

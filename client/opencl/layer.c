@@ -19,6 +19,7 @@ static const cl_icd_dispatch dispatch = {
     .clBuildProgram = layer_build_program,
     .clCompileProgram = layer_compile_program,
     .clLinkProgram = layer_link_program,
+    .clGetContextInfo = layer_get_context_info,
     .clCreateProgramWithSource = layer_create_program,
     .clRetainProgram = layer_retain_program,
     .clReleaseProgram = layer_release_program,

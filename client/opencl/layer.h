@@ -31,6 +31,7 @@ static inline bool devices_equal(struct devices a, struct devices b)
 __typeof__(clBuildProgram) layer_build_program;
 __typeof__(clCompileProgram) layer_compile_program;
 __typeof__(clLinkProgram) layer_link_program;
+__typeof__(clGetContextInfo) layer_get_context_info;
 __typeof__(clCreateProgramWithSource) layer_create_program;
 __typeof__(clRetainProgram) layer_retain_program;
 __typeof__(clReleaseProgram) layer_release_program;

@@ -1,6 +1,7 @@
 #include "client/opencl/native.h"
 
 #include "client/observe/service.h"
+#include "client/opencl/shadow.h"
 
 #define ANSWERS_PER_DEVICE 4
 #define ANSWERS_PER_ARGUMENT 5
@@ -131,9 +132,9 @@ static const char *reason_for(int code)
 }
 
 /* Leaves the result of the last device in @build. */
-static const char *compile_for(size_t index, const struct program *program, struct build *build,
-                               const struct driver_traits *traits)
+static const char *compile_for(size_t index, const struct program *program, struct build *build)
 {
+    const struct driver_traits *traits = build->driver->traits;
     struct arena *arena = &build->cached.arena;
     cl_device_id device = build->devices.ids[index];
     struct span source = program_stable_source(program);
@@ -165,8 +166,7 @@ static const char *compile_for(size_t index, const struct program *program, stru
     return NULL;
 }
 
-static const char *compile_and_load(const struct program *program, struct build *build,
-                                    const struct driver_traits *traits, cl_context context)
+static const char *compile_and_load(const struct program *program, struct build *build)
 {
     struct arena *arena = &build->cached.arena;
     size_t count = build->devices.count;
@@ -177,24 +177,23 @@ static const char *compile_and_load(const struct program *program, struct build 
         .answers.items = ARENA_NEW(arena, struct answer, count * ANSWERS_PER_DEVICE),
     };
     for (size_t i = 0; i < count && !arena->failed; i++) {
-        const char *reason = compile_for(i, program, build, traits);
+        const char *reason = compile_for(i, program, build);
         if (reason)
             return reason;
     }
     if (arena->failed)
         return REASON_NO_MEMORY;
-    return build_load(build, context) ? NULL : "the driver refuses jitc's code";
+    return shadow_load(build) ? NULL : "the driver refuses jitc's code";
 }
 
-bool native_build(const struct program *program, struct build *build, const struct driver *driver,
-                  cl_context context)
+bool native_build(const struct program *program, struct build *build)
 {
     if (!string_equal(secure_getenv(COMPILER_VARIABLE) ?: "", "jitc"))
         return false;
 
-    const char *reason = compile_and_load(program, build, driver->traits, context);
+    const char *reason = compile_and_load(program, build);
     if (reason)
-        service_report_reason(EVENT_DECLINED, driver->traits->compiler.name, reason);
+        service_report_reason(EVENT_DECLINED, build->driver->traits->compiler.name, reason);
     else if (jitc_result_is_hit(build->cached.result))
         cached_report_hit(&build->cached);
     else

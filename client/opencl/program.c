@@ -1,22 +1,17 @@
 #include "client/opencl/program.h"
 
 #include "client/opencl/deferred.h"
+#include "client/opencl/shadow.h"
 
 static struct program *programs;
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-
-bool build_load(struct build *build, cl_context context)
-{
-    build->shadow = snapshot_load(&build->snapshot, context, build->devices, build->options);
-    return build->shadow;
-}
 
 void build_free(struct build *build)
 {
     if (!build)
         return;
     if (build->shadow)
-        next->clReleaseProgram(build->shadow);
+        next->clReleaseProgram(shadow_take(build));
     build_free(build->older);
     cached_free(&build->cached);
     free(build);
@@ -66,6 +61,7 @@ void program_drop(struct program *program)
     deferred_finish(program);
     build_free(program->served);
     build_free(program->retired);
+    build_free(program->object);
     next->clReleaseProgram(program->handle);
     buffer_free(&program->source);
     free(program);
@@ -92,7 +88,6 @@ void program_retire_served(struct program *program)
         program->served->older = program->retired;
         program->retired = MOVE(program->served);
     }
-    program->is_tracked = false;
     pthread_mutex_unlock(&program->lock);
 }
 

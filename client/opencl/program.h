@@ -2,24 +2,28 @@
 #pragma once
 
 #include "client/observe/cached.h"
+#include "client/opencl/driver.h"
 #include "client/opencl/snapshot.h"
 
 #include <pthread.h>
 
-/* One build, from its call until it is stored, or for as long as it serves a program. */
+/* One build, from its call for as long as its program has a use for it. */
 struct build {
     struct cached_build cached;
+    const struct driver *driver;
     struct digest key;
+    cl_context context;
     struct devices devices;
     const char *options;
+    struct snapshot *objects; /* the binaries of a link's inputs */
+    size_t object_count;
 
-    struct snapshot snapshot; /* these two are set if it was served */
-    cl_program shadow;
-    struct build *older; /* in a list of those retired */
+    struct snapshot snapshot;  /* set once it is served or stored */
+    cl_program shadow;         /* see shadow.h */
+    struct build *prev, *next; /* in the list of those that have one */
+    struct build *older;       /* in a list of those retired */
 };
 
-/* Makes the shadow from the snapshot. Returns whether the driver took it. */
-bool build_load(struct build *build, cl_context context);
 void build_free(struct build *build);
 DEFINE_CLEANUP(struct build *, build_free)
 
@@ -33,7 +37,8 @@ struct program {
     struct build *served;
     struct build *retired;  /* no longer served, but kernels may still be theirs */
     struct build *unstored; /* see deferred.h */
-    bool is_tracked;        /* all that its last build depended on is known */
+    struct build *object;   /* one that the driver built, for the keys of links */
+    bool is_linked;
 
     /* For a call that is sent to the shadow, but has to report the program. */
     build_callback *callback;
