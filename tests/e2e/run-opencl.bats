@@ -171,6 +171,84 @@ disguised() {
 	counter_is entries 2
 }
 
+@test "the broken binary that PoCL gives once its cache is removed is not stored" {
+	export POCL_CACHE_DIR=$SCRATCH/doomed
+	through "0 1 0" "$PROBE" source k.cl build -DN=7 launch shell "rm -r $POCL_CACHE_DIR"
+	passed_because 'no usable binary'
+	counter_is entries 0
+	through "0 1 0" "$PROBE" source k.cl build -DN=7 launch
+	printed 'results: 7 8 9 10'
+}
+
+@test "a kernel that crashes the driver and is never launched does the program no harm" {
+	cat >>k.cl <<-'END'
+		int fib(int n) { return n < 2 ? get_global_id(0) : fib(n - 1) + fib(n - 2); }
+		kernel void other(global int *p) { *p = fib(*p); }
+	END
+	same "0 2 0" "$PROBE" source k.cl build -DN=5 release source k.cl build -DN=7 launch
+	printed 'results: 7 8 9 10'
+	passed_because 'no usable binary'
+	jitcctl stats | grep 'no usable binary'
+}
+
+@test "a driver that stalls on the binary is given up on" {
+	export POCL_CACHE_DIR=$SCRATCH/stuck
+	# shellcheck disable=SC2016 # the probe's shell expands it
+	through "0 1 0" timeout 60 "$PROBE" source k.cl build -DN=7 launch \
+		shell 'file=$(find "$POCL_CACHE_DIR" -name program.bc) && rm "$file" && mkfifo "$file"'
+	passed_because 'the driver stalls'
+	counter_is entries 0
+}
+
+@test "taking a binary is unseen by a program that watches or ignores its children" {
+	export POCL_CACHE_DIR=$SCRATCH/cold
+	same "0 2 0" "$PROBE" watch-children source k.cl build -DN=5 release source k.cl build -DN=6
+	printed 'children: 0 signals, 0 forks, wait -1'
+	same "0 1 0" "$PROBE" ignore-children source k.cl build -DN=7
+	counter_is entries 3
+}
+
+@test "threads that build, launch and release at once have every program stored" {
+	export POCL_CACHE_DIR=$SCRATCH/cold
+	through "0 12 0" "$PROBE" threads k.cl
+	through "12 0 0" "$PROBE" threads k.cl
+}
+
+@test "an exit from another thread is counted as a miss, with why nothing is stored" {
+	through "0 1 0" "$PROBE" source k.cl build -DN=7 launch exit-from-thread
+	passed_because 'another thread called exit()'
+	counter_is entries 0
+}
+
+@test "a linked program or library can be built, cold and warm, as the driver allows" {
+	# With a builtin in it, PoCL itself would crash at the launch.
+	echo 'kernel void k(global int *p) { *p = N; }' >plain.cl
+	steps=(callbacks source plain.cl compile -DN=7 link -create-library link '' build-wrongly '' build -DQ describe
+		context compile '' describe launch build '' release)
+	same "0 3 0" "$PROBE" "${steps[@]}"
+	same "3 0 0" "$PROBE" "${steps[@]}"
+	printed 'results: 7 0 0 0'
+	same "2 0 0" "$PROBE" source plain.cl compile -DN=7 link -create-library build '' describe launch
+	same "3 0 0" "$PROBE" source plain.cl compile -DN=7 link -create-library link '' launch build '' describe
+}
+
+@test "a source that may use __FILE__ is served only with the same place for PoCL's cache" {
+	echo '#define VALUE sizeof(__FILE__)' >two/b.h
+	steps=(source k.cl build '-DN=sizeof(__FILE__)' launch source included.cl build '-I two' launch)
+	POCL_CACHE_DIR=$SCRATCH/short same "0 2 0" "$PROBE" "${steps[@]}"
+	POCL_CACHE_DIR=$SCRATCH/much-longer same "0 2 0" "$PROBE" "${steps[@]}"
+	POCL_CACHE_DIR=$SCRATCH/much-longer same "2 0 0" "$PROBE" "${steps[@]}"
+}
+
+@test "a rejected source is compiled once, and a hit adds no reference to the context" {
+	steps=(callbacks source k.cl build -DN=7 context build '-DN=(' describe context
+		source k.cl compile '-DN=(' describe source k.cl build -DN=7 context release context)
+	for tally in "1 1 2" "2 0 2"; do
+		same "$tally" "$PROBE" "${steps[@]}"
+		[ "$(grep -c 'error.* generated' through.err)" = 2 ]
+	done
+}
+
 @test "a lease does not outlive its build" {
 	through "0 2 0" "$PROBE" source k.cl build -DN=7 shell "timeout 60 $PROBE source k.cl build -DN=7"
 	printed 'shell: 0'

@@ -6,19 +6,27 @@
  *     build OPTIONS       likewise build-first (one device), build-wrongly, compile, link
  *     callbacks           give those calls a callback from now on
  *     describe            print every query's answer, for the program and its kernels
+ *     context             print the context's reference count
  *     launch              run the kernel "k" and print what it wrote; the kernel is kept
  *     reload              replace the program by one made from its binaries
  *     release             release the program, then ask a kept kernel for it
  *     timed               print how long each build and launch takes, in microseconds
- *     shell COMMAND, quit (without running exit handlers) */
+ *     ignore-children     ignore SIGCHLD
+ *     watch-children      report SIGCHLD, fork handlers, and at the exit any child to wait for
+ *     threads FILE        on four threads, build, launch and release three programs each
+ *     shell COMMAND, quit (without running exit handlers), exit-from-thread */
 #define CL_TARGET_OPENCL_VERSION 300
 #include "proto/buffer.h"
 
 #include <CL/cl.h>
 #include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 #define MAX_ITEMS 16
+#define RESULT_COUNT 4
 
 static cl_context context;
 static cl_command_queue queue;
@@ -101,6 +109,12 @@ static void describe_kernel(cl_kernel kernel)
     ASK(clGetProgramInfo, program);
 }
 
+static void describe_context(void)
+{
+    unsigned query = CL_CONTEXT_REFERENCE_COUNT;
+    ASK(clGetContextInfo, context);
+}
+
 static void describe(void)
 {
     unsigned query;
@@ -127,22 +141,86 @@ static void describe(void)
     }
 }
 
+/* Runs the kernel "k" of @from, which the caller then owns. */
+static cl_int run(cl_program from, cl_int results[RESULT_COUNT], cl_kernel *ret_kernel)
+{
+    size_t items = RESULT_COUNT;
+    size_t size = items * sizeof(*results);
+    cl_int status;
+    cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, size, results, NULL);
+    cl_kernel kernel = *ret_kernel = clCreateKernel(from, "k", &status);
+    status = status ?: clSetKernelArg(kernel, 0, sizeof(cl_mem), (const void *)&buffer);
+    status = status ?: clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL);
+    status = status ?: clEnqueueReadBuffer(queue, buffer, true, 0, size, results, 0, NULL, NULL);
+    clReleaseMemObject(buffer);
+    return status;
+}
+
 static void launch(void)
 {
-    cl_int results[4] = { 0 };
-    size_t items = COUNT_OF(results);
-    cl_int status;
-    cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof(results), results, NULL);
-    kept_kernel = clCreateKernel(program, "k", &status);
-    status = status ?: clSetKernelArg(kept_kernel, 0, sizeof(cl_mem), (const void *)&buffer);
-    status =
-        status ?: clEnqueueNDRangeKernel(queue, kept_kernel, 1, NULL, &items, NULL, 0, NULL, NULL);
-    status =
-        status
-            ?: clEnqueueReadBuffer(queue, buffer, true, 0, sizeof(results), results, 0, NULL, NULL);
-    report("launch", status);
+    cl_int results[RESULT_COUNT] = { 0 };
+    report("launch", run(program, results, &kept_kernel));
     printf("results: %d %d %d %d\n", results[0], results[1], results[2], results[3]);
-    clReleaseMemObject(buffer);
+}
+
+static void *build_several(void *path)
+{
+    static _Atomic int last_number;
+    for (int i = 0; i < 3; i++) {
+        int number = ++last_number;
+        char options[32];
+        snprintf(options, sizeof(options), "-DN=%d", number);
+        cl_program own = load(path);
+        cl_int results[RESULT_COUNT] = { 0 };
+        cl_kernel kernel;
+        if (clBuildProgram(own, 0, NULL, options, NULL, NULL) != CL_SUCCESS ||
+            run(own, results, &kernel) != CL_SUCCESS || results[0] != number)
+            abort();
+        clReleaseKernel(kernel);
+        clReleaseProgram(own);
+    }
+    return NULL;
+}
+
+static void *call_exit(UNUSED void *unused)
+{
+    exit(0);
+}
+
+static void on_threads(size_t count, void *(*function)(void *), void *argument)
+{
+    pthread_t threads[MAX_ITEMS];
+    for (size_t i = 0; i < count; i++)
+        if (pthread_create(&threads[i], NULL, function, argument) != 0)
+            abort();
+    for (size_t i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static volatile sig_atomic_t child_signals;
+static int forks;
+
+static void on_child(UNUSED int number)
+{
+    child_signals++;
+}
+
+static void on_fork(void)
+{
+    forks++;
+}
+
+static void report_children(void)
+{
+    printf("children: %d signals, %d forks, wait %d\n", child_signals, forks,
+           waitpid(-1, NULL, WNOHANG | __WALL));
+}
+
+static void watch_children(void)
+{
+    signal(SIGCHLD, on_child);
+    pthread_atfork(on_fork, NULL, NULL);
+    atexit(report_children);
 }
 
 static void reload(void)
@@ -217,6 +295,10 @@ static int do_step(char **words)
         headers[header_count++] = load(words[2]);
         return 3;
     }
+    if (string_equal(step, "threads")) {
+        on_threads(4, build_several, words[1]);
+        return 2;
+    }
     if (string_equal(step, "shell")) {
         report(step, system(words[1])); /* NOLINT(bugprone-command-processor): the test's own */
         return 2;
@@ -234,6 +316,14 @@ static int do_step(char **words)
         reload();
     else if (string_equal(step, "release"))
         release();
+    else if (string_equal(step, "ignore-children"))
+        signal(SIGCHLD, SIG_IGN);
+    else if (string_equal(step, "watch-children"))
+        watch_children();
+    else if (string_equal(step, "exit-from-thread"))
+        on_threads(1, call_exit, NULL);
+    else if (string_equal(step, "context"))
+        describe_context();
     else
         _exit(string_equal(step, "quit") ? 0 : 2);
     return 1;
