@@ -78,9 +78,17 @@ static void count_line(struct summary *summary, const char *line)
         count_reason(summary, line);
         break;
     case EVENT_DECLINED:
+    case EVENT_UNSTORED:
         count_reason(summary, line);
         break;
     }
+}
+
+static const char *outcome_of(enum build_event event)
+{
+    if (event == EVENT_DECLINED)
+        return "left to the driver's compiler";
+    return event == EVENT_UNSTORED ? "built but not stored" : "passed through";
 }
 
 void summary_print(const char *path)
@@ -101,8 +109,6 @@ void summary_print(const char *path)
             show_plural(summary.hits, "hit", "hits"), show_plural(summary.misses, "miss", "misses"),
             show_count(summary.passed), show_duration(summary.saved_us));
     for (const struct reason *reason = summary.reasons; reason; reason = reason->next)
-        fprintf(stderr, "jitc: %s %s:%s\n", show_count(reason->count),
-                reason->line[0] == EVENT_PASSED ? "passed through"
-                                                : "left to the driver's compiler",
+        fprintf(stderr, "jitc: %s %s:%s\n", show_count(reason->count), outcome_of(reason->line[0]),
                 show_text(reason->line + 1));
 }

@@ -17,4 +17,5 @@ enum build_event {
     EVENT_MISS = 'm',
     EVENT_PASSED = 'p',
     EVENT_DECLINED = 'd', /* jitc could not compile it; one of the others follows */
+    EVENT_UNSTORED = 'u', /* an earlier miss could not be stored */
 };

@@ -3,7 +3,7 @@
 #include "client/observe/reasons.h"
 #include "client/opencl/child.h"
 
-#define NO_BINARY "the driver gives no usable binary, so nothing is stored"
+#define NO_BINARY "the driver gives no usable binary"
 
 /* For a turn, and then for a child that does not stall. */
 #define PATIENCE_S 10
@@ -107,7 +107,7 @@ static const char *take_in_child(cl_program handle, struct build *build)
     int r = run_until_unstalled(&(struct job){ handle, build }, &encoded);
     pthread_setcancelstate(cancel_state, NULL);
     if (r == -EDEADLK)
-        return "the driver stalls on the binary, so nothing is stored";
+        return "the driver stalls on the binary";
     if (r < 0)
         return NO_BINARY;
 

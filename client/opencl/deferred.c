@@ -33,7 +33,7 @@ void deferred_leave(UNUSED const int *unused)
 /* The build has been counted as a miss. */
 static void report_unstored(const struct driver *driver, const char *reason)
 {
-    service_report_reason(EVENT_DECLINED, driver->traits->compiler.name, reason);
+    service_report_reason(EVENT_UNSTORED, driver->traits->compiler.name, reason);
 }
 
 static void store(struct program *program, struct build *build)
@@ -152,7 +152,7 @@ static void abandon_all(void)
     const struct waiting *waiting;
     pthread_mutex_lock(&queue_lock);
     DL_FOREACH (queue, waiting)
-        report_unstored(waiting->driver, "another thread called exit(), so nothing is stored");
+        report_unstored(waiting->driver, "another thread called exit()");
     pthread_mutex_unlock(&queue_lock);
 }
 
