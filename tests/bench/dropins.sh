@@ -64,13 +64,13 @@ pocl-hits() {
 
 pocl-misses() {
 	has_pocl || return 0
-	sample 9 opencl-probe timed source small.cl build -DN=@ launch source small.cl build -DN=1@ launch
+	sample 21 opencl-probe timed source small.cl build -DN=@ launch source small.cl build -DN=1@ launch
 	row "clBuildProgram, miss, a process's first" "PoCL, cold" build
 	row "clBuildProgram, miss, its second" "PoCL, cold" build2
 	row "  the whole process, with storing both" "PoCL, cold" process
 
 	{ cat small.cl && printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..9}; } >ten.cl
-	sample 3 opencl-probe timed source ten.cl build -DN=@ launch
+	sample 7 opencl-probe timed source ten.cl build -DN=@ launch
 	row "  the same, 10 kernels and one launched" "PoCL, cold" process
 }
 
