@@ -391,12 +391,23 @@ struct scale_figures {
     double start_us, stats_us, disk_us, hot_us;
 };
 
+/* Else a large store would be timed partly on the device, and a small one wholly in memory. */
+static void bring_into_page_cache(const char *path)
+{
+    static char bytes[MIB];
+    CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    CHECK(fd >= 0);
+    while (read(fd, bytes, sizeof(bytes)) > 0)
+        continue;
+}
+
 static struct scale_figures measure_scale(unsigned entries)
 {
     enum { SAMPLES = 1000 };
     struct scale_figures figures;
     double samples[SAMPLES];
     pid_t daemon = 0;
+    bring_into_page_cache(text_of("%s/cache.db", getenv("JITC_CACHE_DIR")));
     for (size_t i = 0; i < ROUNDS; i++) {
         if (daemon)
             stop_daemon(daemon);
