@@ -1,8 +1,8 @@
 #include "cache/bundles.h"
 
-#include "proto/bundle.h"
+#include "proto/base/log.h"
+#include "proto/format/bundle.h"
 #include "proto/limits.h"
-#include "proto/log.h"
 
 struct source {
     const char *path;

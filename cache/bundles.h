@@ -1,7 +1,7 @@
 /* The read-only bundles that the configuration names. They serve every user of the daemon. */
 #pragma once
 
-#include "cache/store.h"
+#include "cache/store/store.h"
 
 struct bundles;
 

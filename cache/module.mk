@@ -1,6 +1,6 @@
 CACHE := $(BUILD)/obj/libcache.a
 CACHE_LIBS := -lsqlite3 -lxxhash -lzstd
-$(CACHE): $(call objects,$(wildcard cache/*.c))
+$(CACHE): $(call objects,$(wildcard cache/*.c cache/store/*.c))
 
 UNIT_ARCHIVES += $(CACHE)
 UNIT_LIBS += $(CACHE_LIBS)

@@ -8,8 +8,8 @@
 #include "daemon/sharing.h"
 #include "daemon/toolchain.h"
 #include "daemon/worker.h"
-#include "proto/log.h"
-#include "proto/recorded.h"
+#include "proto/base/log.h"
+#include "proto/format/recorded.h"
 
 #include <stdio.h>
 

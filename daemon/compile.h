@@ -3,7 +3,7 @@
 
 #include "daemon/inclusions.h"
 #include "daemon/parts.h"
-#include "proto/channel.h"
+#include "proto/wire/channel.h"
 
 struct job;
 struct request;

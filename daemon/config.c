@@ -1,10 +1,10 @@
 #include "daemon/config.h"
 
 #include "daemon/resources.h"
-#include "proto/log.h"
-#include "proto/schema.h"
-#include "proto/socket.h"
-#include "proto/text.h"
+#include "proto/base/log.h"
+#include "proto/base/text.h"
+#include "proto/format/schema.h"
+#include "proto/wire/socket.h"
 
 #include <getopt.h>
 #include <ini.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/user.h"
-#include "proto/entry.h"
+#include "proto/format/entry.h"
 
 /* Copies @entry, which has its inputs. */
 void failures_add(struct user *user, const struct entry *entry, const char *text);

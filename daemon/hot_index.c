@@ -3,7 +3,7 @@
 #include "daemon/config.h"
 #include "daemon/loop.h"
 #include "daemon/usage.h"
-#include "proto/log.h"
+#include "proto/base/log.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>

@@ -1,9 +1,10 @@
-/* Writing each user's hot index, which proto/hot.h describes. Users share the memory equally. */
+/* Writing each user's hot index, which proto/format/hot_index.h describes. Users share the memory
+ * equally. */
 #pragma once
 
 #include "daemon/user.h"
-#include "proto/channel.h"
-#include "proto/hot.h"
+#include "proto/format/hot_index.h"
+#include "proto/wire/channel.h"
 
 /* Adds @entry, unless it is too large or is there already. A variant can be there several times,
  * with the stamps of different copies of its files. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/user.h"
-#include "proto/messages.h"
+#include "proto/wire/messages.h"
 
 struct inclusions {
     struct arena arena;

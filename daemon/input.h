@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/user.h"
-#include "proto/request.h"
+#include "proto/format/request.h"
 
 struct input {
     unsigned references;

@@ -1,7 +1,7 @@
 /* One user's waiting jobs, as a binary heap: the highest priority first, then the oldest. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct job;
 

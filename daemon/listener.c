@@ -2,8 +2,8 @@
 
 #include "daemon/config.h"
 #include "daemon/session.h"
-#include "proto/log.h"
-#include "proto/socket.h"
+#include "proto/base/log.h"
+#include "proto/wire/socket.h"
 
 #include <fcntl.h>
 #include <poll.h>

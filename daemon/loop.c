@@ -1,6 +1,6 @@
 #include "daemon/loop.h"
 
-#include "proto/log.h"
+#include "proto/base/log.h"
 
 #include <utlist.h>
 

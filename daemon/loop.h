@@ -1,7 +1,7 @@
 /* The event loop, and work that is put off until it has nothing else to do. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 #include <uv.h>
 

@@ -12,7 +12,7 @@
 #include "daemon/toolchain.h"
 #include "daemon/upkeep.h"
 #include "daemon/worker.h"
-#include "proto/log.h"
+#include "proto/base/log.h"
 
 #include <fcntl.h>
 #include <malloc.h>

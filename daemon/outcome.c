@@ -1,7 +1,7 @@
 #include "daemon/outcome.h"
 
 #include "daemon/loop.h"
-#include "proto/record.h"
+#include "proto/format/record.h"
 
 static size_t size_of(const struct entry *entry)
 {

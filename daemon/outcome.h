@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/usage.h"
-#include "proto/messages.h"
+#include "proto/wire/messages.h"
 
 struct outcome {
     unsigned references;

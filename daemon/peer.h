@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/loop.h"
-#include "proto/channel.h"
+#include "proto/wire/channel.h"
 
 struct peer;
 

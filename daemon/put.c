@@ -3,7 +3,7 @@
 #include "daemon/disk.h"
 #include "daemon/job.h"
 #include "daemon/keep.h"
-#include "proto/parcel.h"
+#include "proto/format/parcel.h"
 
 struct late_reply {
     struct disk_task task;

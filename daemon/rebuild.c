@@ -5,8 +5,8 @@
 #include "daemon/job.h"
 #include "daemon/toolchain.h"
 #include "daemon/upkeep.h"
-#include "proto/log.h"
-#include "proto/recorded.h"
+#include "proto/base/log.h"
+#include "proto/format/recorded.h"
 
 #define NOTE "rebuilt"
 

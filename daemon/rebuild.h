@@ -2,7 +2,7 @@
  * one at a time and only while no client has a job. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 /* Starts over for the present toolchain, unless that has been done before. */
 void rebuild_start(void);

@@ -1,6 +1,6 @@
 #include "daemon/resources.h"
 
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 #include <limits.h>
 #include <sched.h>

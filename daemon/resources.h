@@ -1,7 +1,7 @@
 /* What the machine, and the cgroups that the daemon runs in, allow it to use. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct resources {
     uint64_t cpus;

@@ -6,9 +6,9 @@
 #include "daemon/job.h"
 #include "daemon/put.h"
 #include "daemon/upkeep.h"
+#include "proto/base/log.h"
 #include "proto/limits.h"
-#include "proto/log.h"
-#include "proto/socket.h"
+#include "proto/wire/socket.h"
 
 #include <inttypes.h>
 #include <stdio.h>

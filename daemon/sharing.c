@@ -4,7 +4,7 @@
 #include "daemon/keep.h"
 #include "daemon/remote/remote.h"
 #include "daemon/toolchain.h"
-#include "proto/parcel.h"
+#include "proto/format/parcel.h"
 
 static void on_found(void *context, const struct entry_list *found)
 {

@@ -1,9 +1,9 @@
 #include "daemon/signpost.h"
 
-#include "cache/directory.h"
+#include "cache/store/directory.h"
 #include "daemon/config.h"
 #include "daemon/listener.h"
-#include "proto/log.h"
+#include "proto/base/log.h"
 
 #include <limits.h>
 

@@ -3,7 +3,7 @@
  * socket beside the store, and a second one that a client starts passes the link on and exits. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 void signpost_leave(const char *store_folder, const char *socket_path);
 

@@ -1,7 +1,7 @@
 /* The service's state, for `jitcctl stats` and `doctor`. All of it lives in @arena. */
 #pragma once
 
-#include "proto/messages.h"
+#include "proto/wire/messages.h"
 
 /* The store's share, off the loop, after usage_begin_reading(). */
 void status_read_store(uint32_t uid, struct arena *arena, struct status_message *ret_status);

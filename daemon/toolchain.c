@@ -5,7 +5,7 @@
 #include "daemon/hot_index.h"
 #include "daemon/topic.h"
 #include "daemon/worker.h"
-#include "proto/log.h"
+#include "proto/base/log.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
  * serve hits without loading LLVM anywhere. */
 #pragma once
 
-#include "proto/messages.h"
+#include "proto/wire/messages.h"
 
 #define TOOLCHAIN_MAX_BACKENDS 8
 

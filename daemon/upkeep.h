@@ -2,7 +2,7 @@
  * statistics; when it is not, it gives back memory and then does not wake at all. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 /* @on_idle_exit runs once no client has been connected for the idle-exit setting. */
 void upkeep_start(void (*on_idle_exit)(void));

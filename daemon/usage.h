@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/user.h"
-#include "proto/entry.h"
+#include "proto/format/entry.h"
 
 /* Where a hit came from. */
 enum hit_source { HIT_MEMORY, HIT_DISK, HIT_SHARED, HIT_BUNDLE, HIT_REMOTE };

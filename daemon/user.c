@@ -2,7 +2,7 @@
 
 #include "daemon/config.h"
 #include "daemon/loop.h"
-#include "proto/entry.h"
+#include "proto/format/entry.h"
 
 struct user *all_users;
 

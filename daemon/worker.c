@@ -4,7 +4,7 @@
 #include "daemon/job.h"
 #include "daemon/scheduler.h"
 #include "daemon/toolchain.h"
-#include "proto/log.h"
+#include "proto/base/log.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

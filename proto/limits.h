@@ -1,7 +1,7 @@
 /* The fixed limits of a request. docs/administration.md lists them with the configurable ones. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 #define LIMIT_SOURCE_BYTES (64 * MIB)   /* the source with its in-memory headers and objects */
 #define LIMIT_OPTIONS_BYTES (1 * MIB)   /* the options with the other strings of a request */

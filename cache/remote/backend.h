@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cache/remote/secrets.h"
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 struct link {
     const struct remote_settings *settings;

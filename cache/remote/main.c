@@ -1,8 +1,8 @@
 /* jitc-remote: serves one jitcd on REMOTE_FD, with a thread for each request under way. */
 #include "cache/remote/tier.h"
-#include "proto/channel.h"
-#include "proto/log.h"
-#include "proto/socket.h"
+#include "proto/base/log.h"
+#include "proto/wire/channel.h"
+#include "proto/wire/socket.h"
 
 #include <curl/curl.h>
 #include <pthread.h>

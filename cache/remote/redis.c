@@ -1,8 +1,8 @@
 /* Redis and Valkey. */
 #include "cache/remote/backend.h"
 #include "cache/remote/wire.h"
-#include "proto/socket.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
+#include "proto/wire/socket.h"
 
 #include <curl/curl.h>
 #include <hiredis/hiredis.h>

@@ -2,12 +2,12 @@
  *
  *       0  HMAC-SHA-256 of "jitc entry 1", the namespace, each with a NUL, the key, and what
  * follows 32  the toolchain's identity 64  the digest of the file list 96  u64  size of the parcel
- * (little-endian) 104  the parcel (see proto/parcel.h)
+ * (little-endian) 104  the parcel (see proto/format/parcel.h)
  *
  * Its name is the HMAC of "jitc name 1", the namespace and the key. */
 #include "cache/remote/seal.h"
 
-#include "proto/parcel.h"
+#include "proto/format/parcel.h"
 
 #include <endian.h>
 #include <nettle/hmac.h>

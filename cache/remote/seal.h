@@ -2,7 +2,7 @@
  * the secret can neither make an entry nor move one to another namespace, key or toolchain. */
 #pragma once
 
-#include "proto/entry.h"
+#include "proto/format/entry.h"
 
 /* Where an object belongs. */
 struct seal {

@@ -1,7 +1,7 @@
 #include "cache/remote/secrets.h"
 
-#include "proto/buffer.h"
-#include "proto/text.h"
+#include "proto/base/buffer.h"
+#include "proto/base/text.h"
 
 #include <fcntl.h>
 #include <ini.h>

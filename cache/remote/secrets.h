@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cache/remote/settings.h"
-#include "proto/arena.h"
+#include "proto/base/arena.h"
 
 /* Credentials that were not given are NULL. */
 struct secrets {

@@ -1,7 +1,7 @@
 /* Which remote store to use, and how. A string that is not set is NULL or empty. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct remote_settings {
     const char *url;

@@ -2,7 +2,7 @@
  * machines. */
 #pragma once
 
-#include "proto/arena.h"
+#include "proto/base/arena.h"
 
 /* Returns the namespace of @uid, or NULL if it has none. Members of @group, which may be empty and
  * is the same in every call, share one for what is not @personal. May set *ret_warning either way.

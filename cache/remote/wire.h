@@ -1,4 +1,4 @@
-/* What jitcd and jitc-remote say to each other, in the frames of proto/channel.h.
+/* What jitcd and jitc-remote say to each other, in the frames of proto/wire/channel.h.
  *
  * jitcd sends REMOTE_CONFIGURE, and then requests, each answered by a REMOTE_REPLY with its id.
  * jitc-remote keeps no state and no time: jitcd polls, renews leases, and enforces deadlines by
@@ -6,7 +6,7 @@
 #pragma once
 
 #include "cache/remote/settings.h"
-#include "proto/entry.h"
+#include "proto/format/entry.h"
 
 #define REMOTE_FD 3 /* where systemd puts an accepted connection */
 

@@ -2,7 +2,7 @@
  * type is not known until the shader has been compiled. */
 #pragma once
 
-#include "client/jitc.h"
+#include "client/include/jitc.h"
 
 /* Parses "ID=VALUE" or "ID=TYPE:VALUE", or exits. Without a type, a VALUE with a point is a float,
  * a negative one is an int, and any other gives the bits themselves. */

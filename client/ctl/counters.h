@@ -1,7 +1,7 @@
 /* Sums over the daemon's counters, which come one for each user, target and name. */
 #pragma once
 
-#include "proto/entry.h"
+#include "proto/format/entry.h"
 
 enum counter_order { COUNTERS_BY_NAME, COUNTERS_BY_TARGET, COUNTERS_BY_USER, COUNTERS_BY_BOTH };
 

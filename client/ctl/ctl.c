@@ -1,7 +1,7 @@
 #include "client/ctl/ctl.h"
 
 #include "client/ctl/print.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 #include <ctype.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
  * where it happens, and memory comes from one arena that lasts as long as the command. */
 #pragma once
 
-#include "client/call.h"
+#include "client/lib/call.h"
 
 #include <argp.h>
 

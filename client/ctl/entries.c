@@ -1,8 +1,8 @@
 #include "client/ctl/entries.h"
 
 #include "client/ctl/print.h"
+#include "proto/base/text.h"
 #include "proto/limits.h"
-#include "proto/text.h"
 
 #include <ctype.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 
 #include "client/ctl/ctl.h"
 #include "client/ctl/print.h"
+#include "proto/base/text.h"
 #include "proto/limits.h"
-#include "proto/text.h"
 
 #include <ctype.h>
 #include <libgen.h>

@@ -1,7 +1,7 @@
 /* The files that a user names. "-" is standard input or output, and a failure exits. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 static inline bool file_is_standard(const char *path)
 {

@@ -2,7 +2,7 @@
 
 #include "client/ctl/ctl.h"
 #include "client/ctl/print.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 json_t *json_of_span(struct span text)
 {

@@ -1,7 +1,7 @@
 /* Output for programs. It is valid JSON in plain ASCII, whatever bytes users' text holds. */
 #pragma once
 
-#include "proto/schema.h"
+#include "proto/format/schema.h"
 
 #include <jansson.h>
 

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 
 #include "client/ctl/ctl.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 #define SEPARATORS ", \t\r\n"
 #define BUFFER_BYTES_MAX (2 * GIB)

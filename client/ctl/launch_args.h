@@ -1,7 +1,7 @@
 /* A kernel's arguments, from the text of `jitcctl launch --arg`. Failures exit. */
 #pragma once
 
-#include "client/jitc-launch.h"
+#include "client/include/jitc-launch.h"
 #include "client/launch/values.h"
 
 struct launch_arg {

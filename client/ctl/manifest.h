@@ -1,7 +1,7 @@
 /* The programs that `jitcctl warm` is pointed at. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 struct manifest_item {
     const char *directory; /* the base of its relative paths */

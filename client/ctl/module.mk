@@ -1,6 +1,6 @@
 JITCCTL := $(BUILD)/bin/jitcctl
 
-$(JITCCTL): $(call objects,$(wildcard client/ctl/*.c)) $$(CLIENT) $(PROTO)
+$(JITCCTL): $(call objects,$(wildcard client/ctl/*.c client/ctl/commands/*.c)) $$(CLIENT) $(PROTO)
 	$(LINK)
 $(JITCCTL): LDLIBS += -ljansson -lzstd
 

@@ -1,7 +1,7 @@
 #include "client/ctl/print.h"
 
 #include "client/ctl/ctl.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 #include <pwd.h>
 #include <stdarg.h>

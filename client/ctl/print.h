@@ -1,8 +1,8 @@
 /* Output for people. Users' text goes through here, so that it cannot drive the terminal. */
 #pragma once
 
-#include "proto/buffer.h"
-#include "proto/digest.h"
+#include "proto/base/buffer.h"
+#include "proto/base/digest.h"
 
 #include <inttypes.h>
 #include <stdio.h>

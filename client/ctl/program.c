@@ -2,7 +2,7 @@
 
 #include "client/ctl/ctl.h"
 #include "client/ctl/print.h"
-#include "proto/metadata.h"
+#include "proto/format/metadata.h"
 
 #define INDENT "  "
 

@@ -4,7 +4,7 @@
  * that was found: the copy's name, a tab, and the path, percent-encoded. */
 #pragma once
 
-#include "proto/files.h"
+#include "proto/format/file_list.h"
 
 #define RECORDING_INDEX "files.tsv"
 

@@ -2,7 +2,7 @@
 
 #include "client/ctl/ctl.h"
 #include "client/ctl/print.h"
-#include "client/observe/settings.h"
+#include "client/dropin/core/settings.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 /* What the launch library asks of each kind of device. */
 #pragma once
 
-#include "client/jitc-launch.h"
-#include "proto/base.h"
+#include "client/include/jitc-launch.h"
+#include "proto/base/base.h"
 
 /* A checked request, with nothing left to choose. Unused dimensions have sizes of 1. */
 struct dispatch {

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 #define ALIGNMENT 128
 #define GUARD (64 * KIB) /* a multiple of every page size, and more than most strides */

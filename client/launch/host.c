@@ -8,7 +8,7 @@
 #include "client/launch/device.h"
 #include "client/launch/guarded.h"
 #include "client/launch/work_group.h"
-#include "proto/printf_format.h"
+#include "proto/abi/printf_format.h"
 
 #define PRINTF_CAPACITY MIB
 #define SIGNAL_STACK_SIZE (128 * KIB)

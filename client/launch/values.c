@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "proto/scalar.h"
+#include "proto/abi/scalar.h"
 
 #define DOUBLE_DIGITS 17
 

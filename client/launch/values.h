@@ -1,7 +1,7 @@
 /* OpenCL C's scalar and vector types, and their values as text: for jitcctl and the tests. */
 #pragma once
 
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 enum value_class { VALUE_SIGNED, VALUE_UNSIGNED, VALUE_FLOAT };
 

@@ -9,7 +9,7 @@
 
 #include "client/launch/fiber.h"
 #include "client/launch/guarded.h"
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 #define FRAMES_SHOWN 32
 

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stddef.h>
 
-#include "proto/host_abi.h"
+#include "proto/abi/host_abi.h"
 
 struct work_group;
 

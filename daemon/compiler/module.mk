@@ -3,7 +3,7 @@
 WORKER := $(BUILD)/libexec/jitc/jitc-worker
 LLVM_ROOT := /usr/lib/llvm-$(LLVM_VERSION)
 MULTIARCH := $(shell gcc -print-multiarch)
-WORKER_SOURCES := $(wildcard $(addprefix daemon/compiler/,*.c */*.c */*/*.c */*.cpp))
+WORKER_SOURCES := $(wildcard $(addprefix daemon/compiler/,*/*.c */*/*.c */*/*/*.c */*.cpp))
 
 $(BUILD)/obj/daemon/compiler/%: CPPFLAGS += -isystem $(LLVM_ROOT)/include \
 	-DBUILD_DIR='"$(BUILD)"' -DLLVM_ROOT='"$(LLVM_ROOT)"' -DLLVM_VERSION='"$(LLVM_VERSION)"' \
@@ -28,8 +28,8 @@ $(WORKER): $(call objects,$(WORKER_SOURCES)) $(PROTO)
 all: $(WORKER)
 INSTALLED += $(WORKER):$(LIBEXECDIR)/jitc-worker
 
-$(BUILD)/tests/fuzz/options: $(call objects,daemon/compiler/options.c)
-$(BUILD)/tests/tools/sandbox_probe: $(call objects,daemon/compiler/sandbox.c)
+$(BUILD)/tests/fuzz/options: $(call objects,daemon/compiler/pipeline/options.c)
+$(BUILD)/tests/tools/sandbox_probe: $(call objects,daemon/compiler/process/sandbox.c)
 $(BUILD)/tests/tools/sandbox_probe: LDLIBS += -lseccomp
 
 .PHONY: bench-misses

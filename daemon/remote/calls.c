@@ -1,7 +1,7 @@
 #include "daemon/remote/calls.h"
 
 #include "daemon/remote/process.h"
-#include "proto/log.h"
+#include "proto/base/log.h"
 
 #include <stdio.h>
 #include <utlist.h>

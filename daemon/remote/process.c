@@ -1,7 +1,7 @@
 #include "daemon/remote/process.h"
 
 #include "cache/remote/wire.h"
-#include "proto/socket.h"
+#include "proto/wire/socket.h"
 
 #include <signal.h>
 

@@ -4,8 +4,8 @@
 #include "daemon/loop.h"
 #include "daemon/remote/calls.h"
 #include "daemon/remote/turns.h"
+#include "proto/base/log.h"
 #include "proto/limits.h"
-#include "proto/log.h"
 
 #define RENEWAL_US (REMOTE_LEASE_MS * US_PER_MS / 3)
 #define FIRST_POLL_US (20 * US_PER_MS)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cache/remote/settings.h"
-#include "proto/messages.h"
+#include "proto/wire/messages.h"
 
 /* One key's dealings with the remote, from a local miss until it has been answered. */
 struct remote_ticket;

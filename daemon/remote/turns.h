@@ -2,7 +2,7 @@
  * each user has a few turns, and the rest wait in order of priority. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct turn {
     uint32_t uid;

@@ -1,7 +1,7 @@
 /* Prints the microseconds of CPU that the processes named by its arguments have used, with their
  * threads that have ended and the children that they have reaped. /proc alone counts in clock
  * ticks, which are longer than a hit. */
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,8 +4,8 @@
  * payload.elf, so that they compress for the peer as real ones do. */
 #include "tests/support/harness.h"
 
-#include "cache/store.h"
-#include "proto/channel.h"
+#include "cache/store/store.h"
+#include "proto/wire/channel.h"
 
 #include <fcntl.h>
 #include <poll.h>

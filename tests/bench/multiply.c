@@ -1,8 +1,8 @@
 /* Makes a large bundle of real code from a small one: multiply COPIES <SMALL >LARGE
  * Each copy of an entry has a key and a binary of its own, so that the store shares nothing. */
-#include "proto/bundle.h"
-#include "proto/record.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
+#include "proto/format/bundle.h"
+#include "proto/format/record.h"
 
 static int write_copies(struct bundle_writer *writer, struct entry *entry, uint64_t copies)
 {

@@ -1,7 +1,7 @@
 /* Times the store alone: store DIRECTORY ENTRIES BINARY_BYTES */
-#include "cache/store.h"
+#include "cache/store/store.h"
 
-#include "proto/text.h"
+#include "proto/base/text.h"
 #include "tests/unit/sample_entries.h"
 
 #include <stdio.h>

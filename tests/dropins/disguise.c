@@ -5,7 +5,7 @@
  *     picky    it refuses every binary
  *     lenient  it reports success for a build of a program that has kernels */
 #define CL_TARGET_OPENCL_VERSION 300
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 #include <CL/cl_layer.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* A compiler with NVRTC's names that does what the real one cannot be made to: its log depends on
  * ./libnvrtc-builtins.so and on how many entries ./listed has. */
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 #include <dirent.h>
 #include <dlfcn.h>

@@ -10,7 +10,7 @@ load helpers
 	mapfile -t programs < <(grep -l '^int main' example*.c)
 	((${#programs[@]} >= 3))
 	for program in "${programs[@]}"; do
-		cc -Wall -Werror ${SANITIZE:+"-fsanitize=$SANITIZE"} -I "$ROOT/client" "$program" -o example \
+		cc -Wall -Werror ${SANITIZE:+"-fsanitize=$SANITIZE"} -I "$ROOT/client/include" "$program" -o example \
 			-L "$JITC_BUILD/lib" -ljitc-client "-Wl,-rpath,$JITC_BUILD/lib"
 		./example
 	done

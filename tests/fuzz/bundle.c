@@ -1,5 +1,5 @@
 /* A bundle, read through and looked up in: the input as it is, and laid over a sound one. */
-#include "proto/bundle.h"
+#include "proto/format/bundle.h"
 
 #include "tests/unit/sample_entries.h"
 

@@ -1,6 +1,6 @@
 /* A byte stream, as the daemon reads it from a client or a worker, and as a client reads it back.
  * The first byte picks a message type for a frame around the rest, which is also read raw. */
-#include "proto/channel.h"
+#include "proto/wire/channel.h"
 
 #include <assert.h>
 #include <sys/param.h>

@@ -1,5 +1,5 @@
 /* A result's record and its metadata, through the calls that a driver makes on it. */
-#include "client/result.h"
+#include "client/lib/result.h"
 
 #include <assert.h>
 

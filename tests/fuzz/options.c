@@ -1,6 +1,6 @@
 /* Any text either parses or is refused with a reason, and any word survives being quoted. */
-#include "daemon/compiler/options.h"
-#include "proto/buffer.h"
+#include "daemon/compiler/pipeline/options.h"
+#include "proto/base/buffer.h"
 
 #include <assert.h>
 

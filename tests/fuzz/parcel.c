@@ -1,6 +1,6 @@
 /* An entry from a bundle or a remote, past their digests. The input is laid over the encoding of a
  * sound entry, which the fuzzer would take long to find. */
-#include "proto/parcel.h"
+#include "proto/format/parcel.h"
 
 #include "tests/unit/sample_entries.h"
 

@@ -1,7 +1,7 @@
 /* The input is a format up to a NUL, then a size for each of its percent signs, then records. */
-#include "client/jitc-printf.h"
-#include "proto/base.h"
-#include "proto/printf_format.h"
+#include "client/include/jitc-printf.h"
+#include "proto/abi/printf_format.h"
+#include "proto/base/base.h"
 
 #include <assert.h>
 

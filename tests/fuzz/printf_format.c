@@ -1,7 +1,7 @@
 /* Any format is either refused or cut into pieces that cover it, each safe for C's printf. */
-#include "proto/printf_format.h"
+#include "proto/abi/printf_format.h"
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 #include <assert.h>
 #include <printf.h>

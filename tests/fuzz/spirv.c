@@ -1,7 +1,7 @@
 /* Any bytes as SPIR-V: reflected without validation, as shaderc's output is, and then validated and
  * translated. */
-#include "daemon/compiler/spirv/spirv.h"
-#include "daemon/compiler/module.h"
+#include "daemon/compiler/languages/spirv/spirv.h"
+#include "daemon/compiler/ir/module.h"
 
 #define NEIGHBOURS 16
 

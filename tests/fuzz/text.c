@@ -1,5 +1,5 @@
 /* Sizes, durations and counts as settings give them, and text on its way to a terminal. */
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 #include <assert.h>
 

@@ -2,7 +2,7 @@
 LAUNCH_EXAMPLE := $(BUILD)/examples/launch-cuda
 
 # Not part of `all`: it links with NVIDIA's driver.
-$(BUILD)/obj/client/examples/launch-cuda.c.%: CPPFLAGS += -Iclient
+$(BUILD)/obj/client/examples/launch-cuda.c.%: CPPFLAGS += -I client/include
 $(LAUNCH_EXAMPLE): $(call objects,client/examples/launch-cuda.c) $$(CLIENT) $(PROTO)
 	$(LINK) -l:libcuda.so.1
 

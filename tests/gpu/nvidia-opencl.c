@@ -1,8 +1,8 @@
 /* Runs one program on NVIDIA's OpenCL driver twice, as that driver compiles it and as jitc does for
  * the target given, over several ranges. Fails unless the results are the same. */
 #define CL_TARGET_OPENCL_VERSION 120
-#include "client/jitc.h"
-#include "proto/base.h"
+#include "client/include/jitc.h"
+#include "proto/base/base.h"
 
 #include <CL/cl.h>
 #include <err.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/jitc-launch.h"
+#include "client/include/jitc-launch.h"
 #include "tests/piglit/config.h"
 
 /* Runs one case. Returns 0 if it passes; else a negative code, with the reason in @why. */

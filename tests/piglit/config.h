@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/launch/values.h"
-#include "proto/arena.h"
+#include "proto/base/arena.h"
 
 #define MAX_ARGS 64
 

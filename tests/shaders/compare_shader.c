@@ -17,7 +17,7 @@
  *   sampler:NAME=FILTER,MIPMAP_FILTER,ADDRESS_MODE[,COMPARE]       as Vulkan numbers them
  *   alone                    do not run Vulkan, which lacks a feature; something must be expected
  */
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 #include "tests/shaders/data.h"
 #include "tests/shaders/native.h"
 #include "tests/shaders/vulkan.h"

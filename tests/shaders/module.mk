@@ -8,9 +8,9 @@ $(COMPARE_SHADER): $(call objects,$(addprefix tests/shaders/,compare_shader.c da
 $(COMPARE_PICTURE): $(call objects,tests/shaders/compare_picture.c)
 $(COMPARE_SHADER) $(COMPARE_PICTURE): $(SHADER_TEST_PARTS) $$(LAUNCH) $$(CLIENT) $(PROTO)
 	$(LINK) -lvulkan -lpng -lm
-$(BUILD)/obj/tests/shaders/%: CPPFLAGS += -I client
+$(BUILD)/obj/tests/shaders/%: CPPFLAGS += -I client/include
 
-$(BUILD)/obj/client/examples/triangle.%: CPPFLAGS += -I client -idirafter proto
+$(BUILD)/obj/client/examples/triangle.%: CPPFLAGS += -I client/include -idirafter proto/abi
 $(TRIANGLE): $(call objects,client/examples/triangle.c) $$(LAUNCH) $$(CLIENT) $(PROTO)
 	$(LINK) -lpng -lm
 
@@ -18,8 +18,10 @@ test-programs: $(COMPARE_SHADER) $(COMPARE_PICTURE) $(TRIANGLE)
 
 # The fuzzer starts from the test shaders.
 SPIRV_FUZZER := $(BUILD)/tests/fuzz/spirv
-$(SPIRV_FUZZER): $(call objects,$(filter-out %/rows.c,$(wildcard daemon/compiler/spirv/*.c)) \
-	$(addprefix daemon/compiler/,builtins.c job.c kernels.c module.c bridge/extract.cpp bridge/llvm.cpp ir/bridge.cpp))
+$(SPIRV_FUZZER): $(call objects,$(filter-out %/frontend.c,$(wildcard \
+	daemon/compiler/languages/spirv/*.c daemon/compiler/languages/spirv/*/*.c)) \
+	$(addprefix daemon/compiler/,passes/builtins.c passes/kernels.c pipeline/compilation.c \
+	ir/module.c bridge/extract.cpp bridge/llvm.cpp bridge/reader.cpp))
 $(SPIRV_FUZZER): LDLIBS += $(SPIRV_LIBS) -L$(LLVM_ROOT)/lib -lLLVM -lstdc++
 $(BUILD)/obj/tests/fuzz/spirv.%: CPPFLAGS += -isystem $(LLVM_ROOT)/include
 $(SPIRV_FUZZER).run: $(patsubst tests/shaders/%,$(SPIRV_FUZZER).found/%.spv, \

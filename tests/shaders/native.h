@@ -1,7 +1,7 @@
 /* Runs a compute shader as jitc's native code, with the arguments that its metadata asks for. */
 #pragma once
 
-#include "client/jitc-launch.h"
+#include "client/include/jitc-launch.h"
 #include "tests/shaders/work.h"
 
 /* Leaves what it wrote in the resources' data. Exits if anything fails. */

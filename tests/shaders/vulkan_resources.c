@@ -1,6 +1,6 @@
 #include "tests/shaders/vulkan.h"
 
-#include "proto/schema.h"
+#include "proto/format/schema.h"
 
 #include <err.h>
 

@@ -1,6 +1,6 @@
 #include "tests/shaders/work.h"
 
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 #include <err.h>
 #include <sys/param.h>

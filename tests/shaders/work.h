@@ -1,9 +1,9 @@
 /* What a shader is given to work on, in a form that jitc's devices and Vulkan can both run. */
 #pragma once
 
-#include "client/jitc.h"
-#include "proto/arena.h"
-#include "proto/jitc-shader.h"
+#include "client/include/jitc.h"
+#include "proto/abi/jitc-shader.h"
+#include "proto/base/arena.h"
 
 #define MAX_RESOURCES 64
 #define MAX_CONSTANTS 32

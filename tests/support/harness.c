@@ -1,6 +1,6 @@
 #include "tests/support/harness.h"
 
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* What the test and benchmark programs share. Any failure ends the program with a message. */
 #pragma once
 
-#include "client/call.h"
-#include "proto/record.h"
+#include "client/lib/call.h"
+#include "proto/format/record.h"
 
 #include <stdio.h>
 

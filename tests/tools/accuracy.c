@@ -1,6 +1,6 @@
 /* accuracy TARGET: holds OpenCL C's math functions, in float and double, to the error that the
  * standard allows, over seeded values of every size. piglit tries only a few floats. */
-#include "client/jitc-launch.h"
+#include "client/include/jitc-launch.h"
 #include "client/launch/values.h"
 #include "tests/support/harness.h"
 

@@ -2,8 +2,8 @@
  * A test copies it into a folder with that file and a link, "real-worker". */
 #include "tests/support/harness.h"
 
-#include "proto/channel.h"
-#include "proto/socket.h"
+#include "proto/wire/channel.h"
+#include "proto/wire/socket.h"
 
 #include <poll.h>
 #include <sys/socket.h>

@@ -1,5 +1,5 @@
 /* The launch library as a program uses it, on the host. */
-#include "client/jitc-launch.h"
+#include "client/include/jitc-launch.h"
 #include "tests/support/harness.h"
 
 #include <pthread.h>

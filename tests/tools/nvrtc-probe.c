@@ -12,9 +12,9 @@
  *     timed               print how long "source" and "compile" take, in microseconds
  *     fork                do the later steps in a child
  *     set VARIABLE=VALUE */
-#include "proto/arena.h"
-#include "proto/buffer.h"
-#include "proto/digest.h"
+#include "proto/base/arena.h"
+#include "proto/base/buffer.h"
+#include "proto/base/digest.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>

@@ -16,7 +16,7 @@
  *     threads FILE        on four threads, build, launch and release three programs each
  *     shell COMMAND, quit (without running exit handlers), exit-from-thread */
 #define CL_TARGET_OPENCL_VERSION 300
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 #include <CL/cl.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
  * each outcome. Its only victims are a file that it is given and a child of its own.
  *
  *     sandbox_probe open|confined|no-landlock FILE */
-#include "daemon/compiler/sandbox.h"
+#include "daemon/compiler/process/sandbox.h"
 
 #include <err.h>
 #include <fcntl.h>

@@ -2,9 +2,9 @@
  * library. All of them use the test's own socket. */
 #include "tests/support/harness.h"
 
-#include "proto/channel.h"
-#include "proto/hot.h"
-#include "proto/socket.h"
+#include "proto/format/hot_index.h"
+#include "proto/wire/channel.h"
+#include "proto/wire/socket.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
-#include "proto/bundle.h"
+#include "proto/format/bundle.h"
 
 #include "cache/bundles.h"
-#include "proto/log.h"
+#include "proto/base/log.h"
 #include "tests/unit/sample_entries.h"
 
 #include <criterion/criterion.h>

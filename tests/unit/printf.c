@@ -1,6 +1,6 @@
-#include "client/jitc-printf.h"
-#include "proto/buffer.h"
-#include "proto/printf_format.h"
+#include "client/include/jitc-printf.h"
+#include "proto/abi/printf_format.h"
+#include "proto/base/buffer.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "daemon/resources.h"
-#include "proto/channel.h"
-#include "proto/record.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
+#include "proto/format/record.h"
+#include "proto/wire/channel.h"
 #include "tests/support/harness.h"
 
 #include <criterion/criterion.h>

@@ -1,9 +1,9 @@
 /* Entries for the tests of the store, bundles and the remote tier. */
 #pragma once
 
-#include "proto/entry.h"
-#include "proto/record.h"
-#include "proto/request.h"
+#include "proto/format/entry.h"
+#include "proto/format/record.h"
+#include "proto/format/request.h"
 
 static inline struct span sample_keep(struct arena *arena, struct buffer *buffer)
 {

@@ -1,7 +1,7 @@
-#include "cache/store.h"
+#include "cache/store/store.h"
 
+#include "proto/base/log.h"
 #include "proto/limits.h"
-#include "proto/log.h"
 #include "tests/unit/sample_entries.h"
 
 #include <criterion/criterion.h>

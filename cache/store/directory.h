@@ -1,0 +1,15 @@
+/* Where the store lives: a directory on a local disk, with one daemon to it. */
+#pragma once
+
+#include "proto/base/arena.h"
+
+/* Returns @wanted as an absolute path. If that is empty, or on a network file system, where a WAL
+ * cannot work, returns a private local directory that stands in for it. NULL if memory ran out. */
+const char *directory_choose(const char *wanted, struct arena *arena, bool *ret_is_stand_in);
+
+/* Makes @path if need be, and locks it for as long as the returned descriptor is open. Returns
+ * -EBUSY, with its id in *ret_holder, if another process holds it for all of @wait_us. */
+int directory_lock(const char *path, uint64_t wait_us, pid_t *ret_holder);
+
+/* Whether @path is missing, or belongs to this user or to root. What is stored gets executed. */
+bool directory_trusts(const char *path);

@@ -1,0 +1,30 @@
+/* What the files that implement store.h share. */
+#pragma once
+
+#include "cache/store/database.h"
+#include "cache/store/store.h"
+#include "cache/store/tables.h"
+
+#include <pthread.h>
+
+struct store {
+    struct store_options options;
+    struct database *database;
+    uint64_t last_use_us; /* the writer's */
+
+    pthread_mutex_t counting;
+    struct unsaved_counter *unsaved_counters;
+};
+
+/* rows.c: entries out of their rows. Both return false for one that is missing or damaged. */
+bool rows_load(struct sql *sql, uint64_t id, enum entry_detail detail, struct arena *arena,
+               struct entry *ret_entry);
+bool rows_are_intact(struct sql *sql, uint64_t id);
+
+/* evict.c. Removals are gathered in @removed, to be announced once their transaction is over. */
+void evict_entry(struct sql *sql, uint64_t id, struct buffer *removed);
+void evict_announce(struct store *store, struct buffer *removed);
+void evict_to_cap(struct store *store);
+
+/* counters.c */
+void counters_close(struct store *store);

@@ -1,0 +1,29 @@
+/* The store's tables, and how those of an older version become these. */
+#pragma once
+
+#include "cache/store/sql.h"
+
+#define TABLES_PAGE_BYTES 8192
+
+/* What each table's checksum column covers. */
+#define ENTRY_CHECKSUM                                                                             \
+    "checksum(uid, key, toolchain, variant, kind, origin, name, target, options, rejected,"        \
+    " compile_us, created, bytes, binary, has_inputs, record_checksum, files, overhead)"
+#define USE_CHECKSUM "checksum(uses.entry, uses.uid, uses.used_us, uses.hits)"
+#define KERNEL_CHECKSUM                                                                            \
+    "checksum(entry, position, name, stage, code_size, args_size, wave_size, vector_registers,"    \
+    " scalar_registers, spills, local_memory, private_memory)"
+#define ARGUMENT_CHECKSUM                                                                          \
+    "checksum(entry, kernel, position, name, type, kind, address_space, offset, size, alignment)"
+
+/* What a content is to the entry that holds it. From 0 up: the file at that index of its list. */
+enum slot { SLOT_BINARY = -3, SLOT_REQUEST = -2, SLOT_SOURCE = -1 };
+
+int tables_version(void);
+
+/* Makes or updates the tables. Fails the connection with -EPROTONOSUPPORT, having written nothing,
+ * if they are of a later version, and with -EUCLEAN if they are not ours. */
+void tables_prepare(struct sql *sql);
+
+/* Works the sums that triggers keep out afresh, after a damaged row has misled them. */
+void tables_recount(struct sql *sql);

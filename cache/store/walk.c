@@ -1,0 +1,353 @@
+/* Going through the entries that a filter selects: to list, purge or verify them. Each page is a
+ * transaction of its own, so that a million entries hold up nobody else. */
+#include "cache/store/internal.h"
+
+#include <nettle/base16.h>
+
+#define PAGE_ENTRIES 1024
+#define PAGE_BYTES (4 * MIB)
+#define VISIBLE_KINDS (1u << ENTRY_COMPILED | 1u << ENTRY_BLOB)
+
+/* Below this many digits, going through the ids in order beats sorting what the index finds. */
+#define INDEXED_PREFIX_DIGITS 3
+
+#define WHERE_FILTER                                                                               \
+    " WHERE id > ?1 AND ?2 IN (uid, 4294967295) AND ?3 >> (kind & 31) & 1"                         \
+    " AND key BETWEEN ?4 AND ?5 AND ?6 IN (target, '') AND (?7 = '' OR name GLOB ?7)"              \
+    " AND (?8 = 0 OR (SELECT used_us / 1000000 FROM uses WHERE entry = id) < ?8)"                  \
+    " AND (?9 = 0 OR (SELECT used_us / 1000000 FROM uses WHERE entry = id) >= ?9)"                 \
+    " ORDER BY id LIMIT ?10"
+
+struct walk {
+    struct entry_filter filter; /* its cursor moves on with each page */
+    struct digest first_key;
+    struct digest last_key;
+
+    struct {
+        uint64_t id;
+        uint64_t bytes;
+        bool is_part;
+    } page[PAGE_ENTRIES];
+    size_t count;
+
+    enum entry_detail detail;
+    struct arena *arena;
+    struct entry_list list;
+    struct buffer removed;
+};
+
+static bool pad_prefix(const char *prefix, char digit, struct digest *ret_key)
+{
+    char hex[2 * DIGEST_BYTES];
+    size_t size = strlen(prefix);
+    if (size > sizeof(hex) || strspn(prefix, "0123456789abcdef") < size)
+        return false;
+    memset(mempcpy(hex, prefix, size), digit, sizeof(hex) - size);
+
+    struct base16_decode_ctx decoder;
+    base16_decode_init(&decoder);
+    return base16_decode_update(&decoder, &size, ret_key->bytes, sizeof(hex), hex);
+}
+
+static int walk_start(struct walk *walk, const struct entry_filter *filter, uint32_t usual_kinds)
+{
+    *walk = (struct walk){ .filter = *filter };
+    walk->filter.kinds = filter->kinds ? filter->kinds : usual_kinds;
+    const char *prefix = walk->filter.key_prefix = filter->key_prefix ? filter->key_prefix : "";
+    return pad_prefix(prefix, '0', &walk->first_key) && pad_prefix(prefix, 'f', &walk->last_key)
+               ? 0
+               : -EINVAL;
+}
+
+static void select_page(struct sql *sql, void *context)
+{
+    struct walk *walk = context;
+    const struct entry_filter *filter = &walk->filter;
+    const char *text =
+        strlen(filter->key_prefix) < INDEXED_PREFIX_DIGITS
+            ? "SELECT id, bytes, kind FROM entries NOT INDEXED" WHERE_FILTER
+            : "SELECT id, bytes, kind FROM entries INDEXED BY entries_by_key" WHERE_FILTER;
+    sqlite3_stmt *row =
+        SQL_QUERY(sql, text, SQL_INT(filter->after), SQL_INT(filter->uid), SQL_INT(filter->kinds),
+                  SQL_DIGEST(&walk->first_key), SQL_DIGEST(&walk->last_key),
+                  SQL_TEXT(filter->target), SQL_TEXT(filter->name), SQL_INT(filter->used_before),
+                  SQL_INT(filter->used_since), SQL_INT(PAGE_ENTRIES));
+    for (walk->count = 0; walk->count < PAGE_ENTRIES && sql_next(sql, row); walk->count++) {
+        walk->page[walk->count].id = sql_integer(row, 0);
+        walk->page[walk->count].bytes = sql_integer(row, 1);
+        walk->page[walk->count].is_part = sql_integer(row, 2) == ENTRY_PART;
+    }
+}
+
+/* Runs @work, which selects a page, and moves past it. Returns 1, 0 at the end, or a failure. */
+static int next_page(struct store *store, struct walk *walk, database_work *work)
+{
+    walk->count = 0;
+    int r = database_read(store->database, work, walk);
+    if (r < 0 || walk->count == 0)
+        return r;
+    walk->filter.after = walk->page[walk->count - 1].id;
+    return 1;
+}
+
+static uint64_t loaded_bytes(const struct entry *entry)
+{
+    uint64_t bytes = sizeof(*entry) + strlen(entry->name) + strlen(entry->options) +
+                     entry->record.size + entry->request.size;
+    for (size_t i = 0; i < entry->files.count; i++) {
+        const struct file_ref *file = &entry->files.files[i];
+        bytes += sizeof(*file) + strlen(file->path) + file->contents.size;
+    }
+    return bytes;
+}
+
+static void load_page(struct sql *sql, void *context)
+{
+    struct walk *walk = context;
+    struct entry_list *list = &walk->list;
+    select_page(sql, walk);
+    *list = (struct entry_list){ .entries = ARENA_NEW(walk->arena, struct entry, walk->count + 1) };
+    if (!list->entries)
+        sql_fail(sql, -ENOMEM, strerror(ENOMEM));
+
+    size_t done = 0;
+    for (uint64_t bytes = 0; done < walk->count && bytes < PAGE_BYTES && !sql->error; done++) {
+        struct entry *entry = &list->entries[list->count];
+        if (!rows_load(sql, walk->page[done].id, walk->detail, walk->arena, entry))
+            continue;
+        bytes += loaded_bytes(entry);
+        list->count++;
+    }
+    if (done > 0 && (done < walk->count || done == PAGE_ENTRIES))
+        list->next = walk->page[done - 1].id;
+    walk->count = done;
+}
+
+int store_list(struct store *store, const struct entry_filter *filter, enum entry_detail detail,
+               struct arena *arena, struct entry_list *ret_list)
+{
+    struct walk walk;
+    int r = walk_start(&walk, filter, VISIBLE_KINDS);
+    if (r < 0)
+        return r;
+    walk.detail = detail;
+    walk.arena = arena;
+    do
+        r = next_page(store, &walk, load_page);
+    while (r > 0 && walk.list.count == 0);
+    if (r < 0)
+        return r;
+    *ret_list = walk.list;
+    return 0;
+}
+
+struct outdated {
+    struct span toolchains;
+    size_t limit;
+    struct arena *arena;
+    struct entry_list list;
+};
+
+static void load_outdated(struct sql *sql, void *context)
+{
+    struct outdated *outdated = context;
+    if (!SQL_RUN(sql, "SELECT 1 FROM totals WHERE kind = 0 AND NOT instr(?1, toolchain) LIMIT 1",
+                 SQL_BLOB(outdated->toolchains)))
+        return;
+
+    sqlite3_stmt *row =
+        SQL_QUERY(sql,
+                  "SELECT id FROM entries AS old JOIN uses ON entry = id"
+                  " WHERE kind = 0 AND has_inputs AND NOT instr(?1, toolchain)"
+                  " AND NOT EXISTS (SELECT 1 FROM entries INDEXED BY entries_by_key"
+                  "  WHERE key = old.key AND uid = old.uid AND instr(?1, toolchain))"
+                  " ORDER BY used_us DESC LIMIT ?2",
+                  SQL_BLOB(outdated->toolchains), SQL_INT(outdated->limit));
+    struct entry_list *list = &outdated->list;
+    while (sql_next(sql, row))
+        list->count += rows_load(sql, sql_integer(row, 0), DETAIL_SUMMARY, outdated->arena,
+                                 &list->entries[list->count]);
+}
+
+int store_list_outdated(struct store *store, const struct digest *toolchains, size_t count,
+                        size_t limit, struct arena *arena, struct entry_list *ret_list)
+{
+    struct outdated outdated = {
+        .toolchains = span_of(toolchains, count * sizeof(*toolchains)),
+        .limit = limit,
+        .arena = arena,
+        .list.entries = ARENA_NEW(arena, struct entry, limit),
+    };
+    int r =
+        outdated.list.entries ? database_read(store->database, load_outdated, &outdated) : -ENOMEM;
+    if (r == 0)
+        *ret_list = outdated.list;
+    return r;
+}
+
+static void remove_page(struct sql *sql, void *context)
+{
+    const struct walk *walk = context;
+    for (size_t i = 0; i < walk->count; i++)
+        evict_entry(sql, walk->page[i].id, NULL);
+}
+
+static int purge_matching(struct store *store, const struct entry_filter *filter, bool dry_run,
+                          struct tally *tally)
+{
+    struct walk walk;
+    int r = walk_start(&walk, filter, VISIBLE_KINDS);
+    while (r == 0 && (r = next_page(store, &walk, select_page)) > 0) {
+        for (size_t i = 0; i < walk.count; i++)
+            tally->bytes += walk.page[i].bytes;
+        tally->entries += walk.count;
+        r = dry_run ? 0 : database_write(store->database, remove_page, &walk);
+    }
+    return r;
+}
+
+static bool has_same_parts(const struct entry_filter *parts, const struct entry *entry)
+{
+    return parts->uid == entry->uid && string_equal(parts->target, entry->target);
+}
+
+/* Adds to @filters one for the parts of @entry's user and target, unless it is there. */
+static void note_parts(const struct entry *entry, struct arena *arena, struct buffer *filters)
+{
+    const struct entry_filter *known = (void *)filters->data;
+    for (size_t i = 0; i < filters->size / sizeof(*known); i++)
+        if (has_same_parts(&known[i], entry))
+            return;
+    struct entry_filter parts = { .uid = entry->uid,
+                                  .kinds = 1u << ENTRY_PART,
+                                  .target = arena_strdup(arena, entry->target) };
+    buffer_add(filters, &parts, sizeof(parts));
+}
+
+/* Nothing says which parts went into an entry, so all that could have are removed. */
+static int purge_parts_of_entries(struct store *store, struct entry_filter entries)
+{
+    CLEANUP(arena_free) struct arena targets = { 0 };
+    CLEANUP(buffer_free) struct buffer filters = { 0 };
+    entries.kinds = 1u << ENTRY_COMPILED;
+    do {
+        CLEANUP(arena_free) struct arena arena = { 0 };
+        struct entry_list page;
+        int r = store_list(store, &entries, DETAIL_SUMMARY, &arena, &page);
+        if (r < 0)
+            return r;
+        for (size_t i = 0; i < page.count; i++)
+            note_parts(&page.entries[i], &targets, &filters);
+        entries.after = page.next;
+    } while (entries.after);
+
+    const struct entry_filter *parts = (void *)filters.data;
+    int r = targets.failed || filters.failed ? -ENOMEM : 0;
+    for (size_t i = 0; r == 0 && i < filters.size / sizeof(*parts); i++)
+        r = purge_matching(store, &parts[i], false, &(struct tally){ 0 });
+    return r;
+}
+
+static bool names_entries(const struct entry_filter *filter)
+{
+    return !string_is_empty(filter->key_prefix) || !string_is_empty(filter->name);
+}
+
+static int purge_parts(struct store *store, struct entry_filter filter)
+{
+    if (names_entries(&filter))
+        return purge_parts_of_entries(store, filter);
+    filter.kinds = 1u << ENTRY_PART;
+    return purge_matching(store, &filter, false, &(struct tally){ 0 });
+}
+
+int store_purge(struct store *store, const struct entry_filter *filter, bool dry_run,
+                struct tally *ret_tally)
+{
+    struct tally tally = { 0 };
+    int r = dry_run || filter->kinds ? 0 : purge_parts(store, *filter);
+    if (r == 0)
+        r = purge_matching(store, filter, dry_run, &tally);
+    if (r < 0)
+        return r;
+    if (!dry_run)
+        database_shrink(store->database);
+    *ret_tally = tally;
+    return 0;
+}
+
+struct verification {
+    struct walk walk;
+    struct tally tally;
+    uint64_t damaged[PAGE_ENTRIES];
+    size_t damaged_count;
+};
+
+static void verify_page(struct sql *sql, void *context)
+{
+    struct walk *walk = context;
+    struct verification *verification = CONTAINER_OF(walk, struct verification, walk);
+    select_page(sql, walk);
+    verification->damaged_count = 0;
+    for (size_t i = 0; i < walk->count && !sql->error; i++) {
+        bool intact = rows_are_intact(sql, walk->page[i].id);
+        if (!intact)
+            verification->damaged[verification->damaged_count++] = walk->page[i].id;
+        if (!intact || !walk->page[i].is_part) {
+            verification->tally.entries++;
+            verification->tally.bytes += walk->page[i].bytes;
+        }
+    }
+}
+
+static void remove_damaged(struct sql *sql, void *context)
+{
+    struct verification *verification = context;
+    for (size_t i = 0; i < verification->damaged_count; i++)
+        evict_entry(sql, verification->damaged[i], &verification->walk.removed);
+}
+
+static void check_structure(struct sql *sql, UNUSED void *context)
+{
+    sqlite3_stmt *row = SQL_QUERY(sql, "PRAGMA integrity_check(1)");
+    if (sql_next(sql, row) && !span_equal(sql_span(row, 0), span_of_string("ok")))
+        sql_fail(sql, -EUCLEAN, "it fails SQLite's integrity check");
+}
+
+static void recount(struct sql *sql, UNUSED void *context)
+{
+    tables_recount(sql);
+}
+
+/* Checking the structure reads every user's pages, so it is for those whose store this is. */
+static bool covers_structure(const struct entry_filter *filter)
+{
+    return (filter->uid == UID_ALL || filter->uid == geteuid()) && !names_entries(filter) &&
+           string_is_empty(filter->target) && !filter->used_before && !filter->used_since;
+}
+
+int store_verify(struct store *store, const struct entry_filter *filter, bool dry_run,
+                 struct tally *ret_tally)
+{
+    struct verification verification = { 0 };
+    int r = walk_start(&verification.walk, filter, UINT32_MAX);
+    if (r == 0 && covers_structure(filter))
+        r = database_read(store->database, check_structure, NULL);
+    while (r == 0 && (r = next_page(store, &verification.walk, verify_page)) > 0) {
+        verification.tally.damaged += verification.damaged_count;
+        bool removes = !dry_run && verification.damaged_count > 0;
+        r = removes ? database_write(store->database, remove_damaged, &verification) : 0;
+        evict_announce(store, &verification.walk.removed);
+    }
+
+    /* The database itself is damaged. That counts as one, and the next write sets it aside. */
+    if (r == -EUCLEAN) {
+        verification.tally.damaged++;
+        r = 0;
+    }
+    if (r == 0 && !dry_run && verification.tally.damaged > 0)
+        r = database_write(store->database, recount, NULL);
+    if (r == 0)
+        *ret_tally = verification.tally;
+    return r;
+}

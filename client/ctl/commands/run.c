@@ -1,0 +1,187 @@
+/* jitcctl run and jitcctl env: unmodified programs through the cache. */
+#include "client/ctl/child.h"
+#include "client/ctl/ctl.h"
+#include "client/ctl/summary.h"
+#include "client/dropin/core/settings.h"
+#include "client/lib/client.h"
+
+enum { OPTION_COMPILER = OPTION_FIRST, OPTION_SOCKET, OPTION_SUMMARY };
+
+struct run {
+    const char *compiler;
+    const char *socket;
+    bool summary;
+    char **command;
+};
+
+static error_t parse_setting(int key, char *value, struct argp_state *state)
+{
+    static const char *const compilers[] = { "driver", "jitc", NULL };
+    struct run *run = state->input;
+    switch (key) {
+    case OPTION_COMPILER:
+        run->compiler = compilers[ctl_parse_choice("--compiler", value, compilers)];
+        return 0;
+    case OPTION_SOCKET:
+        run->socket = value;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option setting_options[] = {
+    { "compiler", OPTION_COMPILER, "WHO", 0,
+      "Who compiles OpenCL programs: driver (the default), or jitc, for NVIDIA and ROCm", 0 },
+    { "socket", OPTION_SOCKET, "PATH", 0, "The daemon's socket, in place of JITC_SOCKET", 0 },
+    { 0 },
+};
+
+static error_t parse_run(int key, UNUSED char *value, struct argp_state *state)
+{
+    struct run *run = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = run;
+        return 0;
+    case OPTION_SUMMARY:
+        run->summary = true;
+        return 0;
+    case ARGP_KEY_ARGS:
+        run->command = state->argv + state->next;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        argp_error(state, "name a command to run");
+        return EINVAL;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp run_argp = {
+    .options =
+        (const struct argp_option[]){
+            { "summary", OPTION_SUMMARY, NULL, 0,
+              "Afterwards, print the hits, the misses and the time saved to standard error", 0 },
+            { 0 },
+        },
+    .parser = parse_run,
+    .args_doc = "-- COMMAND [ARGUMENT...]",
+    .doc = "Run a program, and all that it starts, with its OpenCL and NVRTC builds cached. The "
+           "exit status is the program's.",
+    .children =
+        (const struct argp_child[]){
+            { .argp = &(const struct argp){ .options = setting_options, .parser = parse_setting } },
+            { 0 },
+        },
+};
+
+static const struct argp env_argp = {
+    .options = setting_options,
+    .parser = parse_setting,
+    .doc = "Print the settings of 'jitcctl run' as shell commands, for a job script:\n\n"
+           "  eval \"$(jitcctl env)\"",
+};
+
+/* Prefers the module that was built or installed with this program, wherever that tree is now. */
+static const char *module_path(const char *file)
+{
+    CLEANUP(freep) char *self = ctl_need(realpath("/proc/self/exe", NULL));
+    *strrchr(self, '/') = '\0';
+    CLEANUP(freep)
+    char *path = realpath(ctl_format("%s/../lib/jitc/%s", self, file), NULL)
+                     ?: realpath(ctl_format(JITC_LIBDIR "/jitc/%s", file), NULL);
+    if (!path)
+        ctl_fail(EXIT_SERVICE, "%s is not in " JITC_LIBDIR "/jitc; install jitc's drop-ins", file);
+    if (strchr(path, ':'))
+        ctl_fail(EXIT_SERVICE, "the dynamic linker cannot take a path with a colon: %s", path);
+    return ctl_format("%s", path);
+}
+
+/* The list in @variable with our module first, nearest to the driver, and no other copy of it. */
+static const char *with_module(const char *variable, const char *file)
+{
+    const char *list = module_path(file);
+    CLEANUP(freep) char *present = ctl_need(strdup(getenv(variable) ?: ""));
+    for (char *rest = present, *item; (item = strsep(&rest, ":"));)
+        if (*item && !string_equal(basename(item), file))
+            list = ctl_format("%s:%s", list, item);
+    return list;
+}
+
+/* The program may change its directory. */
+static const char *absolute(const char *path)
+{
+    CLEANUP(freep) char *directory = *path == '/' ? NULL : getcwd(NULL, 0);
+    return directory ? ctl_format("%s/%s", directory, path) : path;
+}
+
+static void apply_settings(const struct run *run, void (*apply)(const char *, const char *))
+{
+    const char *layers = with_module("OPENCL_LAYERS", OPENCL_LAYER_FILE);
+    const char *auditors = with_module("LD_AUDIT", AUDIT_FILE);
+    const char *socket = run->socket ?: getenv("JITC_SOCKET");
+    apply("OPENCL_LAYERS", layers);
+    apply("LD_AUDIT", auditors);
+    if (run->compiler)
+        apply(COMPILER_VARIABLE, run->compiler);
+    if (!string_is_empty(socket))
+        apply("JITC_SOCKET", absolute(socket));
+}
+
+static void set_variable(const char *name, const char *value)
+{
+    if (setenv(name, value, true) < 0)
+        ctl_fail(EXIT_SERVICE, "cannot set %s: %s", name, strerror(errno));
+}
+
+static void print_variable(const char *name, const char *value)
+{
+    printf("export %s='", name);
+    for (; *value; value++)
+        *value == '\'' ? fputs("'\\''", stdout) : putchar(*value);
+    puts("'");
+}
+
+/* A daemon started from inside the program would show there as a child. */
+static void start_daemon(void)
+{
+    jitc_client *client;
+    if (jitc_open(NULL, &client) == 0)
+        jitc_close(client);
+    else if (!client_is_disabled())
+        ctl_warn("running without the cache: %s", jitc_last_error());
+}
+
+static int run_program(int argc, char **argv)
+{
+    struct run run = { 0 };
+    argp_parse(&run_argp, argc, argv, ARGP_IN_ORDER, NULL, &run);
+    apply_settings(&run, set_variable);
+    start_daemon();
+    const char *path = run.summary ? summary_create() : NULL;
+    if (!path)
+        child_become(run.command);
+
+    const char *outer_path = ctl_format("%s", getenv(SUMMARY_VARIABLE) ?: "");
+    set_variable(SUMMARY_VARIABLE, absolute(path));
+    int status = child_run(run.command);
+    if (*outer_path)
+        summary_pass_on(path, outer_path);
+    summary_print(path);
+    unlink(path);
+    return child_end_like(status);
+}
+
+static int print_settings(int argc, char **argv)
+{
+    struct run run = { 0 };
+    argp_parse(&env_argp, argc, argv, 0, NULL, &run);
+    apply_settings(&run, print_variable);
+    return EXIT_DONE;
+}
+
+const struct command run_command = { "run", "Run an unmodified program through the cache",
+                                     run_program };
+const struct command env_command = { "env", "Print the settings of 'run', for a job script",
+                                     print_settings };

@@ -1,0 +1,146 @@
+#include "client/dropin/core/cached.h"
+
+#include "client/dropin/core/service.h"
+
+/* A holder that is stopped, say in a debugger, keeps the others waiting no longer than this. */
+#define LEASE_MS (120 * 1000)
+#define WAIT_MS (LEASE_MS + 10 * 1000)
+
+/* A hit that takes longer than this was probably still being built. */
+#define PROMPT_US (20 * US_PER_MS)
+
+#define DAMAGED "the stored result is damaged"
+
+struct envelope {
+    struct conditions conditions;
+    struct span payload;
+};
+
+/* clang-format off */
+#define SCHEMA_TYPE struct envelope
+DEFINE_SCHEMA(envelope_schema,
+    FIELD(STRUCT, conditions, .schema = &conditions_schema),
+    FIELD_SPAN(payload));
+#undef SCHEMA_TYPE
+/* clang-format on */
+
+static _Atomic bool has_waited;
+
+void cached_free(struct cached_build *build)
+{
+    jitc_lease_free(build->lease);
+    jitc_result_free(build->result);
+    watch_free(&build->watch);
+    source_free(&build->source);
+    arena_free(&build->arena);
+}
+
+/* With a result, *ret_state is the present state of its conditions. */
+static const char *acquire(struct cached_build *build, struct span key, struct digest *ret_state)
+{
+    jitc_client *client = service_client();
+    if (!client)
+        return REASON_NO_DAEMON;
+
+    jitc_result_free(MOVE(build->result));
+    uint64_t asked_us = now_us();
+    int r = jitc_blob_acquire(
+        client,
+        &JITC_BLOB_KEY(.data = key.data, .size = key.size, .driver = build->compiler->traits->name,
+                       .name = build->name, .timeout_ms = WAIT_MS, .lease_ms = LEASE_MS),
+        &build->result, &build->lease);
+    if (r < 0) {
+        service_note_failure(r);
+        return r == JITC_ERROR_UNAVAILABLE ? REASON_NO_DAEMON : "the daemon failed";
+    }
+    if (build->lease)
+        return NULL;
+
+    if (now_us() - asked_us > PROMPT_US)
+        has_waited = true;
+    struct span blob;
+    struct envelope envelope;
+    blob.data = jitc_result_binary(build->result, &blob.size);
+    if (schema_decode(&envelope_schema, blob, &build->arena, &envelope) < 0)
+        return DAMAGED;
+    build->conditions = envelope.conditions;
+    build->payload = envelope.payload;
+    return conditions_state(&build->conditions, ret_state) < 0 ? REASON_UNIDENTIFIED : NULL;
+}
+
+const char *cached_find(struct cached_build *build, const struct digest *key)
+{
+    /* A blob that was made under other conditions says which they are, and their present state
+     * then extends the key. The second blob may have conditions that the first had not. */
+    struct digest chain[4] = { *key };
+    build->started_us = build->started_us ?: now_us();
+    for (size_t length = 1; length < COUNT_OF(chain); length++) {
+        const char *reason =
+            acquire(build, span_of(chain, length * sizeof(*chain)), &chain[length]);
+        if (reason || build->lease || digest_equal(&chain[length], &build->conditions.state))
+            return reason;
+    }
+    return "the compiler's environment differs";
+}
+
+const char *cached_decode(struct cached_build *build, const struct schema *schema, void *ret_value)
+{
+    return schema_decode(schema, build->payload, &build->arena, ret_value) < 0 ? DAMAGED : NULL;
+}
+
+void cached_watch(struct cached_build *build)
+{
+    compiler_add_variables(build->compiler, &build->source.main);
+    watch_begin(&build->watch, build->compiler, build->lease);
+}
+
+const char *cached_unwatch(struct cached_build *build)
+{
+    const char *reason = watch_end(&build->watch, &build->source);
+    if (!reason &&
+        compiler_conditions(build->compiler, &build->source, &build->arena, &build->conditions) < 0)
+        return REASON_UNIDENTIFIED;
+    return reason;
+}
+
+void cached_release(struct cached_build *build)
+{
+    jitc_lease_release(build->lease);
+    source_free(&build->source);
+    build->source = (struct source){ 0 };
+}
+
+bool cached_has_waited(void)
+{
+    return has_waited;
+}
+
+const char *cached_store(struct cached_build *build, const struct schema *schema, const void *value)
+{
+    CLEANUP(buffer_free) struct buffer payload = { 0 };
+    CLEANUP(buffer_free) struct buffer blob = { 0 };
+    schema_encode(schema, value, &payload);
+    schema_encode(&envelope_schema, &(struct envelope){ build->conditions, buffer_span(&payload) },
+                  &blob);
+    if (payload.failed || blob.failed)
+        return REASON_NO_MEMORY;
+
+    int r = jitc_lease_commit(build->lease, blob.data, blob.size);
+    if (r == -ESTALE)
+        return "a file changed during the build, or could not be read";
+    service_note_failure(r);
+    return r < 0 ? "the result could not be stored" : NULL;
+}
+
+void cached_report_hit(const struct cached_build *build)
+{
+    service_report_hit(build->result, build->started_us);
+}
+
+void cached_report_built(const struct cached_build *build, const char *reason)
+{
+    if (reason)
+        service_report_reason(EVENT_PASSED, build->compiler->traits->name, reason);
+    else
+        service_report_miss();
+}

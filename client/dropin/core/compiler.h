@@ -1,0 +1,80 @@
+/* Someone else's compiler inside this process: which code it is, and what else steers it.
+ *
+ * Part of that is known before any build and goes in the key. The rest shows only when the compiler
+ * runs: the libraries that it loads, the variables that it reads, the directories that it lists.
+ * Those are stored with each blob as its conditions, since a process that only has hits never runs
+ * the compiler. */
+#pragma once
+
+#include "client/dropin/core/libraries.h"
+#include "client/dropin/core/source.h"
+#include "client/dropin/core/string_set.h"
+#include "proto/format/schema.h"
+
+/* Lists end in NULL. */
+struct compiler_traits {
+    const char *name; /* for `jitcctl stats` */
+    /* How the names start of the variables that it may read before it can be watched. */
+    const char *const *variables;
+    /* How the names start of the libraries that it loads by itself. */
+    const char *const *companions;
+    /* The variables that say where it puts its copy of a source, which __FILE__ names; or NULL. */
+    const char *const *source_places;
+    /* Whether any other library that is loaded during a build may be part of it. */
+    bool loads_others;
+    /* Whether it may read a header where the hooks cannot see. */
+    bool may_hide_lookups;
+};
+
+/* It lasts as long as the process. Any thread may use it. */
+struct compiler {
+    const struct compiler_traits *traits;
+    const char *path;
+    struct digest identity;
+
+    /* A compiler does these things only in its first build, yet all of its builds depend on them.
+     */
+    struct string_set variables_read;
+    struct string_set libraries_loaded;
+    struct string_set directories_listed;
+    struct string_set builtins_read;
+};
+
+struct conditions {
+    const char *const *variables;
+    size_t variable_count;
+    const char *const *libraries;
+    size_t library_count;
+    const char *const *directories;
+    size_t directory_count;
+    struct digest state; /* conditions_state() when the blob was made */
+};
+
+extern const struct schema conditions_schema;
+
+/* Returns the compiler in the library that holds @address, or NULL if it cannot be identified. */
+struct compiler *compiler_new(const struct compiler_traits *traits, const void *address);
+
+/* Starts a key with all that is known of @compiler before it runs. */
+void compiler_start_key(const struct compiler *compiler, struct hasher *ret_key);
+
+/* Appends the variables in its key, a line each: some of them hold options. */
+void compiler_add_variables(const struct compiler *compiler, struct buffer *out);
+
+/* Hooks the compiler's libraries, among them any that @earlier lacks. Returns 0 or a negative code.
+ */
+int compiler_hook(struct compiler *compiler, const struct libraries *earlier);
+
+void compiler_note_variable(struct compiler *compiler, const char *name);
+void compiler_note_directory(struct compiler *compiler, const char *path);
+void compiler_note_builtins(struct compiler *compiler, const char *path);
+
+/* Calls @visit with each path given to compiler_note_builtins(). */
+void compiler_visit_builtins(struct compiler *compiler, void (*visit)(const char *path));
+
+/* The conditions of a build of @source that has just ended. Returns 0 or a negative code. */
+int compiler_conditions(struct compiler *compiler, const struct source *source, struct arena *arena,
+                        struct conditions *ret_conditions);
+
+/* Digests what all that @conditions names is now. Returns 0 or a negative code. */
+int conditions_state(const struct conditions *conditions, struct digest *ret_state);

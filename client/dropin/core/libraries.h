@@ -1,0 +1,36 @@
+/* The libraries of this process, and what tells one build of a library from another. */
+#pragma once
+
+#include "client/dropin/core/image.h"
+#include "proto/base/arena.h"
+#include "proto/base/digest.h"
+
+struct library {
+    const char *path;
+    const char *soname;
+    struct image image; /* may be read only while something keeps the library loaded */
+    bool marked;
+};
+
+struct libraries {
+    struct library *items;
+    size_t count;
+    struct arena arena;
+};
+
+/* Lists what is loaded now, into zeroed @libraries. Returns 0 or -ENOMEM. */
+int libraries_list(struct libraries *libraries);
+void libraries_free(struct libraries *libraries);
+
+/* These return NULL if there is none. @name is a soname, or a path whose directory is ignored. */
+struct library *libraries_find(const struct libraries *libraries, const char *name);
+struct library *libraries_find_at(const struct libraries *libraries, const void *address);
+
+/* Marks @library and all that it needs, but for the C library and the dynamic linker. */
+void libraries_mark(struct libraries *libraries, struct library *library);
+
+/* Hashes the identity of the code that is loaded. Returns false if nothing proves what that is. */
+bool library_identify(const struct library *library, struct hasher *hasher);
+
+/* Hashes what library_identify() would if @path were loaded. */
+bool library_identify_file(const char *path, struct hasher *hasher);

@@ -1,0 +1,70 @@
+#include "client/dropin/core/service.h"
+
+#include "proto/base/base.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#define RETRY_US (10 * US_PER_S)
+#define RETRY_AFTER_TIMEOUT_US (3600 * US_PER_S)
+
+static jitc_client *_Atomic client;
+static _Atomic uint64_t resting_until_us;
+
+jitc_client *service_client(void)
+{
+    if (now_us() < resting_until_us)
+        return NULL;
+    if (client)
+        return client;
+
+    /* No lock, which a fork could leave taken: of two threads that connect, one gives way. */
+    jitc_client *opened;
+    jitc_client *none = NULL;
+    if (jitc_open(NULL, &opened) < 0)
+        resting_until_us = now_us() + RETRY_US;
+    else if (!atomic_compare_exchange_strong(&client, &none, opened))
+        jitc_close(opened);
+    return client;
+}
+
+void service_note_failure(int code)
+{
+    if (code == -ETIMEDOUT)
+        resting_until_us = now_us() + RETRY_AFTER_TIMEOUT_US;
+    else if (code == JITC_ERROR_UNAVAILABLE)
+        resting_until_us = now_us() + RETRY_US;
+}
+
+/* One write, so that the lines of many processes do not mix. */
+static void summarize(enum build_event event, const char *text)
+{
+    const char *path = secure_getenv(SUMMARY_VARIABLE);
+    CLEANUP(closep) int fd = path ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY) : -1;
+    if (fd >= 0)
+        dprintf(fd, "%c %s\n", event, text);
+}
+
+void service_report_hit(const jitc_result *result, uint64_t started_us)
+{
+    uint64_t spent_us = now_us() - started_us;
+    uint64_t compile_us = jitc_result_compile_us(result);
+    char saved[24];
+    snprintf(saved, sizeof(saved), "%" PRIu64, compile_us > spent_us ? compile_us - spent_us : 0);
+    summarize(EVENT_HIT, saved);
+}
+
+void service_report_miss(void)
+{
+    summarize(EVENT_MISS, "");
+}
+
+void service_report_reason(enum build_event event, const char *driver, const char *reason)
+{
+    summarize(event, reason);
+    jitc_client *connected = service_client();
+    if (connected)
+        jitc_count_bypass(connected, driver, reason);
+}

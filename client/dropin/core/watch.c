@@ -1,0 +1,216 @@
+#include "client/dropin/core/watch.h"
+
+#include "client/dropin/core/reasons.h"
+#include "proto/format/file_list.h"
+#include "proto/limits.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+
+#define UNOBSERVED "the compiler's file lookups cannot be observed"
+#define HASH_LETTERS "[A-P][A-P][A-P][A-P][A-P][A-P][A-P][A-P]"
+
+static __thread struct watch *current;
+
+/* Lookups that say nothing about a build. An unknown driver's cache is missing from here, which
+ * costs hits and never gives a wrong one. */
+static const char *const cache_patterns[] = {
+    "*/[A-P][A-P]/" HASH_LETTERS HASH_LETTERS HASH_LETTERS HASH_LETTERS "*", /* PoCL */
+    "*/.nv/ComputeCache*",
+    "*/.nv",
+    "*/comgr/llvmcache*",
+    "*/neo_compiler_cache*",
+    "*/mesa_shader_cache*",
+    NULL,
+};
+static const char *const system_patterns[] = { "/proc/*", "/sys/*", "/dev/*", NULL };
+static const char *const user_patterns[] = {
+    "/dev/shm/*",     "/dev/fd/*",    "/dev/stdin", "/proc/*/cwd/*",
+    "/proc/*/root/*", "/proc/*/fd/*", NULL,
+};
+static const char *const builtins_patterns[] = { "*.bc", "*.spv", "*.pch", NULL };
+
+static bool matches(const char *path, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, path, 0) == 0)
+            return true;
+    return false;
+}
+
+/* The user may keep other files in that directory too. */
+static bool is_in_moved_nvidia_cache(const char *path)
+{
+    const char *directory = getenv("CUDA_CACHE_PATH");
+    const char *rest = string_is_empty(directory) ? NULL : string_after(path, directory);
+    return rest && (string_equal(rest + strspn(rest, "/"), "index") ||
+                    !rest[strspn(rest, "/0123456789abcdef")]);
+}
+
+static bool is_irrelevant(const char *path)
+{
+    return matches(path, cache_patterns) || is_in_moved_nvidia_cache(path) ||
+           (matches(path, system_patterns) && !matches(path, user_patterns));
+}
+
+/* Whether the compiler made @path or a directory above it. ".." could lead out again. */
+static bool is_its_own(const struct watch *watch, const char *path)
+{
+    if (string_set_has(&watch->created, span_of_string(path)))
+        return true;
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+        if (string_set_has(&watch->created, span_of(path, (size_t)(slash - path))))
+            return !strstr(slash, "/..");
+    return false;
+}
+
+static void add_input(const char *path)
+{
+    if (string_set_add(&current->inputs, span_of_string(path)) &&
+        jitc_lease_add_file(current->lease, path) < 0)
+        current->doubt = "a file could not be read";
+}
+
+static void note_path(struct watch *watch, enum access_kind kind, const char *path)
+{
+    bool is_known = string_set_has(&watch->inputs, span_of_string(path));
+    if (!is_known && (is_irrelevant(path) || is_its_own(watch, path)))
+        return;
+
+    switch (kind) {
+    case ACCESS_LOOK:
+        if (!string_set_has(&watch->incidental, span_of_string(path)))
+            add_input(path);
+        break;
+    case ACCESS_READ:
+        add_input(path);
+        if (matches(path, builtins_patterns))
+            compiler_note_builtins(watch->compiler, path);
+        else
+            string_set_add(&watch->opened, span_of_string(path));
+        break;
+    case ACCESS_LIST:
+        compiler_note_directory(watch->compiler, path);
+        break;
+    case ACCESS_CREATE:
+        string_set_add(&watch->created, span_of_string(path));
+        if (basename(path) > path)
+            watch_overlook(watch, span_of(path, (size_t)(basename(path) - path) - 1));
+        break;
+    case ACCESS_OPAQUE:
+        watch->doubt = UNOBSERVED;
+        break;
+    }
+}
+
+void watch_note_path(enum access_kind kind, const char *path)
+{
+    int saved_errno = errno;
+    if (current)
+        note_path(current, kind, path);
+    errno = saved_errno;
+}
+
+void watch_note_variable(const char *name)
+{
+    int saved_errno = errno;
+    if (current)
+        compiler_note_variable(current->compiler, name);
+    errno = saved_errno;
+}
+
+static int read_load_count(struct dl_phdr_info *info, UNUSED size_t size, void *ret_count)
+{
+    *(unsigned long long *)ret_count = info->dlpi_adds;
+    return 1;
+}
+
+static void hook_new_libraries(struct watch *watch)
+{
+    unsigned long long before = watch->loads;
+    dl_iterate_phdr(read_load_count, &watch->loads);
+    if (watch->loads != before && compiler_hook(watch->compiler, &watch->libraries) < 0)
+        watch->doubt = UNOBSERVED;
+}
+
+void watch_note_loading(void)
+{
+    int saved_errno = errno;
+    if (current)
+        hook_new_libraries(current);
+    errno = saved_errno;
+}
+
+void watch_overlook(struct watch *watch, struct span path)
+{
+    string_set_add(&watch->incidental, path);
+}
+
+void watch_begin(struct watch *watch, struct compiler *compiler, jitc_lease *lease)
+{
+    watch->compiler = compiler;
+    watch->lease = lease;
+
+    CLEANUP(freep) char *directory = getcwd(NULL, 0);
+    if (directory)
+        watch_overlook(watch, span_of_string(directory));
+    if (libraries_list(&watch->libraries) == 0)
+        hook_new_libraries(watch);
+    else
+        watch->doubt = REASON_NO_MEMORY;
+
+    current = watch;
+    compiler_visit_builtins(compiler, add_input);
+}
+
+static void read_header(struct watch *watch, const char *path, struct source *source)
+{
+    struct file_ref file;
+    file_stat(AT_FDCWD, path, &file);
+    if (file.kind != FILE_REGULAR)
+        return;
+
+    CLEANUP(buffer_free) struct buffer text = { 0 };
+    if (buffer_read_file(&text, path, LIMIT_INCLUDE_BYTES) < 0)
+        watch->doubt = "a file could not be read";
+    source_add(&source->headers, buffer_span(&text));
+}
+
+/* Silence proves nothing: a driver may compile on another thread, in another process, or not at all
+ * because it has a cache of its own. */
+static bool saw_preprocessor(const struct watch *watch, const struct source *source)
+{
+    STRING_SET_FOREACH(&watch->opened, item)
+    {
+        const char *name = basename(item->text);
+        if (fnmatch("*.h", name, 0) == 0 ||
+            (strchr(name, '.') &&
+             source_find_word(&source->main, source->main.data, span_of_string(name))))
+            return true;
+    }
+    return false;
+}
+
+const char *watch_end(struct watch *watch, struct source *source)
+{
+    current = NULL;
+    hook_new_libraries(watch);
+    STRING_SET_FOREACH(&watch->opened, item)
+    read_header(watch, item->text, source);
+
+    if (watch->inputs.failed || watch->opened.failed || watch->created.failed)
+        return REASON_NO_MEMORY;
+    if (watch->compiler->traits->may_hide_lookups && source_may_include(source) &&
+        !saw_preprocessor(watch, source))
+        return UNOBSERVED;
+    return watch->doubt ?: source_untrackable(source);
+}
+
+void watch_free(struct watch *watch)
+{
+    libraries_free(&watch->libraries);
+    string_set_free(&watch->inputs);
+    string_set_free(&watch->opened);
+    string_set_free(&watch->created);
+    string_set_free(&watch->incidental);
+}

@@ -1,0 +1,136 @@
+#include "client/dropin/opencl/driver.h"
+
+#include "client/dropin/opencl/answers.h"
+#include "client/include/jitc.h"
+
+#include <pthread.h>
+#include <utlist.h>
+
+#define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define COMPILER(driver_name, its_variables, its_companions, ...)                                  \
+    { .name = driver_name,                                                                         \
+      .variables = its_variables,                                                                  \
+      .companions = its_companions,                                                                \
+      .loads_others = true,                                                                        \
+      .may_hide_lookups = true,                                                                    \
+      __VA_ARGS__ }
+
+static const char *nvidia_target(cl_device_id device, struct arena *arena)
+{
+    struct subject subject = { ON_DEVICE, .object = device };
+    unsigned major = (unsigned)answer_ask_number(subject, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
+    unsigned minor = (unsigned)answer_ask_number(subject, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
+    return major > 0 ? arena_printf(arena, "sm_%u%u", major, minor) : NULL;
+}
+
+/* ROCm names a device by its target ID, such as "gfx90a:sramecc+:xnack-". */
+static const char *rocm_target(cl_device_id device, struct arena *arena)
+{
+    struct subject subject = { ON_DEVICE, .object = device };
+    const char *name = answer_ask(subject, CL_DEVICE_NAME, arena).value.data;
+    return string_after(name, "gfx") ? name : NULL;
+}
+
+/* The last row takes every other driver. */
+static const struct driver_traits known_drivers[] = {
+    {
+        .platform = "Portable Computing Language",
+        .compiler = COMPILER("pocl", LIST("POCL_"), LIST("libpocl-"),
+                             .source_places = LIST("POCL_CACHE_DIR", "XDG_CACHE_HOME", "HOME")),
+        .binary_is_risky = true,
+        .programs_count_in_context = true,
+        .rejects_cleanly = true,
+    },
+    {
+        .platform = "NVIDIA CUDA",
+        .compiler = COMPILER(
+            "nvidia-opencl",
+            LIST("CUDA_FORCE", "CUDA_DISABLE", "CUDA_MODULE", "__CL_", "__NV_", "NVVM", "NV_NVVM"),
+            LIST("libnvidia-nvvm", "libnvidia-compiler", "libnvidia-ptxjit", "libnvidia-gpucomp")),
+        .binary_is_cheap = true,
+        .target_of = nvidia_target,
+        .request_flags = JITC_NVIDIA_OPENCL,
+    },
+    {
+        .platform = "AMD Accelerated Parallel Processing",
+        .compiler = COMPILER("rocm-opencl", LIST("AMD_", "GPU_", "HSA_", "OCL_", "ROC"),
+                             LIST("libamd_comgr", "libLLVM", "libclang")),
+        .binary_is_cheap = true,
+        .target_of = rocm_target,
+    },
+    {
+        .platform = "",
+        .compiler = COMPILER(UNKNOWN_DRIVER_NAME,
+                             LIST("CL_", "OCL_", "CLOVER_", "RUSTICL_", "MESA_", "AMD_", "R600_",
+                                  "GALLIUM_", "LP_", "IGC_", "NEO", "CLVK_", "OCLGRIND_"),
+                             LIST("libLLVM", "libclang", "libopencl-clang", "libcommon_clang",
+                                  "libigc", "libigdfcl", "pipe_")),
+    },
+};
+
+static const struct driver_traits *traits_of(cl_platform_id platform)
+{
+    CLEANUP(arena_free) struct arena arena = { 0 };
+    struct subject subject = { ON_PLATFORM, .object = platform };
+    const char *name = answer_ask(subject, CL_PLATFORM_NAME, &arena).value.data;
+    const struct driver_traits *traits = known_drivers;
+    while (!string_after(name, traits->platform))
+        traits++;
+    return traits;
+}
+
+static cl_platform_id platform_of(cl_device_id device)
+{
+    return (cl_platform_id)answer_ask_number((struct subject){ ON_DEVICE, .object = device },
+                                             CL_DEVICE_PLATFORM);
+}
+
+const struct driver *driver_of(cl_device_id device)
+{
+    static struct driver *drivers;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+    cl_platform_id platform = platform_of(device);
+    struct driver *driver;
+    pthread_mutex_lock(&lock);
+    LL_SEARCH_SCALAR(drivers, driver, platform, platform);
+    if (!driver && (driver = calloc(1, sizeof(*driver)))) {
+        /* Every object of an ICD starts with a pointer to the driver's functions. */
+        const cl_icd_dispatch *functions = *(const cl_icd_dispatch *const *)device;
+        driver->platform = platform;
+        driver->traits = traits_of(platform);
+        driver->compiler =
+            compiler_new(&driver->traits->compiler, (const void *)functions->clBuildProgram);
+        LL_PREPEND(drivers, driver);
+    }
+    pthread_mutex_unlock(&lock);
+    return driver;
+}
+
+void driver_hash_device(cl_device_id device, struct arena *arena, struct hasher *key)
+{
+    /* All of them are in OpenCL 1.0, so that no driver logs a bad query. */
+    static const uint32_t queries[] = {
+        CL_DEVICE_NAME,
+        CL_DEVICE_VENDOR_ID,
+        CL_DEVICE_TYPE,
+        CL_DEVICE_VERSION,
+        CL_DRIVER_VERSION,
+        CL_DEVICE_PROFILE,
+        CL_DEVICE_EXTENSIONS,
+        CL_DEVICE_ADDRESS_BITS,
+        CL_DEVICE_IMAGE_SUPPORT,
+        CL_DEVICE_SINGLE_FP_CONFIG,
+        CL_DEVICE_LOCAL_MEM_SIZE,
+        CL_DEVICE_MAX_WORK_GROUP_SIZE,
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT,
+    };
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        struct span value =
+            answer_ask((struct subject){ ON_DEVICE, .object = device }, queries[i], arena).value;
+        hasher_add(key, value.data, value.size);
+    }
+
+    struct subject platform = { ON_PLATFORM, .object = platform_of(device) };
+    hasher_add_string(key, answer_ask(platform, CL_PLATFORM_VERSION, arena).value.data);
+}

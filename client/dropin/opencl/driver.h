@@ -1,0 +1,36 @@
+/* Which OpenCL driver a device belongs to, and how drivers differ. */
+#pragma once
+
+#include "client/dropin/core/compiler.h"
+#include "client/dropin/opencl/layer.h"
+
+#define UNKNOWN_DRIVER_NAME "opencl"
+
+struct driver_traits {
+    const char *platform; /* how CL_PLATFORM_NAME starts */
+    struct compiler_traits compiler;
+    bool binary_is_cheap;           /* asking for a program's binary compiles nothing */
+    bool binary_is_risky;           /* see capture.h */
+    bool programs_count_in_context; /* each is one of its context's references */
+    /* A source that the compiler rejects leaves nothing of an earlier build, and a callback is then
+     * called and changes nothing else. */
+    bool rejects_cleanly;
+
+    /* jitc's name for @device, or NULL; the function is NULL if the driver takes no code of jitc.
+     */
+    const char *(*target_of)(cl_device_id device, struct arena *arena);
+    uint32_t request_flags;
+};
+
+struct driver {
+    const struct driver_traits *traits;
+    struct compiler *compiler; /* NULL if it cannot be identified */
+    cl_platform_id platform;
+    struct driver *next;
+};
+
+/* Returns NULL if memory runs out. The driver lasts as long as the process. */
+const struct driver *driver_of(cl_device_id device);
+
+/* Adds to @key what can change the code for @device. */
+void driver_hash_device(cl_device_id device, struct arena *arena, struct hasher *key);

@@ -1,0 +1,82 @@
+/* What the ICD loader calls. */
+#include "client/dropin/opencl/layer.h"
+
+#include "client/dropin/opencl/answers.h"
+#include "client/dropin/opencl/deferred.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+/* The current Khronos loader uses these two, which Debian's headers do not have yet. */
+cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, cl_uint *ret_count,
+                                 const cl_icd_dispatch **ret_dispatch,
+                                 const cl_properties *properties);
+cl_int clDeinitLayer(void);
+
+const cl_icd_dispatch *next;
+
+/* The loader fills in the rest from the target's table. */
+static const cl_icd_dispatch dispatch = {
+    .clBuildProgram = layer_build_program,
+    .clCompileProgram = layer_compile_program,
+    .clLinkProgram = layer_link_program,
+    .clGetContextInfo = layer_get_context_info,
+    .clCreateProgramWithSource = layer_create_program,
+    .clRetainProgram = layer_retain_program,
+    .clReleaseProgram = layer_release_program,
+    .clGetProgramInfo = layer_get_program_info,
+    .clGetProgramBuildInfo = layer_get_build_info,
+    .clCreateKernel = layer_create_kernel,
+    .clCreateKernelsInProgram = layer_create_kernels,
+    .clCloneKernel = layer_clone_kernel,
+    .clRetainKernel = layer_retain_kernel,
+    .clReleaseKernel = layer_release_kernel,
+    .clGetKernelInfo = layer_get_kernel_info,
+    .clGetKernelArgInfo = layer_get_arg_info,
+    .clEnqueueNDRangeKernel = layer_enqueue_kernel,
+};
+
+EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
+                             size_t *param_value_size_ret)
+{
+    static const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+    struct reply reply = { param_value_size, param_value, param_value_size_ret };
+    switch (param_name) {
+    case CL_LAYER_API_VERSION:
+        return reply_with(reply, span_of(&version, sizeof(version)));
+    case CL_LAYER_NAME:
+        return reply_with(reply, span_of("jitc", sizeof("jitc")));
+    default:
+        return CL_INVALID_VALUE;
+    }
+}
+
+EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
+                          cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
+{
+    const cl_uint needed = offsetof(cl_icd_dispatch, clCloneKernel) / sizeof(void *) + 1;
+
+    /* A process may hold two loaders, as some Python wheels bring their own. Objects from the
+     * second would be sent through the first, so only one gets the layer. */
+    if (!target_dispatch || !num_entries_ret || !layer_dispatch_ret || num_entries < needed ||
+        (next && next != target_dispatch))
+        return CL_INVALID_VALUE;
+
+    next = target_dispatch;
+    deferred_watch_exit();
+    *num_entries_ret = needed;
+    *layer_dispatch_ret = &dispatch;
+    return CL_SUCCESS;
+}
+
+EXPORT cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target,
+                                        cl_uint *ret_count, const cl_icd_dispatch **ret_dispatch,
+                                        UNUSED const cl_properties *properties)
+{
+    return clInitLayer(count, target, ret_count, ret_dispatch);
+}
+
+EXPORT cl_int clDeinitLayer(void)
+{
+    deferred_close();
+    return CL_SUCCESS;
+}

@@ -1,0 +1,106 @@
+/* The NVRTC drop-in: decides, for each call, between the stored result and the real library. */
+#include "client/dropin/core/service.h"
+#include "client/dropin/rtc/compile.h"
+
+static bool has_null(const char *const *strings, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (!strings || !strings[i])
+            return true;
+    return count < 0;
+}
+
+static void note_created(struct redirected_library *library, const uintptr_t *args)
+{
+    const char *source = (const char *)args[1];
+    const char *name = (const char *)args[2];
+    int header_count = (int)args[3];
+    const char *const *headers = (const char *const *)args[4];
+    const char *const *header_names = (const char *const *)args[5];
+
+    struct program *program = program_add(library, *(const uintptr_t *)args[0]);
+    if (!program)
+        return;
+    if (!source || has_null(headers, header_count) || has_null(header_names, header_count)) {
+        program->unusual = "the arguments are invalid";
+        return;
+    }
+
+    buffer_add_string(&program->source, source);
+    buffer_add_string(&program->name, name ?: "");
+    for (int i = 0; i < header_count; i++) {
+        string_list_add(&program->headers, header_names[i]);
+        string_list_add(&program->headers, headers[i]);
+    }
+    compile_prepare(library);
+    service_client();
+}
+
+/* Returns why the call is passed through, or NULL. */
+static const char *take_options(struct program *program, int count, const char *const *options)
+{
+    if (!program)
+        return "the program was made by an unknown call";
+    if (program->unusual)
+        return program->unusual;
+
+    program->unusual = "the program is compiled again";
+    if (has_null(options, count))
+        return "the arguments are invalid";
+    for (int i = 0; i < count; i++)
+        string_list_add(&program->options, options[i]);
+    return program_is_incomplete(program) ? REASON_NO_MEMORY : NULL;
+}
+
+/* After this, the real program is in the state that the caller believes it to be in. */
+static void catch_up(struct program *program)
+{
+    if (program && program->is_served) {
+        service_report_reason(EVENT_PASSED, NVRTC_DRIVER_NAME, "a call needed the real program");
+        program_compile_really(program);
+    }
+}
+
+static uintptr_t call_on_program(struct program *program, const struct redirected_call *call,
+                                 const uintptr_t *args)
+{
+    if (program->is_served && outputs_answer(&program->outputs, call->name, args))
+        return NVRTC_SUCCESS;
+
+    catch_up(program);
+    uintptr_t status = call_with(call->real, args);
+    if (string_equal(call->name, "nvrtcAddNameExpression")) {
+        if ((int)status == NVRTC_SUCCESS)
+            string_list_add(&program->expressions, (const char *)args[1]);
+    } else if (!string_after(call->name, "nvrtcGet")) {
+        program->unusual = "a callback or an unknown call was used";
+    }
+    return status;
+}
+
+uintptr_t jitc_redirected(struct redirected_library *library, const struct redirected_call *call,
+                          const uintptr_t args[MAX_CALL_ARGS])
+{
+    if (string_equal(call->name, "nvrtcCreateProgram")) {
+        uintptr_t status = call_with(call->real, args);
+        if ((int)status == NVRTC_SUCCESS)
+            note_created(library, args);
+        return status;
+    }
+    if (string_equal(call->name, "nvrtcDestroyProgram")) {
+        if (args[0])
+            program_remove(program_find(library, *(const uintptr_t *)args[0]));
+        return call_with(call->real, args);
+    }
+
+    struct program *program = program_find(library, args[0]);
+    if (!string_equal(call->name, "nvrtcCompileProgram"))
+        return program ? call_on_program(program, call, args) : call_with(call->real, args);
+
+    const char *reason = take_options(program, (int)args[1], (const char *const *)args[2]);
+    if (!reason)
+        return (uintptr_t)compile_cached(program);
+    service_report_reason(EVENT_PASSED, NVRTC_DRIVER_NAME, reason);
+    catch_up(program);
+    return call_with(call->real, args);
+}

@@ -1,0 +1,97 @@
+#include "client/dropin/rtc/file_name.h"
+
+#include "client/dropin/core/string_set.h"
+#include "proto/base/text.h"
+
+#define BLANKS " \t\f\v"
+
+static const char *start_of_line(const struct buffer *text, const char *at)
+{
+    while (at > text->data && at[-1] != '\n' && at[-1] != '\r')
+        at--;
+    return at;
+}
+
+/* What follows the '#', or its digraph, if @line is a directive, else NULL. */
+static const char *directive_of(const char *line)
+{
+    line = string_without_bom(line);
+    line += strspn(line, BLANKS);
+    line = string_after(line, "#") ?: string_after(line, "%:");
+    return line ? line + strspn(line, BLANKS) : NULL;
+}
+
+static struct span word_before(const struct buffer *text, const char *at)
+{
+    while (at > text->data && strchr(BLANKS "\r\n", at[-1]))
+        at--;
+    while (at > text->data && source_word_at(at - 1).size > 0)
+        at--;
+    return source_word_at(at);
+}
+
+/* Adds to @words the function that has a default argument around @at. Returns whether there is one.
+ */
+static bool add_function(const struct buffer *text, const char *at, struct string_set *words)
+{
+    bool follows_equals = false;
+    for (int depth = 0; at > text->data && *at != ';' && !(*at == '}' && depth == 0); at--) {
+        follows_equals |= *at == '=' && depth == 0;
+        depth += (*at == ')') - (*at == '(');
+        if (depth < 0 && follows_equals) {
+            struct span name = word_before(text, at);
+            return name.size > 0 && (string_set_add(words, name) || string_set_has(words, name));
+        }
+        depth += depth < 0;
+    }
+    return false;
+}
+
+/* Adds to @words all that can lead to one of them in @headers: macros, and with @by_call functions.
+ * Returns false if a builtin is used in some other way, which may lead anywhere. */
+static bool add_users(const struct buffer *headers, struct string_set *words, bool by_call)
+{
+    STRING_SET_FOREACH(words, item)
+    {
+        struct span word = span_of_string(item->text);
+        for (const char *at = headers->data; (at = source_find_word(headers, at, word)); at++) {
+            const char *directive = directive_of(start_of_line(headers, at));
+            const char *definition = directive ? string_after(directive, "define") : NULL;
+            struct span macro =
+                source_word_at(definition ? definition + strspn(definition, BLANKS) : "");
+            if (macro.size > 0)
+                string_set_add(words, macro);
+            else if (by_call && !directive &&
+                     at[word.size + strspn(at + word.size, BLANKS)] == '(' &&
+                     !add_function(headers, at, words) && string_after(item->text, "__builtin"))
+                return false;
+        }
+    }
+    return !words->failed;
+}
+
+static bool may_reach(const struct source *source, const char *const *seeds, bool by_call)
+{
+    CLEANUP(string_set_free) struct string_set words = { 0 };
+    for (; *seeds; seeds++)
+        string_set_add(&words, span_of_string(*seeds));
+    if (!add_users(&source->headers, &words, by_call))
+        return true;
+
+    STRING_SET_FOREACH(&words, item)
+    if (source_main_may_use(source, span_of_string(item->text)))
+        return true;
+    return false;
+}
+
+bool file_name_may_be_used(const struct source *source)
+{
+    /* In a header's own code __FILE__ is the header's name, but in a default argument these
+     * builtins give the caller's. */
+    static const char *const macros[] = { "__FILE__", NULL };
+    static const char *const builtins[] = { "__builtin_FILE", "__builtin_source_location", NULL };
+    struct span base_file = span_of_string("__BASE_FILE__");
+    return may_reach(source, macros, false) || may_reach(source, builtins, true) ||
+           source_main_may_use(source, base_file) ||
+           source_find_word(&source->headers, source->headers.data, base_file);
+}

@@ -1,0 +1,1 @@
+../../proto/jitc-types.h

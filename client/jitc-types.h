@@ -1,1 +1,0 @@
-../proto/jitc-types.h

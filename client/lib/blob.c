@@ -1,0 +1,279 @@
+/* Blobs and leases, for drivers with a compiler of their own. */
+#include "client/lib/mapping.h"
+#include "client/lib/queue.h"
+#include "client/lib/result.h"
+#include "proto/limits.h"
+
+#include <fcntl.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#define PLAIN_DRIVER "blob"
+#define PLAIN_TIMEOUT_MS 2000
+
+struct known_path {
+    UT_hash_handle hh;
+};
+
+struct jitc_lease {
+    jitc_client *client;
+    jitc_queue *queue; /* the connection that holds the lease; NULL once it is released */
+    struct directory *directory;
+    struct arena arena;
+    struct entry entry;
+    struct buffer files; /* of struct file_ref */
+    struct known_path *paths;
+    bool stale;
+    uint64_t started_us;
+};
+
+static int check_key(const jitc_blob_key *key)
+{
+    if (!key->data || key->size == 0)
+        return error_set(-EINVAL, "the blob's key is empty");
+    if (key->driver && strlen(key->driver) > LIMIT_LABEL_BYTES)
+        return error_set(-EINVAL, "the driver's name is over %d bytes", LIMIT_LABEL_BYTES);
+    return 0;
+}
+
+static struct entry entry_for(const jitc_blob_key *key)
+{
+    return (struct entry){
+        .key = request_blob_key(span_of(key->data, key->size)),
+        .kind = ENTRY_BLOB,
+        .origin = ORIGIN_CLIENT,
+        .name = key->name,
+        .target = string_is_empty(key->driver) ? PLAIN_DRIVER : key->driver,
+    };
+}
+
+/* Returns 0 with *ret_result set on a hit, and left alone if the queue got the lease. */
+static int get(jitc_queue *queue, const jitc_blob_key *key, const struct entry *entry,
+               enum get_mode mode, jitc_result **ret_result)
+{
+    jitc_result *result = mapping_find(&queue->hot, &entry->key, AT_FDCWD, NULL);
+    if (result) {
+        *ret_result = result;
+        return 0;
+    }
+
+    struct get_message message = {
+        .key = entry->key, .mode = mode, .target = entry->target, .lease_ms = key->lease_ms
+    };
+    CLEANUP(conversation_freep)
+    struct conversation *conversation = conversation_new_get(&message, key->timeout_ms);
+    if (!conversation)
+        return error_plain(-ENOMEM);
+    return queue_set_directory(queue, conversation, NULL)
+               ?: queue_run(queue, conversation, ret_result);
+}
+
+static int put(jitc_queue *queue, struct entry entry, struct span blob)
+{
+    if (!blob.data && blob.size > 0)
+        return error_plain(-EINVAL);
+    if (blob.size > LIMIT_RECORD_BYTES)
+        return error_set(JITC_ERROR_LIMIT, "the blob is over the result size limit of 128 MiB");
+
+    CLEANUP(buffer_free) struct buffer record = { 0 };
+    record_encode(&(struct record){ .binary = blob }, &record);
+    entry.record = buffer_span(&record);
+    CLEANUP(conversation_freep)
+    struct conversation *conversation = conversation_new(MESSAGE_PUT, &entry, 0);
+    if (!queue || !conversation || record.failed)
+        return error_plain(-ENOMEM);
+    return queue_run(queue, conversation, NULL);
+}
+
+DEFINE_CLEANUP(jitc_lease *, jitc_lease_free)
+
+/* Takes over @queue, which holds the lease, whether or not it succeeds. */
+static int lease_new(jitc_queue *queue, const struct entry *entry, jitc_lease **ret_lease)
+{
+    CLEANUP(jitc_lease_freep) jitc_lease *lease = calloc(1, sizeof(*lease));
+    if (!lease) {
+        jitc_queue_free(queue);
+        return error_plain(-ENOMEM);
+    }
+    lease->client = queue->client;
+    lease->queue = queue;
+    lease->directory = directory_ref(queue->last_directory);
+    lease->started_us = now_us();
+    if (schema_copy(&entry_schema, entry, &lease->arena, &lease->entry) < 0)
+        return error_plain(-ENOMEM);
+    *ret_lease = MOVE(lease);
+    return 0;
+}
+
+int jitc_blob_acquire(jitc_client *client, const jitc_blob_key *key, jitc_result **ret_result,
+                      jitc_lease **ret_lease)
+{
+    if (!client || !ret_result || !ret_lease)
+        return error_plain(-EINVAL);
+    jitc_blob_key ours;
+    int r = client_copy_sized(&ours, sizeof(ours), key) ?: check_key(&ours);
+    if (r < 0)
+        return r;
+    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    if (!queue)
+        return error_plain(-ENOMEM);
+
+    struct entry entry = entry_for(&ours);
+    jitc_result *result = NULL;
+    jitc_lease *lease = NULL;
+    r = get(queue, &ours, &entry, GET_BLOB_OR_LEASE, &result);
+    if (r == 0 && !result)
+        r = lease_new(MOVE(queue), &entry, &lease);
+    if (r < 0) {
+        jitc_result_free(result);
+        return r;
+    }
+    *ret_result = result;
+    *ret_lease = lease;
+    return 0;
+}
+
+static struct file_list files_of(const jitc_lease *lease)
+{
+    return (struct file_list){ (void *)lease->files.data,
+                               lease->files.size / sizeof(struct file_ref) };
+}
+
+int jitc_lease_add_file(jitc_lease *lease, const char *path)
+{
+    if (!lease || !lease->queue || !path)
+        return error_plain(-EINVAL);
+    struct known_path *known;
+    HASH_FIND(hh, lease->paths, path, strlen(path), known);
+    if (known)
+        return 0;
+
+    /* Whatever goes wrong here, the list is no longer complete. */
+    bool was_stale = lease->stale;
+    lease->stale = true;
+    if (files_of(lease).count == LIMIT_INCLUDE_FILES)
+        return error_set(JITC_ERROR_LIMIT, "over the limit of %d files", LIMIT_INCLUDE_FILES);
+    known = ARENA_NEW(&lease->arena, struct known_path, 1);
+    path = arena_strdup(&lease->arena, path);
+    if (!known || !path)
+        return error_plain(-ENOMEM);
+    HASH_ADD_KEYPTR(hh, lease->paths, path, strlen(path), known);
+
+    struct file_ref file;
+    file_probe(lease->directory->fd, path, LIMIT_INCLUDE_BYTES, NULL, &file);
+    buffer_add(&lease->files, &file, sizeof(file));
+    lease->stale = was_stale || lease->files.failed || file.kind == FILE_UNREADABLE;
+    return error_plain(buffer_status(&lease->files));
+}
+
+bool jitc_lease_is_contended(jitc_lease *lease)
+{
+    if (!lease || !lease->queue || !connection_is_usable(&lease->queue->connection))
+        return false;
+    queue_work(lease->queue);
+    return lease->queue->lease_contended;
+}
+
+/* The compiler read each file some time after it was hashed. The stamp shows a change that was
+ * undone since, and the digest one that a coarse clock hides. */
+static void end_compile(jitc_lease *lease)
+{
+    struct file_list list = files_of(lease);
+    for (size_t i = 0; i < list.count && !lease->stale; i++)
+        lease->stale = !file_stamp_matches(lease->directory->fd, &list.files[i]);
+
+    size_t changed;
+    if (file_list_number(&list) < 0 || !file_list_holds(lease->directory->fd, &list, &changed))
+        lease->stale = true;
+    lease->entry.files = list;
+    lease->entry.compile_us = now_us() - lease->started_us;
+}
+
+static void give_up(jitc_lease *lease)
+{
+    jitc_queue *queue = MOVE(lease->queue);
+    if (queue->lease_wire_id)
+        queue_notify(queue, MESSAGE_CANCEL, queue->lease_wire_id, NULL);
+    queue->lease_wire_id = 0;
+    client_return(queue);
+    directory_unref(MOVE(lease->directory));
+}
+
+void jitc_lease_release(jitc_lease *lease)
+{
+    if (!lease || !lease->queue)
+        return;
+    end_compile(lease);
+    give_up(lease);
+}
+
+int jitc_lease_commit(jitc_lease *lease, const void *data, size_t size)
+{
+    if (!lease)
+        return error_plain(-EINVAL);
+
+    CLEANUP(client_returnp) jitc_queue *borrowed = NULL;
+    if (lease->queue)
+        end_compile(lease);
+    else
+        borrowed = client_borrow(lease->client);
+
+    int r = lease->stale
+                ? error_set(-ESTALE, "a file changed during the compile, or could not be read")
+                : put(lease->queue ?: borrowed, lease->entry, span_of(data, size));
+    if (lease->queue)
+        give_up(lease);
+    return r;
+}
+
+void jitc_lease_free(jitc_lease *lease)
+{
+    if (!lease)
+        return;
+    if (lease->queue)
+        give_up(lease);
+    HASH_CLEAR(hh, lease->paths);
+    buffer_free(&lease->files);
+    arena_free(&lease->arena);
+    free(lease);
+}
+
+size_t jitc_blob_get(jitc_client *client, const void *key, size_t key_size, void *value,
+                     size_t capacity)
+{
+    jitc_blob_key plain = { .data = key, .size = key_size, .timeout_ms = PLAIN_TIMEOUT_MS };
+    if (!client || check_key(&plain) < 0)
+        return 0;
+    struct entry entry = entry_for(&plain);
+    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(jitc_result_freep) jitc_result *result = NULL;
+    if (!queue || get(queue, &plain, &entry, GET_BLOB, &result) < 0 || !result)
+        return 0;
+
+    struct span blob = result->record.binary;
+    if (value && blob.size <= capacity)
+        memcpy(value, blob.data, blob.size);
+    return blob.size;
+}
+
+int jitc_blob_set(jitc_client *client, const void *key, size_t key_size, const void *value,
+                  size_t size)
+{
+    jitc_blob_key plain = { .data = key, .size = key_size };
+    int r = client ? check_key(&plain) : error_plain(-EINVAL);
+    if (r < 0)
+        return r;
+    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    return put(queue, entry_for(&plain), span_of(value, size));
+}
+
+void jitc_count_bypass(jitc_client *client, const char *driver, const char *reason)
+{
+    CLEANUP(client_returnp) jitc_queue *queue = client ? client_borrow(client) : NULL;
+    struct counter counter = { .target = driver, .name = reason, .value = 1 };
+    CLEANUP(conversation_freep)
+    struct conversation *conversation = conversation_new(MESSAGE_COUNT, &counter, PLAIN_TIMEOUT_MS);
+    if (queue && conversation)
+        queue_run(queue, conversation, NULL);
+}

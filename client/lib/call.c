@@ -1,0 +1,60 @@
+#include "client/lib/call.h"
+
+#include "client/lib/compile.h"
+#include "proto/format/recorded.h"
+
+int client_call(jitc_client *client, enum message_type type, const void *body, struct arena *arena,
+                union message *ret_reply)
+{
+    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(conversation_freep) struct conversation *conversation = conversation_new(type, body, 0);
+    if (!queue || !conversation)
+        return error_plain(-ENOMEM);
+    conversation->reply_arena = arena;
+    conversation->reply = ret_reply;
+    return queue_run(queue, conversation, NULL);
+}
+
+int client_compile_recorded(jitc_client *client, const jitc_request *request,
+                            const struct file_list *files, jitc_result **ret_result)
+{
+    struct prepared prepared;
+    int r = compile_prepare(request, &prepared);
+    if (r < 0)
+        return r;
+    prepared.get.mode = GET_COMPILE_AFRESH;
+
+    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(conversation_freep) struct conversation *conversation = NULL;
+    if (!queue)
+        return error_plain(-ENOMEM);
+    r = compile_converse(queue, &prepared, &conversation);
+    if (r != 0)
+        return r;
+    conversation->recorded = recorded_files_new(files, &conversation->arena);
+    return conversation->recorded ? queue_run(queue, conversation, ret_result)
+                                  : error_plain(-ENOMEM);
+}
+
+const char *client_socket_path(const jitc_client *client)
+{
+    return client->first_socket;
+}
+
+int jitc_toolchain_id(jitc_client *client, const char *target, char id[JITC_ID_SIZE])
+{
+    if (!client || !target || !id)
+        return error_plain(-EINVAL);
+
+    CLEANUP(arena_free) struct arena arena = { 0 };
+    union message reply;
+    int r = client_call(client, MESSAGE_GET_TOOLCHAIN, NULL, &arena, &reply);
+    if (r < 0)
+        return r;
+
+    const struct backend_info *backend = toolchain_backend_of(&reply.toolchain, target);
+    if (!backend)
+        return error_set(JITC_ERROR_OPTION, "unknown target '%s'", target);
+    memcpy(id, digest_format(&backend->identity).text, JITC_ID_SIZE);
+    return 0;
+}

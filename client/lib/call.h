@@ -1,0 +1,18 @@
+/* One message and its reply: how jitcctl, which links the library in, administers the daemon. */
+#pragma once
+
+#include "client/include/jitc.h"
+#include "proto/wire/messages.h"
+
+/* Sends @body and waits for the reply that messages.h gives for @type, which then lives in @arena.
+ * @ret_reply may be NULL. An error in reply is returned as its code; see jitc_last_error(). */
+int client_call(jitc_client *client, enum message_type type, const void *body, struct arena *arena,
+                union message *ret_reply);
+
+/* As jitc_compile() with JITC_NO_CACHE, but @files, which has contents, answers the compiler's
+ * lookups. Any other path is missing. */
+int client_compile_recorded(jitc_client *client, const jitc_request *request,
+                            const struct file_list *files, jitc_result **ret_result);
+
+/* The path that @client is connected to. */
+const char *client_socket_path(const jitc_client *client);

@@ -1,0 +1,21 @@
+/* From a caller's request to a conversation, for the blocking calls and the queue alike. */
+#pragma once
+
+#include "client/lib/queue.h"
+
+/* A request in our own layout, checked, with the GET that stands for it. */
+struct prepared {
+    jitc_request request;
+    struct get_message get;
+
+    /* What the requests of a batch share; else NULL. */
+    struct directory *working_directory;
+    struct slab **slabs;
+};
+
+int compile_prepare(const jitc_request *request, struct prepared *ret_prepared);
+
+/* Makes the conversation, which borrows what the request points to. It is done already if the hot
+ * index has the answer. */
+int compile_converse(jitc_queue *queue, const struct prepared *prepared,
+                     struct conversation **ret_conversation);

@@ -1,0 +1,17 @@
+/* The client's view of the daemon's hot index. All zeros is no view. */
+#pragma once
+
+#include "client/lib/result.h"
+#include "proto/format/hot_index.h"
+
+/* Replaces @hot with a view of the two descriptors, which stay the caller's. A failure leaves none.
+ */
+void mapping_open(struct hot *hot, int index_fd, int counters_fd);
+void mapping_close(struct hot *hot);
+
+/* Whether there is a view that its daemon still keeps up. */
+bool mapping_is_alive(const struct hot *hot);
+
+/* Returns the result for @key if stamps alone show that it holds in @directory, else NULL. */
+jitc_result *mapping_find(const struct hot *hot, const struct digest *key, int directory,
+                          struct slab **slabs);

@@ -1,9 +1,0 @@
-/* The order in which a program's units are cut out, looked up and compiled, on the job's threads.
- */
-#pragma once
-
-#include "daemon/compiler/split.h"
-#include "daemon/compiler/unit.h"
-
-/* Fills in @units, which are zero and as many as @split has. */
-void agenda_run(struct job *job, const struct split *split, struct unit *units);

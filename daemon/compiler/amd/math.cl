@@ -1,2 +1,0 @@
-/* The corrections to libclc that the other targets have, built for AMD. */
-#include "daemon/compiler/portable/math.cl"

@@ -1,0 +1,85 @@
+#include "daemon/compiler/bridge/cuda.h"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+using namespace llvm;
+
+static void note_args(const clang::FunctionDecl &source, Function &kernel)
+{
+    LLVMContext &context = kernel.getContext();
+    SmallVector<Metadata *> names, types, qualifiers;
+    for (const clang::ParmVarDecl *parameter : source.parameters()) {
+        clang::QualType type = parameter->getType();
+        std::string words = type.isRestrictQualified() ? "restrict " : "";
+        std::string suffix;
+        if (type->isPointerType() && !type->isFunctionPointerType()) {
+            type = type->getPointeeType();
+            words += type.getQualifiers().getAsString();
+            suffix = "*";
+        }
+        std::string spelling =
+            type.getUnqualifiedType().getAsString(source.getASTContext().getPrintingPolicy());
+        names.push_back(MDString::get(context, parameter->getName()));
+        types.push_back(MDString::get(context, spelling + suffix));
+        qualifiers.push_back(MDString::get(context, StringRef(words).trim()));
+    }
+    kernel.setMetadata("kernel_arg_name", MDNode::get(context, names));
+    kernel.setMetadata("kernel_arg_type", MDNode::get(context, types));
+    kernel.setMetadata("kernel_arg_type_qual", MDNode::get(context, qualifiers));
+}
+
+static void note_name(const clang::FunctionDecl &source, Function &kernel)
+{
+    std::string name;
+    raw_string_ostream stream(name);
+    source.getNameForDiagnostic(stream, source.getASTContext().getPrintingPolicy(),
+                                /*Qualified=*/true);
+    kernel.addFnAttr(BRIDGE_KERNEL_NAME, name);
+}
+
+/* clang accepts the attribute for NVIDIA, and then emits nothing for it. */
+static void note_cluster(const clang::FunctionDecl &source, Function &kernel)
+{
+    const auto *cluster = source.getAttr<clang::CUDAClusterDimsAttr>();
+    if (!cluster || kernel.getCallingConv() != CallingConv::PTX_Kernel)
+        return;
+    auto extent = [&](const clang::Expr *axis) {
+        return Twine(axis ? axis->EvaluateKnownConstInt(source.getASTContext()).getZExtValue() : 1)
+            .str();
+    };
+    kernel.addFnAttr("nvvm.cluster_dim", extent(cluster->getX()) + "," + extent(cluster->getY()) +
+                                             "," + extent(cluster->getZ()));
+}
+
+void bridge_annotate_kernels(void *code_generator)
+{
+    auto &generator = *static_cast<clang::CodeGenerator *>(code_generator);
+    for (Function &function : *generator.GetModule()) {
+        if (function.isDeclaration() || !function.hasKernelCallingConv())
+            continue;
+        const auto *source = dyn_cast_or_null<clang::FunctionDecl>(
+            generator.GetDeclForMangledName(function.getName()));
+        if (!source)
+            continue;
+        note_name(*source, function);
+        note_cluster(*source, function);
+        if (source->getNumParams() == function.arg_size())
+            note_args(*source, function);
+    }
+}
+
+void bridge_erase_variables(LLVMModuleRef module_ref, const char *prefix)
+{
+    Module &module = *unwrap(module_ref);
+    auto is_doomed = [&](Constant *global) { return global->getName().starts_with(prefix); };
+    removeFromUsedLists(module, is_doomed);
+    for (GlobalVariable &variable : make_early_inc_range(module.globals())) {
+        variable.removeDeadConstantUsers();
+        if (is_doomed(&variable) && variable.use_empty())
+            variable.eraseFromParent();
+    }
+}

@@ -1,6 +1,0 @@
-/* From a lowered module to the output that the request asks for. */
-#pragma once
-
-#include "daemon/compiler/job.h"
-
-int codegen_run(struct job *job, LLVMModuleRef module, struct buffer *out);

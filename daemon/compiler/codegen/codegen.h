@@ -1,0 +1,6 @@
+/* From a lowered module to the output that the request asks for. */
+#pragma once
+
+#include "daemon/compiler/pipeline/compilation.h"
+
+int codegen_run(struct job *job, LLVMModuleRef module, struct buffer *out);

@@ -1,0 +1,29 @@
+/* Optimizing and emitting one unit of a program. */
+#pragma once
+
+#include "daemon/compiler/pipeline/compilation.h"
+
+struct unit {
+    LLVMMemoryBufferRef bitcode;
+    struct digest key; /* if parts are cached */
+    bool was_stored;
+
+    /* Between its two steps. */
+    struct diagnostics diagnostics;
+    LLVMContextRef context;
+    LLVMModuleRef module; /* NULL if there is nothing to emit */
+
+    struct buffer output; /* an object, assembly or optimized bitcode, as the request asks */
+    struct buffer log;
+    bool failed;
+    bool lacks_builtin;
+};
+
+/* The two steps from the bitcode of @unit to its output. Any thread may call either. */
+void unit_optimize(const struct job *job, struct unit *unit);
+void unit_emit(const struct job *job, struct unit *unit);
+
+/* Covers all that those depend on. */
+struct digest unit_key(const struct job *job, const struct unit *unit);
+
+void unit_free(struct unit *unit);

@@ -1,0 +1,74 @@
+#include "daemon/compiler/codegen/unit_cache.h"
+
+#include "daemon/compiler/process/uplink.h"
+#include "proto/format/record.h"
+#include "proto/limits.h"
+
+#include <sys/param.h>
+
+bool parts_are_cached(const struct job *job)
+{
+    return !(job->request->flags & JITC_NO_CACHE) && !job->uncacheable;
+}
+
+void parts_fetch(struct job *job, struct part_list list)
+{
+    if (!parts_are_cached(job) || list.count == 0)
+        return;
+    list.count = MIN(list.count, LIMIT_REQUEST_ITEMS);
+    uplink_send(MESSAGE_GET_PARTS, &list);
+    struct part_list stored = uplink_receive(MESSAGE_PARTS, &job->arena).parts;
+    for (size_t i = 0; i < MIN(list.count, stored.count); i++)
+        list.parts[i].data = stored.parts[i].data;
+}
+
+void parts_store(const struct job *job, struct part_list list)
+{
+    if (parts_are_cached(job) && list.count > 0)
+        uplink_send(MESSAGE_PUT_PARTS, &list);
+}
+
+/* Code is kept as a record with no metadata. */
+struct part part_of_code(struct job *job, struct digest key, const struct buffer *code,
+                         const struct buffer *log)
+{
+    struct buffer data = { 0 };
+    record_encode(&(struct record){ .binary = buffer_span(code), .log = buffer_span(log) }, &data);
+    arena_adopt(&job->arena, data.data);
+    return (struct part){ key, buffer_span(&data) };
+}
+
+bool part_read_code(const struct part *part, struct buffer *code, struct buffer *log)
+{
+    struct record record;
+    if (record_parse(part->data, &record) < 0)
+        return false;
+    buffer_add(code, record.binary.data, record.binary.size);
+    buffer_add(log, record.log.data, record.log.size);
+    return true;
+}
+
+void parts_fetch_units(struct job *job, struct unit *const *units, size_t count)
+{
+    struct part_list list = { .count = parts_are_cached(job) ? count : 0 };
+    list.parts = ARENA_NEW(&job->arena, struct part, list.count);
+    for (size_t i = 0; i < list.count; i++)
+        list.parts[i].key = units[i]->key = unit_key(job, units[i]);
+    parts_fetch(job, list);
+
+    for (size_t i = 0; i < list.count; i++)
+        units[i]->was_stored = part_read_code(&list.parts[i], &units[i]->output, &units[i]->log);
+}
+
+void parts_store_units(struct job *job, const struct unit *units, size_t count)
+{
+    struct part_list list = { .parts = ARENA_NEW(&job->arena, struct part, count) };
+    size_t bytes = 0;
+    for (size_t i = 0; i < count && parts_are_cached(job); i++) {
+        bytes += units[i].output.size + units[i].log.size;
+        if (!units[i].was_stored && bytes <= LIMIT_RECORD_BYTES)
+            list.parts[list.count++] =
+                part_of_code(job, units[i].key, &units[i].output, &units[i].log);
+    }
+    parts_store(job, list);
+}

@@ -1,7 +1,0 @@
-$(call objects,daemon/compiler/cuda/headers.c): $(wildcard daemon/compiler/cuda/include/*.cuh)
-
-.PHONY: bench-cuda
-bench-run: bench-cuda
-$(BUILD)/obj/tests/bench/cuda.c.%: CPPFLAGS += -DLLVM_ROOT='"$(LLVM_ROOT)"'
-bench-cuda: all $(BUILD)/tests/bench/cuda
-	@tests/bench/cuda.sh

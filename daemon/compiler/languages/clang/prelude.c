@@ -1,0 +1,86 @@
+/* Precompiled headers that a front end puts before every source. */
+#include "daemon/compiler/languages/clang/clang.h"
+#include "daemon/compiler/pipeline/files.h"
+
+#define MAX_PRELUDES 8
+
+static struct prelude {
+    struct digest key;
+    struct lookup_trace files;
+    LLVMMemoryBufferRef precompiled;
+    bool read_clock;
+    uint64_t last_use;
+} preludes[MAX_PRELUDES];
+
+static struct digest prelude_key(const struct clang_args *args, const char *path)
+{
+    struct hasher hasher;
+    hasher_init(&hasher);
+    hasher_add_string(&hasher, path);
+    for (size_t i = 0; i < args->count; i++)
+        hasher_add_string(&hasher, args->items[i]);
+    return hasher_finish(&hasher);
+}
+
+/* The one with @key, or else the one to give up for it. */
+static struct prelude *choose(const struct digest *key)
+{
+    struct prelude *oldest = preludes;
+    for (struct prelude *prelude = preludes; prelude < preludes + MAX_PRELUDES; prelude++) {
+        if (digest_equal(&prelude->key, key))
+            return prelude;
+        if (prelude->last_use < oldest->last_use)
+            oldest = prelude;
+    }
+    return oldest;
+}
+
+/* One made from the toolchain alone is a part of that, as the open builtin libraries are. */
+static bool is_usable(struct job *job, const struct prelude *prelude, const struct digest *key)
+{
+    if (!digest_equal(&prelude->key, key) || prelude->read_clock)
+        return false;
+    if (!prelude->files.reaches_request)
+        return true;
+    return !(job->request->flags & JITC_NO_CACHE) && lookup_trace_holds(job, &prelude->files);
+}
+
+static int build(struct job *job, const struct clang_args *args, const char *path,
+                 struct prelude *prelude)
+{
+    LLVMDisposeMemoryBufferp(&prelude->precompiled);
+    arena_free(&prelude->files.arena);
+    *prelude = (struct prelude){ 0 };
+
+    size_t log_size = job->log.size;
+    struct bridge_clang_input input = clang_input(job, BRIDGE_CLANG_PRECOMPILE, args, path);
+    struct bridge_clang_output output;
+    lookup_trace_begin(job, &prelude->files);
+    int r = clang_run(job, &input, &output);
+    lookup_trace_end(job);
+    if (r < 0)
+        return r;
+
+    /* The next job would not see its warnings. */
+    buffer_truncate(&job->log, log_size);
+    prelude->precompiled = output.precompiled;
+    prelude->read_clock = output.read_clock;
+    return 0;
+}
+
+int clang_prelude(struct job *job, const struct clang_args *args, const char *path,
+                  const char **ret_path)
+{
+    struct digest key = prelude_key(args, path);
+    struct prelude *prelude = choose(&key);
+    int r = is_usable(job, prelude, &key) ? 0 : build(job, args, path, prelude);
+    if (r < 0)
+        return r;
+    prelude->key = key;
+    prelude->last_use = now_us();
+
+    /* A job may try several. */
+    *ret_path = arena_printf(&job->arena, TOOLCHAIN_HEADERS "/%s.pch", digest_format(&key).text);
+    lookup_add_file(job, *ret_path, memory_buffer_span(prelude->precompiled));
+    return 0;
+}

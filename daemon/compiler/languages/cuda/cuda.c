@@ -1,0 +1,243 @@
+/* CUDA C++ device code, with NVRTC's options. */
+#include "daemon/compiler/ir/edit.h"
+#include "daemon/compiler/languages/cuda/dialect.h"
+#include "daemon/compiler/languages/cuda/headers.h"
+#include "daemon/compiler/pipeline/frontend.h"
+#include "daemon/compiler/targets/nvidia/toolkit.h"
+#include "proto/base/text.h"
+
+#define MAX_REGISTERS 255
+#define BOOLEAN "true|false"
+
+/* An option has a long name and a short one, and takes a value after "=" or a space. Its first row
+ * has the long name, by which the code below knows it. */
+/* clang-format off */
+#define FLAG(long_name, short_name) { .name = "--" long_name }, { .name = "-" short_name }
+#define SPELLING(text, allowed)                                                                    \
+    { text, OPTION_ARGUMENT, .values = (allowed) }, { text "=", OPTION_JOINED, .values = (allowed) }
+#define VALUED(long_name, short_name, allowed)                                                     \
+    SPELLING("--" long_name, allowed), SPELLING("-" short_name, allowed)
+/* clang-format on */
+
+static const struct option_spec options[] = {
+    VALUED("gpu-architecture", "arch", NULL),
+    VALUED("std", "std", "c++03|c++11|c++14|c++17|c++20|c++23"),
+    SPELLING("--define-macro", NULL),
+    SPELLING("--undefine-macro", NULL),
+    SPELLING("--include-path", NULL),
+    SPELLING("--pre-include", NULL),
+    { .name = "--disable-warnings" },
+    FLAG("device-debug", "G"),
+    FLAG("generate-line-info", "lineinfo"),
+    VALUED("dopt", "dopt", "on"),
+    FLAG("use_fast_math", "use_fast_math"),
+    VALUED("ftz", "ftz", BOOLEAN),
+    VALUED("prec-div", "prec-div", BOOLEAN),
+    VALUED("prec-sqrt", "prec-sqrt", BOOLEAN),
+    VALUED("fmad", "fmad", BOOLEAN),
+    VALUED("maxrregcount", "maxrregcount", NULL),
+    FLAG("restrict", "restrict"),
+    FLAG("device-as-default-execution-space", "default-device"),
+    VALUED("builtin-move-forward", "builtin-move-forward", BOOLEAN),
+    VALUED("builtin-initializer-list", "builtin-initializer-list", BOOLEAN),
+    VALUED("relocatable-device-code", "rdc", BOOLEAN),
+    FLAG("device-c", "dc"),
+    FLAG("device-w", "dw"),
+    FLAG("device-int128", "device-int128"),
+    /* What these ask for is always so. */
+    FLAG("extra-device-vectorization", "extra-device-vectorization"),
+    FLAG("minimal", "minimal"),
+    { 0 },
+};
+
+static const struct {
+    const char *nvrtc;
+    const char *clang;
+} synonyms[] = {
+    { "--define-macro", "-D" },      { "--undefine-macro", "-U" },   { "--include-path", "-I" },
+    { "--pre-include", "-include" }, { "--disable-warnings", "-w" }, { "--device-debug", "-g" },
+};
+
+static const struct option_spec *first_spelling(const struct option_spec *spec)
+{
+    if ((uintptr_t)spec - (uintptr_t)options >= sizeof(options))
+        return spec;
+    while (!string_after(spec->name, "--") || spec->form == OPTION_JOINED)
+        spec--;
+    return spec;
+}
+
+static const struct option_spec *clang_synonym(const struct option_spec *spec)
+{
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        for (const struct option_spec *row = clang_options; row->name; row++)
+            if (string_equal(spec->name, synonyms[i].nvrtc) &&
+                string_equal(row->name, synonyms[i].clang))
+                return row;
+    return spec;
+}
+
+static void unify_spellings(struct job *job)
+{
+    struct options *given = &job->options;
+    for (size_t i = 0; i < given->count; i++)
+        given->items[i].spec = first_spelling(given->items[i].spec);
+    if (options_has(given, "--device-debug") && !options_has(given, "--dopt"))
+        job->target.optimization = 0;
+    for (size_t i = 0; i < given->count; i++)
+        given->items[i].spec = clang_synonym(given->items[i].spec);
+    job->diagnostics.hide_warnings = options_has(given, "-w");
+}
+
+static bool boolean_option(const struct job *job, const char *name, bool otherwise)
+{
+    const char *value = options_value(&job->options, name);
+    return value ? string_equal(value, "true") : otherwise;
+}
+
+static bool is_fast(const struct job *job)
+{
+    return options_has(&job->options, "--use_fast_math");
+}
+
+static int check_options(struct job *job)
+{
+    const char *target = job->request->target;
+    const char *architecture = options_value(&job->options, "--gpu-architecture") ?: target;
+    const char *chip = string_after(architecture, "sm_") ?: string_after(architecture, "compute_");
+    if (!chip || !string_equal(chip, string_after(target, "sm_")))
+        return job_fail(job, JITC_ERROR_OPTION, "--gpu-architecture=%.200s is not the target, %s",
+                        architecture, target);
+
+    const char *registers = options_value(&job->options, "--maxrregcount");
+    uint64_t count = 0;
+    if (registers && (text_parse_count(registers, MAX_REGISTERS, &count) < 0 || count == 0))
+        return job_fail(job, JITC_ERROR_OPTION, "--maxrregcount takes 1 to %d, not '%.200s'",
+                        MAX_REGISTERS, registers);
+
+    bool relocatable = boolean_option(job, "--relocatable-device-code", false) ||
+                       options_has(&job->options, "--device-c");
+    return relocatable ? dialect_check_relocatable(job, "-rdc, -dc") : 0;
+}
+
+static int add_args(struct job *job, struct clang_args *args)
+{
+    unify_spellings(job);
+    const char *standard = options_value(&job->options, "--std") ?: "c++17";
+    /* The version only chooses how a launch in host code is parsed. */
+    CLANG_ARGS_ADD(job, args, arena_printf(&job->arena, "-std=%s", standard),
+                   "-target-sdk-version=12.0",
+                   boolean_option(job, "--fmad", true) ? "-ffp-contract=fast-honor-pragmas"
+                                                       : "-ffp-contract=off");
+    unsigned long chip = strtoul(string_after(job->request->target, "sm_"), NULL, 10);
+    CLANG_ARGS_ADD(job, args, arena_printf(&job->arena, "-D__CUDA_ARCH_LIST__=%lu0", chip));
+    if (boolean_option(job, "--ftz", is_fast(job)))
+        CLANG_ARGS_ADD(job, args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
+    if (is_fast(job))
+        CLANG_ARGS_ADD(job, args, "-fgpu-approx-transcendentals");
+    if (options_has(&job->options, "--generate-line-info"))
+        CLANG_ARGS_ADD(job, args, "-debug-info-kind=line-directives-only");
+    if (options_has(&job->options, "--device-int128"))
+        CLANG_ARGS_ADD(job, args, "-D__CUDACC_RTC_INT128__");
+    if (!boolean_option(job, "--builtin-move-forward", true))
+        CLANG_ARGS_ADD(job, args, "-D__JITC_NO_MOVE_FORWARD");
+    if (!boolean_option(job, "--builtin-initializer-list", true))
+        CLANG_ARGS_ADD(job, args, "-D__JITC_NO_INITIALIZER_LIST");
+    return check_options(job);
+}
+
+static void allow_approximation(LLVMValueRef instruction)
+{
+    LLVMSetFastMathFlags(instruction, LLVMGetFastMathFlags(instruction) | LLVMFastMathApproxFunc);
+}
+
+/* As in NVRTC, only fast math takes the division that gives up on very large divisors. */
+static void approximate_division(struct job *job, LLVMValueRef division)
+{
+    if (is_fast(job)) {
+        allow_approximation(division);
+        return;
+    }
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
+    LLVMPositionBuilderBefore(builder, division);
+    LLVMValueRef operands[] = { LLVMGetOperand(division, 0), LLVMGetOperand(division, 1) };
+    const char *name =
+        boolean_option(job, "--ftz", false) ? "llvm.nvvm.div.full.ftz" : "llvm.nvvm.div.full";
+    ir_replace(division, ir_build_call(builder, name, LLVMTypeOf(division), operands, 2));
+}
+
+static void relax_precision(struct job *job, LLVMValueRef function)
+{
+    bool exact_division = boolean_option(job, "--prec-div", !is_fast(job));
+    bool exact_root = boolean_option(job, "--prec-sqrt", !is_fast(job));
+    if (exact_division && exact_root)
+        return;
+    FOR_EACH_INSTRUCTION_OF (instruction, function) {
+        if (LLVMTypeOf(instruction) != LLVMFloatTypeInContext(job->llvm))
+            continue;
+        if (!exact_division && LLVMGetInstructionOpcode(instruction) == LLVMFDiv)
+            approximate_division(job, instruction);
+        else if (!exact_root && string_equal(ir_callee_name(instruction), "llvm.sqrt.f32"))
+            allow_approximation(instruction);
+    }
+}
+
+static void restrict_pointers(struct job *job, const jitc_kernel *kernel, LLVMValueRef function)
+{
+    LLVMAttributeRef noalias = LLVMCreateEnumAttribute(job->llvm, attribute_kind("noalias"), 0);
+    for (unsigned i = 0; i < kernel->arg_count; i++)
+        if (kernel->args[i]->kind == JITC_ARG_BUFFER)
+            LLVMAddAttributeAtIndex(function, i + 1, noalias);
+}
+
+static void finish(struct job *job, LLVMModuleRef module)
+{
+    FOR_EACH_FUNCTION (function, module)
+        relax_precision(job, function);
+
+    const char *registers = options_value(&job->options, "--maxrregcount");
+    for (size_t i = 0; i < job->program.kernel_count; i++) {
+        const jitc_kernel *kernel = job->program.kernels[i];
+        LLVMValueRef function = LLVMGetNamedFunction(module, kernel->symbol);
+        /* __launch_bounds__ overrides the option. */
+        if (registers && !function_attribute(function, "nvvm.maxntid").data)
+            function_set_attribute(function, "nvvm.maxnreg", span_of_string(registers));
+        if (options_has(&job->options, "--restrict"))
+            restrict_pointers(job, kernel, function);
+    }
+}
+
+static struct dialect cuda = {
+    .name = "cuda",
+    .backend = "nvidia",
+    .refusal = "CUDA is compiled for NVIDIA's targets",
+    .runtime_header = "crt/host_runtime.h",
+    .advice = "the CUDA toolkit's headers, and name its directory in jitcd's cuda-dir setting or "
+              "that of the headers with -I",
+    .add_args = add_args,
+    .finish = finish,
+};
+
+static void load(struct inventory *inventory)
+{
+    cuda.directory = arena_printf(&inventory->arena, "%s/include", toolkit_directory(inventory));
+    device_headers_load(inventory);
+}
+
+static int compile(struct job *job, LLVMModuleRef *ret_module)
+{
+    return dialect_compile(job, &cuda, ret_module);
+}
+
+static int describe(struct job *job)
+{
+    return dialect_describe(job, &cuda);
+}
+
+const struct frontend cuda_frontend = {
+    .options = options,
+    .shared_options = clang_options,
+    .load = load,
+    .compile = compile,
+    .describe = describe,
+};

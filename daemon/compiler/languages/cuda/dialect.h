@@ -1,0 +1,27 @@
+/* CUDA and HIP are dialects of one language. A source is compiled first with a slim prelude, which
+ * needs no file of the client's, and if that fails with the vendor's runtime headers. */
+#pragma once
+
+#include "daemon/compiler/languages/clang/clang.h"
+
+struct dialect {
+    const char *name;    /* for clang's -x, and in the names of its preludes */
+    const char *backend; /* the only one that it can be compiled for */
+    const char *refusal; /* of any other target */
+
+    const char *directory;      /* where the vendor installs its headers */
+    const char *runtime_header; /* one that tells whether they are there */
+    const char *advice;         /* what to install for them */
+
+    /* Adds the arguments that a prelude depends on, or fails at a wrong option. */
+    int (*add_args)(struct job *job, struct clang_args *args);
+    /* Applies the options that clang has no argument for. May be NULL. */
+    void (*finish)(struct job *job, LLVMModuleRef module);
+};
+
+/* Refuses @option, which asks for relocatable code, for an output that nothing can link to. */
+int dialect_check_relocatable(struct job *job, const char *option);
+
+/* A front end's hooks. */
+int dialect_compile(struct job *job, const struct dialect *dialect, LLVMModuleRef *ret_module);
+int dialect_describe(struct job *job, const struct dialect *dialect);

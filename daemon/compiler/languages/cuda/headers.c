@@ -1,0 +1,134 @@
+#include "daemon/compiler/languages/cuda/headers.h"
+
+#define EMBED_HEADER(name)                                                                         \
+    EMBED_FILE(name##_cuh, "daemon/compiler/languages/cuda/include/" #name ".cuh")
+EMBED_HEADER(assert)
+EMBED_HEADER(common)
+EMBED_HEADER(cuda)
+EMBED_HEADER(cuda_full)
+EMBED_HEADER(cuda_functions)
+EMBED_HEADER(cuda_inline)
+EMBED_HEADER(cuda_virtual)
+EMBED_HEADER(hip)
+EMBED_HEADER(hip_full)
+EMBED_HEADER(hip_vectors)
+EMBED_HEADER(library)
+EMBED_HEADER(limits)
+EMBED_HEADER(math)
+
+static const struct {
+    const char *path;
+    struct span (*contents)(void);
+} embedded[] = {
+    { PRELUDES "/assert.cuh", assert_cuh },
+    { PRELUDES "/common.cuh", common_cuh },
+    { PRELUDES "/cuda.cuh", cuda_cuh },
+    { PRELUDES "/cuda_full.cuh", cuda_full_cuh },
+    { PRELUDES "/cuda_functions.cuh", cuda_functions_cuh },
+    { PRELUDES "/cuda_inline.cuh", cuda_inline_cuh },
+    { PRELUDES "/cuda_virtual.cuh", cuda_virtual_cuh },
+    { PRELUDES "/hip.cuh", hip_cuh },
+    { PRELUDES "/hip_full.cuh", hip_full_cuh },
+    { PRELUDES "/hip_vectors.cuh", hip_vectors_cuh },
+    { PRELUDES "/library.cuh", library_cuh },
+    { SLIM_HEADERS "/assert.h", assert_cuh },
+    { SLIM_HEADERS "/cassert", assert_cuh },
+    { SLIM_HEADERS "/limits", limits_cuh },
+    { SLIM_HEADERS "/math.h", math_cuh },
+};
+
+#define SYSTEM_HEADER "#pragma clang system_header\n"
+
+/* NVRTC includes <nv/target> by itself. */
+#define WRAPPER(name) { SLIM_WRAPPERS "/" name, SYSTEM_HEADER WRAPPED(name) }
+#define WRAPPED(name)                                                                              \
+    "#if __has_include(<nv/target>)\n#include <nv/target>\n#endif\n#include_next <" name ">\n"
+
+/* Where a source needs more of a header than its stand-in has, it fails to compile, and then gets
+ * the full headers. */
+static const struct {
+    const char *path;
+    const char *text;
+} written[] = {
+    { PRELUDES "/cuda_slim.h",
+      "#include \"cuda.cuh\"\n#ifdef __JITC_PRELOAD\n#include __JITC_PRELOAD\n#endif\n" },
+    { PRELUDES "/hip_slim.h", "#include \"hip.cuh\"\n" },
+    { PRELUDES "/cuda_full.h", "#include \"cuda_full.cuh\"\n" },
+    { PRELUDES "/hip_full.h", "#include \"hip_full.cuh\"\n" },
+    { PRELUDES "/default_device.h", "#pragma clang force_cuda_host_device begin\n" },
+
+    WRAPPER("cuda_fp16.h"),
+    WRAPPER("cuda_bf16.h"),
+    WRAPPER("cuda_fp8.h"),
+    WRAPPER("cuda_fp6.h"),
+    WRAPPER("cuda_fp4.h"),
+    { SLIM_HEADERS "/cuda_runtime.h", "" },
+    { SLIM_HEADERS "/device_launch_parameters.h", "" },
+    { SLIM_HEADERS "/vector_functions.h", "" },
+    { SLIM_HEADERS "/vector_types.h", "" },
+    { SLIM_HEADERS "/crt/sm_70_rt.hpp", "" },
+    { SLIM_HEADERS "/hip/hip_runtime.h", "" },
+
+    { SLIM_HEADERS "/stddef.h",
+      "#define offsetof(type, member) __builtin_offsetof(type, member)\n" },
+    { SLIM_HEADERS "/stdio.h", "" },
+    { SLIM_HEADERS "/stdlib.h", "" },
+    { SLIM_HEADERS "/string.h", "" },
+    { SLIM_HEADERS "/cfloat", "#include <float.h>\n" },
+    { SLIM_HEADERS "/climits", "#include <limits.h>\n" },
+    { SLIM_HEADERS "/cmath", "#include <math.h>\nnamespace __jitc_std {}\n"
+                             "namespace std { using namespace __jitc_std; using ::abs; }\n" },
+    { SLIM_HEADERS "/cstddef",
+      "#include <stddef.h>\nnamespace std { using ::size_t; using ::ptrdiff_t; }\n" },
+    { SLIM_HEADERS "/cstdint",
+      "#include <stdint.h>\nnamespace std { using ::int8_t; using ::int16_t; using ::int32_t;\n"
+      "using ::int64_t; using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t;\n"
+      "using ::intptr_t; using ::uintptr_t; }\n" },
+    { SLIM_HEADERS "/cstdio", "" },
+};
+
+static const char *const clang_headers[] = {
+    "__clang_cuda_builtin_vars.h",
+    "__clang_cuda_cmath.h",
+    "__clang_cuda_device_functions.h",
+    "__clang_cuda_intrinsics.h",
+    "__clang_cuda_libdevice_declares.h",
+    "__clang_cuda_math.h",
+    "__clang_hip_cmath.h",
+    "__clang_hip_libdevice_declares.h",
+    "__clang_hip_math.h",
+    "__clang_hip_runtime_wrapper.h",
+    "__clang_hip_stdlib.h",
+    "__float_float.h",
+    "__float_header_macro.h",
+    "__float_infinity_nan.h",
+    "float.h",
+    "limits.h",
+    "stdint.h",
+};
+
+static const char *missing;
+
+void device_headers_load(struct inventory *inventory)
+{
+    for (size_t i = 0; i < COUNT_OF(embedded); i++)
+        lookup_add_toolchain_header(embedded[i].path, embedded[i].contents());
+    for (size_t i = 0; i < COUNT_OF(written); i++)
+        lookup_add_toolchain_header(written[i].path, span_of_string(written[i].text));
+
+    struct arena *arena = &inventory->arena;
+    for (size_t i = 0; i < COUNT_OF(clang_headers); i++) {
+        const char *path = arena_printf(arena, CLANG_HEADERS "/%s", clang_headers[i]);
+        struct span contents = inventory_read(inventory, path);
+        if (contents.data)
+            lookup_add_toolchain_header(arena_printf(arena, SLIM_HEADERS "/%s", clang_headers[i]),
+                                        contents);
+        else
+            missing = path;
+    }
+}
+
+const char *device_headers_missing(void)
+{
+    return missing;
+}

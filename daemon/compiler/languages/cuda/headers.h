@@ -1,0 +1,18 @@
+/* The headers that CUDA and HIP have in the worker. */
+#pragma once
+
+#include "daemon/compiler/pipeline/files.h"
+#include "daemon/compiler/pipeline/inventory.h"
+
+#define CLANG_HEADERS LLVM_ROOT "/lib/clang/" LLVM_VERSION "/include"
+
+#define PRELUDES TOOLCHAIN_HEADERS "/device"
+/* With a slim prelude: clang's headers, and stand-ins for the C library's and the runtimes'. */
+#define SLIM_HEADERS TOOLCHAIN_HEADERS "/device/slim"
+/* With a slim prelude: what must come before the user's own copy of NVIDIA's headers. */
+#define SLIM_WRAPPERS TOOLCHAIN_HEADERS "/device/wrappers"
+
+void device_headers_load(struct inventory *inventory);
+
+/* One of clang's headers that could not be read, or NULL. */
+const char *device_headers_missing(void);

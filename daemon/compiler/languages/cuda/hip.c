@@ -1,0 +1,122 @@
+/* HIP device code, with the options of clang that hiprtc's users pass. */
+#include "daemon/compiler/languages/cuda/dialect.h"
+#include "daemon/compiler/pipeline/frontend.h"
+#include "proto/base/text.h"
+
+#define MAX_THREADS 1024
+#define STANDARDS "c++11|c++14|c++17|c++20|c++23"
+
+static const struct option_spec options[] = {
+    { .name = "--offload-arch=", .form = OPTION_JOINED },
+    { .name = "--gpu-architecture=", .form = OPTION_JOINED },
+    { "-std=", OPTION_JOINED, .values = STANDARDS },
+    { "--std=", OPTION_JOINED, .values = STANDARDS },
+    { "-ffp-contract=", OPTION_JOINED, .values = "fast|fast-honor-pragmas|on|off" },
+    { .name = "--gpu-max-threads-per-block=", .form = OPTION_JOINED },
+    { .name = "-ffast-math" },
+    { .name = "-fgpu-approx-transcendentals" },
+    { .name = "-fgpu-flush-denormals-to-zero" },
+    { .name = "-fno-hip-fp32-correctly-rounded-divide-sqrt" },
+    { .name = "-munsafe-fp-atomics" },
+    { .name = "-gline-tables-only" },
+    { .name = "-fgpu-rdc" },
+    { .name = "-fno-gpu-rdc" },
+    { 0 },
+};
+
+/* What clang's driver makes of an option. One that is not here goes on as it is. */
+static const struct {
+    const char *option;
+    const char *const *args;
+} translations[] = {
+    { "--offload-arch=", NULL },
+    { "--gpu-architecture=", NULL },
+    { "-fgpu-rdc", NULL },
+    { "-fno-gpu-rdc", NULL },
+    { "-fgpu-flush-denormals-to-zero",
+      (const char *const[]){ "-fdenormal-fp-math-f32=preserve-sign,preserve-sign", NULL } },
+    { "-gline-tables-only",
+      (const char *const[]){ "-debug-info-kind=line-tables-only", "-dwarf-version=5", NULL } },
+    { "-munsafe-fp-atomics", (const char *const[]){ "-fatomic-ignore-denormal-mode", NULL } },
+    { "-ffast-math",
+      (const char *const[]){ "-ffast-math", "-menable-no-infs", "-menable-no-nans", "-fapprox-func",
+                             "-funsafe-math-optimizations", "-fno-signed-zeros", "-mreassociate",
+                             "-freciprocal-math", "-ffinite-math-only", "-complex-range=basic",
+                             "-fgpu-approx-transcendentals", NULL } },
+};
+
+static bool is_own(const struct option_spec *spec)
+{
+    return (uintptr_t)spec - (uintptr_t)options < sizeof(options);
+}
+
+static void add_option(struct job *job, struct clang_args *args, const struct build_option *option)
+{
+    for (size_t i = 0; i < COUNT_OF(translations); i++) {
+        if (string_equal(option->spec->name, translations[i].option)) {
+            clang_args_add(job, args, translations[i].args);
+            return;
+        }
+    }
+    CLANG_ARGS_ADD(job, args, arena_printf(&job->arena, "%s%s", option->spec->name, option->value));
+}
+
+static int check_options(struct job *job)
+{
+    const char *target = job->request->target;
+    const char *architecture = options_value(&job->options, "--offload-arch=")
+                                   ?: options_value(&job->options, "--gpu-architecture=");
+    if (architecture && !string_equal(architecture, target))
+        return job_fail(job, JITC_ERROR_OPTION, "--offload-arch=%.200s is not the target, %s",
+                        architecture, target);
+
+    const char *threads = options_value(&job->options, "--gpu-max-threads-per-block=");
+    uint64_t count = 0;
+    if (threads && (text_parse_count(threads, MAX_THREADS, &count) < 0 || count == 0))
+        return job_fail(job, JITC_ERROR_OPTION,
+                        "--gpu-max-threads-per-block takes 1 to %d, not '%.200s'", MAX_THREADS,
+                        threads);
+
+    return options_has(&job->options, "-fgpu-rdc") ? dialect_check_relocatable(job, "-fgpu-rdc")
+                                                   : 0;
+}
+
+static int add_args(struct job *job, struct clang_args *args)
+{
+    /* ROCm's headers count on the last, which clang no longer defines. */
+    CLANG_ARGS_ADD(
+        job, args, "-std=c++17", "-fhip-new-launch-api", "-D__HIP_PLATFORM_AMD__=1",
+        arena_printf(&job->arena, "-D__AMDGCN_WAVEFRONT_SIZE=%u", job->target.wave_size));
+    for (size_t i = 0; i < job->options.count; i++)
+        if (is_own(job->options.items[i].spec))
+            add_option(job, args, &job->options.items[i]);
+    return check_options(job);
+}
+
+static const struct dialect hip = {
+    .name = "hip",
+    .backend = "amd",
+    .refusal = "HIP is compiled for AMD's targets",
+    .directory = "/opt/rocm/include",
+    .runtime_header = "hip/hip_runtime.h",
+    .advice = "HIP's headers (libamdhip64-dev), or name their directory with -I",
+    .add_args = add_args,
+};
+
+static int compile(struct job *job, LLVMModuleRef *ret_module)
+{
+    return dialect_compile(job, &hip, ret_module);
+}
+
+static int describe(struct job *job)
+{
+    return dialect_describe(job, &hip);
+}
+
+/* cuda_frontend loads the headers of both. */
+const struct frontend hip_frontend = {
+    .options = options,
+    .shared_options = clang_options,
+    .compile = compile,
+    .describe = describe,
+};

@@ -1,0 +1,11 @@
+/* A module's triple chooses among the ABIs of its target. */
+#pragma once
+
+#include "daemon/compiler/pipeline/compilation.h"
+
+/* Sets the job up for the triple of @module, which is the target's own if it states none. Refuses a
+ * triple, a calling convention or an intrinsic that the target does not have. */
+int abi_adopt(struct job *job, LLVMModuleRef module);
+
+/* graphics.c: makes the job's result a relocatable object, as Mesa and PAL load it. */
+void abi_use_graphics(struct job *job);

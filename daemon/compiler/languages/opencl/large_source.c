@@ -1,0 +1,239 @@
+/* A static function that nothing calls adds no code, and is parsed only for its diagnostics. So
+ * such bodies are shared out among threads, and are passed over where the same tokens have been
+ * parsed cleanly before. Unlike a precompiled header, that costs nothing to make, and holds under
+ * other macros and in other directories for as long as the tokens are the same.
+ *
+ * On any diagnostic, or any doubt, the source is compiled again in the ordinary way. */
+#include "daemon/compiler/languages/opencl/large_source.h"
+
+#include "daemon/compiler/codegen/parallel.h"
+#include "daemon/compiler/codegen/unit_cache.h"
+#include "daemon/compiler/languages/opencl/prestarted_clang.h"
+#include "daemon/compiler/languages/opencl/unused_functions.h"
+#include "daemon/compiler/pipeline/registry.h"
+
+#include <sys/param.h>
+#include <uthash.h>
+
+/* Below this, preprocessing twice costs more than can be saved. */
+#define LARGE_BYTES (256 * KIB)
+/* Each thread preprocesses the whole, so it must have enough to parse. */
+#define TOKENS_PER_SHARE 20000
+#define MAX_SHARES 4
+#define NO_SHARE SIZE_MAX
+
+struct assignment {
+    const char *name;
+    size_t share;
+    UT_hash_handle hh;
+};
+
+/* One run of clang. The first makes the module; the others only check. */
+struct share {
+    const struct job *job;
+    struct assignment *assignments;
+    size_t index;
+    size_t tokens;
+    struct bridge_clang_input input;
+    struct bridge_clang_output output;
+    bool is_clean;
+};
+
+static bool skips_body(void *context, const char *name)
+{
+    const struct share *share = context;
+    struct assignment *assignment = NULL;
+    HASH_FIND_STR(share->assignments, name, assignment);
+    return (assignment ? assignment->share : 0) != share->index;
+}
+
+static int read_known_file(void *share, const char *path, struct bridge_file *ret)
+{
+    const struct source_file *file = NULL;
+    int r = lookup_again(((struct share *)share)->job, path, &file);
+    return clang_give_file(r, file, ret);
+}
+
+static void run_share(void *shares, size_t index)
+{
+    struct share *share = (struct share *)shares + index;
+    share->is_clean = clang_runs_quietly(&share->input, &share->output) &&
+                      !share->output.has_local_externs &&
+                      (index > 0 || !share->output.skipped_needed_body);
+}
+
+/* Macros and search paths are left out of the keys, since the tokens show all that they did. */
+static struct part_list name_prefixes(struct job *job, const struct clang_args *args,
+                                      const struct survey *survey)
+{
+    static const char *const preprocessor_options[] = { "-D", "-U", "-I", NULL };
+    struct digest identity = registry_identity(job->backend);
+    struct hasher common;
+    hasher_init(&common);
+    hasher_add_string(&common, "clean prefix");
+    hasher_add(&common, &identity, sizeof(identity));
+    for (size_t i = 0; i < args->count; i++) {
+        if (names_find(preprocessor_options, args->items[i]) >= 0)
+            i++;
+        else
+            hasher_add_string(&common, args->items[i]);
+    }
+
+    struct part_list list = { .count = survey->prefix_count };
+    list.parts = ARENA_NEW(&job->arena, struct part, list.count);
+    for (size_t i = 0; i < list.count; i++) {
+        struct hasher hasher = common;
+        hasher_add(&hasher, &survey->prefixes[i], sizeof(survey->prefixes[i]));
+        list.parts[i].key = hasher_finish(&hasher);
+    }
+    return list;
+}
+
+static size_t count_clean(struct part_list prefixes)
+{
+    size_t count = prefixes.count;
+    while (count > 0 && prefixes.parts[count - 1].data.size == 0)
+        count--;
+    return count;
+}
+
+static void store_as_clean(struct job *job, struct part_list prefixes, size_t first)
+{
+    prefixes.parts += first;
+    prefixes.count -= first;
+    for (size_t i = 0; i < prefixes.count; i++)
+        prefixes.parts[i].data = span_of_string("clean");
+    parts_store(job, prefixes);
+}
+
+static struct share *least_loaded(struct share *shares, size_t count)
+{
+    struct share *least = shares;
+    for (size_t i = 1; i < count; i++)
+        if (shares[i].tokens < least->tokens)
+            least = &shares[i];
+    return least;
+}
+
+/* Returns how many of @shares have work. */
+static size_t share_out(struct job *job, const struct survey *survey, size_t clean_prefixes,
+                        struct share *shares, struct assignment **assignments)
+{
+    size_t unchecked = 0;
+    shares[0].tokens = survey->tokens;
+    for (size_t i = 0; i < survey->spare_count; i++) {
+        shares[0].tokens -= survey->spare[i].tokens;
+        unchecked += survey->spare[i].prefix >= clean_prefixes ? survey->spare[i].tokens : 0;
+    }
+    size_t count = MIN(MIN(MAX(job->threads, 1), MAX_SHARES), 1 + unchecked / TOKENS_PER_SHARE);
+
+    for (size_t i = 0; i < survey->spare_count; i++) {
+        const struct spare_function *spare = &survey->spare[i];
+        struct assignment *assignment = ARENA_NEW(&job->arena, struct assignment, 1);
+        *assignment = (struct assignment){ .name = spare->name, .share = NO_SHARE };
+        HASH_ADD_STR(*assignments, name, assignment);
+        if (spare->prefix < clean_prefixes)
+            continue;
+        struct share *share = least_loaded(shares, count);
+        share->tokens += spare->tokens;
+        assignment->share = (size_t)(share - shares);
+    }
+    return count;
+}
+
+static bool run_shares(struct job *job, const struct clang_args *args, struct share *shares,
+                       size_t count, struct assignment *assignments)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct share *share = &shares[i];
+        *share = (struct share){ .job = job, .assignments = assignments, .index = i };
+        share->input = clang_input(job, i == 0 ? BRIDGE_CLANG_MODULE : BRIDGE_CLANG_CHECK, args,
+                                   clang_source_path(job));
+        share->input.context = share;
+        share->input.read_file = read_known_file;
+        share->input.skips_body = skips_body;
+    }
+    parallel_for(count, job->threads, run_share, shares);
+
+    bool is_clean = true;
+    for (size_t i = 0; i < count; i++)
+        is_clean &= shares[i].is_clean;
+    return is_clean;
+}
+
+/* Returns NULL if the source must be compiled in the ordinary way. */
+static LLVMModuleRef compile_in_shares(struct job *job, const struct clang_args *args)
+{
+    struct survey survey;
+    if (!survey_source(job, args, &survey) || survey.spare_count == 0)
+        return NULL;
+    struct part_list prefixes = name_prefixes(job, args, &survey);
+    parts_fetch(job, prefixes);
+    size_t clean_prefixes = count_clean(prefixes);
+
+    struct share shares[MAX_SHARES] = { 0 };
+    struct assignment *assignments = NULL;
+    size_t count = share_out(job, &survey, clean_prefixes, shares, &assignments);
+    bool is_clean = run_shares(job, args, shares, count, assignments);
+    HASH_CLEAR(hh, assignments);
+    if (!is_clean)
+        return NULL;
+
+    job->uncacheable |= shares[0].output.read_clock;
+    store_as_clean(job, prefixes, clean_prefixes);
+    return shares[0].output.module;
+}
+
+struct trial {
+    struct job *job;
+    size_t bytes;
+};
+
+static int read_unless_large(void *context, const char *path, struct bridge_file *ret)
+{
+    struct trial *trial = context;
+    const struct source_file *file = NULL;
+    int r = trial->bytes < LARGE_BYTES ? lookup_file(trial->job, path, &file) : -ECANCELED;
+    trial->bytes += r == 0 ? file->contents.size : 0;
+    return clang_give_file(trial->bytes < LARGE_BYTES ? r : -ECANCELED, file, ret);
+}
+
+/* More warnings than the usual ones, such as -Wunused-function, look at the source as a whole. */
+static bool may_gain(const struct job *job)
+{
+    return (job->threads > 1 || parts_are_cached(job)) && !options_has(&job->options, "-W");
+}
+
+static int compile_whole(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module)
+{
+    struct bridge_clang_input input =
+        clang_input(job, BRIDGE_CLANG_MODULE, args, clang_source_path(job));
+    return head_start_run(job, args, &input, ret_module);
+}
+
+int large_source_compile(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module)
+{
+    if (!may_gain(job))
+        return compile_whole(job, args, ret_module);
+
+    /* A source's size shows only as it is read, so an ordinary compile starts, and may be cut off.
+     */
+    struct trial trial = { .job = job };
+    struct bridge_clang_input input =
+        clang_input(job, BRIDGE_CLANG_MODULE, args, clang_source_path(job));
+    input.context = &trial;
+    input.read_file = read_unless_large;
+    size_t log_size = job->log.size;
+    int r = head_start_run(job, args, &input, ret_module);
+    if (trial.bytes < LARGE_BYTES)
+        return r;
+
+    /* A context renames types whose names are taken, so each try needs one of its own. */
+    buffer_truncate(&job->log, log_size);
+    job_renew_context(job);
+    *ret_module = compile_in_shares(job, args);
+    if (*ret_module)
+        return 0;
+    job_renew_context(job);
+    return compile_whole(job, args, ret_module);
+}

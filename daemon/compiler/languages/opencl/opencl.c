@@ -1,0 +1,171 @@
+/* OpenCL C. */
+#include "daemon/compiler/languages/clang/clang.h"
+#include "daemon/compiler/languages/opencl/large_source.h"
+#include "daemon/compiler/languages/opencl/prestarted_clang.h"
+#include "daemon/compiler/pipeline/files.h"
+#include "daemon/compiler/pipeline/frontend.h"
+#include "daemon/compiler/pipeline/inventory.h"
+
+#define BASE_HEADER "/include/opencl-c-base.h"
+#define RESOURCE_DIR LLVM_ROOT "/lib/clang/" LLVM_VERSION
+/* -finclude-default-header would look in the user's directories first. */
+#define PRELUDE (TOOLCHAIN_HEADERS "/opencl.h")
+
+#define WHITE_SPACE " \t\r\n"
+
+/* clBuildProgram's, beyond those that clang.c has. */
+static const struct option_spec options[] = {
+    { "-cl-std=", OPTION_JOINED, .for_clang = true, .values = "CL1.0|CL1.1|CL1.2|CL2.0|CL3.0" },
+    { "-cl-single-precision-constant", OPTION_FLAG, .for_clang = true },
+    { "-cl-fp32-correctly-rounded-divide-sqrt", OPTION_FLAG, .for_clang = true },
+    { "-cl-strict-aliasing", OPTION_FLAG, .for_clang = true },
+    { "-cl-uniform-work-group-size", OPTION_FLAG, .for_clang = true },
+    { "-cl-mad-enable", OPTION_FLAG, .for_clang = true },
+    { "-cl-no-signed-zeros", OPTION_FLAG, .for_clang = true },
+    { "-cl-unsafe-math-optimizations", OPTION_FLAG, .for_clang = true },
+    { "-cl-finite-math-only", OPTION_FLAG, .for_clang = true },
+    { "-cl-fast-relaxed-math", OPTION_FLAG, .for_clang = true },
+    { "-cl-denorms-are-zero", OPTION_FLAG, .for_clang = false },
+    { "-cl-opt-disable", OPTION_FLAG, .for_clang = false },
+    /* What the first asks for is always given, and the second only waives a guarantee. */
+    { "-cl-kernel-arg-info", OPTION_FLAG, .for_clang = false },
+    { "-cl-no-subgroup-ifp", OPTION_FLAG, .for_clang = false },
+    { 0 },
+};
+
+/* OpenCL C 3.0 has these under two names, and clang insists that they agree. */
+static const struct {
+    const char *extension;
+    const char *features;
+} implied_features[] = {
+    { "cl_khr_fp64", ",+__opencl_c_fp64" },
+    { "cl_khr_3d_image_writes", ",+__opencl_c_3d_image_writes,+__opencl_c_images" },
+};
+
+/* No device lists the extensions of the compiler itself. */
+#define CLANG_EXTENSIONS                                                                           \
+    "+cl_clang_storage_class_specifiers,+__cl_clang_function_pointers,+__cl_clang_bitfields,"      \
+    "+__cl_clang_variadic_functions,+__cl_clang_non_portable_kernel_param_types"
+
+static bool has_base_header;
+
+static void load(struct inventory *inventory)
+{
+    struct span header = inventory_read(inventory, RESOURCE_DIR BASE_HEADER);
+    has_base_header = header.data != NULL;
+    if (!has_base_header)
+        return;
+    lookup_add_toolchain_header(TOOLCHAIN_HEADERS BASE_HEADER, header);
+    lookup_add_toolchain_header(PRELUDE, span_of_string("#pragma clang system_header\n"
+                                                        "#include \"." BASE_HEADER "\"\n"));
+}
+
+static void add_extension(struct job *job, struct clang_args *args, struct buffer *list,
+                          const char *name)
+{
+    buffer_printf(list, ",+%s", name);
+    for (size_t i = 0; i < COUNT_OF(implied_features); i++)
+        if (string_equal(name, implied_features[i].extension))
+            buffer_add_string(list, implied_features[i].features);
+    /* clang defines the macros only of the extensions that it has heard of. */
+    if (!string_after(name, "__opencl_c_"))
+        CLANG_ARGS_ADD(job, args, "-D", name);
+}
+
+static int add_device_extensions(struct job *job, struct clang_args *args)
+{
+    CLEANUP(buffer_free) struct buffer list = { 0 };
+    char *rest = arena_strdup(&job->arena, job->request->extensions);
+    for (const char *name = NULL; (name = strsep(&rest, WHITE_SPACE));) {
+        if (name[strspn(name, IDENTIFIER_CHARACTERS)] || (*name >= '0' && *name <= '9'))
+            return job_fail(job, JITC_ERROR_OPTION, "'%.200s' is not the name of an extension",
+                            name);
+        if (*name)
+            add_extension(job, args, &list, name);
+    }
+    if (list.size > 0)
+        CLANG_ARGS_ADD(job, args,
+                       arena_printf(&job->arena, "-cl-ext=-all," CLANG_EXTENSIONS "%s", list.data));
+    return 0;
+}
+
+/* __OPENCL_VERSION__ is the device's, so clang leaves it to the driver. */
+static void add_version(struct job *job, struct clang_args *args)
+{
+    const char *standard = options_value(&job->options, "-cl-std=");
+    if (!standard)
+        CLANG_ARGS_ADD(job, args, "-cl-std=CL1.2");
+    if (!standard || string_after(standard, "CL1."))
+        standard = "CL1.2";
+    CLANG_ARGS_ADD(
+        job, args,
+        arena_printf(&job->arena, "-D__OPENCL_VERSION__=%c%c0", standard[2], standard[4]));
+}
+
+static int make_args(struct job *job, struct clang_args *args)
+{
+    if (!has_base_header)
+        return job_fail(job, JITC_ERROR_TOOLCHAIN,
+                        "cannot read " RESOURCE_DIR BASE_HEADER
+                        "; install libclang-common-" LLVM_VERSION "-dev");
+
+    CLANG_ARGS_ADD(job, args, "-x", "cl", "-include", PRELUDE, "-fdeclare-opencl-builtins",
+                   "-cl-kernel-arg-info", "-ffp-contract=on", "-discard-value-names");
+    clang_args_add_target(job, args);
+    add_version(job, args);
+    if (options_has(&job->options, "-cl-denorms-are-zero"))
+        CLANG_ARGS_ADD(job, args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
+    if (job->target.opencl_extensions)
+        CLANG_ARGS_ADD(job, args,
+                       arena_printf(&job->arena, "-cl-ext=%s", job->target.opencl_extensions));
+
+    int r = add_device_extensions(job, args);
+    clang_args_add_options(job, args);
+    return r;
+}
+
+/* clang puts a kernel's body in a twin that other kernels can call, and has it inlined only for
+ * AMD. */
+static void inline_twins(LLVMModuleRef module)
+{
+    FOR_EACH_FUNCTION (function, module) {
+        if (!string_after(value_name(function), "__clang_ocl_kern_imp_") ||
+            LLVMIsDeclaration(function))
+            continue;
+        function_unmark(function, "optnone");
+        function_unmark(function, "noinline");
+        function_mark(function, "alwaysinline");
+    }
+}
+
+static int compile(struct job *job, LLVMModuleRef *ret_module)
+{
+    struct clang_args args = { 0 };
+    int r = make_args(job, &args);
+    if (r == 0)
+        r = large_source_compile(job, &args, ret_module);
+    if (r == 0)
+        inline_twins(*ret_module);
+
+    /* What the builtin library lacks is turned off, so clang is the first to miss it. */
+    if (r < 0 && job->target.missing_builtin_advice &&
+        strstr(buffer_string(&job->log), "requires __opencl_c_images"))
+        buffer_printf(&job->log, "note: %s\n", job->target.missing_builtin_advice);
+    return r;
+}
+
+static int describe(struct job *job)
+{
+    struct clang_args args = { 0 };
+    int r = make_args(job, &args);
+    return r < 0 ? r : clang_describe(job, &args);
+}
+
+const struct frontend opencl_frontend = {
+    .options = options,
+    .shared_options = clang_options,
+    .load = load,
+    .compile = compile,
+    .anticipate = head_start_renew,
+    .describe = describe,
+};

@@ -1,0 +1,325 @@
+/* A SPIR-V module as the reader leaves it: instructions, what each id stands for, and entry points.
+ *
+ * Everything here lives in the job's arena, and every failure leaves through spirv_fail(), which
+ * does not return. The accessors check what they are given, so that a gap in the validator, or a
+ * module that skipped it, ends in a message rather than a stray access. */
+#pragma once
+
+#include "daemon/compiler/pipeline/compilation.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/Target.h>
+#include <setjmp.h>
+#include <spirv/unified1/spirv.h>
+#include <sys/param.h>
+
+struct instruction {
+    SpvOp opcode;
+    uint32_t type, id;  /* of the result; 0 if it has none */
+    uint32_t *operands; /* the words after those */
+    unsigned count;
+    size_t position; /* in words, from the start of the module */
+};
+
+struct decoration {
+    SpvDecoration kind;
+    uint32_t value; /* its first operand, if it has one */
+    uint32_t member;
+    const struct instruction *instruction;
+    struct decoration *next;
+};
+
+enum type_kind {
+    TYPE_OPAQUE, /* one that only reflection can pass on */
+    TYPE_VOID,
+    TYPE_BOOL,
+    TYPE_INT,
+    TYPE_FLOAT,
+    TYPE_VECTOR,
+    TYPE_MATRIX,
+    TYPE_ARRAY,
+    TYPE_STRUCT,
+    TYPE_POINTER,
+    TYPE_FUNCTION,
+    TYPE_IMAGE,
+    TYPE_SAMPLER,
+    TYPE_SAMPLED_IMAGE,
+};
+
+/* The operands of OpTypeImage. */
+enum {
+    IMAGE_TEXEL,
+    IMAGE_DIM,
+    IMAGE_DEPTH,
+    IMAGE_ARRAYED,
+    IMAGE_MULTISAMPLED,
+    IMAGE_SAMPLED,
+    IMAGE_FORMAT
+};
+
+#define MAX_COMPONENTS 16
+#define MAX_COLUMNS 4
+
+struct member {
+    const struct type *type;
+    const char *name;
+    uint64_t offset;
+    struct decoration *decorations;
+};
+
+/* A type, with its layout in memory. SPIR-V puts a matrix's layout on the struct member that holds
+ * it. Such a member gets its own copy of the type, so that a layout can be read from a type alone.
+ */
+struct type {
+    enum type_kind kind;
+    const struct instruction *instruction;
+    LLVMTypeRef llvm; /* of a value */
+    const char *name; /* of a struct */
+
+    const struct type *element; /* component, column, element, pointee, result, texel, or image */
+    struct member *members;     /* of a struct; a function's parameters */
+    uint32_t length;            /* how many elements or members */
+    unsigned bits;              /* of a scalar */
+    SpvStorageClass storage;    /* of a pointer */
+    bool is_signed, is_runtime_array, is_block, is_row_major;
+
+    uint64_t size;         /* up to the end of its last scalar */
+    uint64_t stride;       /* between elements, or between a pointer's pointees */
+    unsigned align;        /* of a variable */
+    unsigned scalar_align; /* what any access may assume */
+    bool direct;           /* LLVM lays out @llvm in the same way */
+    uint64_t n_scalars;
+    unsigned depth;
+};
+
+struct value {
+    const struct type *type;
+    LLVMValueRef llvm;
+
+    /* Of a pointer: */
+    const struct type *pointee; /* with the layout of the place that it points to */
+    LLVMValueRef buffer_size;   /* if it points to a whole buffer */
+    uint64_t slope_distance;    /* if it points into a fragment's input: see graphics.c */
+    bool is_volatile;
+    bool may_be_null;
+};
+
+struct variable {
+    const struct instruction *instruction;
+    const struct type *type; /* of its contents */
+    SpvStorageClass storage;
+    unsigned index;
+    bool length_is_queried;
+    const struct entry_point *seen_by; /* the last walk that reached it */
+    LLVMValueRef cached_in;            /* the function in which its definition's value is valid */
+    struct variable *prev, *next;
+};
+
+/* A function's mention of a global variable or of a function. */
+struct reference {
+    uint32_t id;
+    struct reference *next;
+};
+
+struct function {
+    const struct instruction *first, *end; /* its OpFunction and OpFunctionEnd */
+    struct reference *references;
+    struct mode *modes; /* if it is an entry point */
+    const struct entry_point *seen_by;
+    LLVMValueRef llvm;
+    bool translated;
+    bool may_discard;
+    uint32_t n_sites;    /* its subgroup operations, and those of each call that it makes */
+    size_t inlined_size; /* what a call adds to its caller; 0 if it is too large for that */
+    unsigned n_calls;
+    struct function *next;
+};
+
+/* A global variable that an entry point needs. */
+struct use {
+    struct variable *variable;
+    bool is_binding;
+    uint32_t set, binding;
+    int argument, size_argument; /* in the entry point's kernel, or -1 */
+    LLVMValueRef address;        /* likewise */
+};
+
+struct entry_point {
+    const struct instruction *instruction;
+    const char *name;
+    SpvExecutionModel model;
+    struct function *function;
+    struct reference *interface;
+    bool has_group_size;
+    uint32_t group_size[3];
+    struct use *uses; /* first the bindings, in order of set and number */
+    size_t n_uses;
+    struct function **functions; /* those that it reaches, callees first */
+    size_t n_functions;
+    struct entry_point *prev, *next;
+};
+
+struct mode {
+    const struct instruction *instruction;
+    struct mode *next;
+};
+
+struct definition {
+    const struct instruction *instruction;
+    const char *name;
+    struct decoration *decorations;
+    struct decoration *member_decorations; /* and names, until the struct is declared */
+    struct type *type;                     /* if it is one */
+    struct variable *variable;
+    struct function *function;
+    struct block *block;
+    struct value value;
+};
+
+/* The function that is being built. */
+struct body {
+    struct function *function; /* NULL in an entry point's wrapper */
+    LLVMValueRef llvm;
+    LLVMBasicBlockRef prologue; /* holds allocations, and whatever must dominate every use */
+    LLVMValueRef state;         /* a shader invocation's: see variables.c */
+    LLVMValueRef first_site;    /* see subgroup.c */
+    uint32_t n_sites;
+    size_t inlined_size; /* of its calls */
+};
+
+struct spirv {
+    struct job *job;
+    jmp_buf on_failure;
+    int status; /* after a failure */
+
+    uint32_t *words;
+    size_t n_words;
+    struct instruction *instructions;
+    size_t n_instructions;
+    const struct instruction *first_function; /* where the declarations end */
+    struct definition *definitions;
+    uint32_t bound;
+    struct variable *variables;
+    unsigned n_variables;
+    struct function *functions;
+    size_t n_functions;
+    struct entry_point *entry_points;
+    uint32_t workgroup_size; /* the constant that is decorated so, or 0 */
+    bool is_opencl;
+    bool has_fragment_shader;
+    bool interpolates_anew; /* it has GLSL's interpolateAt functions */
+
+    const struct instruction *at; /* the one that is being read or translated */
+    unsigned constant_depth;
+
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMTargetDataRef data_layout;
+    LLVMBuilderRef builder;
+    const struct dialect *dialect;
+    unsigned subgroup_size;
+    LLVMTypeRef i1, i8, i16, i32, i64, f16, f32, f64, none;
+    struct body body;
+    bool uses_images;
+};
+
+/* module.c */
+
+/* Rejects the source. */
+PRINTF_LIKE(2) _Noreturn void spirv_fail(struct spirv *s, const char *format, ...);
+/* Leaves with what job_reject() or job_fail() returned. */
+_Noreturn void spirv_leave(struct spirv *s, int status);
+/* Fails with "the @kind NAME is not supported", where spirv_name() gives the name. */
+_Noreturn void spirv_unsupported(struct spirv *s, const char *kind, uint32_t value);
+
+#define NEW(s, type, count) ARENA_NEW(&(s)->job->arena, type, count)
+#define spirv_format(s, ...) arena_printf(&(s)->job->arena, __VA_ARGS__)
+
+/* The name of @value among the enumerants of @kind in SPIR-V's grammar, such as "Capability". The
+ * kinds "instruction", "GLSL.std.450" and "OpenCL.std" hold opcodes. */
+const char *spirv_name(struct spirv *s, const char *kind, uint32_t value);
+
+struct definition *definition_get(struct spirv *s, uint32_t id);
+const char *definition_name(struct spirv *s, uint32_t id); /* "" if it has none */
+uint32_t instruction_word(struct spirv *s, const struct instruction *instruction, unsigned n);
+/* @ret_next, if not NULL, gets the index of the operand after the string. */
+const char *instruction_string(struct spirv *s, const struct instruction *instruction, unsigned n,
+                               unsigned *ret_next);
+const struct decoration *decoration_find(const struct decoration *list, SpvDecoration kind);
+const struct decoration *decoration_get(struct spirv *s, uint32_t id, SpvDecoration kind);
+uint32_t decoration_value(struct spirv *s, uint32_t id, SpvDecoration kind, uint32_t otherwise);
+
+/* Operand @n of the current instruction, as it stands. */
+static inline uint32_t word(struct spirv *s, unsigned n)
+{
+    return instruction_word(s, s->at, n);
+}
+
+/* reader.c */
+
+void reader_add_reference(struct spirv *s, struct reference **list, uint32_t id);
+void reader_load(struct spirv *s, const void *data, size_t size);
+void reader_validate(struct spirv *s);
+void reader_parse(struct spirv *s);
+/* Replaces a module with its text. */
+int reader_disassemble(struct job *job, struct buffer *binary);
+/* Of SPIRV-Tools, whose header defines a variable and so can be included in one file only. */
+const char *reader_tools_version(void);
+
+/* types.c */
+
+/* Lays out every type, and gives the global variables theirs. */
+void types_declare(struct spirv *s);
+const struct type *type_get(struct spirv *s, uint32_t id);
+const struct type *type_scalar(const struct type *type); /* of a vector or matrix; else @type */
+const struct type *type_strip_arrays(const struct type *type);
+const struct type *type_child(struct spirv *s, const struct type *type, uint32_t index);
+uint64_t type_child_offset(const struct type *type, uint32_t index);
+bool type_is_composite(const struct type *type);
+uint64_t type_padded_size(const struct type *type);
+
+/* type_names.c */
+
+const char *type_name(struct spirv *s, const struct type *type);
+
+/* constants.c */
+
+/* Bounds the recursion of constants that are made of constants. Undo it with constant_depth--. */
+void constant_enter(struct spirv *s);
+struct value constant_evaluate(struct spirv *s, const struct instruction *instruction);
+LLVMValueRef constant_null(struct spirv *s, const struct type *type);
+/* NULL unless @instruction is a constant that can be specialized. */
+const struct decoration *constant_spec_id(struct spirv *s, const struct instruction *instruction);
+uint64_t constant_integer(struct spirv *s, uint32_t id);
+uint64_t constant_bits(struct spirv *s, uint32_t id); /* of any scalar */
+/* Makes the request's values the defaults. Comes before types are laid out, whose lengths may
+ * change. */
+void constants_specialize(struct spirv *s);
+
+/* interface.c: what an entry point needs from whoever runs it */
+
+void interface_collect(struct spirv *s, struct entry_point *entry);
+const struct instruction *interface_mode(struct spirv *s, const struct entry_point *entry,
+                                         SpvExecutionMode mode);
+struct use interface_use(struct spirv *s, struct variable *variable);
+const char *interface_name(struct spirv *s, const struct variable *variable);
+
+/* An input or an output; or a member of one, if it is a struct. */
+struct varying {
+    const char *name;
+    const struct type *type;
+    uint64_t offset; /* in the variable */
+    const struct decoration *builtin;
+    uint32_t location, component;
+    bool flat, no_perspective;
+    struct varying *next;
+};
+
+struct varying *interface_varyings(struct spirv *s, const struct variable *variable);
+uint32_t interface_locations(const struct type *type);
+
+/* reflect.c */
+
+void reflect_name_structs(struct spirv *s);
+/* Completes the kernels that are listed, and lists the entry points that are not. */
+void reflect_module(struct spirv *s);

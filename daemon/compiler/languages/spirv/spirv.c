@@ -1,0 +1,91 @@
+#include "daemon/compiler/languages/spirv/spirv.h"
+
+#include "daemon/compiler/bridge/reader.h"
+#include "daemon/compiler/languages/spirv/translate/translate.h"
+#include "daemon/compiler/passes/kernels.h"
+
+static struct spirv *spirv_new(struct job *job)
+{
+    struct spirv *s = ARENA_NEW(&job->arena, struct spirv, 1);
+    LLVMContextRef context = job->llvm;
+
+    s->job = job;
+    s->context = context;
+    s->builder = LLVMCreateBuilderInContext(context);
+    s->module = LLVMModuleCreateWithNameInContext("spirv", context);
+    s->data_layout = LLVMGetModuleDataLayout(s->module);
+    s->dialect = dialect_for(job->target.machine.triple);
+    s->i1 = LLVMInt1TypeInContext(context);
+    s->i8 = LLVMInt8TypeInContext(context);
+    s->i16 = LLVMInt16TypeInContext(context);
+    s->i32 = LLVMInt32TypeInContext(context);
+    s->i64 = LLVMInt64TypeInContext(context);
+    s->f16 = LLVMHalfTypeInContext(context);
+    s->f32 = LLVMFloatTypeInContext(context);
+    s->f64 = LLVMDoubleTypeInContext(context);
+    s->none = LLVMVoidTypeInContext(context);
+    return s;
+}
+
+/* The rest is in the job's arena and in its context. */
+static void spirv_free(struct spirv *s)
+{
+    LLVMDisposeBuilder(s->builder);
+}
+DEFINE_CLEANUP(struct spirv *, spirv_free)
+
+static void read_module(struct spirv *s, struct span binary, bool validate)
+{
+    reader_load(s, binary.data, binary.size);
+    if (validate)
+        reader_validate(s);
+    reader_parse(s);
+    constants_specialize(s);
+    types_declare(s);
+    reflect_name_structs(s);
+    for (struct entry_point *entry = s->entry_points; entry; entry = entry->next)
+        interface_collect(s, entry);
+}
+
+/* Now rather than with the target's builtins, so that an object is complete when it is linked. */
+static int link_image_library(struct spirv *s)
+{
+    struct builtins of_target = s->job->target.builtins;
+
+    s->job->target.builtins = (struct builtins){ .libraries = { s->dialect->image_library() } };
+    int r = builtins_link(s->job, s->module);
+    s->job->target.builtins = of_target;
+    return r;
+}
+
+int spirv_to_llvm(struct job *job, struct span binary, LLVMModuleRef *ret_module)
+{
+    CLEANUP(spirv_freep) struct spirv *s = spirv_new(job);
+    if (setjmp(s->on_failure))
+        return s->status;
+
+    const char *triple = job->target.source.triple;
+    LLVMSetTarget(s->module, triple);
+    LLVMSetDataLayout(s->module, arena_adopt(&job->arena, bridge_data_layout(triple)));
+    s->subgroup_size = s->dialect->subgroup_size ?: job->target.wave_size;
+    read_module(s, binary, true);
+    translate_module(s);
+
+    /* The kernels are listed in the order of their entry points, for reflection to complete. */
+    kernels_list(job, s->module);
+    reflect_module(s);
+    *ret_module = s->module;
+    return s->uses_images ? link_image_library(s) : 0;
+}
+
+int spirv_to_spirv(struct job *job, struct span binary, bool validate, struct buffer *out)
+{
+    CLEANUP(spirv_freep) struct spirv *s = spirv_new(job);
+    if (setjmp(s->on_failure))
+        return s->status;
+
+    read_module(s, binary, validate);
+    reflect_module(s);
+    buffer_add(out, s->words, s->n_words * sizeof(*s->words));
+    return 0;
+}

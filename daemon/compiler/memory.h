@@ -1,7 +1,0 @@
-/* The worker's memory cap. */
-#pragma once
-
-#include "proto/base.h"
-
-/* From now on the process exits with WORKER_EXIT_MEMORY rather than use more than @bytes. */
-int memory_limit(uint64_t bytes);

@@ -1,0 +1,272 @@
+#include "daemon/compiler/passes/kernels.h"
+
+#include "daemon/compiler/bridge/bridge.h"
+
+#include <llvm-c/Comdat.h>
+#include <llvm-c/Target.h>
+#include <sys/param.h>
+
+static const struct {
+    unsigned convention;
+    enum jitc_stage stage;
+} entry_conventions[] = {
+    { LLVMAMDGPUKERNELCallConv, JITC_STAGE_KERNEL },
+    { LLVMPTXKernelCallConv, JITC_STAGE_KERNEL },
+    { LLVMSPIRKERNELCallConv, JITC_STAGE_KERNEL },
+    { LLVMAMDGPUCSCallConv, JITC_STAGE_COMPUTE },
+    { LLVMAMDGPUVSCallConv, JITC_STAGE_VERTEX },
+    { LLVMAMDGPULSCallConv, JITC_STAGE_VERTEX },
+    { LLVMAMDGPUESCallConv, JITC_STAGE_VERTEX },
+    { LLVMAMDGPUPSCallConv, JITC_STAGE_FRAGMENT },
+    { LLVMAMDGPUGSCallConv, JITC_STAGE_GEOMETRY },
+    { LLVMAMDGPUHSCallConv, JITC_STAGE_TESS_CONTROL },
+};
+
+/* Returns an enum jitc_stage, or -1 for an ordinary function. */
+static int stage_of(LLVMValueRef function)
+{
+    for (size_t i = 0; i < COUNT_OF(entry_conventions); i++)
+        if (entry_conventions[i].convention == LLVMGetFunctionCallConv(function))
+            return (int)entry_conventions[i].stage;
+    return -1;
+}
+
+/* The operands of one of a kernel's metadata nodes. LLVM's verifier does not check these, so they
+ * may be missing or of any shape. */
+struct column {
+    LLVMValueRef *values;
+    unsigned count;
+};
+
+static struct column read_column(struct job *job, LLVMValueRef function, const char *kind)
+{
+    LLVMMetadataRef metadata = global_metadata(function, kind);
+    if (!metadata)
+        return (struct column){ 0 };
+    LLVMValueRef node = LLVMMetadataAsValue(job->llvm, metadata);
+    struct column column = { .count = LLVMGetMDNodeNumOperands(node) };
+    column.values = ARENA_NEW(&job->arena, LLVMValueRef, column.count);
+    LLVMGetMDNodeOperands(node, column.values);
+    return column;
+}
+
+static const char *column_text(struct job *job, struct column column, unsigned index,
+                               const char *otherwise)
+{
+    unsigned size = 0;
+    const char *text = NULL;
+    if (index < column.count && column.values[index])
+        text = LLVMGetMDString(column.values[index], &size);
+    return text ? arena_copy(&job->arena, text, size) : arena_strdup(&job->arena, otherwise);
+}
+
+static uint32_t column_number(struct column column, unsigned index, uint32_t otherwise)
+{
+    if (index >= column.count || !LLVMIsAConstantInt(column.values[index]))
+        return otherwise;
+    return (uint32_t)LLVMConstIntGetZExtValue(column.values[index]);
+}
+
+struct signature {
+    LLVMValueRef function;
+    struct column names, types, base_types, spaces, accesses, qualifiers;
+};
+
+static LLVMAttributeRef parameter_attribute(LLVMValueRef function, unsigned index, const char *name)
+{
+    return LLVMGetEnumAttributeAtIndex(function, index + 1, attribute_kind(name));
+}
+
+/* AMD and NVIDIA number these alike. */
+static enum jitc_address_space space_of_pointer(LLVMTypeRef pointer)
+{
+    switch (LLVMGetPointerAddressSpace(pointer)) {
+    case 1:
+        return JITC_SPACE_GLOBAL;
+    case ADDRESS_SPACE_LOCAL:
+        return JITC_SPACE_LOCAL;
+    case 4:
+        return JITC_SPACE_CONSTANT;
+    default:
+        return JITC_SPACE_GENERIC;
+    }
+}
+
+static enum jitc_access parse_access(const char *text)
+{
+    static const char *const names[] = { "none", "read_only", "write_only", "read_write", NULL };
+    return (enum jitc_access)MAX(names_find(names, text), 0);
+}
+
+static uint32_t parse_qualifiers(const char *text)
+{
+    return (strstr(text, "const") ? JITC_QUALIFIER_CONST : 0) |
+           (strstr(text, "restrict") ? JITC_QUALIFIER_RESTRICT : 0) |
+           (strstr(text, "volatile") ? JITC_QUALIFIER_VOLATILE : 0) |
+           (strstr(text, "pipe") ? JITC_QUALIFIER_PIPE : 0);
+}
+
+static enum jitc_arg_kind kind_of(const jitc_arg *arg, const char *base_type, bool is_pointer)
+{
+    if (arg->qualifiers & JITC_QUALIFIER_PIPE)
+        return JITC_ARG_PIPE;
+    if (arg->access != JITC_ACCESS_NONE)
+        return JITC_ARG_IMAGE;
+    if (string_equal(base_type, "sampler_t"))
+        return JITC_ARG_SAMPLER;
+    if (string_equal(base_type, "queue_t"))
+        return JITC_ARG_QUEUE;
+    if (!is_pointer)
+        return JITC_ARG_VALUE;
+    return arg->address_space == JITC_SPACE_LOCAL ? JITC_ARG_LOCAL : JITC_ARG_BUFFER;
+}
+
+static void read_arg(struct job *job, const struct signature *signature, unsigned index,
+                     jitc_arg *arg)
+{
+    LLVMValueRef function = signature->function;
+    LLVMValueRef parameter = LLVMGetParam(function, index);
+    LLVMAttributeRef copied = parameter_attribute(function, index, "byref")
+                                  ?: parameter_attribute(function, index, "byval");
+    LLVMTypeRef type = copied ? LLVMGetTypeAttributeValue(copied) : LLVMTypeOf(parameter);
+    bool is_pointer = !copied && LLVMGetTypeKind(type) == LLVMPointerTypeKind;
+    CLEANUP(LLVMDisposeMessagep) char *llvm_type = LLVMPrintTypeToString(type);
+
+    arg->name = column_text(job, signature->names, index, value_name(parameter));
+    arg->type = column_text(job, signature->types, index, llvm_type);
+    arg->access = parse_access(column_text(job, signature->accesses, index, ""));
+    arg->qualifiers = parse_qualifiers(column_text(job, signature->qualifiers, index, ""));
+    /* clang's numbers are those of enum jitc_address_space. */
+    uint32_t space = is_pointer ? space_of_pointer(type) : JITC_SPACE_PRIVATE;
+    arg->address_space = MIN(column_number(signature->spaces, index, space), JITC_SPACE_GENERIC);
+    arg->kind = kind_of(arg, column_text(job, signature->base_types, index, ""), is_pointer);
+
+    LLVMTargetDataRef layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function));
+    LLVMAttributeRef align = parameter_attribute(function, index, "align");
+    uint32_t stated_alignment = align ? (uint32_t)LLVMGetEnumAttributeValue(align) : 0;
+    bool is_sized = LLVMTypeIsSized(type);
+    arg->size = is_sized ? (uint32_t)LLVMABISizeOfType(layout, type) : 0;
+    arg->alignment = is_sized ? LLVMABIAlignmentOfType(layout, type) : 1;
+    if (copied && stated_alignment > 0)
+        arg->alignment = stated_alignment;
+    if (arg->kind == JITC_ARG_LOCAL)
+        arg->pointee_alignment = MAX(stated_alignment, 1);
+}
+
+static void read_args(struct job *job, LLVMValueRef function, jitc_kernel *kernel)
+{
+    struct signature signature = {
+        .function = function,
+        .names = read_column(job, function, "kernel_arg_name"),
+        .types = read_column(job, function, "kernel_arg_type"),
+        .base_types = read_column(job, function, "kernel_arg_base_type"),
+        .spaces = read_column(job, function, "kernel_arg_addr_space"),
+        .accesses = read_column(job, function, "kernel_arg_access_qual"),
+        .qualifiers = read_column(job, function, "kernel_arg_type_qual"),
+    };
+    kernel->args_alignment = 1;
+    for (unsigned i = 0; i < LLVMCountParams(function); i++) {
+        jitc_arg *arg = JOB_APPEND(job, jitc_arg, kernel->args, kernel->arg_count);
+        read_arg(job, &signature, i, arg);
+        arg->offset = ALIGN_UP(kernel->args_size, arg->alignment);
+        kernel->args_size = arg->offset + arg->size;
+        kernel->args_alignment = MAX(kernel->args_alignment, arg->alignment);
+    }
+}
+
+static void add_kernel(struct job *job, LLVMValueRef function, enum jitc_stage stage)
+{
+    jitc_program *program = &job->program;
+    jitc_kernel *kernel = JOB_APPEND(job, jitc_kernel, program->kernels, program->kernel_count);
+    kernel->name = kernel->symbol = arena_strdup(&job->arena, value_name(function));
+    kernel->stage = stage;
+    kernel->wave_size = job->target.wave_size;
+
+    struct column group_size = read_column(job, function, "reqd_work_group_size");
+    for (unsigned i = 0; i < COUNT_OF(kernel->required_group_size); i++)
+        kernel->required_group_size[i] = column_number(group_size, i, 0);
+    read_args(job, function, kernel);
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+struct symbols {
+    const char **sorted;
+    size_t count;
+};
+
+static struct symbols listed_symbols(struct job *job)
+{
+    struct symbols symbols = { .count = job->program.kernel_count };
+    symbols.sorted = ARENA_NEW(&job->arena, const char *, symbols.count);
+    for (size_t i = 0; i < symbols.count; i++)
+        symbols.sorted[i] = job->program.kernels[i]->symbol;
+    qsort(symbols.sorted, symbols.count, sizeof(*symbols.sorted), compare_strings);
+    return symbols;
+}
+
+static bool is_listed(struct symbols symbols, LLVMValueRef global)
+{
+    const char *name = value_name(global);
+    return bsearch(&name, symbols.sorted, symbols.count, sizeof(name), compare_strings);
+}
+
+void kernels_list(struct job *job, LLVMModuleRef module)
+{
+    struct symbols listed = listed_symbols(job);
+    FOR_EACH_FUNCTION (function, module) {
+        int stage = stage_of(function);
+        if (stage >= 0 && !LLVMIsDeclaration(function) && !is_listed(listed, function))
+            add_kernel(job, function, (enum jitc_stage)stage);
+    }
+}
+
+/* Whether @global is an element of llvm.used or llvm.compiler.used, perhaps through a cast. */
+static bool is_marked_used(LLVMValueRef global)
+{
+    FOR_EACH_USE (use, global) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (LLVMIsAGlobalVariable(user)
+                ? LLVMGetLinkage(user) == LLVMAppendingLinkage
+                : (LLVMIsAConstantExpr(user) || LLVMIsAConstantArray(user)) && is_marked_used(user))
+            return true;
+    }
+    return false;
+}
+
+static bool is_exported_variable(LLVMValueRef global)
+{
+    return LLVMIsAGlobalVariable(global) &&
+           LLVMGetPointerAddressSpace(LLVMTypeOf(global)) != ADDRESS_SPACE_LOCAL &&
+           (!LLVMIsGlobalConstant(global) || LLVMIsExternallyInitialized(global));
+}
+
+/* LLVM may drop what is only "linkonce", as a template's instances are. */
+static void export(LLVMValueRef global)
+{
+    if (LLVMGetLinkage(global) == LLVMAppendingLinkage)
+        return;
+    LLVMSetLinkage(global, LLVMExternalLinkage);
+    if (!LLVMIsAGlobalAlias(global))
+        LLVMSetComdat(global, NULL);
+}
+
+void kernels_internalize_rest(struct job *job, LLVMModuleRef module)
+{
+    struct symbols kernels = listed_symbols(job);
+    FOR_EACH_GLOBAL (global, module) {
+        if (LLVMIsDeclaration(global))
+            continue;
+        bool is_kept =
+            !global_is_local(global) && (is_exported_variable(global) || is_marked_used(global) ||
+                                         LLVMGetLinkage(global) == LLVMAppendingLinkage);
+        if (is_kept || is_listed(kernels, global))
+            export(global);
+        else
+            global_internalize(global);
+    }
+    bridge_remove_dead_globals(module);
+}

@@ -1,0 +1,60 @@
+/* The files that a front end sees: the source, the request's headers, the toolchain's headers, and
+ * the client's file system. The daemon records every path that the client is asked for. */
+#pragma once
+
+#include "daemon/compiler/pipeline/compilation.h"
+
+/* Directories that exist only in the worker, and can be searched like any other. */
+#define REQUEST_HEADERS "<headers>"
+#define TOOLCHAIN_HEADERS "/<toolchain>"
+
+struct source_file {
+    const char *path;
+    struct span contents; /* with a NUL after them */
+    uint64_t identity;    /* equal for two paths to one file */
+    struct digest digest; /* of the contents; zero for the toolchain's, which never change */
+};
+
+/* Makes @contents, which must last and have a NUL after them, the file at @path for every job. The
+ * path is below TOOLCHAIN_HEADERS. */
+void lookup_add_toolchain_header(const char *path, struct span contents);
+
+/* Gives one of those apart from any job. Returns 0 or -ENOENT. */
+int lookup_toolchain_header(const char *path, const struct source_file **ret_file);
+
+/* Adds a file for one job alone, at a path that it has not looked up. */
+void lookup_add_file(struct job *job, const char *path, struct span contents);
+
+/* Gives the file at @path, which lasts as long as the job. Returns 0, -ENOENT, -EISDIR, or the
+ * negated errno value of a file that the client cannot read. */
+int lookup_file(struct job *job, const char *path, const struct source_file **ret_file);
+
+/* The same, for a path that has been looked up before; any other is -EAGAIN. Any thread may call
+ * while no other kind of lookup is made. */
+int lookup_again(const struct job *job, const char *path, const struct source_file **ret_file);
+
+/* Searches as #include does: the request's headers, the directory of the file @includer unless
+ * that is NULL, and then the -I directories. Returns as lookup_file() does. */
+int lookup_include(struct job *job, const char *name, const char *includer,
+                   const struct source_file **ret_file);
+
+/* A run of lookups and their answers, for something that is kept from one job to the next. */
+struct lookup_trace {
+    struct arena arena;
+    const char **paths;
+    size_t count;
+    struct digest answers;
+    bool reaches_request; /* some answer was not the toolchain's */
+};
+
+/* Notes in @trace, which is zero, the lookups between these two calls. */
+void lookup_trace_begin(struct job *job, struct lookup_trace *trace);
+void lookup_trace_end(struct job *job);
+
+/* Makes the lookups of @trace for this job, and returns whether the answers are the same. */
+bool lookup_trace_holds(struct job *job, const struct lookup_trace *trace);
+
+/* Lists the files that have been found, those of the toolchain too. */
+const struct source_file *const *lookup_found(struct job *job, size_t *ret_count);
+
+void lookups_free(struct lookups *lookups);

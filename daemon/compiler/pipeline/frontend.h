@@ -1,0 +1,40 @@
+/* A language is a front end that ends in an LLVM module. Hooks return 0, or what job_reject() or
+ * job_fail() returned. Any but `compile` may be NULL. */
+#pragma once
+
+#include "daemon/compiler/pipeline/compilation.h"
+
+struct frontend {
+    /* Beyond -O0 to -O3, which every language has. */
+    const struct option_spec *options;
+    const struct option_spec *shared_options; /* a second table, such as clang_options */
+
+    /* As a back end's `load`; what it lists is part of every back end's identity. */
+    void (*load)(struct inventory *inventory);
+
+    /* Makes a valid, unoptimized module for job->target.source in job->llvm.
+     *
+     * A function with a kernel's or a shader's calling convention is an entry point. It is listed
+     * in job->program afterwards, from its parameters and clang's kernel_arg_* metadata, unless the
+     * front end has listed a kernel with that symbol itself, which any function may be. Variables
+     * are exported if they have external linkage and are not constant, or are in llvm.used. */
+    int (*compile)(struct job *job, LLVMModuleRef *ret_module);
+
+    /* Gets ready for the next job, on any thread, while no front end is at work. */
+    void (*anticipate)(void);
+
+    /* For the target "spirv". */
+    int (*compile_to_spirv)(struct job *job, struct buffer *spirv);
+
+    /* For JITC_OUTPUT_DESCRIPTION: fills in job->program, also when it rejects the source. */
+    int (*describe)(struct job *job);
+};
+
+extern const struct frontend opencl_frontend;
+extern const struct frontend cuda_frontend;
+extern const struct frontend hip_frontend;
+extern const struct frontend llvm_frontend;
+extern const struct frontend spirv_frontend;
+extern const struct frontend glsl_frontend;
+extern const struct frontend hlsl_frontend;
+extern const struct frontend link_frontend;

@@ -1,0 +1,10 @@
+/* From a request to a binary; target.h lists the steps. */
+#pragma once
+
+#include "daemon/compiler/pipeline/compilation.h"
+
+/* @job has its request and its number of threads, and is otherwise zero. */
+int pipeline_run(struct job *job, struct buffer *binary);
+
+/* Frees what the job holds. That takes a while, so it comes after the answer. */
+void pipeline_clean_up(struct job *job);

@@ -1,0 +1,66 @@
+#include "daemon/compiler/pipeline/registry.h"
+
+static const struct frontend *const frontends[] = {
+    [JITC_LANGUAGE_OPENCL] = &opencl_frontend, [JITC_LANGUAGE_CUDA] = &cuda_frontend,
+    [JITC_LANGUAGE_HIP] = &hip_frontend,       [JITC_LANGUAGE_LLVM] = &llvm_frontend,
+    [JITC_LANGUAGE_SPIRV] = &spirv_frontend,   [JITC_LANGUAGE_GLSL] = &glsl_frontend,
+    [JITC_LANGUAGE_HLSL] = &hlsl_frontend,     [JITC_LANGUAGE_LINK] = &link_frontend,
+};
+
+static const struct backend *const backends[] = {
+    &amd_backend,
+    &nvidia_backend,
+    &host_backend,
+    &spirv_backend,
+};
+
+static struct backend_info infos[COUNT_OF(backends)];
+
+void registry_load(struct inventory *inventory)
+{
+    hasher_init(&inventory->identity);
+    inventory_add_process(inventory);
+    for (size_t i = 0; i < COUNT_OF(frontends); i++)
+        if (frontends[i]->load)
+            frontends[i]->load(inventory);
+
+    struct hasher common = inventory->identity;
+    inventory->toolchain.backends = infos;
+    inventory->toolchain.backend_count = COUNT_OF(infos);
+    for (size_t i = 0; i < COUNT_OF(backends); i++) {
+        inventory->backend = &infos[i];
+        inventory->backend->name = backends[i]->name;
+        inventory->identity = common;
+        hasher_add_string(&inventory->identity, backends[i]->name);
+        backends[i]->load(inventory);
+        inventory->backend->identity = hasher_finish(&inventory->identity);
+    }
+}
+
+void registry_anticipate(void)
+{
+    for (size_t i = 0; i < COUNT_OF(frontends); i++)
+        if (frontends[i]->anticipate)
+            frontends[i]->anticipate();
+}
+
+const struct frontend *registry_frontend(uint32_t language)
+{
+    return language < COUNT_OF(frontends) ? frontends[language] : NULL;
+}
+
+const struct backend *registry_backend(const char *target)
+{
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (backends[i]->claims(target))
+            return backends[i];
+    return NULL;
+}
+
+struct digest registry_identity(const struct backend *backend)
+{
+    size_t i = 0;
+    while (infos[i].name != backend->name)
+        i++;
+    return infos[i].identity;
+}

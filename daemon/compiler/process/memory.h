@@ -1,0 +1,7 @@
+/* The worker's memory cap. */
+#pragma once
+
+#include "proto/base/base.h"
+
+/* From now on the process exits with WORKER_EXIT_MEMORY rather than use more than @bytes. */
+int memory_limit(uint64_t bytes);

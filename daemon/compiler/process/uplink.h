@@ -1,0 +1,17 @@
+/* The worker's connection to the daemon. Only the main thread uses it. A worker without a daemon
+ * has nothing to do, so these calls exit rather than fail. */
+#pragma once
+
+#include "proto/wire/messages.h"
+
+void uplink_init(int fd);
+
+/* Queues a message, which leaves with the next call of uplink_flush() or uplink_receive(). */
+void uplink_send(enum message_type type, const void *body);
+void uplink_flush(void);
+
+/* Whether nothing comes for so long. */
+bool uplink_stays_quiet(uint64_t us);
+
+/* Waits for a message of @type, and decodes it into @arena. */
+union message uplink_receive(enum message_type type, struct arena *arena);

@@ -1,2 +1,0 @@
-/* The same library, built for AMD's triple. */
-#include "daemon/compiler/spirv/texels.cl"

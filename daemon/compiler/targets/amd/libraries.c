@@ -1,0 +1,177 @@
+#include "daemon/compiler/targets/amd/amd.h"
+
+#include <uthash.h>
+
+#define DEBIAN_DEVICE_LIBS "/usr/lib/" MULTIARCH "/amdgcn/bitcode"
+#define LIBCLC "/usr/lib/clc/amdgcn-amd-amdhsa.bc"
+#define ISA_VERSION "__oclc_ISA_version"
+#define ISA_GFX90A 9010
+
+EMBED_FILE(hsa_builtins, BUILD_DIR "/obj/daemon/compiler/targets/amd/hsa.cl.bc")
+EMBED_FILE(corrected_math, BUILD_DIR "/obj/daemon/compiler/targets/amd/math.cl.bc")
+
+/* Turned off, so that a portable source takes the branch that can link. cl_amd_media_ops stays, as
+ * hashcat needs its functions declared even where it calls none. */
+#define NOT_IN_LIBCLC                                                                              \
+    "-__opencl_c_images,-__opencl_c_read_write_images,-__opencl_c_3d_image_writes,"                \
+    "-cl_khr_3d_image_writes,-cl_khr_mipmap_image,-cl_khr_mipmap_image_writes,-cl_khr_subgroups,"  \
+    "-__opencl_c_pipes,-__opencl_c_device_enqueue,"                                                \
+    "-__opencl_c_work_group_collective_functions"
+
+static const struct {
+    const char *name;
+    bool is_optional;
+} rocm_files[] = {
+    { "opencl.bc", false }, { "ocml.bc", false }, { "ockl.bc", false }, { "hip.bc", true }
+};
+
+/* ROCm has a small library for each chip that it knows, with the chip's number in it. */
+struct rocm_chip {
+    const char *name;
+    struct span bitcode;
+    uint64_t isa_version; /* 0 until it is needed */
+    UT_hash_handle hh;
+};
+
+static const char *rocm_directory; /* NULL without ROCm */
+static struct span rocm[COUNT_OF(rocm_files)];
+static struct rocm_chip *rocm_chips;
+static struct span libclc;
+
+/* The setting may name the bitcode's own directory, or the root of a ROCm or a conda prefix. */
+static const char *find_rocm(struct inventory *inventory, const char *root)
+{
+    static const char *const below_root[] = { "", "/amdgcn/bitcode", "/lib/amdgcn/bitcode" };
+    for (size_t i = 0; i < COUNT_OF(below_root); i++) {
+        const char *directory = arena_printf(&inventory->arena, "%s%s", root, below_root[i]);
+        if (inventory_exists(inventory, arena_printf(&inventory->arena, "%s/ocml.bc", directory)))
+            return directory;
+    }
+    return NULL;
+}
+
+static bool read_rocm(struct inventory *inventory, const char *directory)
+{
+    bool is_whole = true;
+    for (size_t i = 0; i < COUNT_OF(rocm_files); i++) {
+        rocm[i] = inventory_read(
+            inventory, arena_printf(&inventory->arena, "%s/%s", directory, rocm_files[i].name));
+        is_whole &= rocm[i].data || rocm_files[i].is_optional;
+    }
+    return is_whole;
+}
+
+void amd_libraries_load(struct inventory *inventory)
+{
+    struct arena *arena = &inventory->arena;
+    const char *setting = inventory->settings.device_libs;
+    const char *directory = find_rocm(inventory, setting ?: DEBIAN_DEVICE_LIBS);
+    if (directory && read_rocm(inventory, directory))
+        rocm_directory = directory;
+    libclc = inventory_read(inventory, LIBCLC);
+
+    unsigned major = 0, minor = 0, patch = 0;
+    LLVMGetVersion(&major, &minor, &patch);
+    struct backend_info *info = inventory->backend;
+    info->description = arena_printf(
+        arena, "LLVM %u.%u.%u%s%s%s", major, minor, patch, libclc.data ? ", libclc" : "",
+        rocm_directory ? ", ROCm device libraries in " : "", rocm_directory ?: "");
+    if (!rocm_directory && setting)
+        info->missing =
+            arena_printf(arena, "ROCm's device libraries, which are not in %s", setting);
+    else if (!rocm_directory)
+        info->missing = "rocm-device-libs";
+    else if (!libclc.data)
+        info->missing = "libclc-" LLVM_VERSION;
+}
+
+const char *amd_libraries_add_chip(struct inventory *inventory, const char *name)
+{
+    struct rocm_chip *chip = ARENA_NEW(&inventory->arena, struct rocm_chip, 1);
+    chip->name = name;
+    if (rocm_directory)
+        chip->bitcode =
+            inventory_read(inventory, arena_printf(&inventory->arena, "%s/oclc_isa_version_%s.bc",
+                                                   rocm_directory, name + strlen("gfx")));
+    if (!chip->bitcode.data)
+        return libclc.data ? "libclc" : "none";
+    HASH_ADD_STR(rocm_chips, name, chip);
+    return "ROCm";
+}
+
+/* Returns 0 if the library is damaged. */
+static uint64_t read_isa_version(struct job *job, const struct rocm_chip *chip)
+{
+    /* The job's context must not show whether it was the one to read this. */
+    CLEANUP(LLVMContextDisposep) LLVMContextRef context = module_new_context(&job->diagnostics);
+    LLVMModuleRef module = module_read_bitcode(context, chip->bitcode);
+    LLVMValueRef variable = module ? LLVMGetNamedGlobal(module, ISA_VERSION) : NULL;
+    LLVMValueRef value = variable ? LLVMIsAConstantInt(LLVMGetInitializer(variable)) : NULL;
+    return value ? LLVMConstIntGetZExtValue(value) : 0;
+}
+
+static bool lacks_images(const struct rocm_chip *chip)
+{
+    return string_after(chip->name, "gfx94") || string_after(chip->name, "gfx95") ||
+           string_after(chip->name, "gfx9-4");
+}
+
+static int choose_rocm(struct job *job, const struct amd_settings *settings, struct rocm_chip *chip,
+                       struct target *target)
+{
+    uint64_t isa_version = chip->isa_version = chip->isa_version ?: read_isa_version(job, chip);
+    if (isa_version == 0)
+        return job_fail(job, JITC_ERROR_TOOLCHAIN, "cannot read ROCm's library for %s in %s: %s",
+                        chip->name, rocm_directory, buffer_string(&job->log));
+
+    const struct options *options = &job->options;
+    bool relaxed =
+        options_has(options, "-cl-fast-relaxed-math") || options_has(options, "-ffast-math");
+    bool exact_sqrt = options_has(options, "-cl-fp32-correctly-rounded-divide-sqrt") ||
+                      (job->request->language == JITC_LANGUAGE_HIP &&
+                       !options_has(options, "-fno-hip-fp32-correctly-rounded-divide-sqrt"));
+    target->builtins = (struct builtins){
+        .constants = {
+            /* gfx90a's successors lack the same sampling instructions, but ROCm does without them only there. */
+            { ISA_VERSION, lacks_images(chip) ? ISA_GFX90A : isa_version, .only_for = "__ockl_image_" },
+            { ISA_VERSION, .value = isa_version },
+            { "__oclc_ABI_version", .value = 100ULL * settings->code_object_version },
+            { "__oclc_wavefrontsize64", .value = target->wave_size == 64 },
+            { "__oclc_wavefrontsize_log2", .value = target->wave_size == 64 ? 6 : 5 },
+            { "__oclc_daz_opt", .value = settings->flushes_denormals },
+            { "__oclc_finite_only_opt", .value = relaxed || options_has(options, "-cl-finite-math-only") },
+            { "__oclc_unsafe_math_opt", .value = relaxed || options_has(options, "-cl-unsafe-math-optimizations") },
+            { "__oclc_correctly_rounded_sqrt32", .value = exact_sqrt },
+        },
+    };
+    memcpy(target->builtins.libraries, rocm, sizeof(rocm));
+    return 0;
+}
+
+int amd_libraries_choose(struct job *job, struct amd_settings *settings, struct target *target,
+                         bool *ret_has_images)
+{
+    struct rocm_chip *chip = NULL;
+    HASH_FIND_STR(rocm_chips, settings->chip.name, chip);
+    *ret_has_images = chip && !lacks_images(chip);
+    if (chip)
+        return choose_rocm(job, settings, chip, target);
+
+    if (!libclc.data)
+        return job_fail(job, JITC_ERROR_TOOLCHAIN,
+                        "there are no builtins for %s; install libclc-" LLVM_VERSION
+                        ", or ROCm device libraries that support it",
+                        settings->chip.name);
+    target->builtins =
+        (struct builtins){ .libraries = { hsa_builtins(), corrected_math(), libclc } };
+    settings->uses_libclc = true;
+    target->opencl_extensions = NOT_IN_LIBCLC;
+    target->missing_builtin_advice = arena_printf(
+        &job->arena,
+        "the builtins for %s come from libclc, which lacks images, pipes, group functions and "
+        "AMD's "
+        "own; for those, install rocm-device-libs from a ROCm that supports %s, and name its "
+        "directory in jitcd's device-libs setting",
+        settings->chip.name, settings->chip.name);
+    return 0;
+}

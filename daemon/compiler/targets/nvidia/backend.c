@@ -1,0 +1,236 @@
+/* NVIDIA's GPUs: LLVM makes PTX, and nvJitLink makes a cubin of that. */
+#include <llvm-c/Target.h>
+#include <sys/param.h>
+
+#include "daemon/compiler/passes/casts.h"
+#include "daemon/compiler/passes/printf/printf.h"
+#include "daemon/compiler/targets/elf.h"
+#include "daemon/compiler/targets/nvidia/nvidia.h"
+#include "daemon/compiler/targets/nvidia/toolkit.h"
+#include "daemon/compiler/targets/nvptx/nvptx.h"
+
+EMBED_FILE(nvidia_builtins, BUILD_DIR "/obj/daemon/compiler/targets/nvidia/builtins.cl.bc")
+
+#define SMALL_ARGUMENTS_MAX 4352
+
+/* What ptxas does differently from one generation to the next. */
+struct generation {
+    uint32_t small_arguments_address;
+    uint32_t large_arguments_address;
+    uint32_t reserved_local_memory; /* what the system takes, and a cubin counts */
+};
+
+static const struct generation turing = { 0x160, 0x1a80, 0 };
+static const struct generation hopper = { 0x210, 0x210, 1024 };
+static const struct generation blackwell = { 0x380, 0x380, 1024 };
+
+struct chip {
+    const char *name;
+    unsigned ptx; /* the first version of PTX that has it, or the first that we emit */
+    const struct generation *generation;
+};
+
+static const struct chip chips[] = {
+    { "sm_75", 80, &turing },      { "sm_80", 80, &turing },      { "sm_86", 80, &turing },
+    { "sm_87", 80, &turing },      { "sm_88", 90, &turing },      { "sm_89", 80, &turing },
+    { "sm_90", 80, &hopper },      { "sm_90a", 80, &hopper },     { "sm_100", 86, &blackwell },
+    { "sm_100a", 86, &blackwell }, { "sm_101", 86, &blackwell },  { "sm_101a", 86, &blackwell },
+    { "sm_103", 88, &blackwell },  { "sm_103a", 88, &blackwell }, { "sm_110", 90, &blackwell },
+    { "sm_110a", 90, &blackwell }, { "sm_120", 87, &blackwell },  { "sm_120a", 87, &blackwell },
+    { "sm_121", 88, &blackwell },  { "sm_121a", 88, &blackwell },
+};
+
+/* The newest PTX that each toolkit reads, as far as LLVM knows it. */
+static const struct {
+    unsigned toolkit;
+    unsigned ptx;
+} ptx_versions[] = {
+    { 130, 90 }, { 129, 88 }, { 128, 87 }, { 125, 85 }, { 124, 84 }, { 123, 83 },
+};
+
+static const struct option_spec options[] = {
+    { .name = "--global-offset", .form = OPTION_FLAG },
+    { 0 },
+};
+
+static struct toolkit toolkit;
+
+static unsigned toolkit_ptx(void)
+{
+    for (size_t i = 0; i < COUNT_OF(ptx_versions); i++)
+        if (toolkit.version >= ptx_versions[i].toolkit)
+            return ptx_versions[i].ptx;
+    return 0;
+}
+
+static const struct chip *find_chip(const struct job *job)
+{
+    for (size_t i = 0; i < COUNT_OF(chips); i++)
+        if (string_equal(chips[i].name, job->request->target))
+            return &chips[i];
+    return NULL;
+}
+
+/* CUDA 13 renamed sm_101 to sm_110, and its PTX has only the new name. */
+static unsigned newest_ptx(const struct chip *chip)
+{
+    return string_after(chip->name, "sm_101") ? MIN(toolkit_ptx(), 88) : toolkit_ptx();
+}
+
+uint32_t nvidia_arguments_address(const struct job *job, uint32_t size)
+{
+    const struct generation *generation = find_chip(job)->generation;
+    return size <= SMALL_ARGUMENTS_MAX ? generation->small_arguments_address
+                                       : generation->large_arguments_address;
+}
+
+static void load(struct inventory *inventory)
+{
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+
+    toolkit = toolkit_load(inventory);
+    inventory->backend->description =
+        toolkit.version ? arena_printf(&inventory->arena, "LLVM " LLVM_VERSION ", nvJitLink %u.%u",
+                                       toolkit.version / 10, toolkit.version % 10)
+                        : "LLVM " LLVM_VERSION ", PTX only";
+    if (!toolkit.version)
+        inventory->backend->missing = TOOLKIT_ADVICE;
+    portable_load(inventory);
+    for (size_t i = 0; i < COUNT_OF(chips); i++)
+        inventory_add_target(inventory, chips[i].name, PORTABLE_BUILTINS, NVIDIA_WARP_SIZE);
+}
+
+static bool claims(const char *target)
+{
+    return string_after(target, "sm_") != NULL;
+}
+
+static int check_request(struct job *job, const struct chip *chip)
+{
+    const jitc_request *request = job->request;
+    if (!chip)
+        return job_fail(job, JITC_ERROR_OPTION,
+                        "unknown target %s: NVIDIA's are %s to %s (see jitcctl targets)",
+                        request->target, chips[0].name, chips[COUNT_OF(chips) - 1].name);
+    if ((request->flags & JITC_NVIDIA_OPENCL) && options_has(&job->options, "--global-offset"))
+        return job_fail(job, JITC_ERROR_OPTION,
+                        "--global-offset is for CUDA: NVIDIA's OpenCL driver passes the offset");
+    if (request->output != JITC_OUTPUT_BINARY)
+        return 0;
+    if (newest_ptx(chip) < toolkit_ptx())
+        return job_fail(job, JITC_ERROR_TOOLCHAIN,
+                        "nvJitLink %u.%u does not know %s: from CUDA 13 on, that chip is sm_110",
+                        toolkit.version / 10, toolkit.version % 10, chip->name);
+    if (chip->ptx <= toolkit_ptx())
+        return 0;
+    if (toolkit.version)
+        return job_fail(job, JITC_ERROR_TOOLCHAIN,
+                        "nvJitLink %u.%u does not know %s: install a newer CUDA toolkit",
+                        toolkit.version / 10, toolkit.version % 10, chip->name);
+    return job_fail(job, JITC_ERROR_TOOLCHAIN,
+                    "a cubin needs NVIDIA's assembler: install " TOOLKIT_ADVICE
+                    ", or ask for PTX, which needs nothing");
+}
+
+static int configure(struct job *job, struct target *target)
+{
+    static const char *const no_args[] = { NULL };
+    /* Sources that serve both languages take this macro for CUDA C++, and write PTX with `asm`. */
+    static const char *const opencl_args[] = { "-U__CUDA_ARCH__", "-fgnu-keywords", CASTS_CLANG_ARG,
+                                               NULL };
+    static const char *const loader_symbols[] = { "vprintf", "__assertfail", "malloc", "free",
+                                                  NULL };
+
+    const struct chip *chip = find_chip(job);
+    int r = check_request(job, chip);
+    if (r < 0)
+        return r;
+
+    const char *features = arena_printf(&job->arena, "+ptx%u", MAX(chip->ptx, newest_ptx(chip)));
+    target->source = target->machine = (struct machine){ PORTABLE_TRIPLE, chip->name, features };
+    target->wave_size = NVIDIA_WARP_SIZE;
+    target->emits = LLVMAssemblyFile;
+    target->loader_symbols = loader_symbols;
+    target->constants_are_scarce = true;
+    target->generator_remembers = true; /* it numbers calls */
+
+    uint32_t language = job->request->language;
+    r = portable_configure(job, target, nvidia_builtins(),
+                           language == JITC_LANGUAGE_OPENCL ? opencl_args : no_args);
+    if (language == JITC_LANGUAGE_CUDA) {
+        target->builtins = (struct builtins){ .libraries = { toolkit.libdevice } };
+        target->missing_builtin_advice = toolkit.libdevice.data
+                                             ? NULL
+                                             : "the math functions are in CUDA's libdevice: "
+                                               "install the CUDA toolkit, or set cuda-dir";
+    } else if (language == JITC_LANGUAGE_LLVM || language == JITC_LANGUAGE_LINK) {
+        target->builtins.libraries[PORTABLE_LIBRARY_COUNT] = toolkit.libdevice;
+    }
+    return r;
+}
+
+static int prepare(struct job *job, LLVMModuleRef module)
+{
+    int r = portable_prepare(job, module);
+    return r < 0 ? r : printf_lower_to_vprintf(job, module);
+}
+
+static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
+{
+    nvidia_isolate_unit(module);
+    nvidia_move_constants(module);
+    casts_leave_to_hardware(module, 64);
+    return true;
+}
+
+static int assemble(struct job *job, const struct span *objects, UNUSED size_t count,
+                    struct buffer *binary)
+{
+    CLEANUP(buffer_free) struct buffer report = { 0 };
+    int r = toolkit_assemble(job, objects[0], binary, &report);
+    return r < 0 ? r : nvidia_read_report(job, buffer_string(&report));
+}
+
+/* From the cubin, since for the newest chips nvJitLink reports none. */
+static void read_local_memory(struct job *job, Elf *elf)
+{
+    const struct kernel_index *kernels = kernel_index_new(job);
+    uint32_t reserved = find_chip(job)->generation->reserved_local_memory;
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; gelf_getshdr(section = elf_nextscn(elf, section), &header);) {
+        const char *symbol =
+            string_after(elf_strptr(elf, names, header.sh_name) ?: "", ".nv.shared.");
+        jitc_kernel *kernel = symbol ? kernel_index_find(kernels, span_of_string(symbol)) : NULL;
+        if (kernel)
+            kernel->local_memory = (uint32_t)(header.sh_size - MIN(header.sh_size, reserved));
+    }
+}
+
+static int reflect(struct job *job, struct span binary)
+{
+    CLEANUP(elf_endp) Elf *elf = elf_open_bytes(binary);
+    if (!elf)
+        return job_fail(job, JITC_ERROR_CRASHED, "nvJitLink did not make an ELF file");
+    read_local_memory(job, elf);
+    return elf_locate_kernels(job, elf);
+}
+
+const struct backend nvidia_backend = {
+    .name = "nvidia",
+    .options = options,
+    .load = load,
+    .claims = claims,
+    .configure = configure,
+    .prepare = prepare,
+    .lower = nvidia_lower,
+    .finish = finish,
+    .merge = nvidia_merge_units,
+    .link = assemble,
+    .reflect = reflect,
+};

@@ -1,0 +1,33 @@
+/* The steps of the NVIDIA back end. */
+#pragma once
+
+#include "daemon/compiler/pipeline/compilation.h"
+
+#define NVIDIA_WARP_SIZE 32
+#define NVIDIA_MAX_GROUP_SIZE 1024
+
+/* Where ptxas starts a block of arguments of this @size in constant memory. It is there that they
+ * are aligned, so this moves those with an alignment above 16. */
+uint32_t nvidia_arguments_address(const struct job *job, uint32_t size);
+
+/* Gives the kernels the convention of whoever will launch them, and lays out their arguments. */
+int nvidia_lower(struct job *job, LLVMModuleRef module);
+
+/* A `constant` pointer can point to a buffer, which is in global memory, and constant memory holds
+ * only 64 KiB. Where either matters, nvidia_lower() marks the module, and after optimization this
+ * moves all that is constant to global memory. */
+void nvidia_mark_constants_global(LLVMModuleRef module);
+void nvidia_move_constants(LLVMModuleRef module);
+
+/* The same address, as a pointer to another space. */
+LLVMValueRef nvidia_build_reinterpret(LLVMBuilderRef builder, LLVMValueRef pointer, unsigned space);
+
+/* Kernels are compiled apart as far as PTX, of which the assembler gets one text. These come before
+ * the program is cut, after a unit is optimized, and at the end. */
+void nvidia_spell_variables(LLVMModuleRef module);
+void nvidia_isolate_unit(LLVMModuleRef unit);
+void nvidia_merge_units(const struct span *texts, size_t count, struct buffer *out);
+
+/* Sets what each kernel uses, from nvJitLink's report. Fails if that has the arguments elsewhere
+ * than the metadata does. */
+int nvidia_read_report(struct job *job, const char *report);

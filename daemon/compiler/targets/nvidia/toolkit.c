@@ -1,0 +1,188 @@
+/* nvJitLink is loaded at run time and the little that we use of its header is declared here, so
+ * that jitc builds without CUDA. */
+#include "daemon/compiler/targets/nvidia/toolkit.h"
+
+#include "daemon/compiler/codegen/unit_cache.h"
+#include "daemon/compiler/pipeline/registry.h"
+#include "proto/limits.h"
+
+#include <dlfcn.h>
+
+#define NVJITLINK_INPUT_PTX 2
+/* The first whose ptxas is known to give the same bytes whatever its threads do. */
+#define FIRST_PARALLEL_VERSION 130
+
+#define NVJITLINK_FUNCTIONS(F)                                                                     \
+    F(nvJitLinkVersion, unsigned *, unsigned *)                                                    \
+    F(nvJitLinkCreate, void **, uint32_t, const char *const *)                                     \
+    F(nvJitLinkDestroy, void **)                                                                   \
+    F(nvJitLinkAddData, void *, int, const void *, size_t, const char *)                           \
+    F(nvJitLinkComplete, void *)                                                                   \
+    F(nvJitLinkGetLinkedCubinSize, void *, size_t *)                                               \
+    F(nvJitLinkGetLinkedCubin, void *, void *)                                                     \
+    F(nvJitLinkGetErrorLogSize, void *, size_t *)                                                  \
+    F(nvJitLinkGetErrorLog, void *, void *)                                                        \
+    F(nvJitLinkGetInfoLogSize, void *, size_t *)                                                   \
+    F(nvJitLinkGetInfoLog, void *, void *)
+
+#define DECLARE(name, ...) static int (*name)(__VA_ARGS__);
+NVJITLINK_FUNCTIONS(DECLARE)
+
+static unsigned version;
+
+/* Below the toolkit's directory: NVIDIA's installers, then conda's packages and pip's. */
+static const char *const library_paths[] = {
+    "lib64/libnvJitLink.so.13",
+    "lib64/libnvJitLink.so.12",
+    "lib/libnvJitLink.so.13",
+    "lib/libnvJitLink.so.12",
+};
+
+const char *toolkit_directory(const struct inventory *inventory)
+{
+    return inventory->settings.cuda_dir ? inventory->settings.cuda_dir : "/usr/local/cuda";
+}
+
+static const char *path_of(struct inventory *inventory, const char *file)
+{
+    return arena_printf(&inventory->arena, "%s/%s", toolkit_directory(inventory), file);
+}
+
+static unsigned load_linker(struct inventory *inventory)
+{
+    void *library = NULL;
+    for (size_t i = 0; !library && i < COUNT_OF(library_paths); i++)
+        library = inventory_dlopen(inventory, path_of(inventory, library_paths[i]));
+
+    bool loaded = library != NULL;
+#define RESOLVE(name, ...) loaded = loaded && (name = (__typeof__(name))dlsym(library, #name));
+    NVJITLINK_FUNCTIONS(RESOLVE)
+
+    unsigned major, minor;
+    return loaded && nvJitLinkVersion(&major, &minor) == 0 ? major * 10 + minor : 0;
+}
+
+struct toolkit toolkit_load(struct inventory *inventory)
+{
+    /* The path of CUDA's headers can show in a log, or through __FILE__. */
+    hasher_add_string(&inventory->identity, toolkit_directory(inventory));
+    version = load_linker(inventory);
+    return (struct toolkit){
+        .version = version,
+        .libdevice =
+            inventory_read(inventory, path_of(inventory, "nvvm/libdevice/libdevice.10.bc")),
+    };
+}
+
+static void fetch(void *linker, int (*get_size)(void *, size_t *), int (*get)(void *, void *),
+                  struct buffer *into)
+{
+    size_t size;
+    if (get_size(linker, &size) == 0 && size > 0 && get(linker, buffer_reserve(into, size)) == 0)
+        buffer_advance(into, size);
+}
+
+static void fetch_text(void *linker, int (*get_size)(void *, size_t *), int (*get)(void *, void *),
+                       struct buffer *into)
+{
+    fetch(linker, get_size, get, into);
+    buffer_truncate(into, strlen(buffer_string(into)));
+}
+
+/* The rest of the report has times in it, and a log must be the same for every compile. */
+static int log_warnings(struct job *job, const char *report)
+{
+    size_t before = job->log.size;
+    for (const char *line = report; *line && !job->diagnostics.hide_warnings;) {
+        size_t length = strcspn(line, "\n");
+        if (memmem(line, length, "warning :", strlen("warning :")))
+            buffer_printf(&job->log, "%.*s\n", (int)length, line);
+        line += length + (line[length] != '\0');
+    }
+    if (job->log.size > before && job->diagnostics.warnings_are_errors)
+        return job_reject(job, "nvJitLink's warnings are errors under -Werror");
+    return 0;
+}
+
+struct linker_options {
+    const char *items[6];
+    uint32_t count;
+};
+
+static struct linker_options choose_options(struct job *job, struct span ptx)
+{
+    /* Without -no-cache it would load the GPU's driver, for that driver's cache on disk. */
+    struct linker_options options = {
+        { arena_printf(&job->arena, "-arch=%s", job->target.machine.cpu), "-no-cache", "-verbose" },
+        3
+    };
+    if (job->target.optimization == 0)
+        options.items[options.count++] = "-O0";
+    if (strstr(ptx.data, "\n\t.loc\t"))
+        options.items[options.count++] = "-lineinfo";
+    /* ptxas notes its options in the cubin, so the number of threads cannot follow the idle cores.
+     */
+    if (job->program.kernel_count > 1 && version >= FIRST_PARALLEL_VERSION)
+        options.items[options.count++] = "-Xptxas=-split-compile=4";
+    return options;
+}
+
+static int run_linker(struct job *job, const struct linker_options *options, struct span ptx,
+                      struct buffer *cubin, struct buffer *report)
+{
+    void *linker = NULL;
+    int status = nvJitLinkCreate(&linker, options->count, options->items);
+    if (status == 0)
+        status = nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, ptx.data, ptx.size + 1, "program");
+    if (status == 0)
+        status = nvJitLinkComplete(linker);
+    if (!linker)
+        return job_fail(job, JITC_ERROR_TOOLCHAIN, "nvJitLink cannot start (error %d)", status);
+
+    CLEANUP(buffer_free) struct buffer errors = { 0 };
+    fetch_text(linker, nvJitLinkGetErrorLogSize, nvJitLinkGetErrorLog, &errors);
+    fetch_text(linker, nvJitLinkGetInfoLogSize, nvJitLinkGetInfoLog, report);
+    if (status == 0)
+        fetch(linker, nvJitLinkGetLinkedCubinSize, nvJitLinkGetLinkedCubin, cubin);
+    nvJitLinkDestroy(&linker);
+
+    if (cubin->size > 0)
+        return 0;
+    /* Only what it says of the program is the program's fault, and worth keeping. */
+    if (!strstr(buffer_string(&errors), "error   :"))
+        return job_fail(job, JITC_ERROR_CRASHED, "nvJitLink failed with error %d: %s", status,
+                        buffer_string(&errors));
+    buffer_add_string(&job->log, errors.data);
+    return job_reject(job, "nvJitLink cannot make a cubin of this program");
+}
+
+static struct digest cubin_key(const struct job *job, const struct linker_options *options,
+                               struct span ptx)
+{
+    struct digest identity = registry_identity(job->backend);
+    struct hasher hasher;
+    hasher_init(&hasher);
+    hasher_add_string(&hasher, "cubin");
+    hasher_add(&hasher, &identity, sizeof(identity));
+    hasher_add(&hasher, ptx.data, ptx.size);
+    for (size_t i = 0; i < options->count; i++)
+        hasher_add_string(&hasher, options->items[i]);
+    return hasher_finish(&hasher);
+}
+
+/* This is half of a compile, so it is kept like a kernel's code. */
+int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, struct buffer *report)
+{
+    struct linker_options options = choose_options(job, ptx);
+    struct part part = { .key = cubin_key(job, &options, ptx) };
+    parts_fetch(job, (struct part_list){ &part, 1 });
+    if (!part_read_code(&part, cubin, report)) {
+        int r = run_linker(job, &options, ptx, cubin, report);
+        if (r < 0)
+            return r;
+        part = part_of_code(job, part.key, cubin, report);
+        if (part.data.size <= LIMIT_RECORD_BYTES)
+            parts_store(job, (struct part_list){ &part, 1 });
+    }
+    return log_warnings(job, buffer_string(report));
+}

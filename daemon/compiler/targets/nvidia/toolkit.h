@@ -1,0 +1,22 @@
+/* The CUDA toolkit, as far as the NVIDIA target uses it. All of it is optional. */
+#pragma once
+
+#include "daemon/compiler/pipeline/compilation.h"
+#include "daemon/compiler/pipeline/inventory.h"
+
+#define TOOLKIT_ADVICE                                                                             \
+    "nvJitLink from CUDA 12.3 or later (set cuda-dir if it is not in /usr/local/cuda)"
+
+struct toolkit {
+    unsigned version;      /* of nvJitLink: 130 for 13.0; 0 if there is none */
+    struct span libdevice; /* its data is NULL if there is none */
+};
+
+/* Where the toolkit is meant to be: the daemon's setting, or the usual place. */
+const char *toolkit_directory(const struct inventory *inventory);
+
+struct toolkit toolkit_load(struct inventory *inventory);
+
+/* Compiles @ptx, which has a NUL after it, for job->target. Its warnings and errors go to the job's
+ * log, and its report of what each kernel uses to @report. */
+int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, struct buffer *report);

@@ -1,0 +1,147 @@
+#include "daemon/compiler/targets/nvptx/nvptx.h"
+
+#include "daemon/compiler/ir/edit.h"
+#include "daemon/compiler/pipeline/files.h"
+
+#define LIBCLC_PATH "/usr/lib/clc/nvptx64--.bc"
+#define HEADERS TOOLCHAIN_HEADERS "/portable"
+#define ASSERT_FUNCTION "__jitc_assert_fail"
+
+#define EXTENSIONS                                                                                 \
+    "-all,+cl_khr_fp16,+cl_khr_fp64,+cl_khr_byte_addressable_store,"                               \
+    "+cl_khr_global_int32_base_atomics,+cl_khr_global_int32_extended_atomics,"                     \
+    "+cl_khr_local_int32_base_atomics,+cl_khr_local_int32_extended_atomics,"                       \
+    "+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics,"                                   \
+    "+cl_clang_storage_class_specifiers,+__cl_clang_bitfields,+__opencl_c_fp64,"                   \
+    "+__opencl_c_int64,+__opencl_c_generic_address_space,"                                         \
+    "+__opencl_c_program_scope_global_variables,+__opencl_c_atomic_order_acq_rel,"                 \
+    "+__opencl_c_atomic_order_seq_cst,+__opencl_c_atomic_scope_device"
+
+static const char assert_h[] =
+    "#undef assert\n"
+    "#ifdef NDEBUG\n"
+    "#define assert(condition) ((void)0)\n"
+    "#else\n"
+    "void " ASSERT_FUNCTION "(const __constant char *, const __constant char *, uint,\n"
+    "                        const __constant char *);\n"
+    "#define assert(condition) \\\n"
+    "    ((condition) ? (void)0 : " ASSERT_FUNCTION "(#condition, __FILE__, __LINE__, __func__))\n"
+    "#endif\n";
+
+EMBED_FILE(portable_library, BUILD_DIR "/obj/daemon/compiler/targets/nvptx/library.bc")
+
+static struct span libclc;
+
+void portable_load(struct inventory *inventory)
+{
+    libclc = inventory_read(inventory, LIBCLC_PATH);
+    if (!libclc.data)
+        inventory->backend->missing = "libclc-" LLVM_VERSION;
+    lookup_add_toolchain_header(HEADERS "/assert.h", span_of_string(assert_h));
+}
+
+static const char *const *with_headers(struct job *job, const char *const *args)
+{
+    size_t count = 0;
+    while (args[count])
+        count++;
+
+    const char **all = ARENA_NEW(&job->arena, const char *, count + 3);
+    memcpy(all, args, count * sizeof(*args));
+    all[count] = "-internal-isystem";
+    all[count + 1] = HEADERS;
+    return all;
+}
+
+int portable_configure(struct job *job, struct target *target, struct span own,
+                       const char *const *clang_args)
+{
+    if (!libclc.data && job->request->language != JITC_LANGUAGE_CUDA)
+        return job_fail(job, JITC_ERROR_TOOLCHAIN,
+                        "the target %s needs " LIBCLC_PATH ": install libclc-" LLVM_VERSION,
+                        job->request->target);
+
+    bool is_opencl = job->request->language == JITC_LANGUAGE_OPENCL;
+    target->clang_args = is_opencl ? with_headers(job, clang_args) : clang_args;
+    target->opencl_extensions = EXTENSIONS;
+    target->builtins = (struct builtins){ .libraries = { own, portable_library(), libclc } };
+    target->missing_builtin_advice =
+        "images, pipes, subgroups and work-group collectives are only available on AMD targets";
+    return 0;
+}
+
+static int refuse_handles(struct job *job, const jitc_kernel *kernel)
+{
+    for (size_t i = 0; i < kernel->arg_count; i++) {
+        const jitc_arg *arg = kernel->args[i];
+        if (arg->kind != JITC_ARG_VALUE && arg->kind != JITC_ARG_BUFFER &&
+            arg->kind != JITC_ARG_LOCAL)
+            return job_reject(job, "argument %s of %s: the target %s has no %s", arg->name,
+                              kernel->name, job->request->target, arg->type);
+    }
+    return 0;
+}
+
+/* OpenCL C has no way to make a generic pointer of a constant one. */
+static void lower_assertion(LLVMBuilderRef builder, LLVMValueRef call)
+{
+    LLVMContextRef llvm = LLVMGetBuilderContext(builder);
+    LLVMValueRef arguments[5] = { [4] = LLVMConstInt(LLVMInt64TypeInContext(llvm), 1, false) };
+
+    LLVMPositionBuilderBefore(builder, call);
+    for (unsigned i = 0; i < 4; i++) {
+        arguments[i] = LLVMGetOperand(call, i);
+        if (ir_points_to(arguments[i], SPACE_CONSTANT))
+            arguments[i] = LLVMBuildAddrSpaceCast(
+                builder, arguments[i], LLVMPointerTypeInContext(llvm, SPACE_GENERIC), "");
+    }
+    ir_replace(call, ir_build_call(builder, "__assertfail", LLVMTypeOf(call), arguments, 5));
+}
+
+void portable_redirect_powers(struct job *job, LLVMModuleRef module)
+{
+    static const char *const prefixes[][2] = { { "_Z3pow", "_Z10__jitc_pow" },
+                                               { "_Z4powr", "_Z11__jitc_powr" } };
+    FOR_EACH_FUNCTION (function, module) {
+        LLVMTypeRef result = ir_lane_type(LLVMGetReturnType(LLVMGlobalGetValueType(function)));
+        if (!LLVMIsDeclaration(function) || LLVMGetTypeKind(result) != LLVMDoubleTypeKind)
+            continue;
+        for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+            const char *types = string_after(value_name(function), prefixes[i][0]);
+            const char *name =
+                types ? arena_printf(&job->arena, "%s%s", prefixes[i][1], types) : NULL;
+            if (name)
+                LLVMSetValueName2(function, name, strlen(name));
+        }
+    }
+}
+
+int portable_prepare(struct job *job, LLVMModuleRef module)
+{
+    for (size_t i = 0; i < job->program.kernel_count; i++) {
+        int r = refuse_handles(job, job->program.kernels[i]);
+        if (r < 0)
+            return r;
+    }
+
+    portable_keep_unions_whole(job, module);
+    portable_redirect_powers(job, module);
+
+    LLVMValueRef assertion = LLVMGetNamedFunction(module, ASSERT_FUNCTION);
+    if (!assertion)
+        return 0;
+
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
+    FOR_EACH_USE (use, assertion) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (string_equal(ir_callee_name(user), ASSERT_FUNCTION) && LLVMGetNumArgOperands(user) == 4)
+            lower_assertion(builder, user);
+    }
+    return 0;
+}
+
+LLVMValueRef portable_twin_of(struct job *job, LLVMValueRef kernel)
+{
+    const char *name = arena_printf(&job->arena, PORTABLE_TWIN_PREFIX "%s", value_name(kernel));
+    return LLVMGetNamedFunction(LLVMGetGlobalParent(kernel), name);
+}

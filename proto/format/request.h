@@ -1,0 +1,23 @@
+/* A request's encoding, limits and key. */
+#pragma once
+
+#include "proto/format/schema.h"
+#include "proto/jitc-types.h"
+
+/* The members that can change the result: all but the directory, the timeout and the priority. */
+extern const struct schema request_schema;
+
+extern const char *const language_names[];
+extern const char *const output_names[];
+
+/* Returns 0, or -EINVAL or JITC_ERROR_LIMIT with a constant text in *ret_problem. */
+int request_check(const jitc_request *request, const char **ret_problem);
+
+/* The size of the source, headers and objects together, of a request that has been checked. */
+size_t request_bytes(const jitc_request *request);
+
+/* The key leaves out the toolchain, which the client does not know. An entry names its own. */
+struct digest request_key(const jitc_request *request);
+
+/* The key of a driver's blob, which no request's key can equal. */
+struct digest request_blob_key(struct span driver_key);

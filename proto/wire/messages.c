@@ -1,0 +1,181 @@
+#include "proto/wire/messages.h"
+
+/* clang-format off */
+static const char *const get_mode_names[] = { "compile", "afresh", "blob", "blob_or_lease", NULL };
+
+#define SCHEMA_TYPE struct error_message
+DEFINE_SCHEMA(error_schema,
+    FIELD(I32, code),
+    FIELD(STRING, text));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct get_message
+DEFINE_SCHEMA(get_schema,
+    FIELD(DIGEST, key),
+    FIELD(ENUM, mode, .names = get_mode_names),
+    FIELD(STRING, target),
+    FIELD(I32, priority),
+    FIELD(U32, lease_ms));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct answer_message
+DEFINE_SCHEMA(answer_schema,
+    FIELD(BOOL, hit),
+    FIELD(U64, compile_us),
+    FIELD(STRUCT, files, .schema = &file_list_schema),
+    FIELD_SPAN(record),
+    FIELD(STRUCT, failure, .schema = &error_schema));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct verdict_message
+DEFINE_SCHEMA(verdict_schema,
+    FIELD(BOOL, holds),
+    FIELD(STRUCT, renewed, .schema = &file_list_schema));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct lookup_message
+DEFINE_SCHEMA(lookup_schema,
+    FIELD_LIST(STRING, paths, count));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct list_message
+DEFINE_SCHEMA(list_schema,
+    FIELD(STRUCT, filter, .schema = &entry_filter_schema),
+    FIELD(ENUM, detail, .names = entry_detail_names));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct purge_message
+DEFINE_SCHEMA(purge_schema,
+    FIELD(STRUCT, filter, .schema = &entry_filter_schema),
+    FIELD(BOOL, dry_run));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct running_job
+DEFINE_SCHEMA(running_job_schema,
+    FIELD(U32, uid),
+    FIELD(DIGEST, key),
+    FIELD(STRING, name),
+    FIELD(STRING, target),
+    FIELD(STRING, state),
+    FIELD(U64, elapsed_us),
+    FIELD(U32, waiters));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct finding
+DEFINE_SCHEMA(finding_schema,
+    FIELD(STRING, subject),
+    FIELD(STRING, text),
+    FIELD(BOOL, is_problem));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct status_message
+DEFINE_SCHEMA(status_schema,
+    FIELD(STRING, version),
+    FIELD(U32, pid),
+    FIELD(U64, uptime_us),
+    FIELD(STRING, cache_directory),
+    FIELD(U64, max_bytes),
+    FIELD(U64, disk_bytes),
+    FIELD(U32, workers),
+    FIELD(U32, slots),
+    FIELD(U32, connections),
+    FIELD(STRUCT, counters, .schema = &counter_list_schema),
+    FIELD_LIST(STRUCT, jobs, job_count, .schema = &running_job_schema),
+    FIELD_LIST(STRUCT, findings, finding_count, .schema = &finding_schema));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct backend_info
+DEFINE_SCHEMA(backend_info_schema,
+    FIELD(STRING, name),
+    FIELD(DIGEST, identity),
+    FIELD(STRING, description),
+    FIELD(STRING, missing));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct target_info
+DEFINE_SCHEMA(target_info_schema,
+    FIELD(STRING, name),
+    FIELD(STRING, backend),
+    FIELD(STRING, builtins),
+    FIELD(U32, wave_size));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct toolchain
+DEFINE_SCHEMA(toolchain_schema,
+    FIELD_LIST(STRUCT, backends, backend_count, .schema = &backend_info_schema),
+    FIELD_LIST(STRUCT, targets, target_count, .schema = &target_info_schema),
+    FIELD(STRUCT, files, .schema = &file_list_schema),
+    FIELD(STRING, sandbox),
+    FIELD(BOOL, confined));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct work_message
+DEFINE_SCHEMA(work_schema,
+    FIELD(STRUCT, request, .schema = &request_schema),
+    FIELD(U32, threads));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct part
+DEFINE_SCHEMA(part_schema,
+    FIELD(DIGEST, key),
+    FIELD_SPAN(data));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct part_list
+DEFINE_SCHEMA(part_list_schema,
+    FIELD_LIST(STRUCT, parts, count, .schema = &part_schema));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct done_message
+DEFINE_SCHEMA(done_schema,
+    FIELD(STRUCT, failure, .schema = &error_schema),
+    FIELD_SPAN(record),
+    FIELD(DIGEST, identity),
+    FIELD(BOOL, uncacheable),
+    FIELD(BOOL, last));
+#undef SCHEMA_TYPE
+/* clang-format on */
+
+const struct schema *message_schema(enum message_type type)
+{
+    static const struct schema *const schemas[MESSAGE_TYPE_COUNT] = {
+        [MESSAGE_ERROR] = &error_schema,
+        [MESSAGE_GET] = &get_schema,
+        [MESSAGE_OFFER] = &answer_schema,
+        [MESSAGE_VERDICT] = &verdict_schema,
+        [MESSAGE_ANSWER] = &answer_schema,
+        [MESSAGE_INPUT] = &request_schema,
+        [MESSAGE_LOOKUP] = &lookup_schema,
+        [MESSAGE_FILES] = &file_list_schema,
+        [MESSAGE_PUT] = &entry_schema,
+        [MESSAGE_COUNT] = &counter_schema,
+        [MESSAGE_GET_STATUS] = &entry_filter_schema,
+        [MESSAGE_STATUS] = &status_schema,
+        [MESSAGE_TOOLCHAIN] = &toolchain_schema,
+        [MESSAGE_LIST] = &list_schema,
+        [MESSAGE_ENTRIES] = &entry_list_schema,
+        [MESSAGE_PURGE] = &purge_schema,
+        [MESSAGE_VERIFY] = &purge_schema,
+        [MESSAGE_TALLY] = &tally_schema,
+        [MESSAGE_WORK] = &work_schema,
+        [MESSAGE_GET_PARTS] = &part_list_schema,
+        [MESSAGE_PARTS] = &part_list_schema,
+        [MESSAGE_PUT_PARTS] = &part_list_schema,
+        [MESSAGE_DONE] = &done_schema,
+    };
+    return schemas[type];
+}
+
+const struct backend_info *toolchain_backend_of(const struct toolchain *toolchain,
+                                                const char *target)
+{
+    struct span name = span_of(target, strcspn(target, ":"));
+    for (size_t t = 0; t < toolchain->target_count; t++) {
+        if (!span_equal(name, span_of_string(toolchain->targets[t].name)))
+            continue;
+        for (size_t b = 0; b < toolchain->backend_count; b++)
+            if (string_equal(toolchain->backends[b].name, toolchain->targets[t].backend))
+                return &toolchain->backends[b];
+    }
+    return NULL;
+}

@@ -1,0 +1,241 @@
+/* Every message between a client and the daemon, and between the daemon and a worker.
+ *
+ * A client opens a conversation with an id of its choice, and may have many under way. Each ends
+ * with one reply that is marked final below, with MESSAGE_ERROR, or with the client's CANCEL.
+ *
+ *     client                daemon                   worker
+ *     GET ----------------> |                        |
+ *         <---- OFFER ----- | once for each variant  |
+ *     VERDICT ------------> | (final if it holds)    |
+ *         <-- NEED_INPUT -- | none held              |
+ *     INPUT --------------> | ------- WORK --------> |
+ *         <---- LOOKUP ---- | <------ LOOKUP ------- |  any number of times
+ *     FILES --------------> | ------- FILES -------> |
+ *         <---- ANSWER ---- | <------ DONE --------- |
+ *
+ * INPUT may follow GET unasked, so that a compile starts while the client does other things.
+ * A blob's GET gets LEASE in place of NEED_INPUT, and the client ends it with PUT or CANCEL. */
+#pragma once
+
+#include "proto/format/entry.h"
+#include "proto/format/request.h"
+
+#define PROTOCOL_VERSION 1
+
+enum message_type {
+    MESSAGE_ERROR, /* struct error_message; its number and layout hold in every version */
+    MESSAGE_OK,    /* empty; final */
+
+    MESSAGE_GET,        /* struct get_message */
+    MESSAGE_OFFER,      /* struct answer_message: check its files, and send a verdict */
+    MESSAGE_VERDICT,    /* struct verdict_message */
+    MESSAGE_ANSWER,     /* struct answer_message; final */
+    MESSAGE_NEED_INPUT, /* empty */
+    MESSAGE_INPUT,      /* jitc_request */
+    MESSAGE_LOOKUP,     /* struct lookup_message */
+    MESSAGE_FILES,      /* struct file_list with contents, one for each path and in their order */
+    MESSAGE_LEASE,      /* empty */
+    MESSAGE_CONTENDED,  /* empty: someone waits for this lease */
+    MESSAGE_PUT,        /* struct entry, a blob or an import -> OK */
+    MESSAGE_CANCEL,     /* empty; no reply */
+    MESSAGE_COUNT,      /* struct counter, to add to "passed.NAME" -> OK */
+    MESSAGE_MAP,        /* empty -> MAP, with the two descriptors of hot.h if they can be had */
+    MESSAGE_PING,       /* empty -> PING */
+
+    MESSAGE_GET_STATUS,    /* struct entry_filter, for its uid -> STATUS */
+    MESSAGE_STATUS,        /* struct status_message; final */
+    MESSAGE_GET_TOOLCHAIN, /* empty -> TOOLCHAIN */
+    MESSAGE_TOOLCHAIN,     /* struct toolchain; final. Also the first message of a worker */
+    MESSAGE_LIST,          /* struct list_message -> ENTRIES */
+    MESSAGE_ENTRIES,       /* struct entry_list, a page of a few megabytes; final */
+    MESSAGE_PURGE,         /* struct purge_message -> TALLY */
+    MESSAGE_VERIFY,        /* struct purge_message -> TALLY; removes what is damaged unless dry */
+    MESSAGE_TALLY,         /* struct tally; final */
+
+    MESSAGE_WORK,      /* struct work_message */
+    MESSAGE_GET_PARTS, /* struct part_list, keys alone -> PARTS */
+    MESSAGE_PARTS,     /* struct part_list: the same keys, with empty data for those not stored */
+    MESSAGE_PUT_PARTS, /* struct part_list; no reply; kept only if a good DONE follows */
+    MESSAGE_DONE,      /* struct done_message */
+
+    MESSAGE_TYPE_COUNT
+};
+
+struct error_message {
+    int32_t code; /* enum jitc_error, or a negated errno value */
+    const char *text;
+};
+
+enum get_mode {
+    GET_COMPILE,
+    GET_COMPILE_AFRESH,
+    GET_BLOB, /* a miss is -ENOENT */
+    GET_BLOB_OR_LEASE,
+};
+
+struct get_message {
+    struct digest key;
+    uint32_t mode;      /* enum get_mode */
+    const char *target; /* or a blob's driver; for the statistics */
+    int32_t priority;
+    uint32_t lease_ms;
+};
+
+struct answer_message {
+    bool hit;
+    uint64_t compile_us;
+    struct file_list files;
+    struct span record;
+    /* In an offer, in place of the record: how the compile of these very files just failed. */
+    struct error_message failure;
+};
+
+struct verdict_message {
+    bool holds;
+    struct file_list renewed; /* the offer's list with newer stamps, or empty */
+};
+
+struct lookup_message {
+    const char *const *paths;
+    size_t count;
+};
+
+struct list_message {
+    struct entry_filter filter;
+    uint32_t detail; /* enum entry_detail */
+};
+
+struct purge_message {
+    struct entry_filter filter;
+    bool dry_run;
+};
+
+struct running_job {
+    uint32_t uid;
+    struct digest key;
+    const char *name;
+    const char *target;
+    const char *state; /* "queued", "compiling", "reading" (a client's file) or "leased" */
+    uint64_t elapsed_us;
+    uint32_t waiters;
+};
+
+/* Something about the service that `jitcctl doctor` shows. */
+struct finding {
+    const char *subject;
+    const char *text;
+    bool is_problem;
+};
+
+struct status_message {
+    const char *version;
+    uint32_t pid;
+    uint64_t uptime_us;
+    const char *cache_directory;
+    uint64_t max_bytes;
+    uint64_t disk_bytes; /* the store's files, all users together */
+    uint32_t workers;
+    uint32_t slots;
+    uint32_t connections;
+    struct counter_list counters; /* "entries" and "bytes" among them */
+    struct running_job *jobs;
+    size_t job_count;
+    struct finding *findings;
+    size_t finding_count;
+};
+
+/* A family of targets with one identity, so that, say, installing CUDA keeps AMD's entries. */
+struct backend_info {
+    const char *name;
+    struct digest identity;  /* covers all that can change its results, the front ends too */
+    const char *description; /* versions, for people */
+    const char *missing;     /* what to install for it to work in full, or empty */
+};
+
+struct target_info {
+    const char *name;
+    const char *backend;
+    const char *builtins; /* where they come from */
+    uint32_t wave_size;
+};
+
+/* As the identity of a toolchain's file: the worker has it mapped, and so sees a write to it. */
+#define TOOLCHAIN_FILE_MAPPED 1
+
+struct toolchain {
+    struct backend_info *backends;
+    size_t backend_count;
+    struct target_info *targets;
+    size_t target_count;
+    /* All that the identities were made from, and the paths that were tried in vain. The daemon
+     * watches their stamps, which are taken before the files are read; digests are not needed. */
+    struct file_list files;
+    const char *sandbox; /* what confines the worker, for people */
+    bool confined;       /* whether it is fit to serve a user other than the daemon's own */
+};
+
+struct work_message {
+    jitc_request request;
+    uint32_t threads; /* how many cores are idle for this compile; at least 1 */
+};
+
+struct part {
+    struct digest key; /* covers the back end's identity */
+    struct span data;
+};
+
+struct part_list {
+    struct part *parts;
+    size_t count;
+};
+
+struct done_message {
+    struct error_message failure; /* code 0 if there is a record, even of a rejected source */
+    struct span record;
+    struct digest identity; /* of the back end that did the work */
+    bool uncacheable;       /* it depends on something untracked, such as __TIME__ */
+    bool last; /* the worker wants no more work: say so here rather than exit between jobs */
+};
+
+/* The schema of a message's body, or NULL if that is empty. */
+const struct schema *message_schema(enum message_type type);
+
+extern const struct schema toolchain_schema;
+
+/* The back end of @target, which may have features after a colon, or NULL. */
+const struct backend_info *toolchain_backend_of(const struct toolchain *toolchain,
+                                                const char *target);
+
+/* Room for the body of any message. */
+union message {
+    struct error_message error;
+    struct get_message get;
+    struct answer_message answer;
+    struct verdict_message verdict;
+    jitc_request input;
+    struct lookup_message lookup;
+    struct file_list files;
+    struct entry put;
+    struct counter count;
+    struct entry_filter filter;
+    struct status_message status;
+    struct toolchain toolchain;
+    struct list_message list;
+    struct entry_list entries;
+    struct purge_message purge;
+    struct tally tally;
+    struct work_message work;
+    struct part_list parts;
+    struct done_message done;
+};
+
+/*
+ * How the daemon starts a worker: with its end of the socket at WORKER_FD, standard error going to
+ * the daemon's log, an empty environment, and these arguments:
+ *
+ *     jitc-worker --memory BYTES [--device-libs DIR] [--cuda-dir DIR]
+ *
+ * A worker exits when the socket closes, and with WORKER_EXIT_MEMORY when it reaches its cap.
+ */
+#define WORKER_FD 3
+#define WORKER_EXIT_MEMORY 71
