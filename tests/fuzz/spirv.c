@@ -35,21 +35,23 @@ static void run(struct span input, const struct machine *machine)
 {
     static const jitc_constant constant = { .id = 1, .bits = 3 };
     static const jitc_request request = { .constants = &constant, .constant_count = 1 };
-    struct job job = { .request = &request, .llvm = LLVMContextCreate(), .target.wave_size = 32 };
+    struct compilation comp = { .request = &request,
+                                .llvm = LLVMContextCreate(),
+                                .target.wave_size = 32 };
     CLEANUP(buffer_free) struct buffer out = { 0 };
     LLVMModuleRef module = NULL;
 
     if (machine)
-        job.target.source = job.target.machine = *machine;
+        comp.target.source = comp.target.machine = *machine;
     int r =
-        machine ? spirv_to_llvm(&job, input, &module) : spirv_to_spirv(&job, input, false, &out);
+        machine ? spirv_to_llvm(&comp, input, &module) : spirv_to_spirv(&comp, input, false, &out);
 
     /* A failure must say why. */
-    if (r < 0 && !job.failure && !strstr(buffer_string(&job.log), "error: "))
+    if (r < 0 && !comp.failure && !strstr(buffer_string(&comp.log), "error: "))
         abort();
-    LLVMContextDispose(job.llvm);
-    buffer_free(&job.log);
-    arena_free(&job.arena);
+    LLVMContextDispose(comp.llvm);
+    buffer_free(&comp.log);
+    arena_free(&comp.arena);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -77,7 +77,7 @@ bool bridge_clang(const struct bridge_clang_input *input, struct bridge_clang_ou
 /* ---- paused.cpp ---- */
 
 /* A clang that has read all that comes before a source, and waits for one to make a module of. */
-struct bridge_paused;
+struct bridge_prestarted;
 
 struct bridge_source {
     const char *path;
@@ -87,16 +87,18 @@ struct bridge_source {
 };
 
 /* The arguments of @input name no source. Returns NULL if clang has anything to say. */
-struct bridge_paused *bridge_paused_new(const struct bridge_clang_input *input);
-void bridge_paused_free(struct bridge_paused *paused);
+struct bridge_prestarted *bridge_prestarted_new(const struct bridge_clang_input *input);
+void bridge_prestarted_free(struct bridge_prestarted *prestarted);
 
 /* Whether the identifier is clang's own, or occurs in what it has read. */
-bool bridge_paused_knows(struct bridge_paused *paused, const char *name, size_t size);
+bool bridge_prestarted_knows(struct bridge_prestarted *prestarted, const char *name, size_t size);
 
 /* As bridge_clang(), with the callbacks of @input from here on. After that @paused can only be
  * freed, and no longer needs its context or its files. */
-bool bridge_paused_finish(struct bridge_paused *paused, const struct bridge_clang_input *input,
-                          const struct bridge_source *source, struct bridge_clang_output *output);
+bool bridge_prestarted_finish(struct bridge_prestarted *prestarted,
+                              const struct bridge_clang_input *input,
+                              const struct bridge_source *source,
+                              struct bridge_clang_output *output);
 
 /* ---- lld.cpp ---- */
 

@@ -12,7 +12,7 @@
 
 using namespace clang;
 
-struct bridge_paused {
+struct bridge_prestarted {
     bridge_clang_input input;
     bridge_clang_output output{};
     std::string text;
@@ -94,43 +94,43 @@ struct bridge_paused {
     }
 };
 
-bridge_paused *bridge_paused_new(const bridge_clang_input *input)
+bridge_prestarted *bridge_prestarted_new(const bridge_clang_input *input)
 {
-    auto *paused = new bridge_paused;
-    paused->input = *input;
-    if (paused->begin())
-        return paused;
-    bridge_paused_free(paused);
+    auto *prestarted = new bridge_prestarted;
+    prestarted->input = *input;
+    if (prestarted->begin())
+        return prestarted;
+    bridge_prestarted_free(prestarted);
     return nullptr;
 }
 
-void bridge_paused_free(bridge_paused *paused)
+void bridge_prestarted_free(bridge_prestarted *prestarted)
 {
-    if (paused && paused->parser)
-        paused->end();
-    delete paused;
+    if (prestarted && prestarted->parser)
+        prestarted->end();
+    delete prestarted;
 }
 
-bool bridge_paused_knows(bridge_paused *paused, const char *name, size_t size)
+bool bridge_prestarted_knows(bridge_prestarted *prestarted, const char *name, size_t size)
 {
-    const IdentifierTable &names = paused->compiler->getPreprocessor().getIdentifierTable();
+    const IdentifierTable &names = prestarted->compiler->getPreprocessor().getIdentifierTable();
     return names.find({ name, size }) != names.end();
 }
 
-bool bridge_paused_finish(bridge_paused *paused, const bridge_clang_input *input,
-                          const bridge_source *source, bridge_clang_output *output)
+bool bridge_prestarted_finish(bridge_prestarted *prestarted, const bridge_clang_input *input,
+                              const bridge_source *source, bridge_clang_output *output)
 {
     noteBottomOfStack(); /* or clang does not guard against running out of it */
-    paused->input = *input;
-    paused->add_directories({ source->directories, source->n_directories });
-    if (paused->enter(*source))
-        paused->parse_source();
-    paused->end();
+    prestarted->input = *input;
+    prestarted->add_directories({ source->directories, source->n_directories });
+    if (prestarted->enter(*source))
+        prestarted->parse_source();
+    prestarted->end();
 
-    *output = paused->output;
-    output->log = copy_to_buffer(paused->text);
-    std::unique_ptr<llvm::Module> module = paused->action->takeModule();
-    if (!module || paused->compiler->getDiagnosticClient().getNumErrors() > 0)
+    *output = prestarted->output;
+    output->log = copy_to_buffer(prestarted->text);
+    std::unique_ptr<llvm::Module> module = prestarted->action->takeModule();
+    if (!module || prestarted->compiler->getDiagnosticClient().getNumErrors() > 0)
         return false;
     module->setModuleIdentifier(source->path);
     module->setSourceFileName(source->path);

@@ -16,37 +16,37 @@ static void units_free(struct units *units)
 }
 
 /* Kernels that share a helper would each repeat what there is to say about it. */
-static void add_unit_log(struct job *job, size_t start, const struct unit *unit)
+static void add_unit_log(struct compilation *comp, size_t start, const struct unit *unit)
 {
-    const char *said = buffer_string(&job->log) + start;
-    if (!memmem(said, job->log.size - start, buffer_string(&unit->log), unit->log.size))
-        buffer_add(&job->log, unit->log.data, unit->log.size);
+    const char *said = buffer_string(&comp->log) + start;
+    if (!memmem(said, comp->log.size - start, buffer_string(&unit->log), unit->log.size))
+        buffer_add(&comp->log, unit->log.data, unit->log.size);
 }
 
-static int gather_logs(struct job *job, struct units units)
+static int gather_logs(struct compilation *comp, struct units units)
 {
-    size_t start = job->log.size;
+    size_t start = comp->log.size;
     bool failed = false;
     bool lacks_builtin = false;
     for (size_t i = 0; i < units.count; i++) {
-        add_unit_log(job, start, &units.items[i]);
+        add_unit_log(comp, start, &units.items[i]);
         failed |= units.items[i].failed;
         lacks_builtin |= units.items[i].lacks_builtin;
     }
-    if (lacks_builtin && job->target.missing_builtin_advice)
-        buffer_printf(&job->log, "note: %s\n", job->target.missing_builtin_advice);
-    if (strstr(buffer_string(&job->log) + start, "Could not find inc"))
-        buffer_add_string(&job->log, "note: .incbin and .include are refused: assembly cannot "
-                                     "read files\n");
+    if (lacks_builtin && comp->target.missing_builtin_advice)
+        buffer_printf(&comp->log, "note: %s\n", comp->target.missing_builtin_advice);
+    if (strstr(buffer_string(&comp->log) + start, "Could not find inc"))
+        buffer_add_string(&comp->log, "note: .incbin and .include are refused: assembly cannot "
+                                      "read files\n");
     return failed ? JITC_ERROR_REJECTED : 0;
 }
 
-static int join_ir(struct job *job, struct units units, struct buffer *out)
+static int join_ir(struct compilation *comp, struct units units, struct buffer *out)
 {
     /* The modules go with the context. */
-    LLVMModuleRef *modules = ARENA_NEW(&job->arena, LLVMModuleRef, units.count);
+    LLVMModuleRef *modules = ARENA_NEW(&comp->arena, LLVMModuleRef, units.count);
     for (size_t i = 0; i < units.count; i++) {
-        modules[i] = module_read_bitcode(job->llvm, buffer_span(&units.items[i].output));
+        modules[i] = module_read_bitcode(comp->llvm, buffer_span(&units.items[i].output));
         if (!modules[i])
             return JITC_ERROR_REJECTED;
     }
@@ -56,41 +56,41 @@ static int join_ir(struct job *job, struct units units, struct buffer *out)
     return 0;
 }
 
-static int join(struct job *job, struct units units, struct buffer *out)
+static int join(struct compilation *comp, struct units units, struct buffer *out)
 {
-    if (job->request->output == JITC_OUTPUT_OPTIMIZED_IR)
-        return join_ir(job, units, out);
+    if (comp->request->output == JITC_OUTPUT_OPTIMIZED_IR)
+        return join_ir(comp, units, out);
 
-    struct span *objects = ARENA_NEW(&job->arena, struct span, units.count);
+    struct span *objects = ARENA_NEW(&comp->arena, struct span, units.count);
     for (size_t i = 0; i < units.count; i++)
         objects[i] = buffer_span(&units.items[i].output);
 
     size_t count = units.count;
     CLEANUP(buffer_free) struct buffer merged = { 0 };
-    if (job->backend->merge) {
-        job->backend->merge(objects, count, &merged);
+    if (comp->backend->merge) {
+        comp->backend->merge(objects, count, &merged);
         objects[0] = buffer_span(&merged);
         count = 1;
     }
-    if (job->request->output == JITC_OUTPUT_BINARY && job->backend->link)
-        return job->backend->link(job, objects, count, out);
+    if (comp->request->output == JITC_OUTPUT_BINARY && comp->backend->link)
+        return comp->backend->link(comp, objects, count, out);
 
     for (size_t i = 0; i < count; i++)
         buffer_add(out, objects[i].data, objects[i].size);
     return 0;
 }
 
-int codegen_run(struct job *job, LLVMModuleRef module, struct buffer *out)
+int codegen_run(struct compilation *comp, LLVMModuleRef module, struct buffer *out)
 {
-    struct split split = split_plan(job, module);
+    struct split split = split_plan(comp, module);
     CLEANUP(units_free)
-    struct units units = { ARENA_NEW(&job->arena, struct unit, split.unit_count),
+    struct units units = { ARENA_NEW(&comp->arena, struct unit, split.unit_count),
                            split.unit_count };
-    agenda_run(job, &split, units.items);
+    unit_schedule_run(comp, &split, units.items);
 
-    int r = gather_logs(job, units);
+    int r = gather_logs(comp, units);
     if (r < 0)
         return r;
-    parts_store_units(job, units.items, units.count);
-    return join(job, units, out);
+    unit_cache_store_units(comp, units.items, units.count);
+    return join(comp, units, out);
 }

@@ -3,4 +3,4 @@
 
 #include "daemon/compiler/pipeline/compilation.h"
 
-int codegen_run(struct job *job, LLVMModuleRef module, struct buffer *out);
+int codegen_run(struct compilation *comp, LLVMModuleRef module, struct buffer *out);

@@ -54,14 +54,14 @@ static bool must_be_shared(const struct split *split, LLVMValueRef global)
            LLVMGetUnnamedAddress(global) != LLVMGlobalUnnamedAddr;
 }
 
-static void share_variables(struct job *job, const struct split *split)
+static void share_variables(struct compilation *comp, const struct split *split)
 {
     size_t nameless = 0;
     FOR_EACH_VARIABLE (variable, split->module) {
         if (!must_be_shared(split, variable) || !global_is_local(variable))
             continue;
         if (!*value_name(variable)) {
-            const char *name = arena_printf(&job->arena, "__jitc_shared_%zu", nameless++);
+            const char *name = arena_printf(&comp->arena, "__jitc_shared_%zu", nameless++);
             LLVMSetValueName2(variable, name, strlen(name));
         }
         LLVMSetLinkage(variable, LLVMExternalLinkage);
@@ -69,23 +69,24 @@ static void share_variables(struct job *job, const struct split *split)
     }
 }
 
-struct split split_plan(struct job *job, LLVMModuleRef module)
+struct split split_plan(struct compilation *comp, LLVMModuleRef module)
 {
-    struct split split = { .module = module, .target = &job->target, .unit_count = 1 };
+    struct split split = { .module = module, .target = &comp->target, .unit_count = 1 };
     bridge_remove_dead_globals(module);
     /* clang numbers the types of one name through the whole source. */
     bridge_unname_types(module);
     FOR_EACH_FUNCTION (function, module)
         if (is_exported(function))
             split.functions =
-                job_extend_list(job, split.functions, split.function_count++, function);
+                compilation_extend_list(comp, split.functions, split.function_count++, function);
 
-    split.is_cut = !job->target.stays_whole && split.function_count > 1 && can_cut(module);
+    split.is_cut = !comp->target.stays_whole && split.function_count > 1 && can_cut(module);
     if (split.is_cut)
-        share_variables(job, &split);
+        share_variables(comp, &split);
     FOR_EACH_GLOBAL (global, module)
         if (!LLVMIsAFunction(global) && is_exported(global))
-            split.variables = job_extend_list(job, split.variables, split.variable_count++, global);
+            split.variables =
+                compilation_extend_list(comp, split.variables, split.variable_count++, global);
 
     if (split.is_cut)
         split.unit_count = split.function_count + (split.variable_count > 0);

@@ -19,7 +19,7 @@ struct split {
 };
 
 /* Changes @module, which is then good only for split_unit(). */
-struct split split_plan(struct job *job, LLVMModuleRef module);
+struct split split_plan(struct compilation *comp, LLVMModuleRef module);
 
 /* Returns the bitcode of a unit. */
 LLVMMemoryBufferRef split_unit(const struct split *split, size_t index);

@@ -67,10 +67,10 @@ static void inline_single_calls(LLVMModuleRef module)
     }
 }
 
-static struct generator *take_generator(const struct job *job)
+static struct generator *take_generator(const struct compilation *comp)
 {
-    bool as_text = job->request->output == JITC_OUTPUT_ASSEMBLY;
-    return generator_take(&job->target, as_text ? LLVMAssemblyFile : job->target.emits);
+    bool as_text = comp->request->output == JITC_OUTPUT_ASSEMBLY;
+    return generator_take(&comp->target, as_text ? LLVMAssemblyFile : comp->target.emits);
 }
 
 static void leave_generator(struct generator *generator, bool is_spoilt)
@@ -81,9 +81,9 @@ static void leave_generator(struct generator *generator, bool is_spoilt)
         generator_give_back(generator);
 }
 
-void unit_optimize(const struct job *job, struct unit *unit)
+void unit_optimize(const struct compilation *comp, struct unit *unit)
 {
-    unit->diagnostics = job->diagnostics;
+    unit->diagnostics = comp->diagnostics;
     unit->diagnostics.log = &unit->log;
     unit->context = module_new_context(&unit->diagnostics);
     LLVMContextSetDiscardValueNames(unit->context, true);
@@ -91,35 +91,35 @@ void unit_optimize(const struct job *job, struct unit *unit)
     if (!module)
         return;
 
-    const struct backend *backend = job->backend;
+    const struct backend *backend = comp->backend;
     if (backend->start)
         backend->start(module);
-    if (job->target.optimization > 0)
+    if (comp->target.optimization > 0)
         inline_single_calls(module);
-    struct generator *generator = take_generator(job);
+    struct generator *generator = take_generator(comp);
     bridge_optimize(generator->llvm, module);
     leave_generator(generator, unit->diagnostics.failed);
 
     unit->failed = backend->finish && !backend->finish(module, &unit->log);
-    refuse_undefined(&job->target, module, unit);
+    refuse_undefined(&comp->target, module, unit);
     unit->module = unit->failed ? NULL : module;
 }
 
-static LLVMMemoryBufferRef generate(const struct job *job, struct unit *unit)
+static LLVMMemoryBufferRef generate(const struct compilation *comp, struct unit *unit)
 {
-    if (job->request->output == JITC_OUTPUT_OPTIMIZED_IR)
+    if (comp->request->output == JITC_OUTPUT_OPTIMIZED_IR)
         return bridge_write_bitcode(unit->module);
 
-    struct generator *generator = take_generator(job);
+    struct generator *generator = take_generator(comp);
     LLVMMemoryBufferRef output = bridge_emit(generator->llvm, unit->module);
-    leave_generator(generator, unit->diagnostics.failed || job->target.generator_remembers);
+    leave_generator(generator, unit->diagnostics.failed || comp->target.generator_remembers);
     return output;
 }
 
-void unit_emit(const struct job *job, struct unit *unit)
+void unit_emit(const struct compilation *comp, struct unit *unit)
 {
     if (unit->module) {
-        CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef output = generate(job, unit);
+        CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef output = generate(comp, unit);
         buffer_add(&unit->output, LLVMGetBufferStart(output), LLVMGetBufferSize(output));
     }
     unit->failed |= unit->diagnostics.failed;
@@ -127,10 +127,10 @@ void unit_emit(const struct job *job, struct unit *unit)
     LLVMContextDispose(MOVE(unit->context));
 }
 
-struct digest unit_key(const struct job *job, const struct unit *unit)
+struct digest unit_key(const struct compilation *comp, const struct unit *unit)
 {
-    const struct target *target = &job->target;
-    struct digest identity = registry_identity(job->backend);
+    const struct target *target = &comp->target;
+    struct digest identity = registry_identity(comp->backend);
     struct hasher hasher;
     hasher_init(&hasher);
     hasher_add(&hasher, &identity, sizeof(identity));
@@ -139,10 +139,10 @@ struct digest unit_key(const struct job *job, const struct unit *unit)
     hasher_add_string(&hasher, target->machine.features);
     hasher_add_u64(&hasher, target->optimization);
     hasher_add_u64(&hasher, target->emits);
-    hasher_add_u64(&hasher, job->request->output);
-    hasher_add_u64(&hasher, job->diagnostics.hide_warnings);
-    hasher_add_u64(&hasher, job->diagnostics.warnings_are_errors);
-    hasher_add(&hasher, job->diagnostics.groups, sizeof(job->diagnostics.groups));
+    hasher_add_u64(&hasher, comp->request->output);
+    hasher_add_u64(&hasher, comp->diagnostics.hide_warnings);
+    hasher_add_u64(&hasher, comp->diagnostics.warnings_are_errors);
+    hasher_add(&hasher, comp->diagnostics.groups, sizeof(comp->diagnostics.groups));
     hasher_add(&hasher, LLVMGetBufferStart(unit->bitcode), LLVMGetBufferSize(unit->bitcode));
     for (const char *const *symbol = target->loader_symbols; symbol && *symbol; symbol++)
         hasher_add_string(&hasher, *symbol);

@@ -20,10 +20,10 @@ struct unit {
 };
 
 /* The two steps from the bitcode of @unit to its output. Any thread may call either. */
-void unit_optimize(const struct job *job, struct unit *unit);
-void unit_emit(const struct job *job, struct unit *unit);
+void unit_optimize(const struct compilation *comp, struct unit *unit);
+void unit_emit(const struct compilation *comp, struct unit *unit);
 
 /* Covers all that those depend on. */
-struct digest unit_key(const struct job *job, const struct unit *unit);
+struct digest unit_key(const struct compilation *comp, const struct unit *unit);
 
 void unit_free(struct unit *unit);

@@ -6,35 +6,35 @@
 
 #include <sys/param.h>
 
-bool parts_are_cached(const struct job *job)
+bool unit_cache_is_on(const struct compilation *comp)
 {
-    return !(job->request->flags & JITC_NO_CACHE) && !job->uncacheable;
+    return !(comp->request->flags & JITC_NO_CACHE) && !comp->uncacheable;
 }
 
-void parts_fetch(struct job *job, struct part_list list)
+void unit_cache_fetch(struct compilation *comp, struct part_list list)
 {
-    if (!parts_are_cached(job) || list.count == 0)
+    if (!unit_cache_is_on(comp) || list.count == 0)
         return;
     list.count = MIN(list.count, LIMIT_REQUEST_ITEMS);
     uplink_send(MESSAGE_GET_PARTS, &list);
-    struct part_list stored = uplink_receive(MESSAGE_PARTS, &job->arena).parts;
+    struct part_list stored = uplink_receive(MESSAGE_PARTS, &comp->arena).parts;
     for (size_t i = 0; i < MIN(list.count, stored.count); i++)
         list.parts[i].data = stored.parts[i].data;
 }
 
-void parts_store(const struct job *job, struct part_list list)
+void unit_cache_store(const struct compilation *comp, struct part_list list)
 {
-    if (parts_are_cached(job) && list.count > 0)
+    if (unit_cache_is_on(comp) && list.count > 0)
         uplink_send(MESSAGE_PUT_PARTS, &list);
 }
 
 /* Code is kept as a record with no metadata. */
-struct part part_of_code(struct job *job, struct digest key, const struct buffer *code,
+struct part part_of_code(struct compilation *comp, struct digest key, const struct buffer *code,
                          const struct buffer *log)
 {
     struct buffer data = { 0 };
     record_encode(&(struct record){ .binary = buffer_span(code), .log = buffer_span(log) }, &data);
-    arena_adopt(&job->arena, data.data);
+    arena_adopt(&comp->arena, data.data);
     return (struct part){ key, buffer_span(&data) };
 }
 
@@ -48,27 +48,27 @@ bool part_read_code(const struct part *part, struct buffer *code, struct buffer 
     return true;
 }
 
-void parts_fetch_units(struct job *job, struct unit *const *units, size_t count)
+void unit_cache_fetch_units(struct compilation *comp, struct unit *const *units, size_t count)
 {
-    struct part_list list = { .count = parts_are_cached(job) ? count : 0 };
-    list.parts = ARENA_NEW(&job->arena, struct part, list.count);
+    struct part_list list = { .count = unit_cache_is_on(comp) ? count : 0 };
+    list.parts = ARENA_NEW(&comp->arena, struct part, list.count);
     for (size_t i = 0; i < list.count; i++)
-        list.parts[i].key = units[i]->key = unit_key(job, units[i]);
-    parts_fetch(job, list);
+        list.parts[i].key = units[i]->key = unit_key(comp, units[i]);
+    unit_cache_fetch(comp, list);
 
     for (size_t i = 0; i < list.count; i++)
         units[i]->was_stored = part_read_code(&list.parts[i], &units[i]->output, &units[i]->log);
 }
 
-void parts_store_units(struct job *job, const struct unit *units, size_t count)
+void unit_cache_store_units(struct compilation *comp, const struct unit *units, size_t count)
 {
-    struct part_list list = { .parts = ARENA_NEW(&job->arena, struct part, count) };
+    struct part_list list = { .parts = ARENA_NEW(&comp->arena, struct part, count) };
     size_t bytes = 0;
-    for (size_t i = 0; i < count && parts_are_cached(job); i++) {
+    for (size_t i = 0; i < count && unit_cache_is_on(comp); i++) {
         bytes += units[i].output.size + units[i].log.size;
         if (!units[i].was_stored && bytes <= LIMIT_RECORD_BYTES)
             list.parts[list.count++] =
-                part_of_code(job, units[i].key, &units[i].output, &units[i].log);
+                part_of_code(comp, units[i].key, &units[i].output, &units[i].log);
     }
-    parts_store(job, list);
+    unit_cache_store(comp, list);
 }

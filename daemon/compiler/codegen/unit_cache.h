@@ -3,19 +3,19 @@
 
 #include "daemon/compiler/codegen/unit.h"
 
-bool parts_are_cached(const struct job *job);
+bool unit_cache_is_on(const struct compilation *comp);
 
 /* Fills in the data of those parts that are stored. */
-void parts_fetch(struct job *job, struct part_list list);
-void parts_store(const struct job *job, struct part_list list);
+void unit_cache_fetch(struct compilation *comp, struct part_list list);
+void unit_cache_store(const struct compilation *comp, struct part_list list);
 
 /* A part that holds compiled code and what was said about it. Reading fails if it has no data. */
-struct part part_of_code(struct job *job, struct digest key, const struct buffer *code,
+struct part part_of_code(struct compilation *comp, struct digest key, const struct buffer *code,
                          const struct buffer *log);
 bool part_read_code(const struct part *part, struct buffer *code, struct buffer *log);
 
 /* Gives @units their keys, and those that are stored their output and log. */
-void parts_fetch_units(struct job *job, struct unit *const *units, size_t count);
+void unit_cache_fetch_units(struct compilation *comp, struct unit *const *units, size_t count);
 
 /* Stores those that were not. */
-void parts_store_units(struct job *job, const struct unit *units, size_t count);
+void unit_cache_store_units(struct compilation *comp, const struct unit *units, size_t count);

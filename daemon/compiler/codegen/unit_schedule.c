@@ -61,15 +61,15 @@ struct task {
     size_t item;
 };
 
-struct agenda {
-    struct job *job;
+struct schedule {
+    struct compilation *comp;
     const struct split *split;
     struct unit *units;
     struct item *items;
     struct task *tasks;
     size_t task_count;
     size_t early_count;
-    pthread_mutex_t lock; /* on what follows, the program, the job's arena and the uplink */
+    pthread_mutex_t lock; /* on what follows, the program, the compilation's arena and the uplink */
     size_t ready_count;
 };
 
@@ -79,14 +79,14 @@ static int larger_first(const void *a, const void *b)
     return (a_size < b_size) - (a_size > b_size);
 }
 
-static struct item *list_items(struct job *job, const struct split *split)
+static struct item *list_items(struct compilation *comp, const struct split *split)
 {
-    struct item *items = ARENA_NEW(&job->arena, struct item, split->unit_count);
+    struct item *items = ARENA_NEW(&comp->arena, struct item, split->unit_count);
     struct function_size *known = NULL;
     for (size_t i = 0; i < split->unit_count; i++) {
         items[i].index = i;
         if (split->is_cut && i < split->function_count)
-            items[i].size = estimate(&job->arena, &known, split->functions[i], 0);
+            items[i].size = estimate(&comp->arena, &known, split->functions[i], 0);
     }
     HASH_CLEAR(hh, known);
     qsort(items, split->unit_count, sizeof(*items), larger_first);
@@ -95,78 +95,79 @@ static struct item *list_items(struct job *job, const struct split *split)
     return items;
 }
 
-static void make_ready(struct agenda *agenda, size_t up_to)
+static void make_ready(struct schedule *schedule, size_t up_to)
 {
     size_t count = 0;
     struct unit **units =
-        ARENA_NEW(&agenda->job->arena, struct unit *, up_to - agenda->ready_count);
-    for (; agenda->ready_count < up_to; count++) {
-        size_t index = agenda->items[agenda->ready_count++].index;
-        units[count] = &agenda->units[index];
-        units[count]->bitcode = split_unit(agenda->split, index);
+        ARENA_NEW(&schedule->comp->arena, struct unit *, up_to - schedule->ready_count);
+    for (; schedule->ready_count < up_to; count++) {
+        size_t index = schedule->items[schedule->ready_count++].index;
+        units[count] = &schedule->units[index];
+        units[count]->bitcode = split_unit(schedule->split, index);
     }
-    parts_fetch_units(agenda->job, units, count);
+    unit_cache_fetch_units(schedule->comp, units, count);
 }
 
-static void add_tasks(struct agenda *agenda, unsigned steps, size_t first, size_t end)
+static void add_tasks(struct schedule *schedule, unsigned steps, size_t first, size_t end)
 {
     for (size_t i = first; i < end; i++)
-        agenda->tasks[agenda->task_count++] = (struct task){ steps, i };
+        schedule->tasks[schedule->task_count++] = (struct task){ steps, i };
 }
 
-static void list_tasks(struct agenda *agenda)
+static void list_tasks(struct schedule *schedule)
 {
-    const struct job *job = agenda->job;
-    size_t count = agenda->split->unit_count;
-    size_t whole = count > job->threads ? agenda->early_count : count;
-    add_tasks(agenda, OPTIMIZE | EMIT, 0, whole);
+    const struct compilation *comp = schedule->comp;
+    size_t count = schedule->split->unit_count;
+    size_t whole = count > comp->threads ? schedule->early_count : count;
+    add_tasks(schedule, OPTIMIZE | EMIT, 0, whole);
     for (size_t first = whole; first < count; first += UNITS_AT_A_TIME) {
-        add_tasks(agenda, OPTIMIZE, first, MIN(first + UNITS_AT_A_TIME, count));
-        add_tasks(agenda, EMIT, first, MIN(first + UNITS_AT_A_TIME, count));
+        add_tasks(schedule, OPTIMIZE, first, MIN(first + UNITS_AT_A_TIME, count));
+        add_tasks(schedule, EMIT, first, MIN(first + UNITS_AT_A_TIME, count));
     }
 
-    /* A core with no unit gets ready for the next job, which may come the moment this one ends. */
-    if (job->threads > count && !agenda->units[agenda->items[0].index].was_stored)
-        add_tasks(agenda, ANTICIPATE, 0, 1);
+    /* A core with no unit gets ready for the next compilation, which may come the moment this one
+     * ends. */
+    if (comp->threads > count && !schedule->units[schedule->items[0].index].was_stored)
+        add_tasks(schedule, ANTICIPATE, 0, 1);
 }
 
 static void do_task(void *context, size_t position)
 {
-    struct agenda *agenda = context;
-    struct task task = agenda->tasks[position];
-    struct item *item = &agenda->items[task.item];
-    struct unit *unit = &agenda->units[item->index];
-    if (task.item >= agenda->early_count) {
-        pthread_mutex_lock(&agenda->lock);
-        if (task.item >= agenda->ready_count)
-            make_ready(agenda, agenda->split->unit_count);
-        pthread_mutex_unlock(&agenda->lock);
+    struct schedule *schedule = context;
+    struct task task = schedule->tasks[position];
+    struct item *item = &schedule->items[task.item];
+    struct unit *unit = &schedule->units[item->index];
+    if (task.item >= schedule->early_count) {
+        pthread_mutex_lock(&schedule->lock);
+        if (task.item >= schedule->ready_count)
+            make_ready(schedule, schedule->split->unit_count);
+        pthread_mutex_unlock(&schedule->lock);
     }
 
     if (task.steps & OPTIMIZE && !unit->was_stored) {
-        unit_optimize(agenda->job, unit);
+        unit_optimize(schedule->comp, unit);
         sem_post(&item->optimized);
     }
     if (task.steps & EMIT && !unit->was_stored) {
         TEMP_FAILURE_RETRY(sem_wait(&item->optimized));
-        unit_emit(agenda->job, unit);
+        unit_emit(schedule->comp, unit);
     }
     if (task.steps & ANTICIPATE)
         registry_anticipate();
 }
 
-void agenda_run(struct job *job, const struct split *split, struct unit *units)
+void unit_schedule_run(struct compilation *comp, const struct split *split, struct unit *units)
 {
-    struct agenda agenda = {
-        .job = job,
+    struct schedule schedule = {
+        .comp = comp,
         .split = split,
         .units = units,
-        .items = list_items(job, split),
-        .tasks = ARENA_NEW(&job->arena, struct task, 2 * split->unit_count),
-        .early_count = MIN(MAX(job->threads, 1) - 1, split->unit_count),
+        .items = list_items(comp, split),
+        .tasks = ARENA_NEW(&comp->arena, struct task, 2 * split->unit_count),
+        .early_count = MIN(MAX(comp->threads, 1) - 1, split->unit_count),
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    make_ready(&agenda, agenda.early_count);
-    list_tasks(&agenda);
-    parallel_for(agenda.task_count, job->threads, do_task, &agenda);
+    make_ready(&schedule, schedule.early_count);
+    list_tasks(&schedule);
+    parallel_for(schedule.task_count, comp->threads, do_task, &schedule);
 }

@@ -1,4 +1,5 @@
-/* The order in which a program's units are cut out, looked up and compiled, on the job's threads.
+/* The order in which a program's units are cut out, looked up and compiled, on the compilation's
+ * threads.
  */
 #pragma once
 
@@ -6,4 +7,4 @@
 #include "daemon/compiler/codegen/unit.h"
 
 /* Fills in @units, which are zero and as many as @split has. */
-void agenda_run(struct job *job, const struct split *split, struct unit *units);
+void unit_schedule_run(struct compilation *comp, const struct split *split, struct unit *units);

@@ -1,5 +1,6 @@
-/* The libraries stay open, lazily read, in a context of their own. A job has another context, so
- * that it owes nothing to earlier jobs; what it needs is copied out and crosses over as bitcode. */
+/* The libraries stay open, lazily read, in a context of their own. A compilation has another
+ * context, so that it owes nothing to earlier compilations; what it needs is copied out and crosses
+ * over as bitcode. */
 #include "daemon/compiler/passes/builtins.h"
 
 #include "daemon/compiler/bridge/bridge.h"
@@ -136,14 +137,14 @@ static bool is_declared_in(LLVMModuleRef module, LLVMValueRef global)
 
 /* Returns the bitcode of @roots and all that they reach. Only what @program declares is exported.
  */
-static LLVMMemoryBufferRef copy_out(struct job *job, struct library_set *set, LLVMModuleRef program,
-                                    const LLVMValueRef *roots, size_t count)
+static LLVMMemoryBufferRef copy_out(struct compilation *comp, struct library_set *set,
+                                    LLVMModuleRef program, const LLVMValueRef *roots, size_t count)
 {
     CLEANUP(LLVMDisposeModulep)
     LLVMModuleRef copy = bridge_extract(set->modules[0], false, roots, count, resolve, set);
     LLVMSetTarget(copy, LLVMGetTarget(program));
     LLVMSetModuleDataLayout(copy, LLVMGetModuleDataLayout(program));
-    define_constants(&job->target.builtins, copy);
+    define_constants(&comp->target.builtins, copy);
 
     FOR_EACH_GLOBAL (global, copy) {
         if (LLVMIsDeclaration(global))
@@ -219,20 +220,20 @@ static void settle(LLVMModuleRef module, const LLVMValueRef *roots, size_t count
     }
 }
 
-static int link_roots(struct job *job, struct library_set *set, LLVMModuleRef module,
+static int link_roots(struct compilation *comp, struct library_set *set, LLVMModuleRef module,
                       const LLVMValueRef *roots, size_t count)
 {
     CLEANUP(LLVMDisposeMemoryBufferp)
-    LLVMMemoryBufferRef bitcode = copy_out(job, set, module, roots, count);
-    LLVMModuleRef library = module_read_bitcode(job->llvm, memory_buffer_span(bitcode));
+    LLVMMemoryBufferRef bitcode = copy_out(comp, set, module, roots, count);
+    LLVMModuleRef library = module_read_bitcode(comp->llvm, memory_buffer_span(bitcode));
     if (!library)
         return JITC_ERROR_REJECTED;
 
-    const jitc_program *program = &job->program;
+    const jitc_program *program = &comp->program;
     adopt_attributes(library, program->kernel_count > 0
                                   ? LLVMGetNamedFunction(module, program->kernels[0]->symbol)
                                   : NULL);
-    if (job->target.optimization > 0)
+    if (comp->target.optimization > 0)
         hurry_small_functions(library);
     if (!bridge_link_needed(module, library))
         return JITC_ERROR_REJECTED;
@@ -240,13 +241,14 @@ static int link_roots(struct job *job, struct library_set *set, LLVMModuleRef mo
     return 0;
 }
 
-int builtins_link(struct job *job, LLVMModuleRef module)
+int builtins_link(struct compilation *comp, LLVMModuleRef module)
 {
-    struct library_set *set = open_set(&job->target.builtins);
+    struct library_set *set = open_set(&comp->target.builtins);
     if (set->diagnostics.failed)
-        return job_fail(job, JITC_ERROR_TOOLCHAIN, "cannot read the builtin libraries for %s: %s",
-                        job->request->target, buffer_string(&set->problem));
-    define_constants(&job->target.builtins, module);
+        return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
+                                "cannot read the builtin libraries for %s: %s",
+                                comp->request->target, buffer_string(&set->problem));
+    define_constants(&comp->target.builtins, module);
 
     LLVMValueRef *roots = NULL;
     size_t count = 0;
@@ -255,7 +257,7 @@ int builtins_link(struct job *job, LLVMModuleRef module)
             continue;
         LLVMValueRef found = find_symbol(set, value_name(global)) ?: find_old_spelling(set, global);
         if (found && !LLVMIsDeclaration(found))
-            roots = job_extend_list(job, roots, count++, found);
+            roots = compilation_extend_list(comp, roots, count++, found);
     }
-    return count > 0 ? link_roots(job, set, module, roots, count) : 0;
+    return count > 0 ? link_roots(comp, set, module, roots, count) : 0;
 }

@@ -8,7 +8,7 @@
 #define BUILTINS_MAX_LIBRARIES 8
 #define BUILTINS_MAX_CONSTANTS 12
 
-struct job;
+struct compilation;
 
 /* An integer variable that a library leaves for its user to define. */
 struct builtin_constant {
@@ -26,9 +26,9 @@ struct builtins {
     struct builtin_constant constants[BUILTINS_MAX_CONSTANTS];
 };
 
-/* Defines what @module declares and job->target.builtins have. The functions take on the
+/* Defines what @module declares and comp->target.builtins have. The functions take on the
  * processor, features and denormal mode of the module's own. */
-int builtins_link(struct job *job, LLVMModuleRef module);
+int builtins_link(struct compilation *comp, LLVMModuleRef module);
 
 /* Defines `static struct span NAME(void)`, the bytes of a file of the source or build tree, with a
  * NUL after them. Being in the executable, they are part of its identity. The object must depend

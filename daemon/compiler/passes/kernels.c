@@ -38,26 +38,26 @@ struct column {
     unsigned count;
 };
 
-static struct column read_column(struct job *job, LLVMValueRef function, const char *kind)
+static struct column read_column(struct compilation *comp, LLVMValueRef function, const char *kind)
 {
     LLVMMetadataRef metadata = global_metadata(function, kind);
     if (!metadata)
         return (struct column){ 0 };
-    LLVMValueRef node = LLVMMetadataAsValue(job->llvm, metadata);
+    LLVMValueRef node = LLVMMetadataAsValue(comp->llvm, metadata);
     struct column column = { .count = LLVMGetMDNodeNumOperands(node) };
-    column.values = ARENA_NEW(&job->arena, LLVMValueRef, column.count);
+    column.values = ARENA_NEW(&comp->arena, LLVMValueRef, column.count);
     LLVMGetMDNodeOperands(node, column.values);
     return column;
 }
 
-static const char *column_text(struct job *job, struct column column, unsigned index,
+static const char *column_text(struct compilation *comp, struct column column, unsigned index,
                                const char *otherwise)
 {
     unsigned size = 0;
     const char *text = NULL;
     if (index < column.count && column.values[index])
         text = LLVMGetMDString(column.values[index], &size);
-    return text ? arena_copy(&job->arena, text, size) : arena_strdup(&job->arena, otherwise);
+    return text ? arena_copy(&comp->arena, text, size) : arena_strdup(&comp->arena, otherwise);
 }
 
 static uint32_t column_number(struct column column, unsigned index, uint32_t otherwise)
@@ -121,7 +121,7 @@ static enum jitc_arg_kind kind_of(const jitc_arg *arg, const char *base_type, bo
     return arg->address_space == JITC_SPACE_LOCAL ? JITC_ARG_LOCAL : JITC_ARG_BUFFER;
 }
 
-static void read_arg(struct job *job, const struct signature *signature, unsigned index,
+static void read_arg(struct compilation *comp, const struct signature *signature, unsigned index,
                      jitc_arg *arg)
 {
     LLVMValueRef function = signature->function;
@@ -132,14 +132,14 @@ static void read_arg(struct job *job, const struct signature *signature, unsigne
     bool is_pointer = !copied && LLVMGetTypeKind(type) == LLVMPointerTypeKind;
     CLEANUP(LLVMDisposeMessagep) char *llvm_type = LLVMPrintTypeToString(type);
 
-    arg->name = column_text(job, signature->names, index, value_name(parameter));
-    arg->type = column_text(job, signature->types, index, llvm_type);
-    arg->access = parse_access(column_text(job, signature->accesses, index, ""));
-    arg->qualifiers = parse_qualifiers(column_text(job, signature->qualifiers, index, ""));
+    arg->name = column_text(comp, signature->names, index, value_name(parameter));
+    arg->type = column_text(comp, signature->types, index, llvm_type);
+    arg->access = parse_access(column_text(comp, signature->accesses, index, ""));
+    arg->qualifiers = parse_qualifiers(column_text(comp, signature->qualifiers, index, ""));
     /* clang's numbers are those of enum jitc_address_space. */
     uint32_t space = is_pointer ? space_of_pointer(type) : JITC_SPACE_PRIVATE;
     arg->address_space = MIN(column_number(signature->spaces, index, space), JITC_SPACE_GENERIC);
-    arg->kind = kind_of(arg, column_text(job, signature->base_types, index, ""), is_pointer);
+    arg->kind = kind_of(arg, column_text(comp, signature->base_types, index, ""), is_pointer);
 
     LLVMTargetDataRef layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function));
     LLVMAttributeRef align = parameter_attribute(function, index, "align");
@@ -153,39 +153,40 @@ static void read_arg(struct job *job, const struct signature *signature, unsigne
         arg->pointee_alignment = MAX(stated_alignment, 1);
 }
 
-static void read_args(struct job *job, LLVMValueRef function, jitc_kernel *kernel)
+static void read_args(struct compilation *comp, LLVMValueRef function, jitc_kernel *kernel)
 {
     struct signature signature = {
         .function = function,
-        .names = read_column(job, function, "kernel_arg_name"),
-        .types = read_column(job, function, "kernel_arg_type"),
-        .base_types = read_column(job, function, "kernel_arg_base_type"),
-        .spaces = read_column(job, function, "kernel_arg_addr_space"),
-        .accesses = read_column(job, function, "kernel_arg_access_qual"),
-        .qualifiers = read_column(job, function, "kernel_arg_type_qual"),
+        .names = read_column(comp, function, "kernel_arg_name"),
+        .types = read_column(comp, function, "kernel_arg_type"),
+        .base_types = read_column(comp, function, "kernel_arg_base_type"),
+        .spaces = read_column(comp, function, "kernel_arg_addr_space"),
+        .accesses = read_column(comp, function, "kernel_arg_access_qual"),
+        .qualifiers = read_column(comp, function, "kernel_arg_type_qual"),
     };
     kernel->args_alignment = 1;
     for (unsigned i = 0; i < LLVMCountParams(function); i++) {
-        jitc_arg *arg = JOB_APPEND(job, jitc_arg, kernel->args, kernel->arg_count);
-        read_arg(job, &signature, i, arg);
+        jitc_arg *arg = COMPILATION_APPEND(comp, jitc_arg, kernel->args, kernel->arg_count);
+        read_arg(comp, &signature, i, arg);
         arg->offset = ALIGN_UP(kernel->args_size, arg->alignment);
         kernel->args_size = arg->offset + arg->size;
         kernel->args_alignment = MAX(kernel->args_alignment, arg->alignment);
     }
 }
 
-static void add_kernel(struct job *job, LLVMValueRef function, enum jitc_stage stage)
+static void add_kernel(struct compilation *comp, LLVMValueRef function, enum jitc_stage stage)
 {
-    jitc_program *program = &job->program;
-    jitc_kernel *kernel = JOB_APPEND(job, jitc_kernel, program->kernels, program->kernel_count);
-    kernel->name = kernel->symbol = arena_strdup(&job->arena, value_name(function));
+    jitc_program *program = &comp->program;
+    jitc_kernel *kernel =
+        COMPILATION_APPEND(comp, jitc_kernel, program->kernels, program->kernel_count);
+    kernel->name = kernel->symbol = arena_strdup(&comp->arena, value_name(function));
     kernel->stage = stage;
-    kernel->wave_size = job->target.wave_size;
+    kernel->wave_size = comp->target.wave_size;
 
-    struct column group_size = read_column(job, function, "reqd_work_group_size");
+    struct column group_size = read_column(comp, function, "reqd_work_group_size");
     for (unsigned i = 0; i < COUNT_OF(kernel->required_group_size); i++)
         kernel->required_group_size[i] = column_number(group_size, i, 0);
-    read_args(job, function, kernel);
+    read_args(comp, function, kernel);
 }
 
 static int compare_strings(const void *a, const void *b)
@@ -198,12 +199,12 @@ struct symbols {
     size_t count;
 };
 
-static struct symbols listed_symbols(struct job *job)
+static struct symbols listed_symbols(struct compilation *comp)
 {
-    struct symbols symbols = { .count = job->program.kernel_count };
-    symbols.sorted = ARENA_NEW(&job->arena, const char *, symbols.count);
+    struct symbols symbols = { .count = comp->program.kernel_count };
+    symbols.sorted = ARENA_NEW(&comp->arena, const char *, symbols.count);
     for (size_t i = 0; i < symbols.count; i++)
-        symbols.sorted[i] = job->program.kernels[i]->symbol;
+        symbols.sorted[i] = comp->program.kernels[i]->symbol;
     qsort(symbols.sorted, symbols.count, sizeof(*symbols.sorted), compare_strings);
     return symbols;
 }
@@ -214,13 +215,13 @@ static bool is_listed(struct symbols symbols, LLVMValueRef global)
     return bsearch(&name, symbols.sorted, symbols.count, sizeof(name), compare_strings);
 }
 
-void kernels_list(struct job *job, LLVMModuleRef module)
+void kernels_list(struct compilation *comp, LLVMModuleRef module)
 {
-    struct symbols listed = listed_symbols(job);
+    struct symbols listed = listed_symbols(comp);
     FOR_EACH_FUNCTION (function, module) {
         int stage = stage_of(function);
         if (stage >= 0 && !LLVMIsDeclaration(function) && !is_listed(listed, function))
-            add_kernel(job, function, (enum jitc_stage)stage);
+            add_kernel(comp, function, (enum jitc_stage)stage);
     }
 }
 
@@ -254,9 +255,9 @@ static void export(LLVMValueRef global)
         LLVMSetComdat(global, NULL);
 }
 
-void kernels_internalize_rest(struct job *job, LLVMModuleRef module)
+void kernels_internalize_rest(struct compilation *comp, LLVMModuleRef module)
 {
-    struct symbols kernels = listed_symbols(job);
+    struct symbols kernels = listed_symbols(comp);
     FOR_EACH_GLOBAL (global, module) {
         if (LLVMIsDeclaration(global))
             continue;

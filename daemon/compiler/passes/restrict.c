@@ -10,13 +10,13 @@ struct member {
     UT_hash_handle hh;
 };
 
-static void add_member(struct job *job, struct member **set, LLVMValueRef function)
+static void add_member(struct compilation *comp, struct member **set, LLVMValueRef function)
 {
     struct member *member = NULL;
     HASH_FIND_PTR(*set, &function, member);
     if (member)
         return;
-    member = ARENA_NEW(&job->arena, struct member, 1);
+    member = ARENA_NEW(&comp->arena, struct member, 1);
     member->function = function;
     HASH_ADD_PTR(*set, function, member);
 }
@@ -54,19 +54,19 @@ static bool synchronizes(LLVMValueRef instruction)
     }
 }
 
-static struct member *find_synchronizing_functions(struct job *job, LLVMModuleRef module)
+static struct member *find_synchronizing_functions(struct compilation *comp, LLVMModuleRef module)
 {
     struct member *set = NULL;
     FOR_EACH_FUNCTION (function, module)
         FOR_EACH_INSTRUCTION_OF (instruction, function)
             if (synchronizes(instruction))
-                add_member(job, &set, function);
+                add_member(comp, &set, function);
 
     /* New members go to the end, so this meets the callers' callers too. */
     for (const struct member *member = set; member; member = member->hh.next)
         FOR_EACH_USE (use, member->function)
             if (LLVMIsACallInst(LLVMGetUser(use)))
-                add_member(job, &set, ir_function_of(LLVMGetUser(use)));
+                add_member(comp, &set, ir_function_of(LLVMGetUser(use)));
     return set;
 }
 
@@ -81,10 +81,10 @@ static bool is_never_written(const jitc_kernel *kernel, LLVMValueRef function, u
                        (kernel->args[index]->qualifiers & JITC_QUALIFIER_CONST)));
 }
 
-void restrict_limit(struct job *job, LLVMModuleRef module)
+void restrict_limit(struct compilation *comp, LLVMModuleRef module)
 {
-    const struct kernel_index *kernels = kernel_index_new(job);
-    struct member *set = find_synchronizing_functions(job, module);
+    const struct kernel_index *kernels = kernel_index_new(comp);
+    struct member *set = find_synchronizing_functions(comp, module);
     for (const struct member *member = set; member; member = member->hh.next) {
         LLVMValueRef function = member->function;
         const jitc_kernel *kernel =

@@ -7,4 +7,4 @@
 
 /* Takes `restrict` from the functions that may synchronize with other work-items, except where
  * nobody writes. The builtins must have been linked. */
-void restrict_limit(struct job *job, LLVMModuleRef module);
+void restrict_limit(struct compilation *comp, LLVMModuleRef module);

@@ -1,10 +1,10 @@
 /* A back end is a family of targets that share an ABI, as a row of hooks. The pipeline is:
  *
- *     configure              -> job->target
+ *     configure              -> comp->target
  *     the front end          -> a module
- *     (the kernels are listed in job->program; all else is internalized; the dead is dropped)
+ *     (the kernels are listed in comp->program; all else is internalized; the dead is dropped)
  *     prepare
- *     (job->target.builtins are linked and internalized)
+ *     (comp->target.builtins are linked and internalized)
  *     lower
  *     for each unit: start, (optimize), finish, (refuse undefined symbols), (emit)
  *     link
@@ -13,8 +13,8 @@
  * A unit is the whole program or, where the target allows it, one kernel and what it reaches.
  * Units are compiled on several threads and are cached. Every other hook runs on the main thread.
  *
- * Hooks return 0, or what job_reject() or job_fail() returned. Any but the first three may be
- * NULL. */
+ * Hooks return 0, or what compilation_reject() or compilation_fail() returned. Any but the first
+ * three may be NULL. */
 #pragma once
 
 #include "daemon/compiler/passes/builtins.h"
@@ -24,7 +24,7 @@
 #include <llvm-c/TargetMachine.h>
 
 struct inventory;
-struct job;
+struct compilation;
 
 /* LLVM treats some unknown names as fatal, so these come from our tables, never from a client. */
 struct machine {
@@ -33,7 +33,8 @@ struct machine {
     const char *features; /* "+a,-b", or empty */
 };
 
-/* What a request's target and options come to. Strings are constant or in the job's arena. */
+/* What a request's target and options come to. Strings are constant or in the compilation's arena.
+ */
 struct target {
     struct machine source;  /* what front ends make the module for */
     struct machine machine; /* what code is emitted for; if that differs, `lower` converts */
@@ -60,14 +61,14 @@ struct backend {
     void (*load)(struct inventory *inventory);
     /* Whether a target's name is of this family, valid or not. */
     bool (*claims)(const char *target);
-    int (*configure)(struct job *job, struct target *target);
+    int (*configure)(struct compilation *comp, struct target *target);
 
     /* For a target that is not reached through LLVM, this replaces all the hooks below. */
-    int (*compile)(struct job *job, struct buffer *binary);
+    int (*compile)(struct compilation *comp, struct buffer *binary);
 
-    int (*prepare)(struct job *job, LLVMModuleRef module);
+    int (*prepare)(struct compilation *comp, LLVMModuleRef module);
     /* Whatever has external linkage after this is exported. */
-    int (*lower)(struct job *job, LLVMModuleRef module);
+    int (*lower)(struct compilation *comp, LLVMModuleRef module);
     /* The effect of these two is cached, so it may depend on nothing but @module. Any thread may
      * call. `finish` returns false after adding an error to @log. */
     void (*start)(LLVMModuleRef module);
@@ -75,9 +76,10 @@ struct backend {
     /* For a target whose units are text that needs more than being put end to end. */
     void (*merge)(const struct span *texts, size_t count, struct buffer *out);
     /* Makes the binary of the units' objects, or of their merged text. Text has a NUL after it. */
-    int (*link)(struct job *job, const struct span *objects, size_t count, struct buffer *binary);
-    /* Completes job->program. */
-    int (*reflect)(struct job *job, struct span binary);
+    int (*link)(struct compilation *comp, const struct span *objects, size_t count,
+                struct buffer *binary);
+    /* Completes comp->program. */
+    int (*reflect)(struct compilation *comp, struct span binary);
 };
 
 extern const struct backend amd_backend;

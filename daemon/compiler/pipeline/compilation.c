@@ -4,40 +4,40 @@
 #include <stdio.h>
 
 __attribute__((format(printf, 2, 0))) static const char *
-format_text(struct job *job, const char *format, va_list arguments)
+format_text(struct compilation *comp, const char *format, va_list arguments)
 {
     char *text = NULL;
-    return vasprintf(&text, format, arguments) < 0 ? format : arena_adopt(&job->arena, text);
+    return vasprintf(&text, format, arguments) < 0 ? format : arena_adopt(&comp->arena, text);
 }
 
-int job_reject(struct job *job, const char *format, ...)
+int compilation_reject(struct compilation *comp, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    buffer_printf(&job->log, "error: %s\n", format_text(job, format, arguments));
+    buffer_printf(&comp->log, "error: %s\n", format_text(comp, format, arguments));
     va_end(arguments);
     return JITC_ERROR_REJECTED;
 }
 
-int job_fail(struct job *job, int code, const char *format, ...)
+int compilation_fail(struct compilation *comp, int code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    job->failure = format_text(job, format, arguments);
+    comp->failure = format_text(comp, format, arguments);
     va_end(arguments);
-    job->failure_code = code;
+    comp->failure_code = code;
     return code;
 }
 
-void job_renew_context(struct job *job)
+void compilation_renew_context(struct compilation *comp)
 {
-    LLVMContextDisposep(&job->llvm);
-    job->llvm = module_new_context(&job->diagnostics);
+    LLVMContextDisposep(&comp->llvm);
+    comp->llvm = module_new_context(&comp->diagnostics);
 }
 
-const char *job_source_name(const struct job *job)
+const char *compilation_source_name(const struct compilation *comp)
 {
-    return string_is_empty(job->request->name) ? "<source>" : job->request->name;
+    return string_is_empty(comp->request->name) ? "<source>" : comp->request->name;
 }
 
 struct span text_without_final_nuls(const char *text, size_t size)
@@ -47,17 +47,18 @@ struct span text_without_final_nuls(const char *text, size_t size)
     return span_of(text, size);
 }
 
-struct span job_source_text(const struct job *job)
+struct span compilation_source_text(const struct compilation *comp)
 {
-    return text_without_final_nuls(job->request->source, job->request->source_size);
+    return text_without_final_nuls(comp->request->source, comp->request->source_size);
 }
 
 /* A list's capacity is the power of two at or above its length, so it need not be stored. */
-void *job_extend_list(struct job *job, const void *list, size_t count, const void *item)
+void *compilation_extend_list(struct compilation *comp, const void *list, size_t count,
+                              const void *item)
 {
     const void **items = (const void **)list;
     if ((count & (count - 1)) == 0) {
-        items = ARENA_NEW(&job->arena, const void *, count > 0 ? 2 * count : 1);
+        items = ARENA_NEW(&comp->arena, const void *, count > 0 ? 2 * count : 1);
         if (count > 0)
             memcpy(items, list, count * sizeof(*items));
     }

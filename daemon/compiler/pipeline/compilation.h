@@ -9,7 +9,7 @@
 #include "daemon/compiler/pipeline/options.h"
 #include "proto/wire/messages.h"
 
-struct job {
+struct compilation {
     const jitc_request *request;
     unsigned threads;
     struct arena arena;
@@ -20,9 +20,9 @@ struct job {
     struct target target;
     void *backend_state; /* for a back end's hooks to pass things on, in the arena */
 
-    LLVMContextRef llvm; /* this job's alone; what LLVM reports in it goes to the log */
+    LLVMContextRef llvm; /* this compilation's alone; what LLVM reports in it goes to the log */
     struct diagnostics diagnostics;
-    struct lookups *lookups;
+    struct files *files;
 
     jitc_program program; /* all in the arena */
     struct buffer log;
@@ -32,36 +32,38 @@ struct job {
 };
 
 /* Adds "error: ..." to the log, and returns JITC_ERROR_REJECTED. The rejection is cached. */
-PRINTF_LIKE(2) int job_reject(struct job *job, const char *format, ...);
+PRINTF_LIKE(2) int compilation_reject(struct compilation *comp, const char *format, ...);
 
-/* Ends the job with no result, and returns @code: JITC_ERROR_OPTION, JITC_ERROR_TOOLCHAIN... */
-PRINTF_LIKE(3) int job_fail(struct job *job, int code, const char *format, ...);
+/* Ends the compilation with no result, and returns @code: JITC_ERROR_OPTION,
+ * JITC_ERROR_TOOLCHAIN... */
+PRINTF_LIKE(3) int compilation_fail(struct compilation *comp, int code, const char *format, ...);
 
-/* Gives the job a new context, and frees the old one with its modules. */
-void job_renew_context(struct job *job);
+/* Gives the compilation a new context, and frees the old one with its modules. */
+void compilation_renew_context(struct compilation *comp);
 
 /* The source's name in the log: the request's, or "<source>". */
-const char *job_source_name(const struct job *job);
+const char *compilation_source_name(const struct compilation *comp);
 
 /* The source of a textual language, less the final NULs that some callers count. */
-struct span job_source_text(const struct job *job);
+struct span compilation_source_text(const struct compilation *comp);
 struct span text_without_final_nuls(const char *text, size_t size);
 
 /* Adds a zeroed @type to one of the metadata's lists, and returns it:
- *     jitc_arg *arg = JOB_APPEND(job, jitc_arg, kernel->args, kernel->arg_count);
+ *     jitc_arg *arg = COMPILATION_APPEND(comp, jitc_arg, kernel->args, kernel->arg_count);
  * The list must have been built by this macro alone. */
-#define JOB_APPEND(job, type, list, count)                                                         \
+#define COMPILATION_APPEND(comp, type, list, count)                                                \
     ({                                                                                             \
-        type *item_ = ARENA_NEW(&(job)->arena, type, 1);                                           \
-        (list) = job_extend_list(job, list, (count)++, item_);                                     \
+        type *item_ = ARENA_NEW(&(comp)->arena, type, 1);                                          \
+        (list) = compilation_extend_list(comp, list, (count)++, item_);                            \
         item_;                                                                                     \
     })
-void *job_extend_list(struct job *job, const void *list, size_t count, const void *item);
+void *compilation_extend_list(struct compilation *comp, const void *list, size_t count,
+                              const void *item);
 
 /* The metadata is constant only to the clients that read it. */
-static inline jitc_kernel *job_kernel(struct job *job, size_t index)
+static inline jitc_kernel *compilation_kernel(struct compilation *comp, size_t index)
 {
-    return (jitc_kernel *)job->program.kernels[index];
+    return (jitc_kernel *)comp->program.kernels[index];
 }
 
 static inline jitc_arg *kernel_arg(jitc_kernel *kernel, size_t index)

@@ -14,7 +14,7 @@ struct known_file {
     UT_hash_handle hh;
 };
 
-struct lookups {
+struct files {
     struct known_file *by_path;   /* every answer so far */
     struct known_file *headers;   /* the request's, by their tidied names */
     struct known_file *source;    /* by its tidied name */
@@ -36,7 +36,7 @@ static void add(struct known_file **table, struct known_file *known)
     HASH_ADD_KEYPTR(hh, *table, known->file.path, strlen(known->file.path), known);
 }
 
-void lookup_add_toolchain_header(const char *path, struct span contents)
+void files_add_toolchain_header(const char *path, struct span contents)
 {
     struct known_file *known = calloc(1, sizeof(*known));
     known->file = (struct source_file){
@@ -74,7 +74,7 @@ static const char *tidy(struct arena *arena, const char *path)
     return tidied;
 }
 
-int lookup_toolchain_header(const char *path, const struct source_file **ret_file)
+int files_find_toolchain_header(const char *path, const struct source_file **ret_file)
 {
     CLEANUP(arena_free) struct arena arena = { 0 };
     const struct known_file *known = find(toolchain_headers, tidy(&arena, path));
@@ -84,82 +84,83 @@ int lookup_toolchain_header(const char *path, const struct source_file **ret_fil
     return 0;
 }
 
-static const char *directory_of(struct job *job, const char *path)
+static const char *directory_of(struct compilation *comp, const char *path)
 {
     const char *slash = strrchr(path, '/');
-    return arena_copy(&job->arena, path, slash ? (size_t)(slash + 1 - path) : 0);
+    return arena_copy(&comp->arena, path, slash ? (size_t)(slash + 1 - path) : 0);
 }
 
-static void add_input(struct job *job, struct known_file **table, const char *name,
+static void add_input(struct compilation *comp, struct known_file **table, const char *name,
                       struct span contents, uint64_t identity)
 {
-    struct known_file *known = ARENA_NEW(&job->arena, struct known_file, 1);
-    contents.data = arena_copy(&job->arena, contents.data, contents.size);
-    known->file = (struct source_file){ tidy(&job->arena, name), contents, identity,
+    struct known_file *known = ARENA_NEW(&comp->arena, struct known_file, 1);
+    contents.data = arena_copy(&comp->arena, contents.data, contents.size);
+    known->file = (struct source_file){ tidy(&comp->arena, name), contents, identity,
                                         digest_of(contents.data, contents.size) };
     /* As in clCompileProgram, the first header of a name is the one that is used. */
     if (!find(*table, known->file.path))
         add(table, known);
 }
 
-static struct lookups *lookups_of(struct job *job)
+static struct files *files_of(struct compilation *comp)
 {
-    if (job->lookups)
-        return job->lookups;
+    if (comp->files)
+        return comp->files;
 
-    struct lookups *lookups = job->lookups = ARENA_NEW(&job->arena, struct lookups, 1);
-    add_input(job, &lookups->source, job_source_name(job), job_source_text(job),
+    struct files *files = comp->files = ARENA_NEW(&comp->arena, struct files, 1);
+    add_input(comp, &files->source, compilation_source_name(comp), compilation_source_text(comp),
               FIRST_OWN_IDENTITY);
-    lookups->source_directory = directory_of(job, lookups->source->file.path);
-    for (size_t i = 0; i < job->request->header_count; i++) {
-        const jitc_input *header = &job->request->headers[i];
-        add_input(job, &lookups->headers, header->name,
+    files->source_directory = directory_of(comp, files->source->file.path);
+    for (size_t i = 0; i < comp->request->header_count; i++) {
+        const jitc_input *header = &comp->request->headers[i];
+        add_input(comp, &files->headers, header->name,
                   text_without_final_nuls(header->data, header->size), FIRST_OWN_IDENTITY + 1 + i);
     }
-    return lookups;
+    return files;
 }
 
-void lookup_add_file(struct job *job, const char *path, struct span contents)
+void files_add(struct compilation *comp, const char *path, struct span contents)
 {
-    struct lookups *lookups = lookups_of(job);
-    struct known_file *known = ARENA_NEW(&job->arena, struct known_file, 1);
+    struct files *files = files_of(comp);
+    struct known_file *known = ARENA_NEW(&comp->arena, struct known_file, 1);
     known->file = (struct source_file){
         .path = path,
         .contents = contents,
-        .identity = 3 * FIRST_OWN_IDENTITY + HASH_COUNT(lookups->by_path),
+        .identity = 3 * FIRST_OWN_IDENTITY + HASH_COUNT(files->by_path),
     };
-    add(&lookups->by_path, known);
+    add(&files->by_path, known);
 }
 
 /* The request's headers are in REQUEST_HEADERS, and also beside the source, where #include "..."
  * looks first. */
-static struct known_file *find_in_memory(struct job *job, const char *path)
+static struct known_file *find_in_memory(struct compilation *comp, const char *path)
 {
-    struct lookups *lookups = job->lookups;
-    const char *tidied = tidy(&job->arena, path);
+    struct files *files = comp->files;
+    const char *tidied = tidy(&comp->arena, path);
     const char *below_headers = string_after(path, REQUEST_HEADERS "/");
     if (below_headers)
-        return find(lookups->headers, tidy(&job->arena, below_headers));
+        return find(files->headers, tidy(&comp->arena, below_headers));
 
-    const char *beside_source = string_after(tidied, lookups->source_directory);
-    return find(lookups->source, tidied) ?: find(toolchain_headers, tidied) ?:
-           find(lookups->headers, beside_source ? beside_source : tidied);
+    const char *beside_source = string_after(tidied, files->source_directory);
+    return find(files->source, tidied) ?: find(toolchain_headers, tidied) ?:
+           find(files->headers, beside_source ? beside_source : tidied);
 }
 
-static bool is_clients(const struct job *job, const char *path)
+static bool is_clients(const struct compilation *comp, const char *path)
 {
-    return !(job->request->flags & JITC_NO_FILESYSTEM) && *path &&
+    return !(comp->request->flags & JITC_NO_FILESYSTEM) && *path &&
            !string_after(path, REQUEST_HEADERS "/") && !string_after(path, TOOLCHAIN_HEADERS "/");
 }
 
-static int take_answer(struct job *job, const struct file_ref *found, struct source_file *file)
+static int take_answer(struct compilation *comp, const struct file_ref *found,
+                       struct source_file *file)
 {
     switch (found->kind) {
     case FILE_REGULAR:
         file->identity = found->identity;
         file->digest = found->digest;
         file->contents =
-            span_of(arena_copy(&job->arena, found->contents.data, found->contents.size),
+            span_of(arena_copy(&comp->arena, found->contents.data, found->contents.size),
                     found->contents.size);
         return 0;
     case FILE_MISSING:
@@ -167,57 +168,59 @@ static int take_answer(struct job *job, const struct file_ref *found, struct sou
     case FILE_DIRECTORY:
         return -EISDIR;
     default:
-        job->uncacheable = true;
+        comp->uncacheable = true;
         /* clang would take EINVAL to mean that there is no such file, and search on. */
         return found->error == 0 || found->error == EINVAL ? -ENOTSUP : -(int)found->error;
     }
 }
 
 /* Finds out about those @paths that are not known yet, with one question to the client. */
-static void learn(struct job *job, const char *const *paths, size_t count)
+static void learn(struct compilation *comp, const char *const *paths, size_t count)
 {
-    struct lookups *lookups = lookups_of(job);
+    struct files *files = files_of(comp);
     const char **asked = NULL;
     size_t asked_count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (find(lookups->by_path, paths[i]))
+        if (find(files->by_path, paths[i]))
             continue;
-        struct known_file *known = ARENA_NEW(&job->arena, struct known_file, 1);
-        const struct known_file *in_memory = find_in_memory(job, paths[i]);
+        struct known_file *known = ARENA_NEW(&comp->arena, struct known_file, 1);
+        const struct known_file *in_memory = find_in_memory(comp, paths[i]);
         *known = (struct known_file){ .status = in_memory ? 0 : -ENOENT };
         if (in_memory)
             known->file = in_memory->file;
-        known->file.path = arena_strdup(&job->arena, paths[i]);
-        add(&lookups->by_path, known);
-        if (!in_memory && is_clients(job, paths[i]))
-            asked = job_extend_list(job, asked, asked_count++, known->file.path);
+        known->file.path = arena_strdup(&comp->arena, paths[i]);
+        add(&files->by_path, known);
+        if (!in_memory && is_clients(comp, paths[i]))
+            asked = compilation_extend_list(comp, asked, asked_count++, known->file.path);
     }
     if (asked_count == 0)
         return;
 
     uplink_send(MESSAGE_LOOKUP, &(struct lookup_message){ asked, asked_count });
-    struct file_list answer = uplink_receive(MESSAGE_FILES, &job->arena).files;
+    struct file_list answer = uplink_receive(MESSAGE_FILES, &comp->arena).files;
     for (size_t i = 0; i < asked_count; i++) {
-        struct known_file *known = find(lookups->by_path, asked[i]);
+        struct known_file *known = find(files->by_path, asked[i]);
         known->status =
-            i < answer.count ? take_answer(job, &answer.files[i], &known->file) : -EBADMSG;
+            i < answer.count ? take_answer(comp, &answer.files[i], &known->file) : -EBADMSG;
     }
 }
 
-int lookup_file(struct job *job, const char *path, const struct source_file **ret_file)
+int files_find(struct compilation *comp, const char *path, const struct source_file **ret_file)
 {
-    learn(job, &path, 1);
-    struct known_file *known = find(job->lookups->by_path, path);
-    struct lookup_trace *trace = job->lookups->trace;
+    learn(comp, &path, 1);
+    struct known_file *known = find(comp->files->by_path, path);
+    struct lookup_trace *trace = comp->files->trace;
     if (trace && !known->is_traced)
-        trace->paths = job_extend_list(job, trace->paths, trace->count++, known->file.path);
+        trace->paths =
+            compilation_extend_list(comp, trace->paths, trace->count++, known->file.path);
     known->is_traced |= trace != NULL;
-    return lookup_again(job, path, ret_file);
+    return files_find_again(comp, path, ret_file);
 }
 
-int lookup_again(const struct job *job, const char *path, const struct source_file **ret_file)
+int files_find_again(const struct compilation *comp, const char *path,
+                     const struct source_file **ret_file)
 {
-    const struct known_file *known = find(job->lookups->by_path, path);
+    const struct known_file *known = find(comp->files->by_path, path);
     if (!known)
         return -EAGAIN;
     if (known->status == 0)
@@ -225,15 +228,15 @@ int lookup_again(const struct job *job, const char *path, const struct source_fi
     return known->status;
 }
 
-/* A file's identity is a number within one job, so what counts is which paths share it. */
-static struct digest hash_answers(struct job *job, const struct lookup_trace *trace)
+/* A file's identity is a number within one compilation, so what counts is which paths share it. */
+static struct digest hash_answers(struct compilation *comp, const struct lookup_trace *trace)
 {
-    uint64_t *identities = ARENA_NEW(&job->arena, uint64_t, trace->count);
+    uint64_t *identities = ARENA_NEW(&comp->arena, uint64_t, trace->count);
     size_t found = 0;
     struct hasher hasher;
     hasher_init(&hasher);
     for (size_t i = 0; i < trace->count; i++) {
-        const struct known_file *known = find(job->lookups->by_path, trace->paths[i]);
+        const struct known_file *known = find(comp->files->by_path, trace->paths[i]);
         hasher_add_u64(&hasher, (uint64_t)known->status);
         if (known->status < 0)
             continue;
@@ -246,71 +249,72 @@ static struct digest hash_answers(struct job *job, const struct lookup_trace *tr
     return hasher_finish(&hasher);
 }
 
-void lookup_trace_begin(struct job *job, struct lookup_trace *trace)
+void files_trace_begin(struct compilation *comp, struct lookup_trace *trace)
 {
-    lookups_of(job)->trace = trace;
+    files_of(comp)->trace = trace;
 }
 
-void lookup_trace_end(struct job *job)
+void files_trace_end(struct compilation *comp)
 {
-    struct lookup_trace *trace = MOVE(job->lookups->trace);
-    trace->answers = hash_answers(job, trace);
+    struct lookup_trace *trace = MOVE(comp->files->trace);
+    trace->answers = hash_answers(comp, trace);
 
     const char **paths = ARENA_NEW(&trace->arena, const char *, trace->count);
     for (size_t i = 0; i < trace->count; i++) {
-        find(job->lookups->by_path, trace->paths[i])->is_traced = false;
+        find(comp->files->by_path, trace->paths[i])->is_traced = false;
         paths[i] = arena_strdup(&trace->arena, trace->paths[i]);
         trace->reaches_request |= !string_after(paths[i], TOOLCHAIN_HEADERS "/");
     }
     trace->paths = paths;
 }
 
-bool lookup_trace_holds(struct job *job, const struct lookup_trace *trace)
+bool files_trace_holds(struct compilation *comp, const struct lookup_trace *trace)
 {
-    learn(job, trace->paths, trace->count);
-    struct digest answers = hash_answers(job, trace);
+    learn(comp, trace->paths, trace->count);
+    struct digest answers = hash_answers(comp, trace);
     return digest_equal(&answers, &trace->answers);
 }
 
-static int lookup_in(struct job *job, const char *directory, const char *name,
+static int lookup_in(struct compilation *comp, const char *directory, const char *name,
                      const struct source_file **ret_file)
 {
     bool needs_slash = *directory && directory[strlen(directory) - 1] != '/';
-    const char *path = arena_printf(&job->arena, "%s%s%s", directory, needs_slash ? "/" : "", name);
-    int r = lookup_file(job, path, ret_file);
+    const char *path =
+        arena_printf(&comp->arena, "%s%s%s", directory, needs_slash ? "/" : "", name);
+    int r = files_find(comp, path, ret_file);
     return r == -EISDIR ? -ENOENT : r;
 }
 
-int lookup_include(struct job *job, const char *name, const char *includer,
-                   const struct source_file **ret_file)
+int files_find_include(struct compilation *comp, const char *name, const char *includer,
+                       const struct source_file **ret_file)
 {
     if (*name == '/')
-        return lookup_file(job, name, ret_file);
-    int r = lookup_in(job, REQUEST_HEADERS, name, ret_file);
+        return files_find(comp, name, ret_file);
+    int r = lookup_in(comp, REQUEST_HEADERS, name, ret_file);
     if (r == -ENOENT && includer)
-        r = lookup_in(job, directory_of(job, includer), name, ret_file);
-    for (size_t i = 0; r == -ENOENT && i < job->options.count; i++)
-        if (string_equal(job->options.items[i].spec->name, "-I"))
-            r = lookup_in(job, job->options.items[i].value, name, ret_file);
+        r = lookup_in(comp, directory_of(comp, includer), name, ret_file);
+    for (size_t i = 0; r == -ENOENT && i < comp->options.count; i++)
+        if (string_equal(comp->options.items[i].spec->name, "-I"))
+            r = lookup_in(comp, comp->options.items[i].value, name, ret_file);
     return r;
 }
 
-const struct source_file *const *lookup_found(struct job *job, size_t *ret_count)
+const struct source_file *const *files_found(struct compilation *comp, size_t *ret_count)
 {
     const struct source_file **files = NULL;
     size_t count = 0;
-    for (struct known_file *known = lookups_of(job)->by_path; known; known = known->hh.next)
+    for (struct known_file *known = files_of(comp)->by_path; known; known = known->hh.next)
         if (known->status == 0)
-            files = job_extend_list(job, files, count++, &known->file);
+            files = compilation_extend_list(comp, files, count++, &known->file);
     *ret_count = count;
     return files;
 }
 
-void lookups_free(struct lookups *lookups)
+void files_free(struct files *files)
 {
-    if (!lookups)
+    if (!files)
         return;
-    HASH_CLEAR(hh, lookups->by_path);
-    HASH_CLEAR(hh, lookups->headers);
-    HASH_CLEAR(hh, lookups->source);
+    HASH_CLEAR(hh, files->by_path);
+    HASH_CLEAR(hh, files->headers);
+    HASH_CLEAR(hh, files->source);
 }

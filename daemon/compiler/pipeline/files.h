@@ -15,30 +15,32 @@ struct source_file {
     struct digest digest; /* of the contents; zero for the toolchain's, which never change */
 };
 
-/* Makes @contents, which must last and have a NUL after them, the file at @path for every job. The
- * path is below TOOLCHAIN_HEADERS. */
-void lookup_add_toolchain_header(const char *path, struct span contents);
+/* Makes @contents, which must last and have a NUL after them, the file at @path for every
+ * compilation. The path is below TOOLCHAIN_HEADERS. */
+void files_add_toolchain_header(const char *path, struct span contents);
 
-/* Gives one of those apart from any job. Returns 0 or -ENOENT. */
-int lookup_toolchain_header(const char *path, const struct source_file **ret_file);
+/* Gives one of those apart from any compilation. Returns 0 or -ENOENT. */
+int files_find_toolchain_header(const char *path, const struct source_file **ret_file);
 
-/* Adds a file for one job alone, at a path that it has not looked up. */
-void lookup_add_file(struct job *job, const char *path, struct span contents);
+/* Adds a file for one compilation alone, at a path that it has not looked up. */
+void files_add(struct compilation *comp, const char *path, struct span contents);
 
-/* Gives the file at @path, which lasts as long as the job. Returns 0, -ENOENT, -EISDIR, or the
- * negated errno value of a file that the client cannot read. */
-int lookup_file(struct job *job, const char *path, const struct source_file **ret_file);
+/* Gives the file at @path, which lasts as long as the compilation. Returns 0, -ENOENT, -EISDIR, or
+ * the negated errno value of a file that the client cannot read. */
+int files_find(struct compilation *comp, const char *path, const struct source_file **ret_file);
 
 /* The same, for a path that has been looked up before; any other is -EAGAIN. Any thread may call
  * while no other kind of lookup is made. */
-int lookup_again(const struct job *job, const char *path, const struct source_file **ret_file);
+int files_find_again(const struct compilation *comp, const char *path,
+                     const struct source_file **ret_file);
 
 /* Searches as #include does: the request's headers, the directory of the file @includer unless
- * that is NULL, and then the -I directories. Returns as lookup_file() does. */
-int lookup_include(struct job *job, const char *name, const char *includer,
-                   const struct source_file **ret_file);
+ * that is NULL, and then the -I directories. Returns as files_find() does. */
+int files_find_include(struct compilation *comp, const char *name, const char *includer,
+                       const struct source_file **ret_file);
 
-/* A run of lookups and their answers, for something that is kept from one job to the next. */
+/* A run of lookups and their answers, for something that is kept from one compilation to the next.
+ */
 struct lookup_trace {
     struct arena arena;
     const char **paths;
@@ -48,13 +50,14 @@ struct lookup_trace {
 };
 
 /* Notes in @trace, which is zero, the lookups between these two calls. */
-void lookup_trace_begin(struct job *job, struct lookup_trace *trace);
-void lookup_trace_end(struct job *job);
+void files_trace_begin(struct compilation *comp, struct lookup_trace *trace);
+void files_trace_end(struct compilation *comp);
 
-/* Makes the lookups of @trace for this job, and returns whether the answers are the same. */
-bool lookup_trace_holds(struct job *job, const struct lookup_trace *trace);
+/* Makes the lookups of @trace for this compilation, and returns whether the answers are the same.
+ */
+bool files_trace_holds(struct compilation *comp, const struct lookup_trace *trace);
 
 /* Lists the files that have been found, those of the toolchain too. */
-const struct source_file *const *lookup_found(struct job *job, size_t *ret_count);
+const struct source_file *const *files_found(struct compilation *comp, size_t *ret_count);
 
-void lookups_free(struct lookups *lookups);
+void files_free(struct files *files);

@@ -1,5 +1,5 @@
-/* A language is a front end that ends in an LLVM module. Hooks return 0, or what job_reject() or
- * job_fail() returned. Any but `compile` may be NULL. */
+/* A language is a front end that ends in an LLVM module. Hooks return 0, or what
+ * compilation_reject() or compilation_fail() returned. Any but `compile` may be NULL. */
 #pragma once
 
 #include "daemon/compiler/pipeline/compilation.h"
@@ -12,22 +12,23 @@ struct frontend {
     /* As a back end's `load`; what it lists is part of every back end's identity. */
     void (*load)(struct inventory *inventory);
 
-    /* Makes a valid, unoptimized module for job->target.source in job->llvm.
+    /* Makes a valid, unoptimized module for comp->target.source in comp->llvm.
      *
      * A function with a kernel's or a shader's calling convention is an entry point. It is listed
-     * in job->program afterwards, from its parameters and clang's kernel_arg_* metadata, unless the
-     * front end has listed a kernel with that symbol itself, which any function may be. Variables
-     * are exported if they have external linkage and are not constant, or are in llvm.used. */
-    int (*compile)(struct job *job, LLVMModuleRef *ret_module);
+     * in comp->program afterwards, from its parameters and clang's kernel_arg_* metadata, unless
+     * the front end has listed a kernel with that symbol itself, which any function may be.
+     * Variables are exported if they have external linkage and are not constant, or are in
+     * llvm.used. */
+    int (*compile)(struct compilation *comp, LLVMModuleRef *ret_module);
 
-    /* Gets ready for the next job, on any thread, while no front end is at work. */
+    /* Gets ready for the next compilation, on any thread, while no front end is at work. */
     void (*anticipate)(void);
 
     /* For the target "spirv". */
-    int (*compile_to_spirv)(struct job *job, struct buffer *spirv);
+    int (*compile_to_spirv)(struct compilation *comp, struct buffer *spirv);
 
-    /* For JITC_OUTPUT_DESCRIPTION: fills in job->program, also when it rejects the source. */
-    int (*describe)(struct job *job);
+    /* For JITC_OUTPUT_DESCRIPTION: fills in comp->program, also when it rejects the source. */
+    int (*describe)(struct compilation *comp);
 };
 
 extern const struct frontend opencl_frontend;

@@ -3,8 +3,8 @@
 
 #include "daemon/compiler/pipeline/compilation.h"
 
-/* @job has its request and its number of threads, and is otherwise zero. */
-int pipeline_run(struct job *job, struct buffer *binary);
+/* @comp has its request and its number of threads, and is otherwise zero. */
+int pipeline_run(struct compilation *comp, struct buffer *binary);
 
-/* Frees what the job holds. That takes a while, so it comes after the answer. */
-void pipeline_clean_up(struct job *job);
+/* Frees what the compilation holds. That takes a while, so it comes after the answer. */
+void pipeline_clean_up(struct compilation *comp);

@@ -19,10 +19,10 @@
 
 /* A worker that was started for a waiting request has it by then. */
 #define WARM_UP_AFTER_US (20 * US_PER_MS)
-/* And one for which a job was queued has it by then. */
+/* And one for which a compilation was queued has it by then. */
 #define ANTICIPATE_AFTER_US US_PER_MS
 
-/* LLVM never frees some of what a job adds to the builtin libraries' context. */
+/* LLVM never frees some of what a compilation adds to the builtin libraries' context. */
 #define MAX_JOBS 20000
 
 static uint64_t parse_arguments(int argc, char **argv, struct worker_settings *settings)
@@ -61,41 +61,42 @@ static void require(int r, const char *action)
         errx(EX_OSERR, "cannot %s: %s", action, strerror(-r));
 }
 
-static void encode_result(struct job *job, int status, struct span binary, struct buffer *out)
+static void encode_result(struct compilation *comp, int status, struct span binary,
+                          struct buffer *out)
 {
     CLEANUP(buffer_free) struct buffer metadata = { 0 };
-    struct record record = { .rejected = status < 0, .log = buffer_span(&job->log) };
+    struct record record = { .rejected = status < 0, .log = buffer_span(&comp->log) };
     if (!record.rejected)
         record.binary = binary;
-    else if (job->request->output != JITC_OUTPUT_DESCRIPTION)
-        job->program = (jitc_program){ 0 };
-    schema_encode(&program_schema, &job->program, &metadata);
+    else if (comp->request->output != JITC_OUTPUT_DESCRIPTION)
+        comp->program = (jitc_program){ 0 };
+    schema_encode(&program_schema, &comp->program, &metadata);
     record.metadata = buffer_span(&metadata);
 
     if (record.binary.size + record.metadata.size + record.log.size < LIMIT_RECORD_BYTES)
         record_encode(&record, out);
     else
-        job_fail(job, JITC_ERROR_LIMIT, "the result is over the limit of %d MiB",
-                 (int)(LIMIT_RECORD_BYTES / MIB));
+        compilation_fail(comp, JITC_ERROR_LIMIT, "the result is over the limit of %d MiB",
+                         (int)(LIMIT_RECORD_BYTES / MIB));
 }
 
-static void answer(struct job *job, int status, struct span binary)
+static void answer(struct compilation *comp, int status, struct span binary)
 {
     static unsigned answers;
     CLEANUP(buffer_free) struct buffer record = { 0 };
-    if (status < 0 && status != JITC_ERROR_REJECTED && !job->failure)
-        job_fail(job, JITC_ERROR_CRASHED, "the compiler failed: %s", strerror(-status));
-    if (!job->failure)
-        encode_result(job, status, binary, &record);
+    if (status < 0 && status != JITC_ERROR_REJECTED && !comp->failure)
+        compilation_fail(comp, JITC_ERROR_CRASHED, "the compiler failed: %s", strerror(-status));
+    if (!comp->failure)
+        encode_result(comp, status, binary, &record);
 
     struct done_message done = {
-        .failure = { job->failure_code, job->failure },
+        .failure = { comp->failure_code, comp->failure },
         .record = buffer_span(&record),
-        .uncacheable = job->uncacheable,
+        .uncacheable = comp->uncacheable,
         .last = ++answers >= MAX_JOBS,
     };
-    if (job->backend)
-        done.identity = registry_identity(job->backend);
+    if (comp->backend)
+        done.identity = registry_identity(comp->backend);
     uplink_send(MESSAGE_DONE, &done);
     uplink_flush();
 }
@@ -106,10 +107,10 @@ static void serve_one(void)
     struct work_message work = uplink_receive(MESSAGE_WORK, &arena).work;
 
     CLEANUP(pipeline_clean_up)
-    struct job job = { .request = &work.request, .threads = work.threads };
+    struct compilation comp = { .request = &work.request, .threads = work.threads };
     CLEANUP(buffer_free) struct buffer binary = { 0 };
-    int status = pipeline_run(&job, &binary);
-    answer(&job, status, buffer_span(&binary));
+    int status = pipeline_run(&comp, &binary);
+    answer(&comp, status, buffer_span(&binary));
 }
 
 /* The first compile opens the builtin libraries and faults most of LLVM in, which costs several
@@ -126,9 +127,9 @@ static void warm_up(void)
         .extensions = "",
         .flags = JITC_NO_CACHE | JITC_NO_FILESYSTEM,
     };
-    CLEANUP(pipeline_clean_up) struct job job = { .request = &request, .threads = 2 };
+    CLEANUP(pipeline_clean_up) struct compilation comp = { .request = &request, .threads = 2 };
     CLEANUP(buffer_free) struct buffer binary = { 0 };
-    pipeline_run(&job, &binary);
+    pipeline_run(&comp, &binary);
 }
 
 int main(int argc, char **argv)

@@ -7,7 +7,8 @@
 #include <stdarg.h>
 #include <sys/resource.h>
 
-/* Freed memory stays with the worker up to this much: the next job would only fault it in again. */
+/* Freed memory stays with the worker up to this much: the next compilation would only fault it in
+ * again. */
 #define KEPT_BYTES (64 * MIB)
 #define MAPPED_FROM_BYTES (32 * MIB)
 

@@ -31,7 +31,7 @@ struct symbol {
     UT_hash_handle hh;
 };
 
-static struct symbol *read_symbols(struct job *job, Elf *elf)
+static struct symbol *read_symbols(struct compilation *comp, Elf *elf)
 {
     struct symbol *table = NULL;
     Elf_Scn *section = elf_find_section(elf, ".symtab");
@@ -47,7 +47,7 @@ static struct symbol *read_symbols(struct job *job, Elf *elf)
         if (!name || GELF_ST_BIND(entry.st_info) == STB_LOCAL || entry.st_shndx == SHN_UNDEF ||
             !gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home))
             continue;
-        struct symbol *symbol = ARENA_NEW(&job->arena, struct symbol, 1);
+        struct symbol *symbol = ARENA_NEW(&comp->arena, struct symbol, 1);
         *symbol = (struct symbol){ .name = name,
                                    .offset = home.sh_offset + entry.st_value - home.sh_addr,
                                    .size = entry.st_size };
@@ -63,13 +63,13 @@ static struct symbol *find_symbol(struct symbol *table, const char *name)
     return symbol;
 }
 
-static int locate_kernel(struct job *job, struct symbol *table, jitc_kernel *kernel)
+static int locate_kernel(struct compilation *comp, struct symbol *table, jitc_kernel *kernel)
 {
     bool has_descriptor = !string_is_empty(kernel->descriptor);
     struct symbol *code = find_symbol(table, kernel->symbol);
     struct symbol *descriptor = has_descriptor ? find_symbol(table, kernel->descriptor) : NULL;
     if (!code || (has_descriptor && !descriptor))
-        return job_reject(job, "the binary lacks the kernel '%s'", kernel->name);
+        return compilation_reject(comp, "the binary lacks the kernel '%s'", kernel->name);
 
     kernel->code_offset = code->offset;
     kernel->code_size = code->size;
@@ -77,12 +77,12 @@ static int locate_kernel(struct job *job, struct symbol *table, jitc_kernel *ker
     return 0;
 }
 
-int elf_locate_kernels(struct job *job, Elf *elf)
+int elf_locate_kernels(struct compilation *comp, Elf *elf)
 {
-    struct symbol *table = read_symbols(job, elf);
+    struct symbol *table = read_symbols(comp, elf);
     int r = 0;
-    for (size_t i = 0; r == 0 && i < job->program.kernel_count; i++)
-        r = locate_kernel(job, table, job_kernel(job, i));
+    for (size_t i = 0; r == 0 && i < comp->program.kernel_count; i++)
+        r = locate_kernel(comp, table, compilation_kernel(comp, i));
     HASH_CLEAR(hh, table);
     return r;
 }

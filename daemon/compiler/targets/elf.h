@@ -15,4 +15,4 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name);
 
 /* Sets each kernel's code_offset and code_size from its symbol, and its descriptor_offset if it has
  * a descriptor. */
-int elf_locate_kernels(struct job *job, Elf *elf);
+int elf_locate_kernels(struct compilation *comp, Elf *elf);

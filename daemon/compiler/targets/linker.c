@@ -90,36 +90,36 @@ static int write_archive(const struct span *objects, size_t count)
     return pwrite(archive_fd, archive.data, archive.size, 0) == (ssize_t)archive.size ? 0 : -ENOMEM;
 }
 
-static bool run_lld(struct job *job, const char *const *extra_args)
+static bool run_lld(struct compilation *comp, const char *const *extra_args)
 {
     static const char *const args[] = { "ld.lld", "-shared",         "--threads=1", "-o",
                                         "-",      "--whole-archive", ARCHIVE_PATH };
     const char **all = NULL;
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(args); i++)
-        all = job_extend_list(job, all, count++, args[i]);
+        all = compilation_extend_list(comp, all, count++, args[i]);
     for (; extra_args && *extra_args; extra_args++)
-        all = job_extend_list(job, all, count++, *extra_args);
+        all = compilation_extend_list(comp, all, count++, *extra_args);
 
     CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef log = NULL;
     bool linked = bridge_lld(all, count, &log);
-    buffer_add(&job->log, LLVMGetBufferStart(log), LLVMGetBufferSize(log));
+    buffer_add(&comp->log, LLVMGetBufferStart(log), LLVMGetBufferSize(log));
     return linked;
 }
 
-static int read_output(struct job *job, struct buffer *binary)
+static int read_output(struct compilation *comp, struct buffer *binary)
 {
     if (lseek(STDOUT_FILENO, 0, SEEK_SET) < 0)
         return negative_errno();
     int r = buffer_read_fd(binary, STDOUT_FILENO, LIMIT_RECORD_BYTES);
     if (r == -EFBIG)
-        return job_fail(job, JITC_ERROR_LIMIT, "the binary is over the limit of %d MiB",
-                        (int)(LIMIT_RECORD_BYTES / MIB));
+        return compilation_fail(comp, JITC_ERROR_LIMIT, "the binary is over the limit of %d MiB",
+                                (int)(LIMIT_RECORD_BYTES / MIB));
     return r;
 }
 
-int linker_link(struct job *job, const char *const *args, const struct span *objects, size_t count,
-                struct buffer *binary)
+int linker_link(struct compilation *comp, const char *const *args, const struct span *objects,
+                size_t count, struct buffer *binary)
 {
     int r = empty_file(archive_fd);
     if (r == 0)
@@ -128,5 +128,5 @@ int linker_link(struct job *job, const char *const *args, const struct span *obj
         r = write_archive(objects, count);
     if (r < 0)
         return r;
-    return run_lld(job, args) ? read_output(job, binary) : JITC_ERROR_REJECTED;
+    return run_lld(comp, args) ? read_output(comp, binary) : JITC_ERROR_REJECTED;
 }

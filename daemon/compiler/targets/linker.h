@@ -10,5 +10,5 @@ int linker_init(void);
 int linker_add_library(const char *path, struct span contents);
 
 /* Links ELF @objects into a shared object. @args are more for ld.lld, up to a NULL. */
-int linker_link(struct job *job, const char *const *args, const struct span *objects, size_t count,
-                struct buffer *binary);
+int linker_link(struct compilation *comp, const char *const *args, const struct span *objects,
+                size_t count, struct buffer *binary);

@@ -13,70 +13,70 @@ const struct option_spec clang_options[] = {
     { 0 },
 };
 
-void clang_args_add(struct job *job, struct clang_args *args, const char *const *more)
+void clang_args_add(struct compilation *comp, struct clang_args *args, const char *const *more)
 {
     for (; more && *more; more++)
-        args->items = job_extend_list(job, args->items, args->count++, *more);
+        args->items = compilation_extend_list(comp, args->items, args->count++, *more);
 }
 
-static void add_features(struct job *job, struct clang_args *args, const char *features)
+static void add_features(struct compilation *comp, struct clang_args *args, const char *features)
 {
-    char *rest = arena_strdup(&job->arena, features);
+    char *rest = arena_strdup(&comp->arena, features);
     for (const char *feature = NULL; (feature = strsep(&rest, ","));)
         if (*feature)
-            CLANG_ARGS_ADD(job, args, "-target-feature", feature);
+            CLANG_ARGS_ADD(comp, args, "-target-feature", feature);
 }
 
-void clang_args_add_target(struct job *job, struct clang_args *args)
+void clang_args_add_target(struct compilation *comp, struct clang_args *args)
 {
-    const struct target *target = &job->target;
-    CLANG_ARGS_ADD(job, args, "-triple", target->source.triple,
-                   arena_printf(&job->arena, "-O%u", target->optimization));
+    const struct target *target = &comp->target;
+    CLANG_ARGS_ADD(comp, args, "-triple", target->source.triple,
+                   arena_printf(&comp->arena, "-O%u", target->optimization));
     if (!string_is_empty(target->source.cpu))
-        CLANG_ARGS_ADD(job, args, "-target-cpu", target->source.cpu);
+        CLANG_ARGS_ADD(comp, args, "-target-cpu", target->source.cpu);
     if (target->source.features)
-        add_features(job, args, target->source.features);
+        add_features(comp, args, target->source.features);
 
     /* As clang's driver has them. */
-    CLANG_ARGS_ADD(job, args, "-mframe-pointer=none", "-fno-rounding-math", "-fgnuc-version=4.2.1",
+    CLANG_ARGS_ADD(comp, args, "-mframe-pointer=none", "-fno-rounding-math", "-fgnuc-version=4.2.1",
                    "-fno-threadsafe-statics", "-Werror=atomic-alignment", "-ferror-limit", "19");
     /* The optimizer comes later, and nothing of this machine may show in the result. */
-    CLANG_ARGS_ADD(job, args, "-disable-llvm-passes", "-disable-llvm-verifier",
+    CLANG_ARGS_ADD(comp, args, "-disable-llvm-passes", "-disable-llvm-verifier",
                    "-fdebug-compilation-dir=.", "-nostdsysteminc", "-nobuiltininc",
                    "-internal-isystem", (TOOLCHAIN_HEADERS "/include"));
-    clang_args_add(job, args, target->clang_args);
+    clang_args_add(comp, args, target->clang_args);
 }
 
-void clang_args_add_options(struct job *job, struct clang_args *args)
+void clang_args_add_options(struct compilation *comp, struct clang_args *args)
 {
     args->first_option = args->count;
-    CLANG_ARGS_ADD(job, args, "-Werror=unknown-warning-option");
-    if (job->request->header_count > 0)
-        CLANG_ARGS_ADD(job, args, "-I", REQUEST_HEADERS);
-    if (options_has(&job->options, "-g"))
-        CLANG_ARGS_ADD(job, args, "-debug-info-kind=constructor", "-dwarf-version=5",
-                       "-main-file-name", basename(job_source_name(job)));
+    CLANG_ARGS_ADD(comp, args, "-Werror=unknown-warning-option");
+    if (comp->request->header_count > 0)
+        CLANG_ARGS_ADD(comp, args, "-I", REQUEST_HEADERS);
+    if (options_has(&comp->options, "-g"))
+        CLANG_ARGS_ADD(comp, args, "-debug-info-kind=constructor", "-dwarf-version=5",
+                       "-main-file-name", basename(compilation_source_name(comp)));
 
-    for (size_t i = 0; i < job->options.count; i++) {
-        const struct build_option *option = &job->options.items[i];
+    for (size_t i = 0; i < comp->options.count; i++) {
+        const struct build_option *option = &comp->options.items[i];
         if (!option->spec->for_clang)
             continue;
         const char *frame_limit = string_after(option->value, "frame-larger-than=");
         if (frame_limit && string_equal(option->spec->name, "-W"))
-            CLANG_ARGS_ADD(job, args,
-                           arena_printf(&job->arena, "-fwarn-stack-size=%s", frame_limit));
+            CLANG_ARGS_ADD(comp, args,
+                           arena_printf(&comp->arena, "-fwarn-stack-size=%s", frame_limit));
         else if (option->spec->form == OPTION_ARGUMENT)
-            CLANG_ARGS_ADD(job, args, option->spec->name, option->value);
+            CLANG_ARGS_ADD(comp, args, option->spec->name, option->value);
         else
-            CLANG_ARGS_ADD(job, args,
-                           arena_printf(&job->arena, "%s%s", option->spec->name, option->value));
+            CLANG_ARGS_ADD(comp, args,
+                           arena_printf(&comp->arena, "%s%s", option->spec->name, option->value));
     }
 }
 
-const char *clang_source_path(struct job *job)
+const char *clang_source_path(struct compilation *comp)
 {
-    const char *name = job_source_name(job);
-    return *name == '-' || *name == '@' ? arena_printf(&job->arena, "./%s", name) : name;
+    const char *name = compilation_source_name(comp);
+    return *name == '-' || *name == '@' ? arena_printf(&comp->arena, "./%s", name) : name;
 }
 
 int clang_give_file(int status, const struct source_file *file, struct bridge_file *ret)
@@ -86,47 +86,47 @@ int clang_give_file(int status, const struct source_file *file, struct bridge_fi
     return status;
 }
 
-static int read_file(void *job, const char *path, struct bridge_file *ret)
+static int read_file(void *comp, const char *path, struct bridge_file *ret)
 {
     const struct source_file *file = NULL;
-    int r = lookup_file(job, path, &file);
+    int r = files_find(comp, path, &file);
     return clang_give_file(r, file, ret);
 }
 
-struct bridge_clang_input clang_input(struct job *job, enum bridge_clang_action action,
+struct bridge_clang_input clang_input(struct compilation *comp, enum bridge_clang_action action,
                                       const struct clang_args *args, const char *path)
 {
-    const char **all = ARENA_NEW(&job->arena, const char *, args->count + 1);
+    const char **all = ARENA_NEW(&comp->arena, const char *, args->count + 1);
     memcpy(all, args->items, args->count * sizeof(*all));
     all[args->count] = path;
     return (struct bridge_clang_input){
         .action = action,
         .args = all,
         .n_args = args->count + 1,
-        .llvm = job->llvm,
+        .llvm = comp->llvm,
         .read_file = read_file,
-        .context = job,
+        .context = comp,
         .inspect = args->inspect,
     };
 }
 
-int clang_conclude(struct job *job, bool done, struct bridge_clang_output *output)
+int clang_conclude(struct compilation *comp, bool done, struct bridge_clang_output *output)
 {
     CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef log = MOVE(output->log);
     const char *text = LLVMGetBufferStart(log);
-    job->uncacheable |= output->read_clock;
+    comp->uncacheable |= output->read_clock;
     if (output->bad_arguments || string_after(text, "error: unknown warning option")) {
         text = string_after(text, "error: ") ?: text;
-        return job_fail(job, JITC_ERROR_OPTION, "%.*s", (int)strcspn(text, "\n"), text);
+        return compilation_fail(comp, JITC_ERROR_OPTION, "%.*s", (int)strcspn(text, "\n"), text);
     }
-    buffer_add(&job->log, text, LLVMGetBufferSize(log));
+    buffer_add(&comp->log, text, LLVMGetBufferSize(log));
     return done ? 0 : JITC_ERROR_REJECTED;
 }
 
-int clang_run(struct job *job, const struct bridge_clang_input *input,
+int clang_run(struct compilation *comp, const struct bridge_clang_input *input,
               struct bridge_clang_output *output)
 {
-    return clang_conclude(job, bridge_clang(input, output), output);
+    return clang_conclude(comp, bridge_clang(input, output), output);
 }
 
 bool clang_runs_quietly(const struct bridge_clang_input *input, struct bridge_clang_output *output)
@@ -136,12 +136,13 @@ bool clang_runs_quietly(const struct bridge_clang_input *input, struct bridge_cl
     return done && LLVMGetBufferSize(log) == 0;
 }
 
-int clang_compile(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module)
+int clang_compile(struct compilation *comp, const struct clang_args *args,
+                  LLVMModuleRef *ret_module)
 {
     struct bridge_clang_output output;
     struct bridge_clang_input input =
-        clang_input(job, BRIDGE_CLANG_MODULE, args, clang_source_path(job));
-    int r = clang_run(job, &input, &output);
+        clang_input(comp, BRIDGE_CLANG_MODULE, args, clang_source_path(comp));
+    int r = clang_run(comp, &input, &output);
     if (r == 0)
         *ret_module = output.module;
     return r;

@@ -9,7 +9,7 @@
 /* -D, -U, -I, -g, and the control of warnings. */
 extern const struct option_spec clang_options[];
 
-/* Arguments of "clang -cc1", in the job's arena. */
+/* Arguments of "clang -cc1", in the compilation's arena. */
 struct clang_args {
     const char *const *items;
     size_t count;
@@ -17,40 +17,42 @@ struct clang_args {
     void (*inspect)(void *code_generator); /* as in struct bridge_clang_input */
 };
 
-/* Adds strings, which must last as long as the job. */
-#define CLANG_ARGS_ADD(job, args, ...)                                                             \
-    clang_args_add(job, args, (const char *const[]){ __VA_ARGS__, NULL })
-void clang_args_add(struct job *job, struct clang_args *args, const char *const *more);
+/* Adds strings, which must last as long as the compilation. */
+#define CLANG_ARGS_ADD(comp, args, ...)                                                            \
+    clang_args_add(comp, args, (const char *const[]){ __VA_ARGS__, NULL })
+void clang_args_add(struct compilation *comp, struct clang_args *args, const char *const *more);
 
 /* Adds what the target, the optimization level and the worker's way of running clang call for. */
-void clang_args_add_target(struct job *job, struct clang_args *args);
+void clang_args_add_target(struct compilation *comp, struct clang_args *args);
 
 /* Adds the request's options that are `for_clang`, and the search for its in-memory headers. */
-void clang_args_add_options(struct job *job, struct clang_args *args);
+void clang_args_add_options(struct compilation *comp, struct clang_args *args);
 
 /* The source's name, in a form that clang cannot take for an option. */
-const char *clang_source_path(struct job *job);
+const char *clang_source_path(struct compilation *comp);
 
-/* Compiles the job's source; @args say all but its name. Diagnostics go to the log. */
-int clang_compile(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module);
+/* Compiles the compilation's source; @args say all but its name. Diagnostics go to the log. */
+int clang_compile(struct compilation *comp, const struct clang_args *args,
+                  LLVMModuleRef *ret_module);
 
 /* Precompiles the toolchain's header at @path, and gives the path to pass to -include-pch. It may
  * include the client's files. The worker keeps a few, by their arguments and by all that they
  * looked up; so that it does not matter which, a front end that uses one does so always. */
-int clang_prelude(struct job *job, const struct clang_args *args, const char *path,
+int clang_prelude(struct compilation *comp, const struct clang_args *args, const char *path,
                   const char **ret_path);
 
-/* The steps of the calls above. The input looks files up for the job, and the log is the job's. */
-struct bridge_clang_input clang_input(struct job *job, enum bridge_clang_action action,
+/* The steps of the calls above. The input looks files up for the compilation, and the log is the
+ * compilation's. */
+struct bridge_clang_input clang_input(struct compilation *comp, enum bridge_clang_action action,
                                       const struct clang_args *args, const char *path);
-int clang_run(struct job *job, const struct bridge_clang_input *input,
+int clang_run(struct compilation *comp, const struct bridge_clang_input *input,
               struct bridge_clang_output *output);
 /* The end of clang_run(), given what the bridge returned. */
-int clang_conclude(struct job *job, bool done, struct bridge_clang_output *output);
-/* Runs clang apart from any job, and returns whether it succeeded with nothing to say. */
+int clang_conclude(struct compilation *comp, bool done, struct bridge_clang_output *output);
+/* Runs clang apart from any compilation, and returns whether it succeeded with nothing to say. */
 bool clang_runs_quietly(const struct bridge_clang_input *input, struct bridge_clang_output *output);
 /* Turns the outcome of a lookup into that of the input's read_file(). */
 int clang_give_file(int status, const struct source_file *file, struct bridge_file *ret);
 
 /* Serves JITC_OUTPUT_DESCRIPTION through libclang. */
-int clang_describe(struct job *job, const struct clang_args *args);
+int clang_describe(struct compilation *comp, const struct clang_args *args);

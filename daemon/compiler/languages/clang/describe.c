@@ -20,7 +20,7 @@ struct named {
 };
 
 struct description {
-    struct job *job;
+    struct compilation *comp;
     struct named *structs;
     struct named *kernels; /* by symbol */
     jitc_struct *current;  /* the one whose fields are being listed */
@@ -33,27 +33,27 @@ static struct named *find_named(struct named *table, const char *name)
     return found;
 }
 
-static struct named *add_named(struct job *job, struct named **table, const char *name)
+static struct named *add_named(struct compilation *comp, struct named **table, const char *name)
 {
-    struct named *named = ARENA_NEW(&job->arena, struct named, 1);
+    struct named *named = ARENA_NEW(&comp->arena, struct named, 1);
     named->name = name;
     HASH_ADD_STR(*table, name, named);
     return named;
 }
 
-static const char *keep(struct job *job, CXString string)
+static const char *keep(struct compilation *comp, CXString string)
 {
-    const char *copy = arena_strdup(&job->arena, clang_getCString(string) ?: "");
+    const char *copy = arena_strdup(&comp->arena, clang_getCString(string) ?: "");
     clang_disposeString(string);
     return copy;
 }
 
-static jitc_position position_of(struct job *job, CXSourceLocation location)
+static jitc_position position_of(struct compilation *comp, CXSourceLocation location)
 {
     CXString file;
     jitc_position position = { 0 };
     clang_getPresumedLocation(location, &file, &position.line, &position.column);
-    position.file = keep(job, file);
+    position.file = keep(comp, file);
     return position;
 }
 
@@ -63,9 +63,9 @@ static uint32_t or_zero(long long value)
     return (uint32_t)MAX(value, 0);
 }
 
-static const char *type_name(struct job *job, CXType type)
+static const char *type_name(struct compilation *comp, CXType type)
 {
-    return keep(job, clang_getTypeSpelling(clang_getUnqualifiedType(type)));
+    return keep(comp, clang_getTypeSpelling(clang_getUnqualifiedType(type)));
 }
 
 static void describe_type(struct description *description, CXType type);
@@ -73,13 +73,13 @@ static void describe_type(struct description *description, CXType type);
 static enum CXVisitorResult add_field(CXCursor cursor, CXClientData context)
 {
     struct description *description = context;
-    struct job *job = description->job;
+    struct compilation *comp = description->comp;
     jitc_struct *owner = description->current;
     CXType type = clang_getCursorType(cursor);
 
-    *JOB_APPEND(job, jitc_field, owner->fields, owner->field_count) = (jitc_field){
-        .name = keep(job, clang_getCursorSpelling(cursor)),
-        .type = keep(job, clang_getTypeSpelling(type)),
+    *COMPILATION_APPEND(comp, jitc_field, owner->fields, owner->field_count) = (jitc_field){
+        .name = keep(comp, clang_getCursorSpelling(cursor)),
+        .type = keep(comp, clang_getTypeSpelling(type)),
         .offset = or_zero(clang_Cursor_getOffsetOfField(cursor)) / 8,
         .size = or_zero(clang_Type_getSizeOf(type)),
     };
@@ -108,18 +108,19 @@ static CXType element_type(CXType type)
 
 static void describe_type(struct description *description, CXType type)
 {
-    struct job *job = description->job;
+    struct compilation *comp = description->comp;
     type = element_type(type);
     if (clang_getCanonicalType(type).kind != CXType_Record || clang_Type_getSizeOf(type) < 0)
         return;
 
-    const char *name = type_name(job, type);
+    const char *name = type_name(comp, type);
     if (find_named(description->structs, name))
         return;
-    add_named(job, &description->structs, name);
+    add_named(comp, &description->structs, name);
 
-    jitc_program *program = &job->program;
-    description->current = JOB_APPEND(job, jitc_struct, program->structs, program->struct_count);
+    jitc_program *program = &comp->program;
+    description->current =
+        COMPILATION_APPEND(comp, jitc_struct, program->structs, program->struct_count);
     description->current->name = name;
     description->current->size = or_zero(clang_Type_getSizeOf(type));
     description->current->alignment = or_zero(clang_Type_getAlignOf(type));
@@ -130,16 +131,16 @@ static void describe_type(struct description *description, CXType type)
  */
 static void describe_kernel(struct description *description, CXCursor function)
 {
-    struct job *job = description->job;
-    jitc_program *program = &job->program;
+    struct compilation *comp = description->comp;
+    jitc_program *program = &comp->program;
     struct named *listed =
-        find_named(description->kernels, keep(job, clang_Cursor_getMangling(function)));
+        find_named(description->kernels, keep(comp, clang_Cursor_getMangling(function)));
     jitc_kernel *kernel =
         listed ? listed->kernel
-               : JOB_APPEND(job, jitc_kernel, program->kernels, program->kernel_count);
+               : COMPILATION_APPEND(comp, jitc_kernel, program->kernels, program->kernel_count);
     if (!listed)
-        kernel->name = keep(job, clang_getCursorSpelling(function));
-    kernel->position = position_of(job, clang_getCursorLocation(function));
+        kernel->name = keep(comp, clang_getCursorSpelling(function));
+    kernel->position = position_of(comp, clang_getCursorLocation(function));
 
     for (int i = 0; i < clang_Cursor_getNumArguments(function); i++)
         describe_type(description,
@@ -172,111 +173,112 @@ static enum CXChildVisitResult visit_declaration(CXCursor cursor, UNUSED CXCurso
     return CXChildVisit_Continue;
 }
 
-static void add_fixits(struct job *job, CXDiagnostic from, jitc_diagnostic *to)
+static void add_fixits(struct compilation *comp, CXDiagnostic from, jitc_diagnostic *to)
 {
     for (unsigned i = 0; i < clang_getDiagnosticNumFixIts(from); i++) {
         CXSourceRange range;
-        jitc_fixit *fixit = JOB_APPEND(job, jitc_fixit, to->fixits, to->fixit_count);
-        fixit->replacement = keep(job, clang_getDiagnosticFixIt(from, i, &range));
-        fixit->start = position_of(job, clang_getRangeStart(range));
-        fixit->end = position_of(job, clang_getRangeEnd(range));
+        jitc_fixit *fixit = COMPILATION_APPEND(comp, jitc_fixit, to->fixits, to->fixit_count);
+        fixit->replacement = keep(comp, clang_getDiagnosticFixIt(from, i, &range));
+        fixit->start = position_of(comp, clang_getRangeStart(range));
+        fixit->end = position_of(comp, clang_getRangeEnd(range));
     }
 }
 
 /* A diagnostic's notes follow it. Returns whether there was an error. */
-static bool add_diagnostics(struct job *job, CXDiagnosticSet set)
+static bool add_diagnostics(struct compilation *comp, CXDiagnosticSet set)
 {
-    jitc_program *program = &job->program;
+    jitc_program *program = &comp->program;
     bool failed = false;
     for (unsigned i = 0; i < clang_getNumDiagnosticsInSet(set); i++) {
         CLEANUP(clang_disposeDiagnosticp) CXDiagnostic from = clang_getDiagnosticInSet(set, i);
         enum CXDiagnosticSeverity severity = clang_getDiagnosticSeverity(from);
-        jitc_diagnostic *to =
-            JOB_APPEND(job, jitc_diagnostic, program->diagnostics, program->diagnostic_count);
+        jitc_diagnostic *to = COMPILATION_APPEND(comp, jitc_diagnostic, program->diagnostics,
+                                                 program->diagnostic_count);
         to->severity = severity >= CXDiagnostic_Error     ? JITC_SEVERITY_ERROR
                        : severity == CXDiagnostic_Warning ? JITC_SEVERITY_WARNING
                                                           : JITC_SEVERITY_NOTE;
-        to->position = position_of(job, clang_getDiagnosticLocation(from));
-        to->message = keep(job, clang_getDiagnosticSpelling(from));
-        to->option = keep(job, clang_getDiagnosticOption(from, NULL));
-        add_fixits(job, from, to);
+        to->position = position_of(comp, clang_getDiagnosticLocation(from));
+        to->message = keep(comp, clang_getDiagnosticSpelling(from));
+        to->option = keep(comp, clang_getDiagnosticOption(from, NULL));
+        add_fixits(comp, from, to);
 
         unsigned style = clang_defaultDiagnosticDisplayOptions();
-        buffer_printf(&job->log, "%s\n", keep(job, clang_formatDiagnostic(from, style)));
-        add_diagnostics(job, clang_getChildDiagnostics(from));
+        buffer_printf(&comp->log, "%s\n", keep(comp, clang_formatDiagnostic(from, style)));
+        add_diagnostics(comp, clang_getChildDiagnostics(from));
         failed |= to->severity == JITC_SEVERITY_ERROR;
     }
     return failed;
 }
 
 /* libclang takes the arguments of clang's driver, which must itself know the language. */
-static struct clang_args driver_args(struct job *job, const struct clang_args *args)
+static struct clang_args driver_args(struct compilation *comp, const struct clang_args *args)
 {
     struct clang_args driver = { 0 };
     /* For HIP the driver's target is the host. */
-    bool is_hip = job->request->language == JITC_LANGUAGE_HIP;
-    CLANG_ARGS_ADD(job, &driver, "-target", is_hip ? MULTIARCH : job->target.source.triple,
+    bool is_hip = comp->request->language == JITC_LANGUAGE_HIP;
+    CLANG_ARGS_ADD(comp, &driver, "-target", is_hip ? MULTIARCH : comp->target.source.triple,
                    "-nostdinc", "-nogpuinc", "-nogpulib", "-cl-no-stdinc", "--offload-device-only",
                    "-Wno-unused-command-line-argument");
     for (size_t i = 0; i < args->count; i++) {
         if (i == 0 && string_equal(args->items[i], "-x"))
-            CLANG_ARGS_ADD(job, &driver, "-x", args->items[++i]);
+            CLANG_ARGS_ADD(comp, &driver, "-x", args->items[++i]);
         else
-            CLANG_ARGS_ADD(job, &driver, "-Xclang", args->items[i]);
+            CLANG_ARGS_ADD(comp, &driver, "-Xclang", args->items[i]);
     }
     return driver;
 }
 
-static CXTranslationUnit parse(struct job *job, CXIndex index, const struct clang_args *args)
+static CXTranslationUnit parse(struct compilation *comp, CXIndex index,
+                               const struct clang_args *args)
 {
     size_t count = 0;
-    const struct source_file *const *found = lookup_found(job, &count);
-    struct CXUnsavedFile *files = ARENA_NEW(&job->arena, struct CXUnsavedFile, count);
+    const struct source_file *const *found = files_found(comp, &count);
+    struct CXUnsavedFile *files = ARENA_NEW(&comp->arena, struct CXUnsavedFile, count);
     for (size_t i = 0; i < count; i++)
         files[i] = (struct CXUnsavedFile){ found[i]->path, found[i]->contents.data,
                                            found[i]->contents.size };
 
-    struct clang_args driver = driver_args(job, args);
-    return clang_parseTranslationUnit(index, clang_source_path(job), driver.items,
+    struct clang_args driver = driver_args(comp, args);
+    return clang_parseTranslationUnit(index, clang_source_path(comp), driver.items,
                                       (int)driver.count, files, (unsigned)count,
                                       CXTranslationUnit_None);
 }
 
 /* The log will be libclang's. */
-static int run_front_end(struct job *job, const struct clang_args *args)
+static int run_front_end(struct compilation *comp, const struct clang_args *args)
 {
     LLVMModuleRef module = NULL;
-    int r = clang_compile(job, args, &module);
+    int r = clang_compile(comp, args, &module);
     if (r == 0)
-        kernels_list(job, module);
-    buffer_truncate(&job->log, 0);
+        kernels_list(comp, module);
+    buffer_truncate(&comp->log, 0);
     return r == JITC_ERROR_REJECTED ? 0 : r;
 }
 
-static void describe_declarations(struct job *job, CXTranslationUnit unit)
+static void describe_declarations(struct compilation *comp, CXTranslationUnit unit)
 {
-    struct description description = { .job = job };
-    for (size_t i = 0; i < job->program.kernel_count; i++)
-        add_named(job, &description.kernels, job_kernel(job, i)->symbol)->kernel =
-            job_kernel(job, i);
+    struct description description = { .comp = comp };
+    for (size_t i = 0; i < comp->program.kernel_count; i++)
+        add_named(comp, &description.kernels, compilation_kernel(comp, i)->symbol)->kernel =
+            compilation_kernel(comp, i);
     clang_visitChildren(clang_getTranslationUnitCursor(unit), visit_declaration, &description);
     HASH_CLEAR(hh, description.structs);
     HASH_CLEAR(hh, description.kernels);
 }
 
-int clang_describe(struct job *job, const struct clang_args *args)
+int clang_describe(struct compilation *comp, const struct clang_args *args)
 {
-    int r = run_front_end(job, args);
+    int r = run_front_end(comp, args);
     if (r < 0)
         return r;
 
     CLEANUP(clang_disposeIndexp) CXIndex index = clang_createIndex(false, false);
     /* A crash must end the worker, not leave it running in an unknown state. */
     clang_toggleCrashRecovery(false);
-    CLEANUP(clang_disposeTranslationUnitp) CXTranslationUnit unit = parse(job, index, args);
+    CLEANUP(clang_disposeTranslationUnitp) CXTranslationUnit unit = parse(comp, index, args);
     if (!unit)
-        return job_fail(job, JITC_ERROR_CRASHED, "libclang could not parse the source");
+        return compilation_fail(comp, JITC_ERROR_CRASHED, "libclang could not parse the source");
 
-    describe_declarations(job, unit);
-    return add_diagnostics(job, clang_getDiagnosticSetFromTU(unit)) ? JITC_ERROR_REJECTED : 0;
+    describe_declarations(comp, unit);
+    return add_diagnostics(comp, clang_getDiagnosticSetFromTU(unit)) ? JITC_ERROR_REJECTED : 0;
 }

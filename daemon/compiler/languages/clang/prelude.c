@@ -36,51 +36,52 @@ static struct prelude *choose(const struct digest *key)
 }
 
 /* One made from the toolchain alone is a part of that, as the open builtin libraries are. */
-static bool is_usable(struct job *job, const struct prelude *prelude, const struct digest *key)
+static bool is_usable(struct compilation *comp, const struct prelude *prelude,
+                      const struct digest *key)
 {
     if (!digest_equal(&prelude->key, key) || prelude->read_clock)
         return false;
     if (!prelude->files.reaches_request)
         return true;
-    return !(job->request->flags & JITC_NO_CACHE) && lookup_trace_holds(job, &prelude->files);
+    return !(comp->request->flags & JITC_NO_CACHE) && files_trace_holds(comp, &prelude->files);
 }
 
-static int build(struct job *job, const struct clang_args *args, const char *path,
+static int build(struct compilation *comp, const struct clang_args *args, const char *path,
                  struct prelude *prelude)
 {
     LLVMDisposeMemoryBufferp(&prelude->precompiled);
     arena_free(&prelude->files.arena);
     *prelude = (struct prelude){ 0 };
 
-    size_t log_size = job->log.size;
-    struct bridge_clang_input input = clang_input(job, BRIDGE_CLANG_PRECOMPILE, args, path);
+    size_t log_size = comp->log.size;
+    struct bridge_clang_input input = clang_input(comp, BRIDGE_CLANG_PRECOMPILE, args, path);
     struct bridge_clang_output output;
-    lookup_trace_begin(job, &prelude->files);
-    int r = clang_run(job, &input, &output);
-    lookup_trace_end(job);
+    files_trace_begin(comp, &prelude->files);
+    int r = clang_run(comp, &input, &output);
+    files_trace_end(comp);
     if (r < 0)
         return r;
 
-    /* The next job would not see its warnings. */
-    buffer_truncate(&job->log, log_size);
+    /* The next compilation would not see its warnings. */
+    buffer_truncate(&comp->log, log_size);
     prelude->precompiled = output.precompiled;
     prelude->read_clock = output.read_clock;
     return 0;
 }
 
-int clang_prelude(struct job *job, const struct clang_args *args, const char *path,
+int clang_prelude(struct compilation *comp, const struct clang_args *args, const char *path,
                   const char **ret_path)
 {
     struct digest key = prelude_key(args, path);
     struct prelude *prelude = choose(&key);
-    int r = is_usable(job, prelude, &key) ? 0 : build(job, args, path, prelude);
+    int r = is_usable(comp, prelude, &key) ? 0 : build(comp, args, path, prelude);
     if (r < 0)
         return r;
     prelude->key = key;
     prelude->last_use = now_us();
 
-    /* A job may try several. */
-    *ret_path = arena_printf(&job->arena, TOOLCHAIN_HEADERS "/%s.pch", digest_format(&key).text);
-    lookup_add_file(job, *ret_path, memory_buffer_span(prelude->precompiled));
+    /* A compilation may try several. */
+    *ret_path = arena_printf(&comp->arena, TOOLCHAIN_HEADERS "/%s.pch", digest_format(&key).text);
+    files_add(comp, *ret_path, memory_buffer_span(prelude->precompiled));
     return 0;
 }

@@ -77,73 +77,75 @@ static const struct option_spec *clang_synonym(const struct option_spec *spec)
     return spec;
 }
 
-static void unify_spellings(struct job *job)
+static void unify_spellings(struct compilation *comp)
 {
-    struct options *given = &job->options;
+    struct options *given = &comp->options;
     for (size_t i = 0; i < given->count; i++)
         given->items[i].spec = first_spelling(given->items[i].spec);
     if (options_has(given, "--device-debug") && !options_has(given, "--dopt"))
-        job->target.optimization = 0;
+        comp->target.optimization = 0;
     for (size_t i = 0; i < given->count; i++)
         given->items[i].spec = clang_synonym(given->items[i].spec);
-    job->diagnostics.hide_warnings = options_has(given, "-w");
+    comp->diagnostics.hide_warnings = options_has(given, "-w");
 }
 
-static bool boolean_option(const struct job *job, const char *name, bool otherwise)
+static bool boolean_option(const struct compilation *comp, const char *name, bool otherwise)
 {
-    const char *value = options_value(&job->options, name);
+    const char *value = options_value(&comp->options, name);
     return value ? string_equal(value, "true") : otherwise;
 }
 
-static bool is_fast(const struct job *job)
+static bool is_fast(const struct compilation *comp)
 {
-    return options_has(&job->options, "--use_fast_math");
+    return options_has(&comp->options, "--use_fast_math");
 }
 
-static int check_options(struct job *job)
+static int check_options(struct compilation *comp)
 {
-    const char *target = job->request->target;
-    const char *architecture = options_value(&job->options, "--gpu-architecture") ?: target;
+    const char *target = comp->request->target;
+    const char *architecture = options_value(&comp->options, "--gpu-architecture") ?: target;
     const char *chip = string_after(architecture, "sm_") ?: string_after(architecture, "compute_");
     if (!chip || !string_equal(chip, string_after(target, "sm_")))
-        return job_fail(job, JITC_ERROR_OPTION, "--gpu-architecture=%.200s is not the target, %s",
-                        architecture, target);
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "--gpu-architecture=%.200s is not the target, %s", architecture,
+                                target);
 
-    const char *registers = options_value(&job->options, "--maxrregcount");
+    const char *registers = options_value(&comp->options, "--maxrregcount");
     uint64_t count = 0;
     if (registers && (text_parse_count(registers, MAX_REGISTERS, &count) < 0 || count == 0))
-        return job_fail(job, JITC_ERROR_OPTION, "--maxrregcount takes 1 to %d, not '%.200s'",
-                        MAX_REGISTERS, registers);
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "--maxrregcount takes 1 to %d, not '%.200s'", MAX_REGISTERS,
+                                registers);
 
-    bool relocatable = boolean_option(job, "--relocatable-device-code", false) ||
-                       options_has(&job->options, "--device-c");
-    return relocatable ? dialect_check_relocatable(job, "-rdc, -dc") : 0;
+    bool relocatable = boolean_option(comp, "--relocatable-device-code", false) ||
+                       options_has(&comp->options, "--device-c");
+    return relocatable ? dialect_check_relocatable(comp, "-rdc, -dc") : 0;
 }
 
-static int add_args(struct job *job, struct clang_args *args)
+static int add_args(struct compilation *comp, struct clang_args *args)
 {
-    unify_spellings(job);
-    const char *standard = options_value(&job->options, "--std") ?: "c++17";
+    unify_spellings(comp);
+    const char *standard = options_value(&comp->options, "--std") ?: "c++17";
     /* The version only chooses how a launch in host code is parsed. */
-    CLANG_ARGS_ADD(job, args, arena_printf(&job->arena, "-std=%s", standard),
+    CLANG_ARGS_ADD(comp, args, arena_printf(&comp->arena, "-std=%s", standard),
                    "-target-sdk-version=12.0",
-                   boolean_option(job, "--fmad", true) ? "-ffp-contract=fast-honor-pragmas"
-                                                       : "-ffp-contract=off");
-    unsigned long chip = strtoul(string_after(job->request->target, "sm_"), NULL, 10);
-    CLANG_ARGS_ADD(job, args, arena_printf(&job->arena, "-D__CUDA_ARCH_LIST__=%lu0", chip));
-    if (boolean_option(job, "--ftz", is_fast(job)))
-        CLANG_ARGS_ADD(job, args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
-    if (is_fast(job))
-        CLANG_ARGS_ADD(job, args, "-fgpu-approx-transcendentals");
-    if (options_has(&job->options, "--generate-line-info"))
-        CLANG_ARGS_ADD(job, args, "-debug-info-kind=line-directives-only");
-    if (options_has(&job->options, "--device-int128"))
-        CLANG_ARGS_ADD(job, args, "-D__CUDACC_RTC_INT128__");
-    if (!boolean_option(job, "--builtin-move-forward", true))
-        CLANG_ARGS_ADD(job, args, "-D__JITC_NO_MOVE_FORWARD");
-    if (!boolean_option(job, "--builtin-initializer-list", true))
-        CLANG_ARGS_ADD(job, args, "-D__JITC_NO_INITIALIZER_LIST");
-    return check_options(job);
+                   boolean_option(comp, "--fmad", true) ? "-ffp-contract=fast-honor-pragmas"
+                                                        : "-ffp-contract=off");
+    unsigned long chip = strtoul(string_after(comp->request->target, "sm_"), NULL, 10);
+    CLANG_ARGS_ADD(comp, args, arena_printf(&comp->arena, "-D__CUDA_ARCH_LIST__=%lu0", chip));
+    if (boolean_option(comp, "--ftz", is_fast(comp)))
+        CLANG_ARGS_ADD(comp, args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
+    if (is_fast(comp))
+        CLANG_ARGS_ADD(comp, args, "-fgpu-approx-transcendentals");
+    if (options_has(&comp->options, "--generate-line-info"))
+        CLANG_ARGS_ADD(comp, args, "-debug-info-kind=line-directives-only");
+    if (options_has(&comp->options, "--device-int128"))
+        CLANG_ARGS_ADD(comp, args, "-D__CUDACC_RTC_INT128__");
+    if (!boolean_option(comp, "--builtin-move-forward", true))
+        CLANG_ARGS_ADD(comp, args, "-D__JITC_NO_MOVE_FORWARD");
+    if (!boolean_option(comp, "--builtin-initializer-list", true))
+        CLANG_ARGS_ADD(comp, args, "-D__JITC_NO_INITIALIZER_LIST");
+    return check_options(comp);
 }
 
 static void allow_approximation(LLVMValueRef instruction)
@@ -152,58 +154,59 @@ static void allow_approximation(LLVMValueRef instruction)
 }
 
 /* As in NVRTC, only fast math takes the division that gives up on very large divisors. */
-static void approximate_division(struct job *job, LLVMValueRef division)
+static void approximate_division(struct compilation *comp, LLVMValueRef division)
 {
-    if (is_fast(job)) {
+    if (is_fast(comp)) {
         allow_approximation(division);
         return;
     }
-    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
     LLVMPositionBuilderBefore(builder, division);
     LLVMValueRef operands[] = { LLVMGetOperand(division, 0), LLVMGetOperand(division, 1) };
     const char *name =
-        boolean_option(job, "--ftz", false) ? "llvm.nvvm.div.full.ftz" : "llvm.nvvm.div.full";
+        boolean_option(comp, "--ftz", false) ? "llvm.nvvm.div.full.ftz" : "llvm.nvvm.div.full";
     ir_replace(division, ir_build_call(builder, name, LLVMTypeOf(division), operands, 2));
 }
 
-static void relax_precision(struct job *job, LLVMValueRef function)
+static void relax_precision(struct compilation *comp, LLVMValueRef function)
 {
-    bool exact_division = boolean_option(job, "--prec-div", !is_fast(job));
-    bool exact_root = boolean_option(job, "--prec-sqrt", !is_fast(job));
+    bool exact_division = boolean_option(comp, "--prec-div", !is_fast(comp));
+    bool exact_root = boolean_option(comp, "--prec-sqrt", !is_fast(comp));
     if (exact_division && exact_root)
         return;
     FOR_EACH_INSTRUCTION_OF (instruction, function) {
-        if (LLVMTypeOf(instruction) != LLVMFloatTypeInContext(job->llvm))
+        if (LLVMTypeOf(instruction) != LLVMFloatTypeInContext(comp->llvm))
             continue;
         if (!exact_division && LLVMGetInstructionOpcode(instruction) == LLVMFDiv)
-            approximate_division(job, instruction);
+            approximate_division(comp, instruction);
         else if (!exact_root && string_equal(ir_callee_name(instruction), "llvm.sqrt.f32"))
             allow_approximation(instruction);
     }
 }
 
-static void restrict_pointers(struct job *job, const jitc_kernel *kernel, LLVMValueRef function)
+static void restrict_pointers(struct compilation *comp, const jitc_kernel *kernel,
+                              LLVMValueRef function)
 {
-    LLVMAttributeRef noalias = LLVMCreateEnumAttribute(job->llvm, attribute_kind("noalias"), 0);
+    LLVMAttributeRef noalias = LLVMCreateEnumAttribute(comp->llvm, attribute_kind("noalias"), 0);
     for (unsigned i = 0; i < kernel->arg_count; i++)
         if (kernel->args[i]->kind == JITC_ARG_BUFFER)
             LLVMAddAttributeAtIndex(function, i + 1, noalias);
 }
 
-static void finish(struct job *job, LLVMModuleRef module)
+static void finish(struct compilation *comp, LLVMModuleRef module)
 {
     FOR_EACH_FUNCTION (function, module)
-        relax_precision(job, function);
+        relax_precision(comp, function);
 
-    const char *registers = options_value(&job->options, "--maxrregcount");
-    for (size_t i = 0; i < job->program.kernel_count; i++) {
-        const jitc_kernel *kernel = job->program.kernels[i];
+    const char *registers = options_value(&comp->options, "--maxrregcount");
+    for (size_t i = 0; i < comp->program.kernel_count; i++) {
+        const jitc_kernel *kernel = comp->program.kernels[i];
         LLVMValueRef function = LLVMGetNamedFunction(module, kernel->symbol);
         /* __launch_bounds__ overrides the option. */
         if (registers && !function_attribute(function, "nvvm.maxntid").data)
             function_set_attribute(function, "nvvm.maxnreg", span_of_string(registers));
-        if (options_has(&job->options, "--restrict"))
-            restrict_pointers(job, kernel, function);
+        if (options_has(&comp->options, "--restrict"))
+            restrict_pointers(comp, kernel, function);
     }
 }
 
@@ -224,14 +227,14 @@ static void load(struct inventory *inventory)
     device_headers_load(inventory);
 }
 
-static int compile(struct job *job, LLVMModuleRef *ret_module)
+static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
 {
-    return dialect_compile(job, &cuda, ret_module);
+    return dialect_compile(comp, &cuda, ret_module);
 }
 
-static int describe(struct job *job)
+static int describe(struct compilation *comp)
 {
-    return dialect_describe(job, &cuda);
+    return dialect_describe(comp, &cuda);
 }
 
 const struct frontend cuda_frontend = {

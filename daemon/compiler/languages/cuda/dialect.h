@@ -14,14 +14,15 @@ struct dialect {
     const char *advice;         /* what to install for them */
 
     /* Adds the arguments that a prelude depends on, or fails at a wrong option. */
-    int (*add_args)(struct job *job, struct clang_args *args);
+    int (*add_args)(struct compilation *comp, struct clang_args *args);
     /* Applies the options that clang has no argument for. May be NULL. */
-    void (*finish)(struct job *job, LLVMModuleRef module);
+    void (*finish)(struct compilation *comp, LLVMModuleRef module);
 };
 
 /* Refuses @option, which asks for relocatable code, for an output that nothing can link to. */
-int dialect_check_relocatable(struct job *job, const char *option);
+int dialect_check_relocatable(struct compilation *comp, const char *option);
 
 /* A front end's hooks. */
-int dialect_compile(struct job *job, const struct dialect *dialect, LLVMModuleRef *ret_module);
-int dialect_describe(struct job *job, const struct dialect *dialect);
+int dialect_compile(struct compilation *comp, const struct dialect *dialect,
+                    LLVMModuleRef *ret_module);
+int dialect_describe(struct compilation *comp, const struct dialect *dialect);

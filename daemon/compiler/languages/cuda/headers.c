@@ -112,17 +112,17 @@ static const char *missing;
 void device_headers_load(struct inventory *inventory)
 {
     for (size_t i = 0; i < COUNT_OF(embedded); i++)
-        lookup_add_toolchain_header(embedded[i].path, embedded[i].contents());
+        files_add_toolchain_header(embedded[i].path, embedded[i].contents());
     for (size_t i = 0; i < COUNT_OF(written); i++)
-        lookup_add_toolchain_header(written[i].path, span_of_string(written[i].text));
+        files_add_toolchain_header(written[i].path, span_of_string(written[i].text));
 
     struct arena *arena = &inventory->arena;
     for (size_t i = 0; i < COUNT_OF(clang_headers); i++) {
         const char *path = arena_printf(arena, CLANG_HEADERS "/%s", clang_headers[i]);
         struct span contents = inventory_read(inventory, path);
         if (contents.data)
-            lookup_add_toolchain_header(arena_printf(arena, SLIM_HEADERS "/%s", clang_headers[i]),
-                                        contents);
+            files_add_toolchain_header(arena_printf(arena, SLIM_HEADERS "/%s", clang_headers[i]),
+                                       contents);
         else
             missing = path;
     }

@@ -50,47 +50,50 @@ static bool is_own(const struct option_spec *spec)
     return (uintptr_t)spec - (uintptr_t)options < sizeof(options);
 }
 
-static void add_option(struct job *job, struct clang_args *args, const struct build_option *option)
+static void add_option(struct compilation *comp, struct clang_args *args,
+                       const struct build_option *option)
 {
     for (size_t i = 0; i < COUNT_OF(translations); i++) {
         if (string_equal(option->spec->name, translations[i].option)) {
-            clang_args_add(job, args, translations[i].args);
+            clang_args_add(comp, args, translations[i].args);
             return;
         }
     }
-    CLANG_ARGS_ADD(job, args, arena_printf(&job->arena, "%s%s", option->spec->name, option->value));
+    CLANG_ARGS_ADD(comp, args,
+                   arena_printf(&comp->arena, "%s%s", option->spec->name, option->value));
 }
 
-static int check_options(struct job *job)
+static int check_options(struct compilation *comp)
 {
-    const char *target = job->request->target;
-    const char *architecture = options_value(&job->options, "--offload-arch=")
-                                   ?: options_value(&job->options, "--gpu-architecture=");
+    const char *target = comp->request->target;
+    const char *architecture = options_value(&comp->options, "--offload-arch=")
+                                   ?: options_value(&comp->options, "--gpu-architecture=");
     if (architecture && !string_equal(architecture, target))
-        return job_fail(job, JITC_ERROR_OPTION, "--offload-arch=%.200s is not the target, %s",
-                        architecture, target);
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "--offload-arch=%.200s is not the target, %s", architecture,
+                                target);
 
-    const char *threads = options_value(&job->options, "--gpu-max-threads-per-block=");
+    const char *threads = options_value(&comp->options, "--gpu-max-threads-per-block=");
     uint64_t count = 0;
     if (threads && (text_parse_count(threads, MAX_THREADS, &count) < 0 || count == 0))
-        return job_fail(job, JITC_ERROR_OPTION,
-                        "--gpu-max-threads-per-block takes 1 to %d, not '%.200s'", MAX_THREADS,
-                        threads);
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "--gpu-max-threads-per-block takes 1 to %d, not '%.200s'",
+                                MAX_THREADS, threads);
 
-    return options_has(&job->options, "-fgpu-rdc") ? dialect_check_relocatable(job, "-fgpu-rdc")
-                                                   : 0;
+    return options_has(&comp->options, "-fgpu-rdc") ? dialect_check_relocatable(comp, "-fgpu-rdc")
+                                                    : 0;
 }
 
-static int add_args(struct job *job, struct clang_args *args)
+static int add_args(struct compilation *comp, struct clang_args *args)
 {
     /* ROCm's headers count on the last, which clang no longer defines. */
     CLANG_ARGS_ADD(
-        job, args, "-std=c++17", "-fhip-new-launch-api", "-D__HIP_PLATFORM_AMD__=1",
-        arena_printf(&job->arena, "-D__AMDGCN_WAVEFRONT_SIZE=%u", job->target.wave_size));
-    for (size_t i = 0; i < job->options.count; i++)
-        if (is_own(job->options.items[i].spec))
-            add_option(job, args, &job->options.items[i]);
-    return check_options(job);
+        comp, args, "-std=c++17", "-fhip-new-launch-api", "-D__HIP_PLATFORM_AMD__=1",
+        arena_printf(&comp->arena, "-D__AMDGCN_WAVEFRONT_SIZE=%u", comp->target.wave_size));
+    for (size_t i = 0; i < comp->options.count; i++)
+        if (is_own(comp->options.items[i].spec))
+            add_option(comp, args, &comp->options.items[i]);
+    return check_options(comp);
 }
 
 static const struct dialect hip = {
@@ -103,14 +106,14 @@ static const struct dialect hip = {
     .add_args = add_args,
 };
 
-static int compile(struct job *job, LLVMModuleRef *ret_module)
+static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
 {
-    return dialect_compile(job, &hip, ret_module);
+    return dialect_compile(comp, &hip, ret_module);
 }
 
-static int describe(struct job *job)
+static int describe(struct compilation *comp)
 {
-    return dialect_describe(job, &hip);
+    return dialect_describe(comp, &hip);
 }
 
 /* cuda_frontend loads the headers of both. */

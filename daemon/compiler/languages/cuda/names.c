@@ -5,13 +5,13 @@
 
 #define MARKER "__jitc_name_%zu"
 
-int names_add_to_source(struct job *job)
+int names_add_to_source(struct compilation *comp)
 {
-    const jitc_request *request = job->request;
+    const jitc_request *request = comp->request;
     if (request->name_expression_count == 0)
         return 0;
 
-    struct span source = job_source_text(job);
+    struct span source = compilation_source_text(comp);
     CLEANUP(buffer_free) struct buffer text = { 0 };
     buffer_add(&text, source.data, source.size);
     /* The blank line ends a last line that has a backslash. */
@@ -19,18 +19,18 @@ int names_add_to_source(struct job *job)
     for (size_t i = 0; i < request->name_expression_count; i++) {
         const char *expression = request->name_expressions[i];
         if (!*expression || strpbrk(expression, "\r\n;"))
-            return job_fail(job, JITC_ERROR_OPTION, "'%.200s' is not a name expression",
-                            expression);
+            return compilation_fail(comp, JITC_ERROR_OPTION, "'%.200s' is not a name expression",
+                                    expression);
         buffer_printf(
             &text, "extern \"C\" __attribute__((device)) void *const " MARKER " = (void *)(%s);\n",
             i, expression);
     }
 
-    jitc_request *extended = ARENA_NEW(&job->arena, jitc_request, 1);
+    jitc_request *extended = ARENA_NEW(&comp->arena, jitc_request, 1);
     *extended = *request;
     extended->source_size = text.size;
-    extended->source = arena_adopt(&job->arena, MOVE(text.data));
-    job->request = extended;
+    extended->source = arena_adopt(&comp->arena, MOVE(text.data));
+    comp->request = extended;
     return 0;
 }
 
@@ -58,32 +58,34 @@ static void export_variable(LLVMValueRef variable)
     LLVMSetExternallyInitialized(variable, true);
 }
 
-static int collect_name(struct job *job, LLVMModuleRef module, size_t index)
+static int collect_name(struct compilation *comp, LLVMModuleRef module, size_t index)
 {
-    const char *expression = job->request->name_expressions[index];
+    const char *expression = comp->request->name_expressions[index];
     LLVMValueRef named =
-        named_by(LLVMGetNamedGlobal(module, arena_printf(&job->arena, MARKER, index)));
+        named_by(LLVMGetNamedGlobal(module, arena_printf(&comp->arena, MARKER, index)));
     if (!named || LLVMGetPointerAddressSpace(LLVMTypeOf(named)) == ADDRESS_SPACE_LOCAL)
-        return job_reject(job,
-                          "the name expression '%s' is neither a kernel nor the address of a "
-                          "__device__ or __constant__ variable",
-                          expression);
-    if (LLVMIsDeclaration(named) && job->request->output != JITC_OUTPUT_OBJECT)
-        return job_reject(job, "the name expression '%s' names what is not defined", expression);
+        return compilation_reject(
+            comp,
+            "the name expression '%s' is neither a kernel nor the address of a "
+            "__device__ or __constant__ variable",
+            expression);
+    if (LLVMIsDeclaration(named) && comp->request->output != JITC_OUTPUT_OBJECT)
+        return compilation_reject(comp, "the name expression '%s' names what is not defined",
+                                  expression);
     if (LLVMIsAGlobalVariable(named))
         export_variable(named);
 
-    jitc_program *program = &job->program;
-    jitc_lowered_name *name =
-        JOB_APPEND(job, jitc_lowered_name, program->lowered_names, program->lowered_name_count);
-    *name = (jitc_lowered_name){ expression, arena_strdup(&job->arena, value_name(named)) };
+    jitc_program *program = &comp->program;
+    jitc_lowered_name *name = COMPILATION_APPEND(comp, jitc_lowered_name, program->lowered_names,
+                                                 program->lowered_name_count);
+    *name = (jitc_lowered_name){ expression, arena_strdup(&comp->arena, value_name(named)) };
     return 0;
 }
 
-int names_collect(struct job *job, LLVMModuleRef module)
+int names_collect(struct compilation *comp, LLVMModuleRef module)
 {
-    for (size_t i = 0; i < job->request->name_expression_count; i++) {
-        int r = collect_name(job, module, i);
+    for (size_t i = 0; i < comp->request->name_expression_count; i++) {
+        int r = collect_name(comp, module, i);
         if (r < 0)
             return r;
     }
@@ -91,13 +93,13 @@ int names_collect(struct job *job, LLVMModuleRef module)
     /* It stands for the source in a program whose host code is compiled with it. */
     bridge_erase_variables(module, "__hip_cuid_");
 
-    kernels_list(job, module);
-    for (size_t i = 0; i < job->program.kernel_count; i++) {
-        jitc_kernel *kernel = job_kernel(job, i);
+    kernels_list(comp, module);
+    for (size_t i = 0; i < comp->program.kernel_count; i++) {
+        jitc_kernel *kernel = compilation_kernel(comp, i);
         LLVMValueRef function = LLVMGetNamedFunction(module, kernel->symbol);
         struct span name = function_attribute(function, BRIDGE_KERNEL_NAME);
         if (name.data)
-            kernel->name = arena_copy(&job->arena, name.data, name.size);
+            kernel->name = arena_copy(&comp->arena, name.data, name.size);
         function_set_attribute(function, BRIDGE_KERNEL_NAME, span_of(NULL, 0));
     }
     return 0;

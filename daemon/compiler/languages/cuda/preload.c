@@ -23,36 +23,36 @@ static const char *skip_comments(const char *text)
 }
 
 /* Returns what follows `#include <NAME>`, or NULL if @text starts with something else. */
-static const char *read_include(struct job *job, const char *text, const char **ret_name)
+static const char *read_include(struct compilation *comp, const char *text, const char **ret_name)
 {
     text = string_after(text, "#include");
     text = text ? string_after(text + strspn(text, " \t"), "<") : NULL;
     size_t size = text ? strcspn(text, ">\n") : 0;
     if (size == 0 || text[size] != '>')
         return NULL;
-    *ret_name = arena_copy(&job->arena, text, size);
+    *ret_name = arena_copy(&comp->arena, text, size);
     return text + size + 1;
 }
 
-static bool has_stand_in(struct job *job, const char *name)
+static bool has_stand_in(struct compilation *comp, const char *name)
 {
     const struct source_file *file = NULL;
-    return lookup_file(job, arena_printf(&job->arena, SLIM_HEADERS "/%s", name), &file) == 0;
+    return files_find(comp, arena_printf(&comp->arena, SLIM_HEADERS "/%s", name), &file) == 0;
 }
 
-const char *preload_find(struct job *job)
+const char *preload_find(struct compilation *comp)
 {
     const struct source_file *source = NULL;
-    if (options_has(&job->options, "-include") ||
-        lookup_file(job, job_source_name(job), &source) < 0)
+    if (options_has(&comp->options, "-include") ||
+        files_find(comp, compilation_source_name(comp), &source) < 0)
         return NULL;
 
     const char *text = source->contents.data, *name = NULL, *found = NULL;
     text = string_without_bom(text);
-    while ((text = read_include(job, skip_comments(text), &name))) {
+    while ((text = read_include(comp, skip_comments(text), &name))) {
         if (names_find(heavy_headers, name) >= 0)
             found = name;
-        else if (!has_stand_in(job, name))
+        else if (!has_stand_in(comp, name))
             break;
     }
     return found;

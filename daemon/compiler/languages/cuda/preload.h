@@ -6,4 +6,4 @@
 
 /* The last such header among the source's first lines, as long as those are only comments and
  * includes that cannot change its meaning. NULL if there is none. */
-const char *preload_find(struct job *job);
+const char *preload_find(struct compilation *comp);

@@ -24,13 +24,13 @@ static shaderc_compiler_t warm_compiler(void)
 static shaderc_include_result *resolve_include(void *data, const char *name, int type,
                                                const char *includer, size_t depth)
 {
-    struct job *job = data;
-    shaderc_include_result *result = ARENA_NEW(&job->arena, shaderc_include_result, 1);
+    struct compilation *comp = data;
+    shaderc_include_result *result = ARENA_NEW(&comp->arena, shaderc_include_result, 1);
     const struct source_file *file = NULL;
     int r = depth > MAX_INCLUDE_DEPTH
                 ? 0
-                : lookup_include(job, name, type == shaderc_include_type_relative ? includer : NULL,
-                                 &file);
+                : files_find_include(
+                      comp, name, type == shaderc_include_type_relative ? includer : NULL, &file);
 
     struct span contents =
         file ? text_without_bom(file->contents)
@@ -46,54 +46,56 @@ static void release_include(UNUSED void *data, UNUSED shaderc_include_result *re
 {
 }
 
-static int report(struct job *job, shaderc_compilation_result_t result)
+static int report(struct compilation *comp, shaderc_compilation_result_t result)
 {
     shaderc_compilation_status status = shaderc_result_get_compilation_status(result);
 
     if (status == shaderc_compilation_status_invalid_stage &&
         !*shaderc_result_get_error_message(result))
-        return job_fail(job, JITC_ERROR_OPTION,
-                        "the shader's stage is not known: give -fshader-stage=STAGE, or a name "
-                        "such as blur.comp");
-    buffer_add_string(&job->log, shaderc_result_get_error_message(result));
+        return compilation_fail(
+            comp, JITC_ERROR_OPTION,
+            "the shader's stage is not known: give -fshader-stage=STAGE, or a name "
+            "such as blur.comp");
+    buffer_add_string(&comp->log, shaderc_result_get_error_message(result));
     return status == shaderc_compilation_status_success ? 0 : JITC_ERROR_REJECTED;
 }
 
-static int run_shaderc(struct job *job, bool for_spirv, struct span *ret_spirv)
+static int run_shaderc(struct compilation *comp, bool for_spirv, struct span *ret_spirv)
 {
     CLEANUP(shaderc_compile_options_releasep)
     shaderc_compile_options_t options = shaderc_compile_options_initialize();
     shaderc_shader_kind stage;
-    int r = shader_options_stage(job, &stage) ?: shader_options_apply(job, for_spirv, options);
+    int r = shader_options_stage(comp, &stage) ?: shader_options_apply(comp, for_spirv, options);
     if (r < 0)
         return r;
 
-    shaderc_compile_options_set_include_callbacks(options, resolve_include, release_include, job);
+    shaderc_compile_options_set_include_callbacks(options, resolve_include, release_include, comp);
 
-    struct span text = text_without_bom(job_source_text(job));
+    struct span text = text_without_bom(compilation_source_text(comp));
     CLEANUP(shaderc_result_releasep)
     shaderc_compilation_result_t result = shaderc_compile_into_spv(
-        warm_compiler(), text.size ? text.data : "", text.size, stage, job_source_name(job),
-        options_value(&job->options, "-fentry-point=") ?: "main", options);
-    r = report(job, result);
+        warm_compiler(), text.size ? text.data : "", text.size, stage,
+        compilation_source_name(comp), options_value(&comp->options, "-fentry-point=") ?: "main",
+        options);
+    r = report(comp, result);
     if (r < 0)
         return r;
 
     size_t size = shaderc_result_get_length(result);
-    *ret_spirv = span_of(arena_copy(&job->arena, shaderc_result_get_bytes(result), size), size);
+    *ret_spirv = span_of(arena_copy(&comp->arena, shaderc_result_get_bytes(result), size), size);
     return 0;
 }
 
-static int compile(struct job *job, LLVMModuleRef *ret_module)
+static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
 {
     struct span spirv = { 0 };
-    return run_shaderc(job, false, &spirv) ?: spirv_to_llvm(job, spirv, ret_module);
+    return run_shaderc(comp, false, &spirv) ?: spirv_to_llvm(comp, spirv, ret_module);
 }
 
-static int compile_to_spirv(struct job *job, struct buffer *out)
+static int compile_to_spirv(struct compilation *comp, struct buffer *out)
 {
     struct span spirv = { 0 };
-    return run_shaderc(job, true, &spirv) ?: spirv_to_spirv(job, spirv, false, out);
+    return run_shaderc(comp, true, &spirv) ?: spirv_to_spirv(comp, spirv, false, out);
 }
 
 const struct frontend glsl_frontend = {

@@ -20,43 +20,46 @@ static const struct limit *limit_named(const char *name)
     return NULL;
 }
 
-static int set_limits(struct job *job, shaderc_compile_options_t options, const char *origin,
-                      const char *settings)
+static int set_limits(struct compilation *comp, shaderc_compile_options_t options,
+                      const char *origin, const char *settings)
 {
-    char *rest = arena_strdup(&job->arena, settings);
+    char *rest = arena_strdup(&comp->arena, settings);
 
     for (const char *name; (name = strtok_r(rest, WHITE_SPACE, &rest));) {
         const struct limit *limit = limit_named(name);
         if (!limit)
-            return job_fail(job, JITC_ERROR_OPTION, "%s: there is no limit '%.200s'", origin, name);
+            return compilation_fail(comp, JITC_ERROR_OPTION, "%s: there is no limit '%.200s'",
+                                    origin, name);
 
         const char *value = strtok_r(rest, WHITE_SPACE, &rest) ?: "";
         bool negative = *value == '-';
         uint64_t magnitude;
         if (text_parse_count(value + negative, INT32_MAX, &magnitude) < 0)
-            return job_fail(job, JITC_ERROR_OPTION, "%s: %s takes a number, not '%.200s'", origin,
-                            name, value);
+            return compilation_fail(comp, JITC_ERROR_OPTION, "%s: %s takes a number, not '%.200s'",
+                                    origin, name, value);
         shaderc_compile_options_set_limit(options, limit->id,
                                           negative ? -(int)magnitude : (int)magnitude);
     }
     return 0;
 }
 
-int shader_limits_set(struct job *job, shaderc_compile_options_t options, const char *settings)
+int shader_limits_set(struct compilation *comp, shaderc_compile_options_t options,
+                      const char *settings)
 {
-    return set_limits(job, options, "-flimit", settings);
+    return set_limits(comp, options, "-flimit", settings);
 }
 
-int shader_limits_read(struct job *job, shaderc_compile_options_t options, const char *path)
+int shader_limits_read(struct compilation *comp, shaderc_compile_options_t options,
+                       const char *path)
 {
-    const char *origin = arena_printf(&job->arena, "-flimit-file %s", path);
+    const char *origin = arena_printf(&comp->arena, "-flimit-file %s", path);
     const struct source_file *file;
-    int r = lookup_file(job, path, &file);
+    int r = files_find(comp, path, &file);
     if (r < 0)
-        return job_fail(job, JITC_ERROR_OPTION, "%s: %s", origin, strerror(-r));
+        return compilation_fail(comp, JITC_ERROR_OPTION, "%s: %s", origin, strerror(-r));
 
     struct span text = text_without_bom(file->contents);
     if (memchr(text.data, '\0', text.size))
-        return job_fail(job, JITC_ERROR_OPTION, "%s: the file is not UTF-8 text", origin);
-    return set_limits(job, options, origin, text.data);
+        return compilation_fail(comp, JITC_ERROR_OPTION, "%s: the file is not UTF-8 text", origin);
+    return set_limits(comp, options, origin, text.data);
 }

@@ -113,9 +113,9 @@ static const struct stage *stage_named(const char *name)
 }
 
 /* blur.comp, blur.comp.glsl or blur.comp.hlsl. */
-static const struct stage *stage_in_name(struct job *job)
+static const struct stage *stage_in_name(struct compilation *comp)
 {
-    char *name = arena_strdup(&job->arena, job->request->name), *dot = strrchr(name, '.');
+    char *name = arena_strdup(&comp->arena, comp->request->name), *dot = strrchr(name, '.');
     if (dot && (strcasecmp(dot, ".glsl") == 0 || strcasecmp(dot, ".hlsl") == 0)) {
         *dot = '\0';
         dot = strrchr(name, '.');
@@ -126,19 +126,19 @@ static const struct stage *stage_in_name(struct job *job)
     return NULL;
 }
 
-int shader_options_stage(struct job *job, shaderc_shader_kind *ret_stage)
+int shader_options_stage(struct compilation *comp, shaderc_shader_kind *ret_stage)
 {
-    const char *wanted = options_value(&job->options, "-fshader-stage=");
+    const char *wanted = options_value(&comp->options, "-fshader-stage=");
     if (!wanted) {
-        const struct stage *stage = stage_in_name(job);
+        const struct stage *stage = stage_in_name(comp);
         *ret_stage = stage ? stage->unless_pragma : shaderc_glsl_infer_from_source;
         return 0;
     }
 
     const struct stage *stage = stage_named(wanted);
     if (!stage)
-        return job_fail(job, JITC_ERROR_OPTION, "-fshader-stage=%s: there is no such stage",
-                        wanted);
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "-fshader-stage=%s: there is no such stage", wanted);
     *ret_stage = stage->forced;
     return 0;
 }
@@ -150,12 +150,14 @@ static void define_macro(shaderc_compile_options_t options, const char *definiti
     shaderc_compile_options_add_macro_definition(options, definition, length, value, strlen(value));
 }
 
-static int force_version(struct job *job, shaderc_compile_options_t options, const char *text)
+static int force_version(struct compilation *comp, shaderc_compile_options_t options,
+                         const char *text)
 {
     int version;
     shaderc_profile profile;
     if (!shaderc_parse_version_profile(text, &version, &profile))
-        return job_fail(job, JITC_ERROR_OPTION, "-std=%s: that is not a version of GLSL", text);
+        return compilation_fail(comp, JITC_ERROR_OPTION, "-std=%s: that is not a version of GLSL",
+                                text);
     shaderc_compile_options_set_forced_version_profile(options, version, profile);
     return 0;
 }
@@ -210,7 +212,7 @@ static const struct stage *take_stage(struct cursor *cursor, const char **word)
 }
 
 /* [STAGE] BASE */
-static int set_binding_base(struct job *job, shaderc_compile_options_t options,
+static int set_binding_base(struct compilation *comp, shaderc_compile_options_t options,
                             shaderc_uniform_kind kind, const struct build_option *option,
                             struct cursor *cursor)
 {
@@ -218,9 +220,9 @@ static int set_binding_base(struct job *job, shaderc_compile_options_t options,
     const struct stage *stage = take_stage(cursor, &word);
     uint64_t base;
     if (text_parse_count(word, INT32_MAX, &base) < 0)
-        return job_fail(job, JITC_ERROR_OPTION,
-                        "%s takes [vert|tesc|tese|geom|frag|comp] NUMBER, not '%.200s'",
-                        option->spec->name, word);
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "%s takes [vert|tesc|tese|geom|frag|comp] NUMBER, not '%.200s'",
+                                option->spec->name, word);
 
     if (stage)
         shaderc_compile_options_set_binding_base_for_stage(options, stage->forced, kind,
@@ -237,18 +239,18 @@ static bool is_number(const char *text)
 }
 
 /* [STAGE] REGISTER SET BINDING [REGISTER SET BINDING]... */
-static int bind_registers(struct job *job, shaderc_compile_options_t options, const char *name,
-                          struct cursor *cursor)
+static int bind_registers(struct compilation *comp, shaderc_compile_options_t options,
+                          const char *name, struct cursor *cursor)
 {
     const struct stage *stage = take_stage(cursor, &name);
     do {
         const char *set = take_word(cursor);
         const char *binding = take_word(cursor);
         if (*name == '-' || !is_number(set) || !is_number(binding))
-            return job_fail(job, JITC_ERROR_OPTION,
-                            "-fresource-set-binding takes a register and two numbers, not "
-                            "'%.200s %.200s %.200s'",
-                            name, set, binding);
+            return compilation_fail(comp, JITC_ERROR_OPTION,
+                                    "-fresource-set-binding takes a register and two numbers, not "
+                                    "'%.200s %.200s %.200s'",
+                                    name, set, binding);
 
         if (stage)
             shaderc_compile_options_set_hlsl_register_set_and_binding_for_stage(
@@ -260,7 +262,7 @@ static int bind_registers(struct job *job, shaderc_compile_options_t options, co
     return 0;
 }
 
-static int apply_from_tables(struct job *job, shaderc_compile_options_t options,
+static int apply_from_tables(struct compilation *comp, shaderc_compile_options_t options,
                              const struct build_option *option, struct cursor *cursor)
 {
     for (size_t i = 0; i < COUNT_OF(switches); i++)
@@ -269,11 +271,11 @@ static int apply_from_tables(struct job *job, shaderc_compile_options_t options,
 
     for (size_t i = 0; i < COUNT_OF(binding_bases); i++)
         if (string_equal(option->spec->name, binding_bases[i].name))
-            return set_binding_base(job, options, binding_bases[i].kind, option, cursor);
+            return set_binding_base(comp, options, binding_bases[i].kind, option, cursor);
     return 0;
 }
 
-static int apply_next(struct job *job, bool for_spirv, shaderc_compile_options_t options,
+static int apply_next(struct compilation *comp, bool for_spirv, shaderc_compile_options_t options,
                       struct cursor *cursor)
 {
     const struct build_option *option = cursor->next++;
@@ -292,41 +294,43 @@ static int apply_next(struct job *job, bool for_spirv, shaderc_compile_options_t
     else if (string_equal(name, "-Werror"))
         shaderc_compile_options_set_warnings_as_errors(options);
     else if (string_equal(name, "-std="))
-        return force_version(job, options, value);
+        return force_version(comp, options, value);
     else if (string_equal(name, "--target-env="))
         set_environment(options, value);
     else if (string_equal(name, "--target-spv="))
         shaderc_compile_options_set_target_spirv(options, shaderc_spirv_version_1_0 |
                                                               minor_version(value) << 8);
     else if (string_equal(name, "-fresource-set-binding"))
-        return bind_registers(job, options, value, cursor);
+        return bind_registers(comp, options, value, cursor);
     else if (string_equal(name, "-flimit="))
-        return shader_limits_set(job, options, value);
+        return shader_limits_set(comp, options, value);
     else if (string_equal(name, "-flimit-file"))
-        return shader_limits_read(job, options, value);
+        return shader_limits_read(comp, options, value);
     else if (string_equal(name, OTHER_WORD))
-        return job_fail(job, JITC_ERROR_OPTION, "unknown option '%.200s'", value);
+        return compilation_fail(comp, JITC_ERROR_OPTION, "unknown option '%.200s'", value);
     else
-        return apply_from_tables(job, options, option, cursor);
+        return apply_from_tables(comp, options, option, cursor);
     return 0;
 }
 
-static bool is_hlsl(const struct job *job)
+static bool is_hlsl(const struct compilation *comp)
 {
-    const char *language = options_value(&job->options, "-x");
-    return language ? string_equal(language, "hlsl") : job->request->language == JITC_LANGUAGE_HLSL;
+    const char *language = options_value(&comp->options, "-x");
+    return language ? string_equal(language, "hlsl")
+                    : comp->request->language == JITC_LANGUAGE_HLSL;
 }
 
-int shader_options_apply(struct job *job, bool for_spirv, shaderc_compile_options_t options)
+int shader_options_apply(struct compilation *comp, bool for_spirv,
+                         shaderc_compile_options_t options)
 {
     /* glslc's default is the oldest Vulkan. A native target has subgroups, which need the next. */
     set_environment(options, for_spirv ? "vulkan1.0" : "vulkan1.1");
-    if (is_hlsl(job))
+    if (is_hlsl(comp))
         shaderc_compile_options_set_source_language(options, shaderc_source_language_hlsl);
 
-    struct cursor cursor = { job->options.items, job->options.items + job->options.count };
+    struct cursor cursor = { comp->options.items, comp->options.items + comp->options.count };
     while (cursor.next < cursor.end) {
-        int r = apply_next(job, for_spirv, options, &cursor);
+        int r = apply_next(comp, for_spirv, options, &cursor);
         if (r < 0)
             return r;
     }

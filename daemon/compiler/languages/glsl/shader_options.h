@@ -7,8 +7,9 @@
 
 extern const struct option_spec shader_options[];
 
-/* Returns 0, or what job_fail() returned. */
-int shader_options_apply(struct job *job, bool for_spirv, shaderc_compile_options_t options);
+/* Returns 0, or what compilation_fail() returned. */
+int shader_options_apply(struct compilation *comp, bool for_spirv,
+                         shaderc_compile_options_t options);
 
 /* From -fshader-stage, else from the source's name, else left to a #pragma shader_stage. */
-int shader_options_stage(struct job *job, shaderc_shader_kind *ret_stage);
+int shader_options_stage(struct compilation *comp, shaderc_shader_kind *ret_stage);

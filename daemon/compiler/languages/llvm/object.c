@@ -17,22 +17,22 @@ DEFINE_SCHEMA(label_schema, FIELD(STRING, target), FIELD(U32, wave_size), FIELD(
               FIELD(STRUCT, program, .schema = &program_schema));
 #undef SCHEMA_TYPE
 
-bool object_is_wanted(const struct job *job)
+bool object_is_wanted(const struct compilation *comp)
 {
-    uint32_t output = job->request->output;
+    uint32_t output = comp->request->output;
     return output == JITC_OUTPUT_OBJECT ||
-           (output == JITC_OUTPUT_BINARY && options_has(&job->options, OPTION_CREATE_LIBRARY));
+           (output == JITC_OUTPUT_BINARY && options_has(&comp->options, OPTION_CREATE_LIBRARY));
 }
 
-static void add_label(struct job *job, LLVMModuleRef module)
+static void add_label(struct compilation *comp, LLVMModuleRef module)
 {
     struct object_label label = {
-        .target = job->request->target,
-        .wave_size = job->target.wave_size,
-        .is_sealed = options_has(&job->options, OPTION_CREATE_LIBRARY) &&
-                     !options_has(&job->options, OPTION_ENABLE_LINK_OPTIONS),
-        .constants = job->target.builtins.constants,
-        .program = job->program,
+        .target = comp->request->target,
+        .wave_size = comp->target.wave_size,
+        .is_sealed = options_has(&comp->options, OPTION_CREATE_LIBRARY) &&
+                     !options_has(&comp->options, OPTION_ENABLE_LINK_OPTIONS),
+        .constants = comp->target.builtins.constants,
+        .program = comp->program,
     };
     while (label.constant_count < BUILTINS_MAX_CONSTANTS &&
            label.constants[label.constant_count].name)
@@ -40,21 +40,21 @@ static void add_label(struct job *job, LLVMModuleRef module)
 
     CLEANUP(buffer_free) struct buffer bytes = { 0 };
     schema_encode(&label_schema, &label, &bytes);
-    LLVMMetadataRef text = LLVMMDStringInContext2(job->llvm, bytes.data, bytes.size);
-    LLVMMetadataRef node = LLVMMDNodeInContext2(job->llvm, &text, 1);
-    LLVMAddNamedMetadataOperand(module, LABEL_NAME, LLVMMetadataAsValue(job->llvm, node));
+    LLVMMetadataRef text = LLVMMDStringInContext2(comp->llvm, bytes.data, bytes.size);
+    LLVMMetadataRef node = LLVMMDNodeInContext2(comp->llvm, &text, 1);
+    LLVMAddNamedMetadataOperand(module, LABEL_NAME, LLVMMetadataAsValue(comp->llvm, node));
 }
 
-void object_write(struct job *job, LLVMModuleRef module, struct buffer *out)
+void object_write(struct compilation *comp, LLVMModuleRef module, struct buffer *out)
 {
     /* An object that is compiled as LLVM IR comes with one. */
     bridge_erase_named_metadata(module, LABEL_NAME);
-    add_label(job, module);
+    add_label(comp, module);
     CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef bitcode = bridge_write_bitcode(module);
     buffer_add(out, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
 }
 
-static bool take_label(struct job *job, struct object *object)
+static bool take_label(struct compilation *comp, struct object *object)
 {
     LLVMValueRef node = NULL, text = NULL;
     if (LLVMGetNamedMetadataNumOperands(object->module, LABEL_NAME) == 1)
@@ -66,7 +66,7 @@ static bool take_label(struct job *job, struct object *object)
     unsigned size = 0;
     const char *bytes = text ? LLVMGetMDString(text, &size) : NULL;
     return bytes &&
-           schema_decode(&label_schema, span_of(bytes, size), &job->arena, &object->label) == 0;
+           schema_decode(&label_schema, span_of(bytes, size), &comp->arena, &object->label) == 0;
 }
 
 /* A tool that has edited the IR may have left the label behind. */
@@ -81,42 +81,43 @@ static bool label_fits(const struct object *object)
     return true;
 }
 
-static int check_target(struct job *job, const struct object *object)
+static int check_target(struct compilation *comp, const struct object *object)
 {
     const struct object_label *label = &object->label;
-    if (!string_equal(label->target, job->request->target))
-        return job_reject(job, "%s was compiled for %s, not for %s", object->name, label->target,
-                          job->request->target);
-    if (label->wave_size != job->target.wave_size)
-        return job_reject(
-            job,
+    if (!string_equal(label->target, comp->request->target))
+        return compilation_reject(comp, "%s was compiled for %s, not for %s", object->name,
+                                  label->target, comp->request->target);
+    if (label->wave_size != comp->target.wave_size)
+        return compilation_reject(
+            comp,
             "%s was compiled for waves of %u lanes, not of %u; give -mwavefrontsize64 "
             "to all compiles and the link, or to none",
-            object->name, label->wave_size, job->target.wave_size);
+            object->name, label->wave_size, comp->target.wave_size);
     return 0;
 }
 
-static int refuse(struct job *job, const char *name)
+static int refuse(struct compilation *comp, const char *name)
 {
-    return job_reject(job, "%s is not an object; `jitcctl compile --emit object` makes one", name);
+    return compilation_reject(
+        comp, "%s is not an object; `jitcctl compile --emit object` makes one", name);
 }
 
-int object_read(struct job *job, size_t index, struct object *ret_object)
+int object_read(struct compilation *comp, size_t index, struct object *ret_object)
 {
-    const jitc_input *input = &job->request->objects[index];
+    const jitc_input *input = &comp->request->objects[index];
     struct span bytes = span_of(input->data, input->size);
     struct object object = { .name = string_is_empty(input->name)
-                                         ? arena_printf(&job->arena, "object %zu", index + 1)
+                                         ? arena_printf(&comp->arena, "object %zu", index + 1)
                                          : input->name };
     if (!ir_is_bitcode(bytes))
-        return refuse(job, object.name);
+        return refuse(comp, object.name);
 
-    int r = ir_read(job, object.name, bytes, NULL, &object.module);
+    int r = ir_read(comp, object.name, bytes, NULL, &object.module);
     if (r < 0)
         return r;
-    if (!take_label(job, &object) || !label_fits(&object))
-        return refuse(job, object.name);
-    r = check_target(job, &object);
+    if (!take_label(comp, &object) || !label_fits(&object))
+        return refuse(comp, object.name);
+    r = check_target(comp, &object);
     if (r == 0)
         *ret_object = object;
     return r;

@@ -18,15 +18,16 @@ struct object_label {
 
 struct object {
     const char *name;
-    LLVMModuleRef module; /* in the job's context, without the label */
+    LLVMModuleRef module; /* in the compilation's context, without the label */
     struct object_label label;
 };
 
-/* Whether the job's result is an object, as that of a link with -create-library always is. */
-bool object_is_wanted(const struct job *job);
+/* Whether the compilation's result is an object, as that of a link with -create-library always is.
+ */
+bool object_is_wanted(const struct compilation *comp);
 
 /* Labels @module, and appends it as bitcode. */
-void object_write(struct job *job, LLVMModuleRef module, struct buffer *out);
+void object_write(struct compilation *comp, LLVMModuleRef module, struct buffer *out);
 
 /* Reads the request's object at @index, and refuses one that was made for another target. */
-int object_read(struct job *job, size_t index, struct object *ret_object);
+int object_read(struct compilation *comp, size_t index, struct object *ret_object);

@@ -79,15 +79,15 @@ static void settle_flush_flag(const struct object *objects, size_t count)
             bridge_clear_module_flag(objects[i].module, FLUSH_FLAG);
 }
 
-void relax_objects(struct job *job, const struct object *objects, size_t count)
+void relax_objects(struct compilation *comp, const struct object *objects, size_t count)
 {
     LLVMFastMathFlags flags = LLVMFastMathNone;
     for (size_t i = 0; i < COUNT_OF(math_options); i++)
-        if (options_has(&job->options, math_options[i].option))
+        if (options_has(&comp->options, math_options[i].option))
             flags |= math_options[i].flags;
 
     /* On AMD a kernel sets the denormal mode for all that it calls. */
-    bool flushes = options_has(&job->options, "-cl-denorms-are-zero");
+    bool flushes = options_has(&comp->options, "-cl-denorms-are-zero");
     for (size_t i = 0; i < count; i++)
         flushes &= !objects[i].label.is_sealed;
 
@@ -100,7 +100,7 @@ void relax_objects(struct job *job, const struct object *objects, size_t count)
     settle_flush_flag(objects, count);
     for (size_t i = 0; i < COUNT_OF(accuracy_constants); i++) {
         struct builtin_constant *constant = find_constant(
-            job->target.builtins.constants, BUILTINS_MAX_CONSTANTS, accuracy_constants[i].name);
+            comp->target.builtins.constants, BUILTINS_MAX_CONSTANTS, accuracy_constants[i].name);
         if (constant)
             settle_constant(constant, accuracy_constants[i].exact_value, objects, count);
     }

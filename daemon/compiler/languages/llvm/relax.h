@@ -5,4 +5,4 @@
 
 /* Applies the link's math options to the objects that admit them, and makes the builtins, which all
  * objects share, no less exact than any of them needs. */
-void relax_objects(struct job *job, const struct object *objects, size_t count);
+void relax_objects(struct compilation *comp, const struct object *objects, size_t count);

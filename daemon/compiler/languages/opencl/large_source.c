@@ -30,7 +30,7 @@ struct assignment {
 
 /* One run of clang. The first makes the module; the others only check. */
 struct share {
-    const struct job *job;
+    const struct compilation *comp;
     struct assignment *assignments;
     size_t index;
     size_t tokens;
@@ -50,7 +50,7 @@ static bool skips_body(void *context, const char *name)
 static int read_known_file(void *share, const char *path, struct bridge_file *ret)
 {
     const struct source_file *file = NULL;
-    int r = lookup_again(((struct share *)share)->job, path, &file);
+    int r = files_find_again(((struct share *)share)->comp, path, &file);
     return clang_give_file(r, file, ret);
 }
 
@@ -63,11 +63,11 @@ static void run_share(void *shares, size_t index)
 }
 
 /* Macros and search paths are left out of the keys, since the tokens show all that they did. */
-static struct part_list name_prefixes(struct job *job, const struct clang_args *args,
+static struct part_list name_prefixes(struct compilation *comp, const struct clang_args *args,
                                       const struct survey *survey)
 {
     static const char *const preprocessor_options[] = { "-D", "-U", "-I", NULL };
-    struct digest identity = registry_identity(job->backend);
+    struct digest identity = registry_identity(comp->backend);
     struct hasher common;
     hasher_init(&common);
     hasher_add_string(&common, "clean prefix");
@@ -80,7 +80,7 @@ static struct part_list name_prefixes(struct job *job, const struct clang_args *
     }
 
     struct part_list list = { .count = survey->prefix_count };
-    list.parts = ARENA_NEW(&job->arena, struct part, list.count);
+    list.parts = ARENA_NEW(&comp->arena, struct part, list.count);
     for (size_t i = 0; i < list.count; i++) {
         struct hasher hasher = common;
         hasher_add(&hasher, &survey->prefixes[i], sizeof(survey->prefixes[i]));
@@ -97,13 +97,13 @@ static size_t count_clean(struct part_list prefixes)
     return count;
 }
 
-static void store_as_clean(struct job *job, struct part_list prefixes, size_t first)
+static void store_as_clean(struct compilation *comp, struct part_list prefixes, size_t first)
 {
     prefixes.parts += first;
     prefixes.count -= first;
     for (size_t i = 0; i < prefixes.count; i++)
         prefixes.parts[i].data = span_of_string("clean");
-    parts_store(job, prefixes);
+    unit_cache_store(comp, prefixes);
 }
 
 static struct share *least_loaded(struct share *shares, size_t count)
@@ -116,8 +116,9 @@ static struct share *least_loaded(struct share *shares, size_t count)
 }
 
 /* Returns how many of @shares have work. */
-static size_t share_out(struct job *job, const struct survey *survey, size_t clean_prefixes,
-                        struct share *shares, struct assignment **assignments)
+static size_t share_out(struct compilation *comp, const struct survey *survey,
+                        size_t clean_prefixes, struct share *shares,
+                        struct assignment **assignments)
 {
     size_t unchecked = 0;
     shares[0].tokens = survey->tokens;
@@ -125,11 +126,11 @@ static size_t share_out(struct job *job, const struct survey *survey, size_t cle
         shares[0].tokens -= survey->spare[i].tokens;
         unchecked += survey->spare[i].prefix >= clean_prefixes ? survey->spare[i].tokens : 0;
     }
-    size_t count = MIN(MIN(MAX(job->threads, 1), MAX_SHARES), 1 + unchecked / TOKENS_PER_SHARE);
+    size_t count = MIN(MIN(MAX(comp->threads, 1), MAX_SHARES), 1 + unchecked / TOKENS_PER_SHARE);
 
     for (size_t i = 0; i < survey->spare_count; i++) {
         const struct spare_function *spare = &survey->spare[i];
-        struct assignment *assignment = ARENA_NEW(&job->arena, struct assignment, 1);
+        struct assignment *assignment = ARENA_NEW(&comp->arena, struct assignment, 1);
         *assignment = (struct assignment){ .name = spare->name, .share = NO_SHARE };
         HASH_ADD_STR(*assignments, name, assignment);
         if (spare->prefix < clean_prefixes)
@@ -141,19 +142,19 @@ static size_t share_out(struct job *job, const struct survey *survey, size_t cle
     return count;
 }
 
-static bool run_shares(struct job *job, const struct clang_args *args, struct share *shares,
-                       size_t count, struct assignment *assignments)
+static bool run_shares(struct compilation *comp, const struct clang_args *args,
+                       struct share *shares, size_t count, struct assignment *assignments)
 {
     for (size_t i = 0; i < count; i++) {
         struct share *share = &shares[i];
-        *share = (struct share){ .job = job, .assignments = assignments, .index = i };
-        share->input = clang_input(job, i == 0 ? BRIDGE_CLANG_MODULE : BRIDGE_CLANG_CHECK, args,
-                                   clang_source_path(job));
+        *share = (struct share){ .comp = comp, .assignments = assignments, .index = i };
+        share->input = clang_input(comp, i == 0 ? BRIDGE_CLANG_MODULE : BRIDGE_CLANG_CHECK, args,
+                                   clang_source_path(comp));
         share->input.context = share;
         share->input.read_file = read_known_file;
         share->input.skips_body = skips_body;
     }
-    parallel_for(count, job->threads, run_share, shares);
+    parallel_for(count, comp->threads, run_share, shares);
 
     bool is_clean = true;
     for (size_t i = 0; i < count; i++)
@@ -162,30 +163,30 @@ static bool run_shares(struct job *job, const struct clang_args *args, struct sh
 }
 
 /* Returns NULL if the source must be compiled in the ordinary way. */
-static LLVMModuleRef compile_in_shares(struct job *job, const struct clang_args *args)
+static LLVMModuleRef compile_in_shares(struct compilation *comp, const struct clang_args *args)
 {
     struct survey survey;
-    if (!survey_source(job, args, &survey) || survey.spare_count == 0)
+    if (!unused_functions_find(comp, args, &survey) || survey.spare_count == 0)
         return NULL;
-    struct part_list prefixes = name_prefixes(job, args, &survey);
-    parts_fetch(job, prefixes);
+    struct part_list prefixes = name_prefixes(comp, args, &survey);
+    unit_cache_fetch(comp, prefixes);
     size_t clean_prefixes = count_clean(prefixes);
 
     struct share shares[MAX_SHARES] = { 0 };
     struct assignment *assignments = NULL;
-    size_t count = share_out(job, &survey, clean_prefixes, shares, &assignments);
-    bool is_clean = run_shares(job, args, shares, count, assignments);
+    size_t count = share_out(comp, &survey, clean_prefixes, shares, &assignments);
+    bool is_clean = run_shares(comp, args, shares, count, assignments);
     HASH_CLEAR(hh, assignments);
     if (!is_clean)
         return NULL;
 
-    job->uncacheable |= shares[0].output.read_clock;
-    store_as_clean(job, prefixes, clean_prefixes);
+    comp->uncacheable |= shares[0].output.read_clock;
+    store_as_clean(comp, prefixes, clean_prefixes);
     return shares[0].output.module;
 }
 
 struct trial {
-    struct job *job;
+    struct compilation *comp;
     size_t bytes;
 };
 
@@ -193,47 +194,49 @@ static int read_unless_large(void *context, const char *path, struct bridge_file
 {
     struct trial *trial = context;
     const struct source_file *file = NULL;
-    int r = trial->bytes < LARGE_BYTES ? lookup_file(trial->job, path, &file) : -ECANCELED;
+    int r = trial->bytes < LARGE_BYTES ? files_find(trial->comp, path, &file) : -ECANCELED;
     trial->bytes += r == 0 ? file->contents.size : 0;
     return clang_give_file(trial->bytes < LARGE_BYTES ? r : -ECANCELED, file, ret);
 }
 
 /* More warnings than the usual ones, such as -Wunused-function, look at the source as a whole. */
-static bool may_gain(const struct job *job)
+static bool may_gain(const struct compilation *comp)
 {
-    return (job->threads > 1 || parts_are_cached(job)) && !options_has(&job->options, "-W");
+    return (comp->threads > 1 || unit_cache_is_on(comp)) && !options_has(&comp->options, "-W");
 }
 
-static int compile_whole(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module)
+static int compile_whole(struct compilation *comp, const struct clang_args *args,
+                         LLVMModuleRef *ret_module)
 {
     struct bridge_clang_input input =
-        clang_input(job, BRIDGE_CLANG_MODULE, args, clang_source_path(job));
-    return head_start_run(job, args, &input, ret_module);
+        clang_input(comp, BRIDGE_CLANG_MODULE, args, clang_source_path(comp));
+    return prestarted_clang_run(comp, args, &input, ret_module);
 }
 
-int large_source_compile(struct job *job, const struct clang_args *args, LLVMModuleRef *ret_module)
+int large_source_compile(struct compilation *comp, const struct clang_args *args,
+                         LLVMModuleRef *ret_module)
 {
-    if (!may_gain(job))
-        return compile_whole(job, args, ret_module);
+    if (!may_gain(comp))
+        return compile_whole(comp, args, ret_module);
 
     /* A source's size shows only as it is read, so an ordinary compile starts, and may be cut off.
      */
-    struct trial trial = { .job = job };
+    struct trial trial = { .comp = comp };
     struct bridge_clang_input input =
-        clang_input(job, BRIDGE_CLANG_MODULE, args, clang_source_path(job));
+        clang_input(comp, BRIDGE_CLANG_MODULE, args, clang_source_path(comp));
     input.context = &trial;
     input.read_file = read_unless_large;
-    size_t log_size = job->log.size;
-    int r = head_start_run(job, args, &input, ret_module);
+    size_t log_size = comp->log.size;
+    int r = prestarted_clang_run(comp, args, &input, ret_module);
     if (trial.bytes < LARGE_BYTES)
         return r;
 
     /* A context renames types whose names are taken, so each try needs one of its own. */
-    buffer_truncate(&job->log, log_size);
-    job_renew_context(job);
-    *ret_module = compile_in_shares(job, args);
+    buffer_truncate(&comp->log, log_size);
+    compilation_renew_context(comp);
+    *ret_module = compile_in_shares(comp, args);
     if (*ret_module)
         return 0;
-    job_renew_context(job);
-    return compile_whole(job, args, ret_module);
+    compilation_renew_context(comp);
+    return compile_whole(comp, args, ret_module);
 }

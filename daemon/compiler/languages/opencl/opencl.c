@@ -55,12 +55,12 @@ static void load(struct inventory *inventory)
     has_base_header = header.data != NULL;
     if (!has_base_header)
         return;
-    lookup_add_toolchain_header(TOOLCHAIN_HEADERS BASE_HEADER, header);
-    lookup_add_toolchain_header(PRELUDE, span_of_string("#pragma clang system_header\n"
-                                                        "#include \"." BASE_HEADER "\"\n"));
+    files_add_toolchain_header(TOOLCHAIN_HEADERS BASE_HEADER, header);
+    files_add_toolchain_header(PRELUDE, span_of_string("#pragma clang system_header\n"
+                                                       "#include \"." BASE_HEADER "\"\n"));
 }
 
-static void add_extension(struct job *job, struct clang_args *args, struct buffer *list,
+static void add_extension(struct compilation *comp, struct clang_args *args, struct buffer *list,
                           const char *name)
 {
     buffer_printf(list, ",+%s", name);
@@ -69,58 +69,59 @@ static void add_extension(struct job *job, struct clang_args *args, struct buffe
             buffer_add_string(list, implied_features[i].features);
     /* clang defines the macros only of the extensions that it has heard of. */
     if (!string_after(name, "__opencl_c_"))
-        CLANG_ARGS_ADD(job, args, "-D", name);
+        CLANG_ARGS_ADD(comp, args, "-D", name);
 }
 
-static int add_device_extensions(struct job *job, struct clang_args *args)
+static int add_device_extensions(struct compilation *comp, struct clang_args *args)
 {
     CLEANUP(buffer_free) struct buffer list = { 0 };
-    char *rest = arena_strdup(&job->arena, job->request->extensions);
+    char *rest = arena_strdup(&comp->arena, comp->request->extensions);
     for (const char *name = NULL; (name = strsep(&rest, WHITE_SPACE));) {
         if (name[strspn(name, IDENTIFIER_CHARACTERS)] || (*name >= '0' && *name <= '9'))
-            return job_fail(job, JITC_ERROR_OPTION, "'%.200s' is not the name of an extension",
-                            name);
+            return compilation_fail(comp, JITC_ERROR_OPTION,
+                                    "'%.200s' is not the name of an extension", name);
         if (*name)
-            add_extension(job, args, &list, name);
+            add_extension(comp, args, &list, name);
     }
     if (list.size > 0)
-        CLANG_ARGS_ADD(job, args,
-                       arena_printf(&job->arena, "-cl-ext=-all," CLANG_EXTENSIONS "%s", list.data));
+        CLANG_ARGS_ADD(
+            comp, args,
+            arena_printf(&comp->arena, "-cl-ext=-all," CLANG_EXTENSIONS "%s", list.data));
     return 0;
 }
 
 /* __OPENCL_VERSION__ is the device's, so clang leaves it to the driver. */
-static void add_version(struct job *job, struct clang_args *args)
+static void add_version(struct compilation *comp, struct clang_args *args)
 {
-    const char *standard = options_value(&job->options, "-cl-std=");
+    const char *standard = options_value(&comp->options, "-cl-std=");
     if (!standard)
-        CLANG_ARGS_ADD(job, args, "-cl-std=CL1.2");
+        CLANG_ARGS_ADD(comp, args, "-cl-std=CL1.2");
     if (!standard || string_after(standard, "CL1."))
         standard = "CL1.2";
     CLANG_ARGS_ADD(
-        job, args,
-        arena_printf(&job->arena, "-D__OPENCL_VERSION__=%c%c0", standard[2], standard[4]));
+        comp, args,
+        arena_printf(&comp->arena, "-D__OPENCL_VERSION__=%c%c0", standard[2], standard[4]));
 }
 
-static int make_args(struct job *job, struct clang_args *args)
+static int make_args(struct compilation *comp, struct clang_args *args)
 {
     if (!has_base_header)
-        return job_fail(job, JITC_ERROR_TOOLCHAIN,
-                        "cannot read " RESOURCE_DIR BASE_HEADER
-                        "; install libclang-common-" LLVM_VERSION "-dev");
+        return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
+                                "cannot read " RESOURCE_DIR BASE_HEADER
+                                "; install libclang-common-" LLVM_VERSION "-dev");
 
-    CLANG_ARGS_ADD(job, args, "-x", "cl", "-include", PRELUDE, "-fdeclare-opencl-builtins",
+    CLANG_ARGS_ADD(comp, args, "-x", "cl", "-include", PRELUDE, "-fdeclare-opencl-builtins",
                    "-cl-kernel-arg-info", "-ffp-contract=on", "-discard-value-names");
-    clang_args_add_target(job, args);
-    add_version(job, args);
-    if (options_has(&job->options, "-cl-denorms-are-zero"))
-        CLANG_ARGS_ADD(job, args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
-    if (job->target.opencl_extensions)
-        CLANG_ARGS_ADD(job, args,
-                       arena_printf(&job->arena, "-cl-ext=%s", job->target.opencl_extensions));
+    clang_args_add_target(comp, args);
+    add_version(comp, args);
+    if (options_has(&comp->options, "-cl-denorms-are-zero"))
+        CLANG_ARGS_ADD(comp, args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
+    if (comp->target.opencl_extensions)
+        CLANG_ARGS_ADD(comp, args,
+                       arena_printf(&comp->arena, "-cl-ext=%s", comp->target.opencl_extensions));
 
-    int r = add_device_extensions(job, args);
-    clang_args_add_options(job, args);
+    int r = add_device_extensions(comp, args);
+    clang_args_add_options(comp, args);
     return r;
 }
 
@@ -138,27 +139,27 @@ static void inline_twins(LLVMModuleRef module)
     }
 }
 
-static int compile(struct job *job, LLVMModuleRef *ret_module)
+static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
 {
     struct clang_args args = { 0 };
-    int r = make_args(job, &args);
+    int r = make_args(comp, &args);
     if (r == 0)
-        r = large_source_compile(job, &args, ret_module);
+        r = large_source_compile(comp, &args, ret_module);
     if (r == 0)
         inline_twins(*ret_module);
 
     /* What the builtin library lacks is turned off, so clang is the first to miss it. */
-    if (r < 0 && job->target.missing_builtin_advice &&
-        strstr(buffer_string(&job->log), "requires __opencl_c_images"))
-        buffer_printf(&job->log, "note: %s\n", job->target.missing_builtin_advice);
+    if (r < 0 && comp->target.missing_builtin_advice &&
+        strstr(buffer_string(&comp->log), "requires __opencl_c_images"))
+        buffer_printf(&comp->log, "note: %s\n", comp->target.missing_builtin_advice);
     return r;
 }
 
-static int describe(struct job *job)
+static int describe(struct compilation *comp)
 {
     struct clang_args args = { 0 };
-    int r = make_args(job, &args);
-    return r < 0 ? r : clang_describe(job, &args);
+    int r = make_args(comp, &args);
+    return r < 0 ? r : clang_describe(comp, &args);
 }
 
 const struct frontend opencl_frontend = {
@@ -166,6 +167,6 @@ const struct frontend opencl_frontend = {
     .shared_options = clang_options,
     .load = load,
     .compile = compile,
-    .anticipate = head_start_renew,
+    .anticipate = prestarted_clang_renew,
     .describe = describe,
 };

@@ -1,19 +1,19 @@
 /* Starting clang and reading OpenCL's prelude take longer than parsing most sources. An idle core
- * does both in advance, with the settings of the last job; the next job adds its macros, its
- * directories and its source.
+ * does both in advance, with the settings of the last compilation; the next compilation adds its
+ * macros, its directories and its source.
  *
- * A job that finds other settings waiting makes its own start, and so gets the same log. The module
- * is also that of a clang that was started in the ordinary way. */
+ * A compilation that finds other settings waiting makes its own start, and so gets the same log.
+ * The module is also that of a clang that was started in the ordinary way. */
 #include "daemon/compiler/languages/opencl/prestarted_clang.h"
 
 static struct {
     struct buffer settings; /* arguments, each with its NUL */
     LLVMContextRef llvm;
-    struct bridge_paused *clang; /* NULL until it is renewed */
-    struct bridge_paused *spent; /* freed when no job waits for that */
+    struct bridge_prestarted *clang; /* NULL until it is renewed */
+    struct bridge_prestarted *spent; /* freed when no compilation waits for that */
 } start;
 
-/* A job's arguments, by when clang needs them. */
+/* A compilation's arguments, by when clang needs them. */
 struct sorted_args {
     struct buffer settings;
     struct clang_args macros; /* -D or -U, and then its text */
@@ -28,21 +28,21 @@ static void sorted_args_free(struct sorted_args *sorted)
 static int read_toolchain(UNUSED void *context, const char *path, struct bridge_file *ret)
 {
     const struct source_file *file = NULL;
-    int r = lookup_toolchain_header(path, &file);
+    int r = files_find_toolchain_header(path, &file);
     return clang_give_file(r, file, ret);
 }
 
 static void discard(void)
 {
-    bridge_paused_free(MOVE(start.clang));
+    bridge_prestarted_free(MOVE(start.clang));
     if (start.llvm)
         LLVMContextDispose(MOVE(start.llvm));
     buffer_free(&start.settings);
 }
 
-void head_start_renew(void)
+void prestarted_clang_renew(void)
 {
-    bridge_paused_free(MOVE(start.spent));
+    bridge_prestarted_free(MOVE(start.spent));
     if (start.clang || start.settings.size == 0)
         return;
 
@@ -52,7 +52,7 @@ void head_start_renew(void)
         buffer_add(&args, &arg, sizeof(arg));
 
     start.llvm = LLVMContextCreate();
-    start.clang = bridge_paused_new(&(struct bridge_clang_input){
+    start.clang = bridge_prestarted_new(&(struct bridge_clang_input){
         .args = (const char *const *)args.data,
         .n_args = args.size / sizeof(char *),
         .llvm = start.llvm,
@@ -68,7 +68,7 @@ static bool start_with(struct span settings)
         discard();
         buffer_add(&start.settings, settings.data, settings.size);
     }
-    head_start_renew();
+    prestarted_clang_renew();
     return start.clang != NULL;
 }
 
@@ -79,10 +79,11 @@ static bool is_reserved(const char *macro)
 }
 
 /* Returns false if clang must know the source from its beginning, or the search for it. */
-static bool sort_args(struct job *job, const struct clang_args *args, struct sorted_args *sorted)
+static bool sort_args(struct compilation *comp, const struct clang_args *args,
+                      struct sorted_args *sorted)
 {
-    if (options_has(&job->options, "-g") || options_has(&job->options, "-include") ||
-        options_has(&job->options, "-isystem"))
+    if (options_has(&comp->options, "-g") || options_has(&comp->options, "-include") ||
+        options_has(&comp->options, "-isystem"))
         return false;
 
     for (size_t i = 0; i < args->count; i++) {
@@ -90,9 +91,9 @@ static bool sort_args(struct job *job, const struct clang_args *args, struct sor
         const char *option = i >= args->first_option ? arg : "";
         bool is_macro = string_equal(option, "-D") || string_equal(option, "-U");
         if (is_macro && !is_reserved(args->items[i + 1]))
-            CLANG_ARGS_ADD(job, &sorted->macros, option, args->items[++i]);
+            CLANG_ARGS_ADD(comp, &sorted->macros, option, args->items[++i]);
         else if (string_equal(option, "-I"))
-            CLANG_ARGS_ADD(job, &sorted->directories, args->items[++i]);
+            CLANG_ARGS_ADD(comp, &sorted->directories, args->items[++i]);
         else
             buffer_add(&sorted->settings, arg, strlen(arg) + 1);
     }
@@ -105,7 +106,7 @@ static bool can_come_late(const char *macro)
     size_t size = strspn(macro, IDENTIFIER_CHARACTERS);
     bool has_plain_name = macro[size] == '\0' || macro[size] == '=' || macro[size] == '(';
     return has_plain_name && !strpbrk(macro, "\\\r\n") && !strstr(macro, "/*") &&
-           !strstr(macro, "??") && !bridge_paused_knows(start.clang, macro, size);
+           !strstr(macro, "??") && !bridge_prestarted_knows(start.clang, macro, size);
 }
 
 static bool write_directives(const struct clang_args *macros, struct buffer *directives)
@@ -124,29 +125,29 @@ static bool write_directives(const struct clang_args *macros, struct buffer *dir
     return true;
 }
 
-static bool finish(struct job *job, const struct bridge_clang_input *input,
+static bool finish(struct compilation *comp, const struct bridge_clang_input *input,
                    const struct bridge_source *source, struct bridge_clang_output *output)
 {
-    LLVMContextDispose(job->llvm);
-    job->llvm = MOVE(start.llvm);
-    module_report_to(job->llvm, &job->diagnostics);
+    LLVMContextDispose(comp->llvm);
+    comp->llvm = MOVE(start.llvm);
+    module_report_to(comp->llvm, &comp->diagnostics);
 
     start.spent = MOVE(start.clang);
-    return bridge_paused_finish(start.spent, input, source, output);
+    return bridge_prestarted_finish(start.spent, input, source, output);
 }
 
-int head_start_run(struct job *job, const struct clang_args *args,
-                   const struct bridge_clang_input *input, LLVMModuleRef *ret_module)
+int prestarted_clang_run(struct compilation *comp, const struct clang_args *args,
+                         const struct bridge_clang_input *input, LLVMModuleRef *ret_module)
 {
     CLEANUP(sorted_args_free) struct sorted_args sorted = { 0 };
     CLEANUP(buffer_free) struct buffer directives = { 0 };
-    bool can_resume = sort_args(job, args, &sorted) && start_with(buffer_span(&sorted.settings)) &&
+    bool can_resume = sort_args(comp, args, &sorted) && start_with(buffer_span(&sorted.settings)) &&
                       write_directives(&sorted.macros, &directives);
 
-    struct bridge_source source = { clang_source_path(job), buffer_string(&directives),
+    struct bridge_source source = { clang_source_path(comp), buffer_string(&directives),
                                     sorted.directories.items, sorted.directories.count };
     struct bridge_clang_output output;
-    bool done = can_resume ? finish(job, input, &source, &output) : bridge_clang(input, &output);
+    bool done = can_resume ? finish(comp, input, &source, &output) : bridge_clang(input, &output);
     *ret_module = output.module;
-    return clang_conclude(job, done, &output);
+    return clang_conclude(comp, done, &output);
 }

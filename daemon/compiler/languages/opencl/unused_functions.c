@@ -37,7 +37,7 @@ struct item {
 };
 
 struct reader {
-    struct job *job;
+    struct compilation *comp;
     struct buffer names;    /* struct name, by the identifier's number */
     struct buffer bodies;   /* struct body */
     struct buffer mentions; /* size_t: the identifiers of the bodies and of the current item */
@@ -150,7 +150,7 @@ static void end_item(struct reader *reader)
 static void read_identifier(struct reader *reader, const struct bridge_token *token)
 {
     if (token->identifier == COUNT(reader->names, struct name)) {
-        struct name name = { .text = arena_copy(&reader->job->arena, token->text, token->size) };
+        struct name name = { .text = arena_copy(&reader->comp->arena, token->text, token->size) };
         buffer_add(&reader->names, &name, sizeof(name));
     }
     name_at(reader, token->identifier)->is_mentioned |= reader->item.is_in_body;
@@ -223,7 +223,7 @@ static void read_token(void *context, const struct bridge_token *token)
 static int read_file(void *reader, const char *path, struct bridge_file *ret)
 {
     const struct source_file *file = NULL;
-    int r = lookup_file(((struct reader *)reader)->job, path, &file);
+    int r = files_find(((struct reader *)reader)->comp, path, &file);
     return clang_give_file(r, file, ret);
 }
 
@@ -256,7 +256,7 @@ static bool mentions_undefined(struct reader *reader)
 
 static struct survey conclude(struct reader *reader)
 {
-    struct arena *arena = &reader->job->arena;
+    struct arena *arena = &reader->comp->arena;
     struct survey survey = {
         .spare = ARENA_NEW(arena, struct spare_function, COUNT(reader->bodies, struct body)),
         .tokens = reader->tokens,
@@ -277,14 +277,15 @@ static struct survey conclude(struct reader *reader)
     return survey;
 }
 
-bool survey_source(struct job *job, const struct clang_args *args, struct survey *ret_survey)
+bool unused_functions_find(struct compilation *comp, const struct clang_args *args,
+                           struct survey *ret_survey)
 {
     CLEANUP(reader_free)
-    struct reader reader = { .job = job, .item.name = NO_NAME, .last_identifier = NO_NAME };
+    struct reader reader = { .comp = comp, .item.name = NO_NAME, .last_identifier = NO_NAME };
     hasher_init(&reader.hasher);
 
     struct bridge_clang_input input =
-        clang_input(job, BRIDGE_CLANG_TOKENS, args, clang_source_path(job));
+        clang_input(comp, BRIDGE_CLANG_TOKENS, args, clang_source_path(comp));
     input.context = &reader;
     input.read_file = read_file;
     input.on_token = read_token;

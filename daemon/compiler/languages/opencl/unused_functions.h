@@ -24,4 +24,5 @@ struct survey {
 
 /* Preprocesses the source. Returns false if that gives a diagnostic, or if one could be lost
  * by passing over a body. */
-bool survey_source(struct job *job, const struct clang_args *args, struct survey *ret_survey);
+bool unused_functions_find(struct compilation *comp, const struct clang_args *args,
+                           struct survey *ret_survey);

@@ -4,23 +4,23 @@
 #include "daemon/compiler/languages/spirv/spirv.h"
 #include "daemon/compiler/pipeline/inventory.h"
 
-static struct span source_of(const struct job *job)
+static struct span source_of(const struct compilation *comp)
 {
-    return span_of(job->request->source, job->request->source_size);
+    return span_of(comp->request->source, comp->request->source_size);
 }
 
-static int compile(struct job *job, LLVMModuleRef *ret_module)
+static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
 {
-    return spirv_to_llvm(job, source_of(job), ret_module);
+    return spirv_to_llvm(comp, source_of(comp), ret_module);
 }
 
-static int compile_to_spirv(struct job *job, struct buffer *spirv)
+static int compile_to_spirv(struct compilation *comp, struct buffer *spirv)
 {
-    if (options_has(&job->options, "-O") && job->target.optimization > 0)
-        return job_fail(job, JITC_ERROR_OPTION,
-                        "-O%u: SPIR-V is not optimized for the target spirv",
-                        job->target.optimization);
-    return spirv_to_spirv(job, source_of(job), true, spirv);
+    if (options_has(&comp->options, "-O") && comp->target.optimization > 0)
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "-O%u: SPIR-V is not optimized for the target spirv",
+                                comp->target.optimization);
+    return spirv_to_spirv(comp, source_of(comp), true, spirv);
 }
 
 static const struct option_spec options[] = {
@@ -48,23 +48,25 @@ static bool claims(const char *target)
     return string_equal(target, "spirv");
 }
 
-static int configure(struct job *job, UNUSED struct target *target)
+static int configure(struct compilation *comp, UNUSED struct target *target)
 {
-    uint32_t output = job->request->output;
+    uint32_t output = comp->request->output;
 
-    if (!job->frontend->compile_to_spirv)
-        return job_fail(job, JITC_ERROR_OPTION, "the target spirv takes GLSL, HLSL or SPIR-V");
+    if (!comp->frontend->compile_to_spirv)
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "the target spirv takes GLSL, HLSL or SPIR-V");
     if (output != JITC_OUTPUT_BINARY && output != JITC_OUTPUT_ASSEMBLY)
-        return job_fail(job, JITC_ERROR_OPTION,
-                        "the target spirv gives only a binary or its assembly");
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "the target spirv gives only a binary or its assembly");
     return 0;
 }
 
-static int emit(struct job *job, struct buffer *binary)
+static int emit(struct compilation *comp, struct buffer *binary)
 {
-    int r = job->frontend->compile_to_spirv(job, binary);
-    return r == 0 && job->request->output == JITC_OUTPUT_ASSEMBLY ? reader_disassemble(job, binary)
-                                                                  : r;
+    int r = comp->frontend->compile_to_spirv(comp, binary);
+    return r == 0 && comp->request->output == JITC_OUTPUT_ASSEMBLY
+               ? reader_disassemble(comp, binary)
+               : r;
 }
 
 const struct backend spirv_backend = {

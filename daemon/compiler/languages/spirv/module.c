@@ -21,7 +21,7 @@ void spirv_fail(struct spirv *s, const char *format, ...)
     va_end(arguments);
 
     const char *where = s->at ? spirv_format(s, " (at word %zu)", s->at->position) : "";
-    spirv_leave(s, job_reject(s->job, "%s%s", problem, where));
+    spirv_leave(s, compilation_reject(s->comp, "%s%s", problem, where));
 }
 
 void spirv_leave(struct spirv *s, int status)

@@ -1,8 +1,8 @@
 /* A SPIR-V module as the reader leaves it: instructions, what each id stands for, and entry points.
  *
- * Everything here lives in the job's arena, and every failure leaves through spirv_fail(), which
- * does not return. The accessors check what they are given, so that a gap in the validator, or a
- * module that skipped it, ends in a message rather than a stray access. */
+ * Everything here lives in the compilation's arena, and every failure leaves through spirv_fail(),
+ * which does not return. The accessors check what they are given, so that a gap in the validator,
+ * or a module that skipped it, ends in a message rather than a stray access. */
 #pragma once
 
 #include "daemon/compiler/pipeline/compilation.h"
@@ -188,7 +188,7 @@ struct body {
 };
 
 struct spirv {
-    struct job *job;
+    struct compilation *comp;
     jmp_buf on_failure;
     int status; /* after a failure */
 
@@ -227,13 +227,13 @@ struct spirv {
 
 /* Rejects the source. */
 PRINTF_LIKE(2) _Noreturn void spirv_fail(struct spirv *s, const char *format, ...);
-/* Leaves with what job_reject() or job_fail() returned. */
+/* Leaves with what compilation_reject() or compilation_fail() returned. */
 _Noreturn void spirv_leave(struct spirv *s, int status);
 /* Fails with "the @kind NAME is not supported", where spirv_name() gives the name. */
 _Noreturn void spirv_unsupported(struct spirv *s, const char *kind, uint32_t value);
 
-#define NEW(s, type, count) ARENA_NEW(&(s)->job->arena, type, count)
-#define spirv_format(s, ...) arena_printf(&(s)->job->arena, __VA_ARGS__)
+#define NEW(s, type, count) ARENA_NEW(&(s)->comp->arena, type, count)
+#define spirv_format(s, ...) arena_printf(&(s)->comp->arena, __VA_ARGS__)
 
 /* The name of @value among the enumerants of @kind in SPIR-V's grammar, such as "Capability". The
  * kinds "instruction", "GLSL.std.450" and "OpenCL.std" hold opcodes. */
@@ -262,7 +262,7 @@ void reader_load(struct spirv *s, const void *data, size_t size);
 void reader_validate(struct spirv *s);
 void reader_parse(struct spirv *s);
 /* Replaces a module with its text. */
-int reader_disassemble(struct job *job, struct buffer *binary);
+int reader_disassemble(struct compilation *comp, struct buffer *binary);
 /* Of SPIRV-Tools, whose header defines a variable and so can be included in one file only. */
 const char *reader_tools_version(void);
 

@@ -177,7 +177,7 @@ static void split_instructions(struct spirv *s)
     spv_diagnostic diagnostic = NULL;
 
     /* The bound can be far above the ids in use, and calloc() leaves the rest untouched. */
-    s->definitions = arena_adopt(&s->job->arena, calloc(s->bound + 1, sizeof(*s->definitions)));
+    s->definitions = arena_adopt(&s->comp->arena, calloc(s->bound + 1, sizeof(*s->definitions)));
     s->instructions = NEW(s, struct instruction, count_instructions(s));
 
     spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
@@ -301,7 +301,7 @@ void reader_parse(struct spirv *s)
     s->at = NULL;
 }
 
-int reader_disassemble(struct job *job, struct buffer *binary)
+int reader_disassemble(struct compilation *comp, struct buffer *binary)
 {
     spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
     spv_text text = NULL;
@@ -310,7 +310,7 @@ int reader_disassemble(struct job *job, struct buffer *binary)
         SPV_BINARY_TO_TEXT_OPTION_INDENT | SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES, &text, NULL);
     spvContextDestroy(context);
     if (result != SPV_SUCCESS)
-        return job_reject(job, "the module cannot be disassembled");
+        return compilation_reject(comp, "the module cannot be disassembled");
 
     buffer_truncate(binary, 0);
     buffer_add(binary, text->str, text->length);

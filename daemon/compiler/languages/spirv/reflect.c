@@ -67,7 +67,7 @@ void reflect_name_structs(struct spirv *s)
 
 static void reflect_field(struct spirv *s, jitc_struct *block, const struct member *member)
 {
-    jitc_field *field = JOB_APPEND(s->job, jitc_field, block->fields, block->field_count);
+    jitc_field *field = COMPILATION_APPEND(s->comp, jitc_field, block->fields, block->field_count);
     const struct type *type = member->type, *element = type_strip_arrays(type);
 
     field->name = member->name ?: "";
@@ -83,26 +83,26 @@ static void reflect_field(struct spirv *s, jitc_struct *block, const struct memb
 
 static void reflect_declaration(struct spirv *s, const struct instruction *at)
 {
-    jitc_program *program = &s->job->program;
+    jitc_program *program = &s->comp->program;
     const struct type *type = s->definitions[at->id].type;
     const struct decoration *spec_id = constant_spec_id(s, at);
 
     if (has_explicit_layout(type)) {
         jitc_struct *block =
-            JOB_APPEND(s->job, jitc_struct, program->structs, program->struct_count);
+            COMPILATION_APPEND(s->comp, jitc_struct, program->structs, program->struct_count);
         block->name = type->name;
         block->size = (uint32_t)type->size;
         block->alignment = type->scalar_align;
         for (uint32_t i = 0; i < type->length; i++)
             reflect_field(s, block, &type->members[i]);
     } else if (spec_id) {
-        *JOB_APPEND(s->job, jitc_constant_info, program->constants, program->constant_count) =
-            (jitc_constant_info){
-                .name = definition_name(s, at->id),
-                .type = type_name(s, type_get(s, at->type)),
-                .id = spec_id->value,
-                .default_bits = constant_bits(s, at->id),
-            };
+        *COMPILATION_APPEND(s->comp, jitc_constant_info, program->constants,
+                            program->constant_count) = (jitc_constant_info){
+            .name = definition_name(s, at->id),
+            .type = type_name(s, type_get(s, at->type)),
+            .id = spec_id->value,
+            .default_bits = constant_bits(s, at->id),
+        };
     }
 }
 
@@ -151,7 +151,7 @@ static void reflect_binding(struct spirv *s, jitc_kernel *kernel, const struct u
         return;
 
     jitc_binding *binding =
-        JOB_APPEND(s->job, jitc_binding, kernel->bindings, kernel->binding_count);
+        COMPILATION_APPEND(s->comp, jitc_binding, kernel->bindings, kernel->binding_count);
     *binding = (jitc_binding){
         .name = interface_name(s, use->variable),
         .kind = binding_kind(s, use->variable),
@@ -186,8 +186,8 @@ static void reflect_varyings(struct spirv *s, jitc_kernel *kernel, const struct 
     for (const struct varying *from = interface_varyings(s, variable); from; from = from->next) {
         jitc_varying *varying =
             variable->storage == SpvStorageClassInput
-                ? JOB_APPEND(s->job, jitc_varying, kernel->inputs, kernel->input_count)
-                : JOB_APPEND(s->job, jitc_varying, kernel->outputs, kernel->output_count);
+                ? COMPILATION_APPEND(s->comp, jitc_varying, kernel->inputs, kernel->input_count)
+                : COMPILATION_APPEND(s->comp, jitc_varying, kernel->outputs, kernel->output_count);
         *varying = (jitc_varying){
             .name = from->name,
             .type = type_name(s, from->type),
@@ -221,7 +221,7 @@ static void reflect_entry_point(struct spirv *s, jitc_kernel *kernel,
 
 void reflect_module(struct spirv *s)
 {
-    jitc_program *program = &s->job->program;
+    jitc_program *program = &s->comp->program;
     size_t index = 0;
 
     for (const struct instruction *at = s->instructions; at < s->first_function; at++)
@@ -229,7 +229,7 @@ void reflect_module(struct spirv *s)
 
     for (const struct entry_point *entry = s->entry_points; entry; entry = entry->next, index++) {
         if (index == program->kernel_count)
-            JOB_APPEND(s->job, jitc_kernel, program->kernels, program->kernel_count);
-        reflect_entry_point(s, job_kernel(s->job, index), entry);
+            COMPILATION_APPEND(s->comp, jitc_kernel, program->kernels, program->kernel_count);
+        reflect_entry_point(s, compilation_kernel(s->comp, index), entry);
     }
 }

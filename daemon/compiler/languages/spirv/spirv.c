@@ -4,17 +4,17 @@
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 #include "daemon/compiler/passes/kernels.h"
 
-static struct spirv *spirv_new(struct job *job)
+static struct spirv *spirv_new(struct compilation *comp)
 {
-    struct spirv *s = ARENA_NEW(&job->arena, struct spirv, 1);
-    LLVMContextRef context = job->llvm;
+    struct spirv *s = ARENA_NEW(&comp->arena, struct spirv, 1);
+    LLVMContextRef context = comp->llvm;
 
-    s->job = job;
+    s->comp = comp;
     s->context = context;
     s->builder = LLVMCreateBuilderInContext(context);
     s->module = LLVMModuleCreateWithNameInContext("spirv", context);
     s->data_layout = LLVMGetModuleDataLayout(s->module);
-    s->dialect = dialect_for(job->target.machine.triple);
+    s->dialect = dialect_for(comp->target.machine.triple);
     s->i1 = LLVMInt1TypeInContext(context);
     s->i8 = LLVMInt8TypeInContext(context);
     s->i16 = LLVMInt16TypeInContext(context);
@@ -27,7 +27,7 @@ static struct spirv *spirv_new(struct job *job)
     return s;
 }
 
-/* The rest is in the job's arena and in its context. */
+/* The rest is in the compilation's arena and in its context. */
 static void spirv_free(struct spirv *s)
 {
     LLVMDisposeBuilder(s->builder);
@@ -50,37 +50,37 @@ static void read_module(struct spirv *s, struct span binary, bool validate)
 /* Now rather than with the target's builtins, so that an object is complete when it is linked. */
 static int link_image_library(struct spirv *s)
 {
-    struct builtins of_target = s->job->target.builtins;
+    struct builtins of_target = s->comp->target.builtins;
 
-    s->job->target.builtins = (struct builtins){ .libraries = { s->dialect->image_library() } };
-    int r = builtins_link(s->job, s->module);
-    s->job->target.builtins = of_target;
+    s->comp->target.builtins = (struct builtins){ .libraries = { s->dialect->image_library() } };
+    int r = builtins_link(s->comp, s->module);
+    s->comp->target.builtins = of_target;
     return r;
 }
 
-int spirv_to_llvm(struct job *job, struct span binary, LLVMModuleRef *ret_module)
+int spirv_to_llvm(struct compilation *comp, struct span binary, LLVMModuleRef *ret_module)
 {
-    CLEANUP(spirv_freep) struct spirv *s = spirv_new(job);
+    CLEANUP(spirv_freep) struct spirv *s = spirv_new(comp);
     if (setjmp(s->on_failure))
         return s->status;
 
-    const char *triple = job->target.source.triple;
+    const char *triple = comp->target.source.triple;
     LLVMSetTarget(s->module, triple);
-    LLVMSetDataLayout(s->module, arena_adopt(&job->arena, bridge_data_layout(triple)));
-    s->subgroup_size = s->dialect->subgroup_size ?: job->target.wave_size;
+    LLVMSetDataLayout(s->module, arena_adopt(&comp->arena, bridge_data_layout(triple)));
+    s->subgroup_size = s->dialect->subgroup_size ?: comp->target.wave_size;
     read_module(s, binary, true);
     translate_module(s);
 
     /* The kernels are listed in the order of their entry points, for reflection to complete. */
-    kernels_list(job, s->module);
+    kernels_list(comp, s->module);
     reflect_module(s);
     *ret_module = s->module;
     return s->uses_images ? link_image_library(s) : 0;
 }
 
-int spirv_to_spirv(struct job *job, struct span binary, bool validate, struct buffer *out)
+int spirv_to_spirv(struct compilation *comp, struct span binary, bool validate, struct buffer *out)
 {
-    CLEANUP(spirv_freep) struct spirv *s = spirv_new(job);
+    CLEANUP(spirv_freep) struct spirv *s = spirv_new(comp);
     if (setjmp(s->on_failure))
         return s->status;
 

@@ -69,7 +69,7 @@ static uint64_t longest_byte_array(LLVMTypeRef type)
     return longest;
 }
 
-static struct string_bounds find_string_bounds(const struct job *job, LLVMModuleRef module)
+static struct string_bounds find_string_bounds(const struct compilation *comp, LLVMModuleRef module)
 {
     uint64_t longest = 0;
     FOR_EACH_VARIABLE (variable, module) {
@@ -80,8 +80,8 @@ static struct string_bounds find_string_bounds(const struct job *job, LLVMModule
     }
 
     struct string_bounds bounds = { .longest_constant = (uint32_t)MIN(longest, PRINTF_FIELD_MAX) };
-    for (size_t i = 0; i < job->program.kernel_count; i++) {
-        LLVMValueRef kernel = LLVMGetNamedFunction(module, job->program.kernels[i]->symbol);
+    for (size_t i = 0; i < comp->program.kernel_count; i++) {
+        LLVMValueRef kernel = LLVMGetNamedFunction(module, comp->program.kernels[i]->symbol);
         for (unsigned j = 0; j < LLVMCountParams(kernel); j++)
             bounds.has_constant_buffers |= ir_points_to(LLVMGetParam(kernel, j), SPACE_CONSTANT);
     }
@@ -167,11 +167,11 @@ static void store_number(struct writer *writer, const struct printf_part *part)
 static size_t write_record(struct writer *writer, size_t first)
 {
     const struct printf_call *call = writer->call;
-    struct job *job = call->job;
-    jitc_printf_format *entry = JOB_APPEND(job, jitc_printf_format, job->program.printf_formats,
-                                           job->program.printf_format_count);
-    uint32_t *sizes = ARENA_NEW(&job->arena, uint32_t, call->part_count);
-    entry->id = (uint32_t)job->program.printf_format_count;
+    struct compilation *comp = call->comp;
+    jitc_printf_format *entry = COMPILATION_APPEND(
+        comp, jitc_printf_format, comp->program.printf_formats, comp->program.printf_format_count);
+    uint32_t *sizes = ARENA_NEW(&comp->arena, uint32_t, call->part_count);
+    entry->id = (uint32_t)comp->program.printf_format_count;
     entry->arg_sizes = sizes;
     store_word(writer, entry->id);
 
@@ -197,13 +197,13 @@ static size_t write_record(struct writer *writer, size_t first)
     const char *text = first > 0 ? call->parts[first].piece.text : call->format;
     size_t length =
         next < call->part_count ? (size_t)(call->parts[next].piece.text - text) : strlen(text);
-    entry->format = arena_copy(&job->arena, text, length);
+    entry->format = arena_copy(&comp->arena, text, length);
     return next;
 }
 
 static void build(const struct printf_call *call)
 {
-    LLVMContextRef llvm = call->job->llvm;
+    LLVMContextRef llvm = call->comp->llvm;
     struct writer writer = { .call = call, .builder = call->builder, .llvm = llvm };
     LLVMBasicBlockRef write = LLVMAppendBasicBlockInContext(llvm, call->function, "write");
     LLVMBasicBlockRef full = LLVMAppendBasicBlockInContext(llvm, call->function, "full");
@@ -225,8 +225,8 @@ static void build(const struct printf_call *call)
     LLVMBuildRet(call->builder, ir_u32(llvm, (uint32_t)-1));
 }
 
-int printf_lower_to_buffer(struct job *job, LLVMModuleRef module)
+int printf_lower_to_buffer(struct compilation *comp, LLVMModuleRef module)
 {
-    struct string_bounds bounds = find_string_bounds(job, module);
-    return printf_replace_calls(job, module, build, &bounds);
+    struct string_bounds bounds = find_string_bounds(comp, module);
+    return printf_replace_calls(comp, module, build, &bounds);
 }

@@ -104,7 +104,7 @@ static int reject(const struct printf_call *call, const struct printf_piece *pie
     text_add_printable(&where, span_of(piece->text, piece->length), false);
     buffer_add_string(&where, " in \"");
     text_add_printable(&where, span_of_string(call->format), false);
-    return job_reject(call->job, "printf: %s\" %s", where.data, problem);
+    return compilation_reject(call->comp, "printf: %s\" %s", where.data, problem);
 }
 
 static int take_apart(struct printf_call *call, LLVMValueRef instruction)
@@ -112,12 +112,12 @@ static int take_apart(struct printf_call *call, LLVMValueRef instruction)
     unsigned count = LLVMGetNumArgOperands(instruction);
     call->format = count > 0 ? literal_behind(LLVMGetOperand(instruction, 0)) : NULL;
     if (!call->format)
-        return job_reject(call->job, "the format of printf must be a string literal");
+        return compilation_reject(call->comp, "the format of printf must be a string literal");
 
     size_t percent_signs = 0;
     for (const char *c = call->format; *c; c++)
         percent_signs += *c == '%';
-    call->parts = ARENA_NEW(&call->job->arena, struct printf_part, 2 * percent_signs + 2);
+    call->parts = ARENA_NEW(&call->comp->arena, struct printf_part, 2 * percent_signs + 2);
 
     unsigned next = 1;
     for (const char *cursor = call->format;; call->part_count++) {
@@ -154,8 +154,8 @@ static LLVMValueRef add_function(LLVMModuleRef module, LLVMTypeRef type, LLVMVal
 /* Leaves the builder in the new function. */
 static void call_new_function(struct printf_call *call, LLVMValueRef instruction)
 {
-    LLVMValueRef *values = ARENA_NEW(&call->job->arena, LLVMValueRef, call->part_count);
-    LLVMTypeRef *types = ARENA_NEW(&call->job->arena, LLVMTypeRef, call->part_count);
+    LLVMValueRef *values = ARENA_NEW(&call->comp->arena, LLVMValueRef, call->part_count);
+    LLVMTypeRef *types = ARENA_NEW(&call->comp->arena, LLVMTypeRef, call->part_count);
     unsigned count = 0;
     for (size_t i = 0; i < call->part_count; i++) {
         if (call->parts[i].value) {
@@ -174,11 +174,11 @@ static void call_new_function(struct printf_call *call, LLVMValueRef instruction
         if (call->parts[i].value)
             call->parts[i].value = LLVMGetParam(call->function, count++);
     LLVMPositionBuilderAtEnd(call->builder,
-                             LLVMAppendBasicBlockInContext(call->job->llvm, call->function, ""));
+                             LLVMAppendBasicBlockInContext(call->comp->llvm, call->function, ""));
     LLVMSetCurrentDebugLocation2(call->builder, NULL);
 }
 
-int printf_replace_calls(struct job *job, LLVMModuleRef module,
+int printf_replace_calls(struct compilation *comp, LLVMModuleRef module,
                          void (*build)(const struct printf_call *call), const void *context)
 {
     LLVMValueRef printf_function = LLVMGetNamedFunction(module, "printf");
@@ -186,16 +186,16 @@ int printf_replace_calls(struct job *job, LLVMModuleRef module,
         return 0;
 
     /* Not by its list of uses: that would number the formats backwards. */
-    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
     FOR_EACH_FUNCTION (function, module) {
         FOR_EACH_INSTRUCTION_OF (instruction, function) {
             if (!LLVMIsACallInst(instruction) || LLVMGetCalledValue(instruction) != printf_function)
                 continue;
-            if (LLVMTypeOf(instruction) != LLVMInt32TypeInContext(job->llvm))
-                return job_reject(job, "printf must return an int");
+            if (LLVMTypeOf(instruction) != LLVMInt32TypeInContext(comp->llvm))
+                return compilation_reject(comp, "printf must return an int");
 
             struct printf_call call = {
-                .job = job, .module = module, .context = context, .builder = builder
+                .comp = comp, .module = module, .context = context, .builder = builder
             };
             int r = take_apart(&call, instruction);
             if (r < 0)
@@ -207,7 +207,7 @@ int printf_replace_calls(struct job *job, LLVMModuleRef module,
 
     /* A library must not supply it: ROCm's printf does nothing. */
     if (LLVMGetFirstUse(printf_function))
-        return job_reject(job, "printf can only be called directly");
+        return compilation_reject(comp, "printf can only be called directly");
     LLVMDeleteFunction(printf_function);
     return 0;
 }

@@ -11,7 +11,7 @@ struct printf_part {
 };
 
 struct printf_call {
-    struct job *job;
+    struct compilation *comp;
     LLVMModuleRef module;
     const void *context; /* the lowering's own */
     const char *format;
@@ -23,5 +23,5 @@ struct printf_call {
 
 /* Replaces each call with one of a new function, whose body @build writes. Having a function to
  * itself, a lowering can branch without touching the caller's blocks. */
-int printf_replace_calls(struct job *job, LLVMModuleRef module,
+int printf_replace_calls(struct compilation *comp, LLVMModuleRef module,
                          void (*build)(const struct printf_call *call), const void *context);

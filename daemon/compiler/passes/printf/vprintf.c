@@ -17,7 +17,7 @@ struct batch {
 static LLVMValueRef generic(const struct printf_call *call, LLVMValueRef pointer)
 {
     return LLVMBuildPointerCast(call->builder, pointer,
-                                LLVMPointerTypeInContext(call->job->llvm, SPACE_GENERIC), "");
+                                LLVMPointerTypeInContext(call->comp->llvm, SPACE_GENERIC), "");
 }
 
 /* vprintf() takes its values as a struct with the natural alignments. */
@@ -28,10 +28,10 @@ static void flush(struct batch *batch)
     for (unsigned i = 0; i < batch->count; i++)
         types[i] = LLVMTypeOf(batch->values[i]);
 
-    LLVMTypeRef type = LLVMStructTypeInContext(call->job->llvm, types, batch->count, false);
+    LLVMTypeRef type = LLVMStructTypeInContext(call->comp->llvm, types, batch->count, false);
     LLVMValueRef values = batch->count > 0
                               ? LLVMBuildAlloca(call->builder, type, "")
-                              : LLVMConstNull(LLVMPointerTypeInContext(call->job->llvm, 0));
+                              : LLVMConstNull(LLVMPointerTypeInContext(call->comp->llvm, 0));
     for (unsigned i = 0; i < batch->count; i++)
         LLVMBuildStore(call->builder, batch->values[i],
                        LLVMBuildStructGEP2(call->builder, type, values, i, ""));
@@ -50,7 +50,7 @@ static LLVMValueRef promote(const struct printf_call *call, const struct printf_
                             LLVMValueRef value)
 {
     LLVMBuilderRef builder = call->builder;
-    LLVMContextRef llvm = call->job->llvm;
+    LLVMContextRef llvm = call->comp->llvm;
     LLVMTypeRef wide = LLVMInt64TypeInContext(llvm);
     if (part->piece.kind == PRINTF_FLOAT)
         return LLVMBuildFPCast(builder, value, LLVMDoubleTypeInContext(llvm), "");
@@ -79,7 +79,7 @@ static void add_conversion(struct batch *batch, const struct printf_part *part)
         LLVMValueRef value = part->value;
         if (part->piece.lanes > 1)
             value =
-                LLVMBuildExtractElement(call->builder, value, ir_u32(call->job->llvm, lane), "");
+                LLVMBuildExtractElement(call->builder, value, ir_u32(call->comp->llvm, lane), "");
         batch->values[batch->count++] = promote(call, part, value);
         buffer_printf(&batch->format, "%s%s", lane > 0 ? "," : "", part->piece.c_format);
     }
@@ -87,7 +87,7 @@ static void add_conversion(struct batch *batch, const struct printf_part *part)
 
 static void build(const struct printf_call *call)
 {
-    struct batch batch = { .call = call, .status = ir_u32(call->job->llvm, 0) };
+    struct batch batch = { .call = call, .status = ir_u32(call->comp->llvm, 0) };
     for (size_t i = 0; i < call->part_count; i++) {
         const struct printf_part *part = &call->parts[i];
         if (part->value)
@@ -102,10 +102,10 @@ static void build(const struct printf_call *call)
 
     /* CUDA returns a count, OpenCL 0 or -1: the sign, spread over the word. */
     LLVMBuildRet(call->builder,
-                 LLVMBuildAShr(call->builder, batch.status, ir_u32(call->job->llvm, 31), ""));
+                 LLVMBuildAShr(call->builder, batch.status, ir_u32(call->comp->llvm, 31), ""));
 }
 
-int printf_lower_to_vprintf(struct job *job, LLVMModuleRef module)
+int printf_lower_to_vprintf(struct compilation *comp, LLVMModuleRef module)
 {
-    return printf_replace_calls(job, module, build, NULL);
+    return printf_replace_calls(comp, module, build, NULL);
 }

@@ -54,12 +54,14 @@ static bool find_chip(const char *name, struct bridge_amd_chip *ret_chip)
 }
 
 /* A target ID is the chip and then settings such as ":xnack-"; one left out allows either mode. */
-static int parse_target_id(struct job *job, struct bridge_amd_chip *chip, struct buffer *features)
+static int parse_target_id(struct compilation *comp, struct bridge_amd_chip *chip,
+                           struct buffer *features)
 {
-    char *rest = arena_strdup(&job->arena, job->request->target);
+    char *rest = arena_strdup(&comp->arena, comp->request->target);
     if (!find_chip(strsep(&rest, ":"), chip))
-        return job_fail(job, JITC_ERROR_OPTION, "unknown target '%s'; `jitcctl targets` lists them",
-                        job->request->target);
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "unknown target '%s'; `jitcctl targets` lists them",
+                                comp->request->target);
 
     struct {
         const char *name;
@@ -73,8 +75,8 @@ static int parse_target_id(struct job *job, struct bridge_amd_chip *chip, struct
         const char *sign = i < COUNT_OF(modes) ? word + strlen(modes[i].name) : "";
         if (!(string_equal(sign, "+") || string_equal(sign, "-")) || !modes[i].allowed ||
             modes[i].sign)
-            return job_fail(job, JITC_ERROR_OPTION, "the target %s cannot take the setting '%s'",
-                            chip->name, word);
+            return compilation_fail(comp, JITC_ERROR_OPTION,
+                                    "the target %s cannot take the setting '%s'", chip->name, word);
         modes[i].sign = sign;
     }
     for (size_t i = 0; i < COUNT_OF(modes); i++)
@@ -83,12 +85,12 @@ static int parse_target_id(struct job *job, struct bridge_amd_chip *chip, struct
     return 0;
 }
 
-static int choose_wave_size(struct job *job, const struct bridge_amd_chip *chip,
+static int choose_wave_size(struct compilation *comp, const struct bridge_amd_chip *chip,
                             struct target *target, struct buffer *features)
 {
     target->wave_size = default_wave_size(chip);
-    for (size_t i = 0; i < job->options.count; i++) {
-        const char *name = job->options.items[i].spec->name;
+    for (size_t i = 0; i < comp->options.count; i++) {
+        const char *name = comp->options.items[i].spec->name;
         if (string_equal(name, "-mwavefrontsize64"))
             target->wave_size = 64;
         else if (string_equal(name, "-mno-wavefrontsize64"))
@@ -97,101 +99,102 @@ static int choose_wave_size(struct job *job, const struct bridge_amd_chip *chip,
     if (target->wave_size == default_wave_size(chip))
         return 0;
     if (!chip->has_wave32 || string_after(chip->name, "gfx125"))
-        return job_fail(job, JITC_ERROR_OPTION, "%s has no waves of %u lanes (-m%swavefrontsize64)",
-                        chip->name, target->wave_size, chip->has_wave32 ? "" : "no-");
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "%s has no waves of %u lanes (-m%swavefrontsize64)", chip->name,
+                                target->wave_size, chip->has_wave32 ? "" : "no-");
     buffer_add_string(features, ",+wavefrontsize64");
     return 0;
 }
 
-static int choose_version(struct job *job, struct amd_settings *settings)
+static int choose_version(struct compilation *comp, struct amd_settings *settings)
 {
-    const char *asked = options_value(&job->options, "-mcode-object-version=");
+    const char *asked = options_value(&comp->options, "-mcode-object-version=");
     settings->code_object_version = asked                       ? (unsigned)(*asked - '0')
                                     : settings->chip.is_generic ? 6
                                                                 : 5;
     if (settings->chip.is_generic && settings->code_object_version < 6)
-        return job_fail(job, JITC_ERROR_OPTION, "%s needs -mcode-object-version=6",
-                        settings->chip.name);
+        return compilation_fail(comp, JITC_ERROR_OPTION, "%s needs -mcode-object-version=6",
+                                settings->chip.name);
     return 0;
 }
 
-static const char *const *make_clang_args(struct job *job, const struct amd_settings *settings,
-                                          bool has_images)
+static const char *const *make_clang_args(struct compilation *comp,
+                                          const struct amd_settings *settings, bool has_images)
 {
     struct clang_args args = { 0 };
     CLANG_ARGS_ADD(
-        job, &args, "-mrelocation-model", "pic", "-pic-level", "2", "-fvisibility=hidden",
+        comp, &args, "-mrelocation-model", "pic", "-pic-level", "2", "-fvisibility=hidden",
         "-fapply-global-visibility-to-externs", CASTS_CLANG_ARG,
-        arena_printf(&job->arena, "-mcode-object-version=%u", settings->code_object_version));
+        arena_printf(&comp->arena, "-mcode-object-version=%u", settings->code_object_version));
     if (settings->flushes_denormals)
-        CLANG_ARGS_ADD(job, &args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
-    if (has_images && job->request->language == JITC_LANGUAGE_OPENCL)
-        CLANG_ARGS_ADD(job, &args, "-D__IMAGE_SUPPORT__=1");
-    return job_extend_list(job, args.items, args.count, NULL);
+        CLANG_ARGS_ADD(comp, &args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
+    if (has_images && comp->request->language == JITC_LANGUAGE_OPENCL)
+        CLANG_ARGS_ADD(comp, &args, "-D__IMAGE_SUPPORT__=1");
+    return compilation_extend_list(comp, args.items, args.count, NULL);
 }
 
-static int configure(struct job *job, struct target *target)
+static int configure(struct compilation *comp, struct target *target)
 {
-    struct amd_settings *settings = ARENA_NEW(&job->arena, struct amd_settings, 1);
+    struct amd_settings *settings = ARENA_NEW(&comp->arena, struct amd_settings, 1);
     CLEANUP(buffer_free) struct buffer features = { 0 };
-    int r = parse_target_id(job, &settings->chip, &features);
+    int r = parse_target_id(comp, &settings->chip, &features);
     if (r == 0)
-        r = choose_wave_size(job, &settings->chip, target, &features);
+        r = choose_wave_size(comp, &settings->chip, target, &features);
     if (r == 0)
-        r = choose_version(job, settings);
+        r = choose_version(comp, settings);
     if (r < 0)
         return r;
-    if (options_has(&job->options, "-mcumode"))
+    if (options_has(&comp->options, "-mcumode"))
         buffer_add_string(&features, ",+cumode");
 
     /* As clang does: OpenCL allows flushing, and before gfx9 denormals are slow. */
     settings->flushes_denormals =
-        options_has(&job->options, "-cl-denorms-are-zero") ||
-        options_has(&job->options, "-fgpu-flush-denormals-to-zero") ||
-        (job->request->language == JITC_LANGUAGE_OPENCL && !settings->chip.has_fast_denormals);
+        options_has(&comp->options, "-cl-denorms-are-zero") ||
+        options_has(&comp->options, "-fgpu-flush-denormals-to-zero") ||
+        (comp->request->language == JITC_LANGUAGE_OPENCL && !settings->chip.has_fast_denormals);
     bool has_images = false;
-    r = amd_libraries_choose(job, settings, target, &has_images);
+    r = amd_libraries_choose(comp, settings, target, &has_images);
 
     const char *feature_list =
-        arena_strdup(&job->arena, features.size > 0 ? features.data + 1 : "");
+        arena_strdup(&comp->arena, features.size > 0 ? features.data + 1 : "");
     target->source = target->machine =
         (struct machine){ TRIPLE, settings->chip.name, feature_list };
     target->emits = LLVMObjectFile;
-    target->clang_args = make_clang_args(job, settings, has_images);
-    job->backend_state = settings;
+    target->clang_args = make_clang_args(comp, settings, has_images);
+    comp->backend_state = settings;
     return r;
 }
 
 /* Other front ends than clang leave the version unsaid, and LLVM's default is not ours. */
-static int state_version(struct job *job, LLVMModuleRef module)
+static int state_version(struct compilation *comp, LLVMModuleRef module)
 {
     static const char flag[] = "amdhsa_code_object_version";
-    const struct amd_settings *settings = job->backend_state;
-    LLVMValueRef version = LLVMConstInt(LLVMInt32TypeInContext(job->llvm),
+    const struct amd_settings *settings = comp->backend_state;
+    LLVMValueRef version = LLVMConstInt(LLVMInt32TypeInContext(comp->llvm),
                                         100ULL * settings->code_object_version, false);
     LLVMMetadataRef stated = LLVMGetModuleFlag(module, flag, strlen(flag));
     if (!stated)
         LLVMAddModuleFlag(module, LLVMModuleFlagBehaviorError, flag, strlen(flag),
                           LLVMValueAsMetadata(version));
     else if (stated != LLVMValueAsMetadata(version))
-        return job_reject(job,
-                          "the module is not for code object version %u; see "
-                          "-mcode-object-version",
-                          settings->code_object_version);
+        return compilation_reject(comp,
+                                  "the module is not for code object version %u; see "
+                                  "-mcode-object-version",
+                                  settings->code_object_version);
     return 0;
 }
 
 /* printf goes before the builtins are linked, as ROCm's library has one that prints nothing. */
-static int prepare(struct job *job, LLVMModuleRef module)
+static int prepare(struct compilation *comp, LLVMModuleRef module)
 {
-    const struct amd_settings *settings = job->backend_state;
+    const struct amd_settings *settings = comp->backend_state;
     if (settings->uses_libclc)
-        portable_redirect_powers(job, module);
-    int r = state_version(job, module);
-    return r < 0 ? r : printf_lower_to_buffer(job, module);
+        nvptx_redirect_powers(comp, module);
+    int r = state_version(comp, module);
+    return r < 0 ? r : printf_lower_to_buffer(comp, module);
 }
 
-static int lower(UNUSED struct job *job, LLVMModuleRef module)
+static int lower(UNUSED struct compilation *comp, LLVMModuleRef module)
 {
     casts_saturate(module);
     return 0;

@@ -21,13 +21,13 @@ void amd_libraries_load(struct inventory *inventory);
 /* Returns where the chip's builtins will come from. */
 const char *amd_libraries_add_chip(struct inventory *inventory, const char *chip);
 /* Sets the target's builtins and advice, and says whether those include images. */
-int amd_libraries_choose(struct job *job, struct amd_settings *settings, struct target *target,
-                         bool *ret_has_images);
+int amd_libraries_choose(struct compilation *comp, struct amd_settings *settings,
+                         struct target *target, bool *ret_has_images);
 
 /* note.c: the MessagePack metadata in a code object. */
 
-/* Decodes the note of @elf into the job's arena. Returns false if there is none. */
-bool amd_note_read(struct job *job, struct span elf, msgpack_object *ret_note);
+/* Decodes the note of @elf into the compilation's arena. Returns false if there is none. */
+bool amd_note_read(struct compilation *comp, struct span elf, msgpack_object *ret_note);
 /* The member @key of a map; nil if there is none. */
 msgpack_object amd_note_member(msgpack_object map, const char *key);
 /* The same for an array; empty if there is none. */
@@ -35,8 +35,9 @@ msgpack_object_array amd_note_array(msgpack_object map, const char *key);
 /* The same for a number or a truth value; 0 if there is none. */
 uint32_t amd_note_number(msgpack_object map, const char *key);
 
-int amd_link(struct job *job, const struct span *objects, size_t count, struct buffer *binary);
+int amd_link(struct compilation *comp, const struct span *objects, size_t count,
+             struct buffer *binary);
 
 /* reflect.c */
 
-int amd_reflect(struct job *job, struct span binary);
+int amd_reflect(struct compilation *comp, struct span binary);

@@ -36,14 +36,14 @@ struct granules {
     uint32_t scratch_bytes; /* of a wave */
 };
 
-static struct granules granules_of(const struct job *job)
+static struct granules granules_of(const struct compilation *comp)
 {
-    const struct amd_settings *settings = job->backend_state;
+    const struct amd_settings *settings = comp->backend_state;
     const char *chip = settings->chip.name;
     bool has_accumulators = string_equal(chip, "gfx90a") || string_after(chip, "gfx94") ||
                             string_after(chip, "gfx95") || string_after(chip, "gfx9-4");
     struct granules granules = {
-        .vector_registers = has_accumulators || job->target.wave_size == 32 ? 8 : 4,
+        .vector_registers = has_accumulators || comp->target.wave_size == 32 ? 8 : 4,
         .scalar_registers = settings->chip.generation < 10 ? 8 : 0,
         .local_bytes = string_after(chip, "gfx95") ? 1280 : 512,
         .scratch_bytes = settings->chip.generation < 11 ? 1024 : 256,
@@ -105,10 +105,10 @@ static size_t functions_before(Elf *elf, const jitc_kernel *kernel)
     return count;
 }
 
-static void read_mesa_config(struct job *job, Elf *elf, jitc_kernel *kernel)
+static void read_mesa_config(struct compilation *comp, Elf *elf, jitc_kernel *kernel)
 {
     Elf_Data *config = elf_getdata(elf_find_section(elf, ".AMDGPU.config"), NULL);
-    struct granules granules = granules_of(job);
+    struct granules granules = granules_of(comp);
     size_t wanted = functions_before(elf, kernel);
     struct config_pair pair;
     for (size_t at = 0, run = 0; config && at + sizeof(pair) <= config->d_size;
@@ -121,17 +121,18 @@ static void read_mesa_config(struct job *job, Elf *elf, jitc_kernel *kernel)
 }
 
 /* Before version 3, the note has a compute shader's local memory only among its registers. */
-static void read_pal_registers(struct job *job, msgpack_object registers, jitc_kernel *kernel)
+static void read_pal_registers(struct compilation *comp, msgpack_object registers,
+                               jitc_kernel *kernel)
 {
     for (size_t i = 0; registers.type == MSGPACK_OBJECT_MAP && i < registers.via.map.size; i++) {
         const msgpack_object_kv *entry = &registers.via.map.ptr[i];
         struct config_pair pair = { COMPUTE_PGM_RSRC2, (uint32_t)entry->val.via.u64 };
         if (entry->key.via.u64 == pair.name / sizeof(uint32_t))
-            read_pair(granules_of(job), pair, kernel);
+            read_pair(granules_of(comp), pair, kernel);
     }
 }
 
-static void read_pal_note(struct job *job, msgpack_object note, jitc_kernel *kernel)
+static void read_pal_note(struct compilation *comp, msgpack_object note, jitc_kernel *kernel)
 {
     msgpack_object_array pipelines = amd_note_array(note, "amdpal.pipelines");
     if (pipelines.size == 0)
@@ -150,7 +151,7 @@ static void read_pal_note(struct job *job, msgpack_object note, jitc_kernel *ker
         kernel->private_memory = amd_note_number(stage, ".scratch_memory_size");
     }
     if (kernel->stage == JITC_STAGE_COMPUTE)
-        read_pal_registers(job, amd_note_member(pipelines.ptr[0], ".registers"), kernel);
+        read_pal_registers(comp, amd_note_member(pipelines.ptr[0], ".registers"), kernel);
 }
 
 /* A shader's arguments arrive in registers. */
@@ -161,32 +162,32 @@ static void forget_argument_block(jitc_kernel *kernel)
         kernel_arg(kernel, i)->offset = 0;
 }
 
-static int reflect(struct job *job, struct span binary)
+static int reflect(struct compilation *comp, struct span binary)
 {
     CLEANUP(elf_endp) Elf *elf = elf_open_bytes(binary);
-    int r = elf_locate_kernels(job, elf);
+    int r = elf_locate_kernels(comp, elf);
     msgpack_object note;
-    bool has_note = amd_note_read(job, binary, &note);
-    for (size_t i = 0; r == 0 && i < job->program.kernel_count; i++) {
-        jitc_kernel *kernel = job_kernel(job, i);
+    bool has_note = amd_note_read(comp, binary, &note);
+    for (size_t i = 0; r == 0 && i < comp->program.kernel_count; i++) {
+        jitc_kernel *kernel = compilation_kernel(comp, i);
         if (kernel->stage != JITC_STAGE_KERNEL)
             forget_argument_block(kernel);
         if (has_note)
-            read_pal_note(job, note, kernel);
+            read_pal_note(comp, note, kernel);
         else
-            read_mesa_config(job, elf, kernel);
+            read_mesa_config(comp, elf, kernel);
     }
     return r;
 }
 
-void abi_use_graphics(struct job *job)
+void abi_use_graphics(struct compilation *comp)
 {
-    struct backend *backend = ARENA_NEW(&job->arena, struct backend, 1);
-    *backend = (struct backend){ .name = job->backend->name, .reflect = reflect };
-    job->backend = backend;
-    job->target.stays_whole = true;
+    struct backend *backend = ARENA_NEW(&comp->arena, struct backend, 1);
+    *backend = (struct backend){ .name = comp->backend->name, .reflect = reflect };
+    comp->backend = backend;
+    comp->target.stays_whole = true;
 
     /* They would look for their arguments where HSA puts them. */
-    job->target.builtins = (struct builtins){ 0 };
-    job->target.missing_builtin_advice = "builtin libraries are linked only for amdgcn-amd-amdhsa";
+    comp->target.builtins = (struct builtins){ 0 };
+    comp->target.missing_builtin_advice = "builtin libraries are linked only for amdgcn-amd-amdhsa";
 }

@@ -100,10 +100,10 @@ const char *amd_libraries_add_chip(struct inventory *inventory, const char *name
 }
 
 /* Returns 0 if the library is damaged. */
-static uint64_t read_isa_version(struct job *job, const struct rocm_chip *chip)
+static uint64_t read_isa_version(struct compilation *comp, const struct rocm_chip *chip)
 {
-    /* The job's context must not show whether it was the one to read this. */
-    CLEANUP(LLVMContextDisposep) LLVMContextRef context = module_new_context(&job->diagnostics);
+    /* The compilation's context must not show whether it was the one to read this. */
+    CLEANUP(LLVMContextDisposep) LLVMContextRef context = module_new_context(&comp->diagnostics);
     LLVMModuleRef module = module_read_bitcode(context, chip->bitcode);
     LLVMValueRef variable = module ? LLVMGetNamedGlobal(module, ISA_VERSION) : NULL;
     LLVMValueRef value = variable ? LLVMIsAConstantInt(LLVMGetInitializer(variable)) : NULL;
@@ -116,19 +116,20 @@ static bool lacks_images(const struct rocm_chip *chip)
            string_after(chip->name, "gfx9-4");
 }
 
-static int choose_rocm(struct job *job, const struct amd_settings *settings, struct rocm_chip *chip,
-                       struct target *target)
+static int choose_rocm(struct compilation *comp, const struct amd_settings *settings,
+                       struct rocm_chip *chip, struct target *target)
 {
-    uint64_t isa_version = chip->isa_version = chip->isa_version ?: read_isa_version(job, chip);
+    uint64_t isa_version = chip->isa_version = chip->isa_version ?: read_isa_version(comp, chip);
     if (isa_version == 0)
-        return job_fail(job, JITC_ERROR_TOOLCHAIN, "cannot read ROCm's library for %s in %s: %s",
-                        chip->name, rocm_directory, buffer_string(&job->log));
+        return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
+                                "cannot read ROCm's library for %s in %s: %s", chip->name,
+                                rocm_directory, buffer_string(&comp->log));
 
-    const struct options *options = &job->options;
+    const struct options *options = &comp->options;
     bool relaxed =
         options_has(options, "-cl-fast-relaxed-math") || options_has(options, "-ffast-math");
     bool exact_sqrt = options_has(options, "-cl-fp32-correctly-rounded-divide-sqrt") ||
-                      (job->request->language == JITC_LANGUAGE_HIP &&
+                      (comp->request->language == JITC_LANGUAGE_HIP &&
                        !options_has(options, "-fno-hip-fp32-correctly-rounded-divide-sqrt"));
     target->builtins = (struct builtins){
         .constants = {
@@ -148,26 +149,26 @@ static int choose_rocm(struct job *job, const struct amd_settings *settings, str
     return 0;
 }
 
-int amd_libraries_choose(struct job *job, struct amd_settings *settings, struct target *target,
-                         bool *ret_has_images)
+int amd_libraries_choose(struct compilation *comp, struct amd_settings *settings,
+                         struct target *target, bool *ret_has_images)
 {
     struct rocm_chip *chip = NULL;
     HASH_FIND_STR(rocm_chips, settings->chip.name, chip);
     *ret_has_images = chip && !lacks_images(chip);
     if (chip)
-        return choose_rocm(job, settings, chip, target);
+        return choose_rocm(comp, settings, chip, target);
 
     if (!libclc.data)
-        return job_fail(job, JITC_ERROR_TOOLCHAIN,
-                        "there are no builtins for %s; install libclc-" LLVM_VERSION
-                        ", or ROCm device libraries that support it",
-                        settings->chip.name);
+        return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
+                                "there are no builtins for %s; install libclc-" LLVM_VERSION
+                                ", or ROCm device libraries that support it",
+                                settings->chip.name);
     target->builtins =
         (struct builtins){ .libraries = { hsa_builtins(), corrected_math(), libclc } };
     settings->uses_libclc = true;
     target->opencl_extensions = NOT_IN_LIBCLC;
     target->missing_builtin_advice = arena_printf(
-        &job->arena,
+        &comp->arena,
         "the builtins for %s come from libclc, which lacks images, pipes, group functions and "
         "AMD's "
         "own; for those, install rocm-device-libs from a ROCm that supports %s, and name its "

@@ -22,14 +22,14 @@ static struct span find_note(Elf *elf)
     return span_of(NULL, 0);
 }
 
-bool amd_note_read(struct job *job, struct span bytes, msgpack_object *ret_note)
+bool amd_note_read(struct compilation *comp, struct span bytes, msgpack_object *ret_note)
 {
     CLEANUP(elf_endp) Elf *elf = elf_open_bytes(bytes);
     struct span note = find_note(elf);
     if (!note.data)
         return false;
-    const char *copy = arena_copy(&job->arena, note.data, note.size);
-    return msgpack_unpack(copy, note.size, NULL, job->arena.zone, ret_note) ==
+    const char *copy = arena_copy(&comp->arena, note.data, note.size);
+    return msgpack_unpack(copy, note.size, NULL, comp->arena.zone, ret_note) ==
                MSGPACK_UNPACK_SUCCESS &&
            ret_note->type == MSGPACK_OBJECT_MAP;
 }
@@ -135,13 +135,13 @@ static void pack_merged(const jitc_program *program, const msgpack_object *notes
 
 /* Returns a copy of @object with @metadata as its note, or with no note if that is empty. The new
  * note goes at the end of the file, and the section's header is pointed at it. */
-static struct span replace_note(struct job *job, struct span object, struct span metadata)
+static struct span replace_note(struct compilation *comp, struct span object, struct span metadata)
 {
     Elf64_Nhdr note = { sizeof(NOTE_OWNER), (Elf64_Word)metadata.size, NT_AMDGPU_METADATA };
     size_t start = ALIGN_UP(object.size, 4);
     size_t body = start + sizeof(note) + ALIGN_UP(sizeof(NOTE_OWNER), 4);
     size_t end = body + ALIGN_UP(metadata.size, 4);
-    char *copy = memcpy(ARENA_NEW(&job->arena, char, end), object.data, object.size);
+    char *copy = memcpy(ARENA_NEW(&comp->arena, char, end), object.data, object.size);
 
     CLEANUP(elf_endp) Elf *elf = elf_open_bytes(object);
     Elf64_Shdr *section = (Elf64_Shdr *)(copy + elf64_getehdr(elf)->e_shoff) +
@@ -157,22 +157,23 @@ static struct span replace_note(struct job *job, struct span object, struct span
     return span_of(copy, end);
 }
 
-int amd_link(struct job *job, const struct span *objects, size_t count, struct buffer *binary)
+int amd_link(struct compilation *comp, const struct span *objects, size_t count,
+             struct buffer *binary)
 {
     static const char *const args[] = { "--no-undefined", NULL };
-    if (count == 1 && job->program.printf_format_count == 0)
-        return linker_link(job, args, objects, count, binary);
+    if (count == 1 && comp->program.printf_format_count == 0)
+        return linker_link(comp, args, objects, count, binary);
 
-    msgpack_object *notes = ARENA_NEW(&job->arena, msgpack_object, count);
+    msgpack_object *notes = ARENA_NEW(&comp->arena, msgpack_object, count);
     for (size_t i = 0; i < count; i++)
-        if (!amd_note_read(job, objects[i], &notes[i]))
-            return job_reject(job, "the code object has no HSA metadata");
+        if (!amd_note_read(comp, objects[i], &notes[i]))
+            return compilation_reject(comp, "the code object has no HSA metadata");
     CLEANUP(buffer_free) struct buffer merged = { 0 };
-    pack_merged(&job->program, notes, count, &merged);
+    pack_merged(&comp->program, notes, count, &merged);
 
-    struct span *changed = ARENA_NEW(&job->arena, struct span, count);
+    struct span *changed = ARENA_NEW(&comp->arena, struct span, count);
     for (size_t i = 0; i < count; i++)
         changed[i] =
-            replace_note(job, objects[i], i == 0 ? buffer_span(&merged) : span_of(NULL, 0));
-    return linker_link(job, args, changed, count, binary);
+            replace_note(comp, objects[i], i == 0 ? buffer_span(&merged) : span_of(NULL, 0));
+    return linker_link(comp, args, changed, count, binary);
 }

@@ -5,23 +5,23 @@
 
 #include <uthash.h>
 
-static const char *text(struct job *job, msgpack_object map, const char *key)
+static const char *text(struct compilation *comp, msgpack_object map, const char *key)
 {
     msgpack_object value = amd_note_member(map, key);
     if (value.type != MSGPACK_OBJECT_STR)
         return "";
-    return arena_copy(&job->arena, value.via.str.ptr, value.via.str.size);
+    return arena_copy(&comp->arena, value.via.str.ptr, value.via.str.size);
 }
 
-static void read_args(struct job *job, msgpack_object_array args, jitc_kernel *kernel)
+static void read_args(struct compilation *comp, msgpack_object_array args, jitc_kernel *kernel)
 {
     for (size_t i = 0; i < args.size; i++) {
-        const char *kind = text(job, args.ptr[i], ".value_kind");
+        const char *kind = text(comp, args.ptr[i], ".value_kind");
         jitc_arg *arg = NULL;
         if (i < kernel->arg_count) {
             arg = kernel_arg(kernel, i);
         } else {
-            arg = JOB_APPEND(job, jitc_arg, kernel->hidden_args, kernel->hidden_arg_count);
+            arg = COMPILATION_APPEND(comp, jitc_arg, kernel->hidden_args, kernel->hidden_arg_count);
             arg->name = kind;
             arg->kind = JITC_ARG_HIDDEN;
             arg->alignment = amd_note_number(args.ptr[i], ".size");
@@ -31,9 +31,9 @@ static void read_args(struct job *job, msgpack_object_array args, jitc_kernel *k
     }
 }
 
-static void read_kernel(struct job *job, msgpack_object note, jitc_kernel *kernel)
+static void read_kernel(struct compilation *comp, msgpack_object note, jitc_kernel *kernel)
 {
-    kernel->descriptor = text(job, note, ".symbol");
+    kernel->descriptor = text(comp, note, ".symbol");
     kernel->args_size = amd_note_number(note, ".kernarg_segment_size");
     kernel->args_alignment = amd_note_number(note, ".kernarg_segment_align");
     kernel->wave_size = amd_note_number(note, ".wavefront_size");
@@ -45,7 +45,7 @@ static void read_kernel(struct job *job, msgpack_object note, jitc_kernel *kerne
     kernel->local_memory = amd_note_number(note, ".group_segment_fixed_size");
     kernel->private_memory = amd_note_number(note, ".private_segment_fixed_size");
     kernel->dynamic_stack = amd_note_number(note, ".uses_dynamic_stack");
-    read_args(job, amd_note_array(note, ".args"), kernel);
+    read_args(comp, amd_note_array(note, ".args"), kernel);
 }
 
 struct noted_kernel {
@@ -54,30 +54,30 @@ struct noted_kernel {
     UT_hash_handle hh;
 };
 
-static void read_kernels(struct job *job, msgpack_object_array notes)
+static void read_kernels(struct compilation *comp, msgpack_object_array notes)
 {
     struct noted_kernel *by_name = NULL;
     for (size_t i = 0; i < notes.size; i++) {
-        struct noted_kernel *noted = ARENA_NEW(&job->arena, struct noted_kernel, 1);
-        noted->name = text(job, notes.ptr[i], ".name");
+        struct noted_kernel *noted = ARENA_NEW(&comp->arena, struct noted_kernel, 1);
+        noted->name = text(comp, notes.ptr[i], ".name");
         noted->note = notes.ptr[i];
         HASH_ADD_STR(by_name, name, noted);
     }
-    for (size_t i = 0; i < job->program.kernel_count; i++) {
+    for (size_t i = 0; i < comp->program.kernel_count; i++) {
         struct noted_kernel *noted = NULL;
-        HASH_FIND_STR(by_name, job_kernel(job, i)->symbol, noted);
+        HASH_FIND_STR(by_name, compilation_kernel(comp, i)->symbol, noted);
         if (noted)
-            read_kernel(job, noted->note, job_kernel(job, i));
+            read_kernel(comp, noted->note, compilation_kernel(comp, i));
     }
     HASH_CLEAR(hh, by_name);
 }
 
-int amd_reflect(struct job *job, struct span binary)
+int amd_reflect(struct compilation *comp, struct span binary)
 {
     msgpack_object note;
-    if (amd_note_read(job, binary, &note))
-        read_kernels(job, amd_note_array(note, "amdhsa.kernels"));
+    if (amd_note_read(comp, binary, &note))
+        read_kernels(comp, amd_note_array(note, "amdhsa.kernels"));
 
     CLEANUP(elf_endp) Elf *elf = elf_open_bytes(binary);
-    return elf_locate_kernels(job, elf);
+    return elf_locate_kernels(comp, elf);
 }

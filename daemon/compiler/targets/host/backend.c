@@ -65,7 +65,7 @@ static void load(struct inventory *inventory)
     hasher_add(&inventory->identity, processor, strlen(processor));
     inventory->backend->description =
         arena_printf(&inventory->arena, "LLVM " LLVM_VERSION " for %s (%s)", cpu.triple, cpu.cpu);
-    portable_load(inventory);
+    nvptx_load(inventory);
     inventory_add_target(inventory, "host", PORTABLE_BUILTINS, HOST_SUBGROUP_SIZE);
 }
 
@@ -74,7 +74,7 @@ static bool claims(const char *target)
     return string_equal(target, "host");
 }
 
-static int configure(struct job *job, struct target *target)
+static int configure(struct compilation *comp, struct target *target)
 {
     /* Sources must not take the CPU for an NVIDIA GPU. */
     static const char *const traced_args[] = {
@@ -86,35 +86,36 @@ static int configure(struct job *job, struct target *target)
         NULL,
     };
     if (!data_layout)
-        return job_fail(job, JITC_ERROR_TOOLCHAIN, "LLVM cannot emit code for %s", cpu.triple);
+        return compilation_fail(comp, JITC_ERROR_TOOLCHAIN, "LLVM cannot emit code for %s",
+                                cpu.triple);
 
-    target->source = (struct machine){ PORTABLE_TRIPLE, "sm_75", "" };
+    target->source = (struct machine){ NVPTX_TRIPLE, "sm_75", "" };
     target->machine = cpu;
     target->wave_size = HOST_SUBGROUP_SIZE;
     target->emits = LLVMObjectFile;
-    return portable_configure(job, target, host_builtins(),
-                              traced_args + !options_has(&job->options, "--trace"));
+    return nvptx_configure(comp, target, host_builtins(),
+                           traced_args + !options_has(&comp->options, "--trace"));
 }
 
-static int prepare(struct job *job, LLVMModuleRef module)
+static int prepare(struct compilation *comp, LLVMModuleRef module)
 {
-    int r = portable_prepare(job, module);
+    int r = nvptx_prepare(comp, module);
     if (r < 0)
         return r;
 
-    if (options_has(&job->options, "--trace")) {
-        host_add_tracing(job, module);
-        if (!options_has(&job->options, "-g"))
+    if (options_has(&comp->options, "--trace")) {
+        host_add_tracing(comp, module);
+        if (!options_has(&comp->options, "-g"))
             LLVMStripModuleDebugInfo(module);
     }
-    host_tame_faults(job, module);
-    return printf_lower_to_buffer(job, module);
+    host_tame_faults(comp, module);
+    return printf_lower_to_buffer(comp, module);
 }
 
-static int lower(struct job *job, LLVMModuleRef module)
+static int lower(struct compilation *comp, LLVMModuleRef module)
 {
     casts_saturate(module);
-    return host_lower(job, module, data_layout);
+    return host_lower(comp, module, data_layout);
 }
 
 static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
@@ -123,22 +124,22 @@ static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
     return true;
 }
 
-static int link_objects(struct job *job, const struct span *objects, size_t count,
+static int link_objects(struct compilation *comp, const struct span *objects, size_t count,
                         struct buffer *binary)
 {
     static const char *const args[] = {
         "--no-undefined", "-Bsymbolic", "--as-needed", "<libc>", "<libm>", "<libgcc_s>", NULL,
     };
-    return linker_link(job, args, objects, count, binary);
+    return linker_link(comp, args, objects, count, binary);
 }
 
-static int reflect(struct job *job, struct span binary)
+static int reflect(struct compilation *comp, struct span binary)
 {
     CLEANUP(elf_endp) Elf *elf = elf_open_bytes(binary);
     if (!elf)
-        return job_fail(job, JITC_ERROR_CRASHED, "the linker did not make an ELF file");
-    host_read_stack_sizes(job, elf);
-    return elf_locate_kernels(job, elf);
+        return compilation_fail(comp, JITC_ERROR_CRASHED, "the linker did not make an ELF file");
+    host_read_stack_sizes(comp, elf);
+    return elf_locate_kernels(comp, elf);
 }
 
 const struct backend host_backend = {

@@ -37,9 +37,9 @@ static void guard_division(LLVMBuilderRef builder, LLVMValueRef division, bool i
     LLVMSetOperand(division, 1, LLVMBuildSelect(builder, faults, one, divisor, ""));
 }
 
-void host_tame_faults(struct job *job, LLVMModuleRef module)
+void host_tame_faults(struct compilation *comp, LLVMModuleRef module)
 {
-    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
     FOR_EACH_FUNCTION (function, module) {
         FOR_EACH_INSTRUCTION_OF (instruction, function) {
             LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);

@@ -18,7 +18,7 @@ struct reacher {
     UT_hash_handle hh;
 };
 
-static void add_users(struct job *job, struct reacher **reachers, LLVMValueRef value)
+static void add_users(struct compilation *comp, struct reacher **reachers, LLVMValueRef value)
 {
     FOR_EACH_USE (use, value) {
         LLVMValueRef user = LLVMGetUser(use);
@@ -29,7 +29,7 @@ static void add_users(struct job *job, struct reacher **reachers, LLVMValueRef v
         struct reacher *reacher;
         HASH_FIND_PTR(*reachers, &function, reacher);
         if (!reacher) {
-            reacher = ARENA_NEW(&job->arena, struct reacher, 1);
+            reacher = ARENA_NEW(&comp->arena, struct reacher, 1);
             reacher->function = function;
             HASH_ADD_PTR(*reachers, function, reacher);
         }
@@ -41,17 +41,18 @@ static jitc_kernel *kernel_of(const struct kernel_index *kernels, const struct r
     return kernel_index_find(kernels, span_of_string(value_name(reacher->function)));
 }
 
-static uint64_t allocate(struct job *job, const struct kernel_index *kernels, LLVMValueRef variable)
+static uint64_t allocate(struct compilation *comp, const struct kernel_index *kernels,
+                         LLVMValueRef variable)
 {
     LLVMTargetDataRef layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(variable));
     LLVMTypeRef type = LLVMGlobalGetValueType(variable);
     uint64_t alignment = MAX(LLVMGetAlignment(variable), LLVMABIAlignmentOfType(layout, type));
 
     struct reacher *reachers = NULL;
-    add_users(job, &reachers, variable);
+    add_users(comp, &reachers, variable);
     uint64_t offset = 0;
     for (struct reacher *reacher = reachers; reacher; reacher = reacher->hh.next) {
-        add_users(job, &reachers, reacher->function);
+        add_users(comp, &reachers, reacher->function);
         const jitc_kernel *kernel = kernel_of(kernels, reacher);
         offset = MAX(offset, kernel ? kernel->local_memory : 0);
     }
@@ -90,10 +91,10 @@ static void replace_uses(LLVMBuilderRef builder, LLVMValueRef variable, size_t f
     }
 }
 
-int host_place_local_variables(struct job *job, LLVMModuleRef module)
+int host_place_local_variables(struct compilation *comp, LLVMModuleRef module)
 {
-    const struct kernel_index *kernels = kernel_index_new(job);
-    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
+    const struct kernel_index *kernels = kernel_index_new(comp);
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
     FOR_EACH_VARIABLE (variable, module) {
         if (!ir_points_to(variable, SPACE_LOCAL))
             continue;
@@ -103,16 +104,17 @@ int host_place_local_variables(struct job *job, LLVMModuleRef module)
             replace_uses(builder, variable, offsetof(struct host_context, dynamic_local), 0);
         else
             replace_uses(builder, variable, offsetof(struct host_context, static_local),
-                         allocate(job, kernels, variable));
+                         allocate(comp, kernels, variable));
         if (LLVMGetFirstUse(variable))
-            return job_reject(job, "the address of the local variable %s is not a constant",
-                              value_name(variable));
+            return compilation_reject(comp,
+                                      "the address of the local variable %s is not a constant",
+                                      value_name(variable));
         LLVMDeleteGlobal(variable);
     }
 
-    for (size_t i = 0; i < job->program.kernel_count; i++)
-        if (job->program.kernels[i]->local_memory > LOCAL_MEMORY_MAX)
-            return job_reject(job, "%s uses more than 1 GiB of local memory",
-                              job->program.kernels[i]->name);
+    for (size_t i = 0; i < comp->program.kernel_count; i++)
+        if (comp->program.kernels[i]->local_memory > LOCAL_MEMORY_MAX)
+            return compilation_reject(comp, "%s uses more than 1 GiB of local memory",
+                                      comp->program.kernels[i]->name);
     return 0;
 }

@@ -34,20 +34,20 @@ static LLVMValueRef build_argument(LLVMBuilderRef builder, LLVMValueRef block,
     LLVMValueRef value =
         LLVMBuildLoad2(builder, is_local ? offset_type : LLVMTypeOf(parameter), place, "");
     LLVMSetAlignment(value, arg->alignment);
-    return is_local ? portable_build_local_pointer(builder, value) : value;
+    return is_local ? nvptx_build_local_pointer(builder, value) : value;
 }
 
-static int make_entry(struct job *job, LLVMBuilderRef builder, jitc_kernel *kernel,
+static int make_entry(struct compilation *comp, LLVMBuilderRef builder, jitc_kernel *kernel,
                       LLVMValueRef function)
 {
-    int r = portable_lay_out_arguments(job, kernel, 0, true);
+    int r = nvptx_lay_out_arguments(comp, kernel, 0, true);
     if (r < 0)
         return r;
 
-    LLVMTypeRef pointer = LLVMPointerTypeInContext(job->llvm, SPACE_GENERIC);
+    LLVMTypeRef pointer = LLVMPointerTypeInContext(comp->llvm, SPACE_GENERIC);
     LLVMTypeRef parameters[] = { pointer, pointer };
     LLVMValueRef entry = ir_retype_function(
-        function, LLVMFunctionType(LLVMVoidTypeInContext(job->llvm), parameters, 2, false));
+        function, LLVMFunctionType(LLVMVoidTypeInContext(comp->llvm), parameters, 2, false));
     ir_remove_attribute(entry, LLVMAttributeFunctionIndex, "memory");
 
     ir_position_at_entry(builder, entry);
@@ -57,24 +57,24 @@ static int make_entry(struct job *job, LLVMBuilderRef builder, jitc_kernel *kern
             build_argument(builder, LLVMGetParam(entry, 0), function, i, kernel->args[i]));
     LLVMDeleteFunction(function);
 
-    kernel->symbol = arena_printf(&job->arena, "%s" ENTRY_SUFFIX, kernel->symbol);
+    kernel->symbol = arena_printf(&comp->arena, "%s" ENTRY_SUFFIX, kernel->symbol);
     LLVMSetValueName2(entry, kernel->symbol, strlen(kernel->symbol));
     kernel->max_group_size = MAX_GROUP_SIZE;
     return 0;
 }
 
-static int make_entries(struct job *job, LLVMModuleRef module)
+static int make_entries(struct compilation *comp, LLVMModuleRef module)
 {
-    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
     int r = 0;
-    for (size_t i = 0; r == 0 && i < job->program.kernel_count; i++) {
-        jitc_kernel *kernel = job_kernel(job, i);
-        r = make_entry(job, builder, kernel, LLVMGetNamedFunction(module, kernel->symbol));
+    for (size_t i = 0; r == 0 && i < comp->program.kernel_count; i++) {
+        jitc_kernel *kernel = compilation_kernel(comp, i);
+        r = make_entry(comp, builder, kernel, LLVMGetNamedFunction(module, kernel->symbol));
     }
     return r;
 }
 
-static void retarget_function(struct job *job, LLVMValueRef function)
+static void retarget_function(struct compilation *comp, LLVMValueRef function)
 {
     /* The CPU's mode is the application's, in which denormals are kept. */
     static const char *const dropped[] = { "target-cpu", "target-features", "denormal-fp-math",
@@ -86,39 +86,39 @@ static void retarget_function(struct job *job, LLVMValueRef function)
 
     /* A large frame must not step over the guard below the stack. */
     function_set_attribute(function, "probe-stack", span_of_string("inline-asm"));
-    if (portable_is_kernel(function)) {
+    if (nvptx_is_kernel(function)) {
         context_supply(function, LLVMGetLastParam(function));
         LLVMSetFunctionCallConv(function, LLVMCCallConv);
     } else if (global_is_local(function)) {
         /* Otherwise a program's own memcpy or sinf would be taken for the C library's. */
-        const char *name = arena_printf(&job->arena, "%s.local", value_name(function));
+        const char *name = arena_printf(&comp->arena, "%s.local", value_name(function));
         LLVMSetValueName2(function, name, strlen(name));
     }
 }
 
-static int refuse_gpu_intrinsics(struct job *job, LLVMModuleRef module)
+static int refuse_gpu_intrinsics(struct compilation *comp, LLVMModuleRef module)
 {
     FOR_EACH_FUNCTION (function, module)
         if (string_after(value_name(function), "llvm.nvvm.") && LLVMGetFirstUse(function))
-            return job_reject(job, "the host target has no %s", value_name(function));
+            return compilation_reject(comp, "the host target has no %s", value_name(function));
     return 0;
 }
 
-int host_lower(struct job *job, LLVMModuleRef module, const char *data_layout)
+int host_lower(struct compilation *comp, LLVMModuleRef module, const char *data_layout)
 {
-    int r = refuse_gpu_intrinsics(job, module);
+    int r = refuse_gpu_intrinsics(comp, module);
     if (r == 0)
-        r = make_entries(job, module);
+        r = make_entries(comp, module);
     if (r == 0)
-        r = host_place_local_variables(job, module);
+        r = host_place_local_variables(comp, module);
     if (r == 0)
-        r = context_pass_down(job, module);
+        r = context_pass_down(comp, module);
     if (r < 0)
         return r;
 
     FOR_EACH_FUNCTION (function, module)
-        retarget_function(job, function);
-    LLVMSetTarget(module, job->target.machine.triple);
+        retarget_function(comp, function);
+    LLVMSetTarget(module, comp->target.machine.triple);
     LLVMSetDataLayout(module, data_layout);
     return 0;
 }

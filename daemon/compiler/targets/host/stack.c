@@ -85,9 +85,9 @@ void host_record_stack_sizes(LLVMModuleRef module)
     arena_free(&survey.arena);
 }
 
-void host_read_stack_sizes(struct job *job, Elf *elf)
+void host_read_stack_sizes(struct compilation *comp, Elf *elf)
 {
-    const struct kernel_index *kernels = kernel_index_new(job);
+    const struct kernel_index *kernels = kernel_index_new(comp);
     Elf_Scn *section = elf_find_section(elf, ".dynsym");
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header))

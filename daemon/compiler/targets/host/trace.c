@@ -12,7 +12,7 @@
 #define SUBPROGRAM_NAME_OPERAND 2
 
 struct tracer {
-    struct job *job;
+    struct compilation *comp;
     LLVMModuleRef module;
     LLVMBuilderRef builder;
     LLVMTypeRef pointer;
@@ -22,7 +22,7 @@ struct tracer {
 
 static LLVMValueRef add_string(struct tracer *tracer, const char *text, unsigned length)
 {
-    return ir_add_string(tracer->module, arena_copy(&tracer->job->arena, text, length),
+    return ir_add_string(tracer->module, arena_copy(&tracer->comp->arena, text, length),
                          SPACE_GENERIC);
 }
 
@@ -30,14 +30,14 @@ static LLVMValueRef add_name(struct tracer *tracer, LLVMValueRef function)
 {
     LLVMMetadataRef subprogram = LLVMGetSubprogram(function);
     LLVMValueRef name = subprogram
-                            ? LLVMGetOperand(LLVMMetadataAsValue(tracer->job->llvm, subprogram),
+                            ? LLVMGetOperand(LLVMMetadataAsValue(tracer->comp->llvm, subprogram),
                                              SUBPROGRAM_NAME_OPERAND)
                             : NULL;
     unsigned length = 0;
     const char *text = name ? LLVMGetMDString(name, &length) : NULL;
-    text = text ? arena_copy(&tracer->job->arena, text, length) : value_name(function);
+    text = text ? arena_copy(&tracer->comp->arena, text, length) : value_name(function);
 
-    const char *kernel = string_after(text, PORTABLE_TWIN_PREFIX);
+    const char *kernel = string_after(text, NVPTX_TWIN_PREFIX);
     return ir_add_string(tracer->module, kernel ? kernel : text, SPACE_GENERIC);
 }
 
@@ -47,10 +47,10 @@ static LLVMValueRef add_site(struct tracer *tracer, LLVMValueRef located)
     unsigned length = 0;
     const char *file = LLVMGetDebugLocFilename(located, &length);
     LLVMValueRef fields[] = { tracer->name, add_string(tracer, file ? file : "", length),
-                              ir_u32(tracer->job->llvm, LLVMGetDebugLocLine(located)) };
+                              ir_u32(tracer->comp->llvm, LLVMGetDebugLocLine(located)) };
     return ir_add_constant(
         tracer->module,
-        LLVMConstStructInContext(tracer->job->llvm, fields, COUNT_OF(fields), false),
+        LLVMConstStructInContext(tracer->comp->llvm, fields, COUNT_OF(fields), false),
         SPACE_GENERIC);
 }
 
@@ -112,14 +112,14 @@ static void trace_function(struct tracer *tracer, LLVMValueRef function)
     }
 }
 
-void host_add_tracing(struct job *job, LLVMModuleRef module)
+void host_add_tracing(struct compilation *comp, LLVMModuleRef module)
 {
-    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
-    struct tracer tracer = { .job = job,
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
+    struct tracer tracer = { .comp = comp,
                              .module = module,
                              .builder = builder,
-                             .pointer = LLVMPointerTypeInContext(job->llvm, SPACE_GENERIC) };
+                             .pointer = LLVMPointerTypeInContext(comp->llvm, SPACE_GENERIC) };
     FOR_EACH_FUNCTION (function, module)
-        if (!LLVMIsDeclaration(function) && !portable_twin_of(job, function))
+        if (!LLVMIsDeclaration(function) && !nvptx_twin_of(comp, function))
             trace_function(&tracer, function);
 }

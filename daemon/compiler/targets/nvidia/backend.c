@@ -63,10 +63,10 @@ static unsigned toolkit_ptx(void)
     return 0;
 }
 
-static const struct chip *find_chip(const struct job *job)
+static const struct chip *find_chip(const struct compilation *comp)
 {
     for (size_t i = 0; i < COUNT_OF(chips); i++)
-        if (string_equal(chips[i].name, job->request->target))
+        if (string_equal(chips[i].name, comp->request->target))
             return &chips[i];
     return NULL;
 }
@@ -77,9 +77,9 @@ static unsigned newest_ptx(const struct chip *chip)
     return string_after(chip->name, "sm_101") ? MIN(toolkit_ptx(), 88) : toolkit_ptx();
 }
 
-uint32_t nvidia_arguments_address(const struct job *job, uint32_t size)
+uint32_t nvidia_arguments_address(const struct compilation *comp, uint32_t size)
 {
-    const struct generation *generation = find_chip(job)->generation;
+    const struct generation *generation = find_chip(comp)->generation;
     return size <= SMALL_ARGUMENTS_MAX ? generation->small_arguments_address
                                        : generation->large_arguments_address;
 }
@@ -98,7 +98,7 @@ static void load(struct inventory *inventory)
                         : "LLVM " LLVM_VERSION ", PTX only";
     if (!toolkit.version)
         inventory->backend->missing = TOOLKIT_ADVICE;
-    portable_load(inventory);
+    nvptx_load(inventory);
     for (size_t i = 0; i < COUNT_OF(chips); i++)
         inventory_add_target(inventory, chips[i].name, PORTABLE_BUILTINS, NVIDIA_WARP_SIZE);
 }
@@ -108,34 +108,36 @@ static bool claims(const char *target)
     return string_after(target, "sm_") != NULL;
 }
 
-static int check_request(struct job *job, const struct chip *chip)
+static int check_request(struct compilation *comp, const struct chip *chip)
 {
-    const jitc_request *request = job->request;
+    const jitc_request *request = comp->request;
     if (!chip)
-        return job_fail(job, JITC_ERROR_OPTION,
-                        "unknown target %s: NVIDIA's are %s to %s (see jitcctl targets)",
-                        request->target, chips[0].name, chips[COUNT_OF(chips) - 1].name);
-    if ((request->flags & JITC_NVIDIA_OPENCL) && options_has(&job->options, "--global-offset"))
-        return job_fail(job, JITC_ERROR_OPTION,
-                        "--global-offset is for CUDA: NVIDIA's OpenCL driver passes the offset");
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "unknown target %s: NVIDIA's are %s to %s (see jitcctl targets)",
+                                request->target, chips[0].name, chips[COUNT_OF(chips) - 1].name);
+    if ((request->flags & JITC_NVIDIA_OPENCL) && options_has(&comp->options, "--global-offset"))
+        return compilation_fail(
+            comp, JITC_ERROR_OPTION,
+            "--global-offset is for CUDA: NVIDIA's OpenCL driver passes the offset");
     if (request->output != JITC_OUTPUT_BINARY)
         return 0;
     if (newest_ptx(chip) < toolkit_ptx())
-        return job_fail(job, JITC_ERROR_TOOLCHAIN,
-                        "nvJitLink %u.%u does not know %s: from CUDA 13 on, that chip is sm_110",
-                        toolkit.version / 10, toolkit.version % 10, chip->name);
+        return compilation_fail(
+            comp, JITC_ERROR_TOOLCHAIN,
+            "nvJitLink %u.%u does not know %s: from CUDA 13 on, that chip is sm_110",
+            toolkit.version / 10, toolkit.version % 10, chip->name);
     if (chip->ptx <= toolkit_ptx())
         return 0;
     if (toolkit.version)
-        return job_fail(job, JITC_ERROR_TOOLCHAIN,
-                        "nvJitLink %u.%u does not know %s: install a newer CUDA toolkit",
-                        toolkit.version / 10, toolkit.version % 10, chip->name);
-    return job_fail(job, JITC_ERROR_TOOLCHAIN,
-                    "a cubin needs NVIDIA's assembler: install " TOOLKIT_ADVICE
-                    ", or ask for PTX, which needs nothing");
+        return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
+                                "nvJitLink %u.%u does not know %s: install a newer CUDA toolkit",
+                                toolkit.version / 10, toolkit.version % 10, chip->name);
+    return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
+                            "a cubin needs NVIDIA's assembler: install " TOOLKIT_ADVICE
+                            ", or ask for PTX, which needs nothing");
 }
 
-static int configure(struct job *job, struct target *target)
+static int configure(struct compilation *comp, struct target *target)
 {
     static const char *const no_args[] = { NULL };
     /* Sources that serve both languages take this macro for CUDA C++, and write PTX with `asm`. */
@@ -144,22 +146,22 @@ static int configure(struct job *job, struct target *target)
     static const char *const loader_symbols[] = { "vprintf", "__assertfail", "malloc", "free",
                                                   NULL };
 
-    const struct chip *chip = find_chip(job);
-    int r = check_request(job, chip);
+    const struct chip *chip = find_chip(comp);
+    int r = check_request(comp, chip);
     if (r < 0)
         return r;
 
-    const char *features = arena_printf(&job->arena, "+ptx%u", MAX(chip->ptx, newest_ptx(chip)));
-    target->source = target->machine = (struct machine){ PORTABLE_TRIPLE, chip->name, features };
+    const char *features = arena_printf(&comp->arena, "+ptx%u", MAX(chip->ptx, newest_ptx(chip)));
+    target->source = target->machine = (struct machine){ NVPTX_TRIPLE, chip->name, features };
     target->wave_size = NVIDIA_WARP_SIZE;
     target->emits = LLVMAssemblyFile;
     target->loader_symbols = loader_symbols;
     target->constants_are_scarce = true;
     target->generator_remembers = true; /* it numbers calls */
 
-    uint32_t language = job->request->language;
-    r = portable_configure(job, target, nvidia_builtins(),
-                           language == JITC_LANGUAGE_OPENCL ? opencl_args : no_args);
+    uint32_t language = comp->request->language;
+    r = nvptx_configure(comp, target, nvidia_builtins(),
+                        language == JITC_LANGUAGE_OPENCL ? opencl_args : no_args);
     if (language == JITC_LANGUAGE_CUDA) {
         target->builtins = (struct builtins){ .libraries = { toolkit.libdevice } };
         target->missing_builtin_advice = toolkit.libdevice.data
@@ -167,15 +169,15 @@ static int configure(struct job *job, struct target *target)
                                              : "the math functions are in CUDA's libdevice: "
                                                "install the CUDA toolkit, or set cuda-dir";
     } else if (language == JITC_LANGUAGE_LLVM || language == JITC_LANGUAGE_LINK) {
-        target->builtins.libraries[PORTABLE_LIBRARY_COUNT] = toolkit.libdevice;
+        target->builtins.libraries[NVPTX_LIBRARY_COUNT] = toolkit.libdevice;
     }
     return r;
 }
 
-static int prepare(struct job *job, LLVMModuleRef module)
+static int prepare(struct compilation *comp, LLVMModuleRef module)
 {
-    int r = portable_prepare(job, module);
-    return r < 0 ? r : printf_lower_to_vprintf(job, module);
+    int r = nvptx_prepare(comp, module);
+    return r < 0 ? r : printf_lower_to_vprintf(comp, module);
 }
 
 static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
@@ -186,19 +188,19 @@ static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
     return true;
 }
 
-static int assemble(struct job *job, const struct span *objects, UNUSED size_t count,
+static int assemble(struct compilation *comp, const struct span *objects, UNUSED size_t count,
                     struct buffer *binary)
 {
     CLEANUP(buffer_free) struct buffer report = { 0 };
-    int r = toolkit_assemble(job, objects[0], binary, &report);
-    return r < 0 ? r : nvidia_read_report(job, buffer_string(&report));
+    int r = toolkit_assemble(comp, objects[0], binary, &report);
+    return r < 0 ? r : nvidia_read_report(comp, buffer_string(&report));
 }
 
 /* From the cubin, since for the newest chips nvJitLink reports none. */
-static void read_local_memory(struct job *job, Elf *elf)
+static void read_local_memory(struct compilation *comp, Elf *elf)
 {
-    const struct kernel_index *kernels = kernel_index_new(job);
-    uint32_t reserved = find_chip(job)->generation->reserved_local_memory;
+    const struct kernel_index *kernels = kernel_index_new(comp);
+    uint32_t reserved = find_chip(comp)->generation->reserved_local_memory;
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
 
@@ -212,13 +214,13 @@ static void read_local_memory(struct job *job, Elf *elf)
     }
 }
 
-static int reflect(struct job *job, struct span binary)
+static int reflect(struct compilation *comp, struct span binary)
 {
     CLEANUP(elf_endp) Elf *elf = elf_open_bytes(binary);
     if (!elf)
-        return job_fail(job, JITC_ERROR_CRASHED, "nvJitLink did not make an ELF file");
-    read_local_memory(job, elf);
-    return elf_locate_kernels(job, elf);
+        return compilation_fail(comp, JITC_ERROR_CRASHED, "nvJitLink did not make an ELF file");
+    read_local_memory(comp, elf);
+    return elf_locate_kernels(comp, elf);
 }
 
 const struct backend nvidia_backend = {

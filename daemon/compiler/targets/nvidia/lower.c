@@ -24,7 +24,7 @@ static const struct {
 };
 
 struct lowering {
-    struct job *job;
+    struct compilation *comp;
     LLVMModuleRef module;
     LLVMBuilderRef builder;
     bool for_cuda; /* cuModuleLoad() refuses a module in which any kernel takes a local pointer */
@@ -34,9 +34,9 @@ struct lowering {
 static LLVMTypeRef passed_type(const struct lowering *lowering, LLVMValueRef parameter)
 {
     if (lowering->for_cuda && ir_points_to(parameter, SPACE_LOCAL))
-        return LLVMInt32TypeInContext(lowering->job->llvm);
+        return LLVMInt32TypeInContext(lowering->comp->llvm);
     if (ir_points_to(parameter, SPACE_CONSTANT))
-        return LLVMPointerTypeInContext(lowering->job->llvm, SPACE_GLOBAL);
+        return LLVMPointerTypeInContext(lowering->comp->llvm, SPACE_GLOBAL);
     return LLVMTypeOf(parameter);
 }
 
@@ -49,7 +49,7 @@ static void receive_parameter(const struct lowering *lowering, LLVMValueRef entr
         nvidia_mark_constants_global(lowering->module);
         value = nvidia_build_reinterpret(lowering->builder, value, SPACE_CONSTANT);
     } else if (LLVMTypeOf(value) != LLVMTypeOf(old)) {
-        value = portable_build_local_pointer(lowering->builder, value);
+        value = nvptx_build_local_pointer(lowering->builder, value);
     } else {
         ir_copy_attributes(entry, function, index + 1);
     }
@@ -59,7 +59,7 @@ static void receive_parameter(const struct lowering *lowering, LLVMValueRef entr
 /* Gathers the hidden parameters into the kernel's context. */
 static void receive_range(const struct lowering *lowering, LLVMValueRef entry, unsigned first)
 {
-    LLVMTypeRef word = LLVMInt64TypeInContext(lowering->job->llvm);
+    LLVMTypeRef word = LLVMInt64TypeInContext(lowering->comp->llvm);
     LLVMValueRef range =
         LLVMBuildAlloca(lowering->builder,
                         LLVMArrayType2(word, sizeof(struct launch_range) / sizeof(uint64_t)), "");
@@ -71,15 +71,15 @@ static void receive_range(const struct lowering *lowering, LLVMValueRef entry, u
 
 static void convert_parameters(const struct lowering *lowering, LLVMValueRef function)
 {
-    struct job *job = lowering->job;
+    struct compilation *comp = lowering->comp;
     unsigned count = LLVMCountParams(function);
-    LLVMTypeRef *types = ARENA_NEW(&job->arena, LLVMTypeRef, count + lowering->hidden_count + 1);
+    LLVMTypeRef *types = ARENA_NEW(&comp->arena, LLVMTypeRef, count + lowering->hidden_count + 1);
     for (unsigned i = 0; i < count; i++)
         types[i] = passed_type(lowering, LLVMGetParam(function, i));
     for (unsigned i = 0; i < lowering->hidden_count; i++)
-        types[count + i] = LLVMIntTypeInContext(job->llvm, 8 * hidden_args[i].size);
+        types[count + i] = LLVMIntTypeInContext(comp->llvm, 8 * hidden_args[i].size);
 
-    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(job->llvm), types,
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(comp->llvm), types,
                                         count + lowering->hidden_count, false);
     if (type == LLVMGlobalGetValueType(function))
         return;
@@ -106,13 +106,13 @@ static uint32_t thread_limit(LLVMValueRef function, const char *attribute)
 }
 
 /* With the size, ptxas keeps to the registers that such a group can have. */
-static void set_group_size(struct job *job, jitc_kernel *kernel, LLVMValueRef function)
+static void set_group_size(struct compilation *comp, jitc_kernel *kernel, LLVMValueRef function)
 {
     const uint32_t *size = kernel->required_group_size;
     if (size[0] && !function_attribute(function, "nvvm.maxntid").data)
         function_set_attribute(
             function, "nvvm.reqntid",
-            span_of_string(arena_printf(&job->arena, "%u,%u,%u", size[0], size[1], size[2])));
+            span_of_string(arena_printf(&comp->arena, "%u,%u,%u", size[0], size[1], size[2])));
 
     uint32_t at_most = thread_limit(function, "nvvm.maxntid");
     uint32_t exactly = thread_limit(function, "nvvm.reqntid");
@@ -121,25 +121,25 @@ static void set_group_size(struct job *job, jitc_kernel *kernel, LLVMValueRef fu
 
 static int lay_out_arguments(const struct lowering *lowering, jitc_kernel *kernel)
 {
-    struct job *job = lowering->job;
+    struct compilation *comp = lowering->comp;
     for (unsigned i = 0; i < lowering->hidden_count; i++)
-        *JOB_APPEND(job, jitc_arg, kernel->hidden_args, kernel->hidden_arg_count) =
+        *COMPILATION_APPEND(comp, jitc_arg, kernel->hidden_args, kernel->hidden_arg_count) =
             (jitc_arg){ .name = hidden_args[i].name,
                         .kind = JITC_ARG_HIDDEN,
                         .size = hidden_args[i].size,
                         .alignment = hidden_args[i].size };
 
     /* The block's size depends on its address, and a large block has another address. */
-    uint32_t address = nvidia_arguments_address(job, 0);
-    int r = portable_lay_out_arguments(job, kernel, address, lowering->for_cuda);
-    address = nvidia_arguments_address(job, kernel->args_size);
-    return r < 0 ? r : portable_lay_out_arguments(job, kernel, address, lowering->for_cuda);
+    uint32_t address = nvidia_arguments_address(comp, 0);
+    int r = nvptx_lay_out_arguments(comp, kernel, address, lowering->for_cuda);
+    address = nvidia_arguments_address(comp, kernel->args_size);
+    return r < 0 ? r : nvptx_lay_out_arguments(comp, kernel, address, lowering->for_cuda);
 }
 
 static int lower_kernel(const struct lowering *lowering, jitc_kernel *kernel)
 {
     LLVMValueRef function = LLVMGetNamedFunction(lowering->module, kernel->symbol);
-    set_group_size(lowering->job, kernel, function);
+    set_group_size(lowering->comp, kernel, function);
     convert_parameters(lowering, function);
     return lay_out_arguments(lowering, kernel);
 }
@@ -165,28 +165,28 @@ static uint64_t constant_data_size(LLVMModuleRef module)
     return size;
 }
 
-int nvidia_lower(struct job *job, LLVMModuleRef module)
+int nvidia_lower(struct compilation *comp, LLVMModuleRef module)
 {
-    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
     struct lowering lowering = {
-        .job = job,
+        .comp = comp,
         .module = module,
         .builder = builder,
-        .for_cuda = !(job->request->flags & JITC_NVIDIA_OPENCL),
-        .hidden_count = options_has(&job->options, "--global-offset") ? COUNT_OF(hidden_args) : 0,
+        .for_cuda = !(comp->request->flags & JITC_NVIDIA_OPENCL),
+        .hidden_count = options_has(&comp->options, "--global-offset") ? COUNT_OF(hidden_args) : 0,
     };
 
-    replace_calls(module, "__jitc_opencl_driver", ir_u32(job->llvm, !lowering.for_cuda));
+    replace_calls(module, "__jitc_opencl_driver", ir_u32(comp->llvm, !lowering.for_cuda));
     if (lowering.hidden_count == 0)
         replace_calls(module, CONTEXT_FUNCTION,
-                      LLVMConstNull(LLVMPointerTypeInContext(job->llvm, SPACE_GENERIC)));
+                      LLVMConstNull(LLVMPointerTypeInContext(comp->llvm, SPACE_GENERIC)));
     casts_saturate(module);
     nvidia_spell_variables(module);
     if (constant_data_size(module) > CONSTANT_MEMORY_SIZE)
         nvidia_mark_constants_global(module);
 
-    int r = context_pass_down(job, module);
-    for (size_t i = 0; r == 0 && i < job->program.kernel_count; i++)
-        r = lower_kernel(&lowering, job_kernel(job, i));
+    int r = context_pass_down(comp, module);
+    for (size_t i = 0; r == 0 && i < comp->program.kernel_count; i++)
+        r = lower_kernel(&lowering, compilation_kernel(comp, i));
     return r;
 }

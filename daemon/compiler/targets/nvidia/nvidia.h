@@ -8,10 +8,10 @@
 
 /* Where ptxas starts a block of arguments of this @size in constant memory. It is there that they
  * are aligned, so this moves those with an alignment above 16. */
-uint32_t nvidia_arguments_address(const struct job *job, uint32_t size);
+uint32_t nvidia_arguments_address(const struct compilation *comp, uint32_t size);
 
 /* Gives the kernels the convention of whoever will launch them, and lays out their arguments. */
-int nvidia_lower(struct job *job, LLVMModuleRef module);
+int nvidia_lower(struct compilation *comp, LLVMModuleRef module);
 
 /* A `constant` pointer can point to a buffer, which is in global memory, and constant memory holds
  * only 64 KiB. Where either matters, nvidia_lower() marks the module, and after optimization this
@@ -30,4 +30,4 @@ void nvidia_merge_units(const struct span *texts, size_t count, struct buffer *o
 
 /* Sets what each kernel uses, from nvJitLink's report. Fails if that has the arguments elsewhere
  * than the metadata does. */
-int nvidia_read_report(struct job *job, const char *report);
+int nvidia_read_report(struct compilation *comp, const char *report);

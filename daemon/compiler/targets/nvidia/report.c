@@ -47,7 +47,7 @@ static uint32_t group_size_for(uint32_t registers)
 }
 
 /* Returns whether the arguments end where they should, as far as the line tells. */
-static bool read_usage(const struct job *job, jitc_kernel *kernel, const char *line)
+static bool read_usage(const struct compilation *comp, jitc_kernel *kernel, const char *line)
 {
     if (strstr(line, " bytes spill stores")) {
         read_number(line, " bytes spill stores", &kernel->vector_spills);
@@ -60,25 +60,26 @@ static bool read_usage(const struct job *job, jitc_kernel *kernel, const char *l
     read_number(line, " stack", &kernel->private_memory);
     kernel->max_group_size = MIN(kernel->max_group_size, group_size_for(kernel->vector_registers));
 
-    uint32_t expected_end = nvidia_arguments_address(job, kernel->args_size) + kernel->args_size;
+    uint32_t expected_end = nvidia_arguments_address(comp, kernel->args_size) + kernel->args_size;
     uint32_t end = expected_end;
     read_number(line, " bytes cmem[0]", &end);
     return end == expected_end;
 }
 
-int nvidia_read_report(struct job *job, const char *report)
+int nvidia_read_report(struct compilation *comp, const char *report)
 {
-    const struct kernel_index *kernels = kernel_index_new(job);
+    const struct kernel_index *kernels = kernel_index_new(comp);
     jitc_kernel *current = NULL;
-    char *rest = arena_strdup(&job->arena, report);
+    char *rest = arena_strdup(&comp->arena, report);
     for (const char *line; (line = strsep(&rest, "\n"));) {
         struct span name = name_after(line, "Function properties for ");
         if (name.data)
             current = kernel_index_find(kernels, name);
-        else if (current && !read_usage(job, current, line))
-            return job_fail(job, JITC_ERROR_TOOLCHAIN,
-                            "this nvJitLink lays out the arguments of %s in an unknown way (%s)",
-                            current->name, line);
+        else if (current && !read_usage(comp, current, line))
+            return compilation_fail(
+                comp, JITC_ERROR_TOOLCHAIN,
+                "this nvJitLink lays out the arguments of %s in an unknown way (%s)", current->name,
+                line);
 
         name = name_after(line, "Stack size for entry function ");
         jitc_kernel *unbounded = name.data ? kernel_index_find(kernels, name) : NULL;

@@ -90,17 +90,17 @@ static void fetch_text(void *linker, int (*get_size)(void *, size_t *), int (*ge
 }
 
 /* The rest of the report has times in it, and a log must be the same for every compile. */
-static int log_warnings(struct job *job, const char *report)
+static int log_warnings(struct compilation *comp, const char *report)
 {
-    size_t before = job->log.size;
-    for (const char *line = report; *line && !job->diagnostics.hide_warnings;) {
+    size_t before = comp->log.size;
+    for (const char *line = report; *line && !comp->diagnostics.hide_warnings;) {
         size_t length = strcspn(line, "\n");
         if (memmem(line, length, "warning :", strlen("warning :")))
-            buffer_printf(&job->log, "%.*s\n", (int)length, line);
+            buffer_printf(&comp->log, "%.*s\n", (int)length, line);
         line += length + (line[length] != '\0');
     }
-    if (job->log.size > before && job->diagnostics.warnings_are_errors)
-        return job_reject(job, "nvJitLink's warnings are errors under -Werror");
+    if (comp->log.size > before && comp->diagnostics.warnings_are_errors)
+        return compilation_reject(comp, "nvJitLink's warnings are errors under -Werror");
     return 0;
 }
 
@@ -109,26 +109,26 @@ struct linker_options {
     uint32_t count;
 };
 
-static struct linker_options choose_options(struct job *job, struct span ptx)
+static struct linker_options choose_options(struct compilation *comp, struct span ptx)
 {
     /* Without -no-cache it would load the GPU's driver, for that driver's cache on disk. */
-    struct linker_options options = {
-        { arena_printf(&job->arena, "-arch=%s", job->target.machine.cpu), "-no-cache", "-verbose" },
-        3
-    };
-    if (job->target.optimization == 0)
+    struct linker_options options = { { arena_printf(&comp->arena, "-arch=%s",
+                                                     comp->target.machine.cpu),
+                                        "-no-cache", "-verbose" },
+                                      3 };
+    if (comp->target.optimization == 0)
         options.items[options.count++] = "-O0";
     if (strstr(ptx.data, "\n\t.loc\t"))
         options.items[options.count++] = "-lineinfo";
     /* ptxas notes its options in the cubin, so the number of threads cannot follow the idle cores.
      */
-    if (job->program.kernel_count > 1 && version >= FIRST_PARALLEL_VERSION)
+    if (comp->program.kernel_count > 1 && version >= FIRST_PARALLEL_VERSION)
         options.items[options.count++] = "-Xptxas=-split-compile=4";
     return options;
 }
 
-static int run_linker(struct job *job, const struct linker_options *options, struct span ptx,
-                      struct buffer *cubin, struct buffer *report)
+static int run_linker(struct compilation *comp, const struct linker_options *options,
+                      struct span ptx, struct buffer *cubin, struct buffer *report)
 {
     void *linker = NULL;
     int status = nvJitLinkCreate(&linker, options->count, options->items);
@@ -137,7 +137,8 @@ static int run_linker(struct job *job, const struct linker_options *options, str
     if (status == 0)
         status = nvJitLinkComplete(linker);
     if (!linker)
-        return job_fail(job, JITC_ERROR_TOOLCHAIN, "nvJitLink cannot start (error %d)", status);
+        return compilation_fail(comp, JITC_ERROR_TOOLCHAIN, "nvJitLink cannot start (error %d)",
+                                status);
 
     CLEANUP(buffer_free) struct buffer errors = { 0 };
     fetch_text(linker, nvJitLinkGetErrorLogSize, nvJitLinkGetErrorLog, &errors);
@@ -150,16 +151,16 @@ static int run_linker(struct job *job, const struct linker_options *options, str
         return 0;
     /* Only what it says of the program is the program's fault, and worth keeping. */
     if (!strstr(buffer_string(&errors), "error   :"))
-        return job_fail(job, JITC_ERROR_CRASHED, "nvJitLink failed with error %d: %s", status,
-                        buffer_string(&errors));
-    buffer_add_string(&job->log, errors.data);
-    return job_reject(job, "nvJitLink cannot make a cubin of this program");
+        return compilation_fail(comp, JITC_ERROR_CRASHED, "nvJitLink failed with error %d: %s",
+                                status, buffer_string(&errors));
+    buffer_add_string(&comp->log, errors.data);
+    return compilation_reject(comp, "nvJitLink cannot make a cubin of this program");
 }
 
-static struct digest cubin_key(const struct job *job, const struct linker_options *options,
+static struct digest cubin_key(const struct compilation *comp, const struct linker_options *options,
                                struct span ptx)
 {
-    struct digest identity = registry_identity(job->backend);
+    struct digest identity = registry_identity(comp->backend);
     struct hasher hasher;
     hasher_init(&hasher);
     hasher_add_string(&hasher, "cubin");
@@ -171,18 +172,19 @@ static struct digest cubin_key(const struct job *job, const struct linker_option
 }
 
 /* This is half of a compile, so it is kept like a kernel's code. */
-int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, struct buffer *report)
+int toolkit_assemble(struct compilation *comp, struct span ptx, struct buffer *cubin,
+                     struct buffer *report)
 {
-    struct linker_options options = choose_options(job, ptx);
-    struct part part = { .key = cubin_key(job, &options, ptx) };
-    parts_fetch(job, (struct part_list){ &part, 1 });
+    struct linker_options options = choose_options(comp, ptx);
+    struct part part = { .key = cubin_key(comp, &options, ptx) };
+    unit_cache_fetch(comp, (struct part_list){ &part, 1 });
     if (!part_read_code(&part, cubin, report)) {
-        int r = run_linker(job, &options, ptx, cubin, report);
+        int r = run_linker(comp, &options, ptx, cubin, report);
         if (r < 0)
             return r;
-        part = part_of_code(job, part.key, cubin, report);
+        part = part_of_code(comp, part.key, cubin, report);
         if (part.data.size <= LIMIT_RECORD_BYTES)
-            parts_store(job, (struct part_list){ &part, 1 });
+            unit_cache_store(comp, (struct part_list){ &part, 1 });
     }
-    return log_warnings(job, buffer_string(report));
+    return log_warnings(comp, buffer_string(report));
 }

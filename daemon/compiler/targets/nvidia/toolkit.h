@@ -17,6 +17,7 @@ const char *toolkit_directory(const struct inventory *inventory);
 
 struct toolkit toolkit_load(struct inventory *inventory);
 
-/* Compiles @ptx, which has a NUL after it, for job->target. Its warnings and errors go to the job's
- * log, and its report of what each kernel uses to @report. */
-int toolkit_assemble(struct job *job, struct span ptx, struct buffer *cubin, struct buffer *report);
+/* Compiles @ptx, which has a NUL after it, for comp->target. Its warnings and errors go to the
+ * compilation's log, and its report of what each kernel uses to @report. */
+int toolkit_assemble(struct compilation *comp, struct span ptx, struct buffer *cubin,
+                     struct buffer *report);

@@ -10,8 +10,8 @@
 /* The most that CUDA passes to a kernel, on GPUs since Volta. */
 #define ARGUMENTS_MAX 32764
 
-int portable_lay_out_arguments(struct job *job, jitc_kernel *kernel, uint32_t block_address,
-                               bool local_offsets)
+int nvptx_lay_out_arguments(struct compilation *comp, jitc_kernel *kernel, uint32_t block_address,
+                            bool local_offsets)
 {
     uint64_t end = block_address;
     kernel->args_alignment = 1;
@@ -27,13 +27,13 @@ int portable_lay_out_arguments(struct job *job, jitc_kernel *kernel, uint32_t bl
         kernel->args_alignment = MAX(kernel->args_alignment, arg->alignment);
     }
     if (end - block_address > ARGUMENTS_MAX)
-        return job_reject(job, "the arguments of %s take more than %d bytes", kernel->name,
-                          ARGUMENTS_MAX);
+        return compilation_reject(comp, "the arguments of %s take more than %d bytes", kernel->name,
+                                  ARGUMENTS_MAX);
     kernel->args_size = (uint32_t)(end - block_address);
     return 0;
 }
 
-LLVMValueRef portable_build_local_pointer(LLVMBuilderRef builder, LLVMValueRef offset)
+LLVMValueRef nvptx_build_local_pointer(LLVMBuilderRef builder, LLVMValueRef offset)
 {
     LLVMModuleRef module =
         LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));

@@ -44,31 +44,32 @@ static bool is_only_called(LLVMValueRef function)
     return !LLVMIsFunctionVarArg(type);
 }
 
-int context_pass_down(struct job *job, LLVMModuleRef module)
+int context_pass_down(struct compilation *comp, LLVMModuleRef module)
 {
     LLVMValueRef asked = LLVMGetNamedFunction(module, CONTEXT_FUNCTION);
     if (!asked)
         return 0;
     if (!is_only_called(asked))
-        return job_reject(job, "the name " CONTEXT_FUNCTION " is reserved");
+        return compilation_reject(comp, "the name " CONTEXT_FUNCTION " is reserved");
 
     /* Kernels' calls wait here, off the list that is being worked through. */
     LLVMValueRef parked = LLVMAddFunction(module, "", LLVMGlobalGetValueType(asked));
-    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
     for (LLVMUseRef use; (use = LLVMGetFirstUse(asked));) {
         LLVMValueRef call = LLVMGetUser(use);
         LLVMValueRef function = ir_function_of(call);
-        if (portable_is_kernel(function)) {
+        if (nvptx_is_kernel(function)) {
             LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, parked);
         } else if (function_attribute(function, HAS_CONTEXT).data) {
             ir_replace(call, LLVMGetLastParam(function));
         } else if (is_only_called(function)) {
             extend_function(builder, function);
         } else {
-            return job_reject(job,
-                              "%s needs to know its work-item, so on this target it can only be "
-                              "called directly from kernels",
-                              value_name(function));
+            return compilation_reject(
+                comp,
+                "%s needs to know its work-item, so on this target it can only be "
+                "called directly from kernels",
+                value_name(function));
         }
     }
     LLVMReplaceAllUsesWith(parked, asked);

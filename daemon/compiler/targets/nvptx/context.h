@@ -10,7 +10,7 @@ LLVMValueRef context_build_call(LLVMBuilderRef builder);
 
 /* Gives a last parameter to each function that asks for the context or calls one that does.
  * Afterwards only kernels ask. */
-int context_pass_down(struct job *job, LLVMModuleRef module);
+int context_pass_down(struct compilation *comp, LLVMModuleRef module);
 
 /* Answers those who ask in @function with @context. */
 void context_supply(LLVMValueRef function, LLVMValueRef context);

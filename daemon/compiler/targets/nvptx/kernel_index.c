@@ -10,13 +10,13 @@ static int compare_kernels(const void *a, const void *b)
     return strcmp((*(jitc_kernel *const *)a)->symbol, (*(jitc_kernel *const *)b)->symbol);
 }
 
-struct kernel_index *kernel_index_new(struct job *job)
+struct kernel_index *kernel_index_new(struct compilation *comp)
 {
-    size_t count = job->program.kernel_count;
+    size_t count = comp->program.kernel_count;
     struct kernel_index *index =
-        arena_alloc(&job->arena, 1, sizeof(*index) + count * sizeof(*index->kernels));
+        arena_alloc(&comp->arena, 1, sizeof(*index) + count * sizeof(*index->kernels));
     for (; index->count < count; index->count++)
-        index->kernels[index->count] = job_kernel(job, index->count);
+        index->kernels[index->count] = compilation_kernel(comp, index->count);
     qsort(index->kernels, count, sizeof(*index->kernels), compare_kernels);
     return index;
 }

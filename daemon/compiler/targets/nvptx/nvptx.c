@@ -28,56 +28,56 @@ static const char assert_h[] =
     "    ((condition) ? (void)0 : " ASSERT_FUNCTION "(#condition, __FILE__, __LINE__, __func__))\n"
     "#endif\n";
 
-EMBED_FILE(portable_library, BUILD_DIR "/obj/daemon/compiler/targets/nvptx/library.bc")
+EMBED_FILE(nvptx_library, BUILD_DIR "/obj/daemon/compiler/targets/nvptx/library.bc")
 
 static struct span libclc;
 
-void portable_load(struct inventory *inventory)
+void nvptx_load(struct inventory *inventory)
 {
     libclc = inventory_read(inventory, LIBCLC_PATH);
     if (!libclc.data)
         inventory->backend->missing = "libclc-" LLVM_VERSION;
-    lookup_add_toolchain_header(HEADERS "/assert.h", span_of_string(assert_h));
+    files_add_toolchain_header(HEADERS "/assert.h", span_of_string(assert_h));
 }
 
-static const char *const *with_headers(struct job *job, const char *const *args)
+static const char *const *with_headers(struct compilation *comp, const char *const *args)
 {
     size_t count = 0;
     while (args[count])
         count++;
 
-    const char **all = ARENA_NEW(&job->arena, const char *, count + 3);
+    const char **all = ARENA_NEW(&comp->arena, const char *, count + 3);
     memcpy(all, args, count * sizeof(*args));
     all[count] = "-internal-isystem";
     all[count + 1] = HEADERS;
     return all;
 }
 
-int portable_configure(struct job *job, struct target *target, struct span own,
-                       const char *const *clang_args)
+int nvptx_configure(struct compilation *comp, struct target *target, struct span own,
+                    const char *const *clang_args)
 {
-    if (!libclc.data && job->request->language != JITC_LANGUAGE_CUDA)
-        return job_fail(job, JITC_ERROR_TOOLCHAIN,
-                        "the target %s needs " LIBCLC_PATH ": install libclc-" LLVM_VERSION,
-                        job->request->target);
+    if (!libclc.data && comp->request->language != JITC_LANGUAGE_CUDA)
+        return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
+                                "the target %s needs " LIBCLC_PATH ": install libclc-" LLVM_VERSION,
+                                comp->request->target);
 
-    bool is_opencl = job->request->language == JITC_LANGUAGE_OPENCL;
-    target->clang_args = is_opencl ? with_headers(job, clang_args) : clang_args;
+    bool is_opencl = comp->request->language == JITC_LANGUAGE_OPENCL;
+    target->clang_args = is_opencl ? with_headers(comp, clang_args) : clang_args;
     target->opencl_extensions = EXTENSIONS;
-    target->builtins = (struct builtins){ .libraries = { own, portable_library(), libclc } };
+    target->builtins = (struct builtins){ .libraries = { own, nvptx_library(), libclc } };
     target->missing_builtin_advice =
         "images, pipes, subgroups and work-group collectives are only available on AMD targets";
     return 0;
 }
 
-static int refuse_handles(struct job *job, const jitc_kernel *kernel)
+static int refuse_handles(struct compilation *comp, const jitc_kernel *kernel)
 {
     for (size_t i = 0; i < kernel->arg_count; i++) {
         const jitc_arg *arg = kernel->args[i];
         if (arg->kind != JITC_ARG_VALUE && arg->kind != JITC_ARG_BUFFER &&
             arg->kind != JITC_ARG_LOCAL)
-            return job_reject(job, "argument %s of %s: the target %s has no %s", arg->name,
-                              kernel->name, job->request->target, arg->type);
+            return compilation_reject(comp, "argument %s of %s: the target %s has no %s", arg->name,
+                                      kernel->name, comp->request->target, arg->type);
     }
     return 0;
 }
@@ -98,7 +98,7 @@ static void lower_assertion(LLVMBuilderRef builder, LLVMValueRef call)
     ir_replace(call, ir_build_call(builder, "__assertfail", LLVMTypeOf(call), arguments, 5));
 }
 
-void portable_redirect_powers(struct job *job, LLVMModuleRef module)
+void nvptx_redirect_powers(struct compilation *comp, LLVMModuleRef module)
 {
     static const char *const prefixes[][2] = { { "_Z3pow", "_Z10__jitc_pow" },
                                                { "_Z4powr", "_Z11__jitc_powr" } };
@@ -109,29 +109,29 @@ void portable_redirect_powers(struct job *job, LLVMModuleRef module)
         for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
             const char *types = string_after(value_name(function), prefixes[i][0]);
             const char *name =
-                types ? arena_printf(&job->arena, "%s%s", prefixes[i][1], types) : NULL;
+                types ? arena_printf(&comp->arena, "%s%s", prefixes[i][1], types) : NULL;
             if (name)
                 LLVMSetValueName2(function, name, strlen(name));
         }
     }
 }
 
-int portable_prepare(struct job *job, LLVMModuleRef module)
+int nvptx_prepare(struct compilation *comp, LLVMModuleRef module)
 {
-    for (size_t i = 0; i < job->program.kernel_count; i++) {
-        int r = refuse_handles(job, job->program.kernels[i]);
+    for (size_t i = 0; i < comp->program.kernel_count; i++) {
+        int r = refuse_handles(comp, comp->program.kernels[i]);
         if (r < 0)
             return r;
     }
 
-    portable_keep_unions_whole(job, module);
-    portable_redirect_powers(job, module);
+    nvptx_keep_unions_whole(comp, module);
+    nvptx_redirect_powers(comp, module);
 
     LLVMValueRef assertion = LLVMGetNamedFunction(module, ASSERT_FUNCTION);
     if (!assertion)
         return 0;
 
-    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
     FOR_EACH_USE (use, assertion) {
         LLVMValueRef user = LLVMGetUser(use);
         if (string_equal(ir_callee_name(user), ASSERT_FUNCTION) && LLVMGetNumArgOperands(user) == 4)
@@ -140,8 +140,8 @@ int portable_prepare(struct job *job, LLVMModuleRef module)
     return 0;
 }
 
-LLVMValueRef portable_twin_of(struct job *job, LLVMValueRef kernel)
+LLVMValueRef nvptx_twin_of(struct compilation *comp, LLVMValueRef kernel)
 {
-    const char *name = arena_printf(&job->arena, PORTABLE_TWIN_PREFIX "%s", value_name(kernel));
+    const char *name = arena_printf(&comp->arena, NVPTX_TWIN_PREFIX "%s", value_name(kernel));
     return LLVMGetNamedFunction(LLVMGetGlobalParent(kernel), name);
 }

@@ -5,46 +5,46 @@
 #include "daemon/compiler/pipeline/compilation.h"
 #include "daemon/compiler/pipeline/inventory.h"
 
-#define PORTABLE_TRIPLE "nvptx64-nvidia-cuda"
+#define NVPTX_TRIPLE "nvptx64-nvidia-cuda"
 #define PORTABLE_BUILTINS "libclc"
-#define PORTABLE_LIBRARY_COUNT 3
-#define PORTABLE_TWIN_PREFIX "__clang_ocl_kern_imp_"
+#define NVPTX_LIBRARY_COUNT 3
+#define NVPTX_TWIN_PREFIX "__clang_ocl_kern_imp_"
 
 /* For `load`: finds libclc, and says in the back end's `missing` if it cannot. */
-void portable_load(struct inventory *inventory);
+void nvptx_load(struct inventory *inventory);
 
 /* For `configure`: sets the extensions and the libraries, with @own before libclc, and adds
  * <assert.h> to @clang_args. */
-int portable_configure(struct job *job, struct target *target, struct span own,
-                       const char *const *clang_args);
+int nvptx_configure(struct compilation *comp, struct target *target, struct span own,
+                    const char *const *clang_args);
 
 /* For `prepare`: refuses images and their like, turns assertions into calls of __assertfail, and
  * works around faults of clang and libclc. */
-int portable_prepare(struct job *job, LLVMModuleRef module);
-void portable_keep_unions_whole(struct job *job, LLVMModuleRef module);
+int nvptx_prepare(struct compilation *comp, LLVMModuleRef module);
+void nvptx_keep_unions_whole(struct compilation *comp, LLVMModuleRef module);
 
 /* Sends calls of pow and powr to math.cl's wrappers, which call libclc's under the real names. */
-void portable_redirect_powers(struct job *job, LLVMModuleRef module);
+void nvptx_redirect_powers(struct compilation *comp, LLVMModuleRef module);
 
-static inline bool portable_is_kernel(LLVMValueRef function)
+static inline bool nvptx_is_kernel(LLVMValueRef function)
 {
     return LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv;
 }
 
 /* clang moves a kernel's body to this function, so that other kernels can call it. May be NULL. */
-LLVMValueRef portable_twin_of(struct job *job, LLVMValueRef kernel);
+LLVMValueRef nvptx_twin_of(struct compilation *comp, LLVMValueRef kernel);
 
 /* Lays out @kernel's arguments, then its hidden ones, so that they are aligned in a block at
  * @block_address. With
  * @local_offsets, a `local` pointer is passed as a 32-bit offset. */
-int portable_lay_out_arguments(struct job *job, jitc_kernel *kernel, uint32_t block_address,
-                               bool local_offsets);
+int nvptx_lay_out_arguments(struct compilation *comp, jitc_kernel *kernel, uint32_t block_address,
+                            bool local_offsets);
 
 /* The pointer for a `local` argument's @offset into the dynamic local memory, which, as in CUDA, is
  * any variable of that address space that is only declared. */
-LLVMValueRef portable_build_local_pointer(LLVMBuilderRef builder, LLVMValueRef offset);
+LLVMValueRef nvptx_build_local_pointer(LLVMBuilderRef builder, LLVMValueRef offset);
 
 /* The program's kernels by symbol. */
 struct kernel_index;
-struct kernel_index *kernel_index_new(struct job *job);
+struct kernel_index *kernel_index_new(struct compilation *comp);
 jitc_kernel *kernel_index_find(const struct kernel_index *index, struct span symbol);

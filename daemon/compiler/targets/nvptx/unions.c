@@ -8,7 +8,7 @@
 #include "daemon/compiler/targets/nvptx/nvptx.h"
 
 struct rewriter {
-    struct job *job;
+    struct compilation *comp;
     LLVMTargetDataRef layout;
     LLVMBuilderRef builder;
 };
@@ -37,7 +37,7 @@ static bool returns_union(LLVMTypeRef function_type)
 static void build_copy(const struct rewriter *rewriter, LLVMValueRef access, LLVMValueRef to,
                        LLVMValueRef from, LLVMTypeRef type)
 {
-    LLVMValueRef size = LLVMConstInt(LLVMInt64TypeInContext(rewriter->job->llvm),
+    LLVMValueRef size = LLVMConstInt(LLVMInt64TypeInContext(rewriter->comp->llvm),
                                      LLVMABISizeOfType(rewriter->layout, type), false);
     LLVMPositionBuilderBefore(rewriter->builder, access);
     LLVMBuildMemCpy(rewriter->builder, to, 1, from, 1, size);
@@ -45,7 +45,7 @@ static void build_copy(const struct rewriter *rewriter, LLVMValueRef access, LLV
 
 static void rewrite_function(const struct rewriter *rewriter, LLVMValueRef function)
 {
-    function = ir_add_parameter(function, LLVMVoidTypeInContext(rewriter->job->llvm));
+    function = ir_add_parameter(function, LLVMVoidTypeInContext(rewriter->comp->llvm));
     FOR_EACH_BLOCK (block, function) {
         LLVMValueRef exit = LLVMIsAReturnInst(LLVMGetBasicBlockTerminator(block));
         if (!exit)
@@ -91,7 +91,7 @@ static void rewrite_call(const struct rewriter *rewriter, LLVMValueRef call)
     LLVMValueRef result = LLVMBuildAlloca(builder, LLVMTypeOf(call), "");
 
     LLVMPositionBuilderBefore(builder, call);
-    ir_build_call_with(builder, call, result, LLVMVoidTypeInContext(rewriter->job->llvm));
+    ir_build_call_with(builder, call, result, LLVMVoidTypeInContext(rewriter->comp->llvm));
     LLVMValueRef value = LLVMBuildLoad2(builder, LLVMTypeOf(call), result, "");
     ir_replace(call, value);
     copy_instead_of_storing(rewriter, value, result, true);
@@ -111,10 +111,10 @@ static void pass_as_words(const struct rewriter *rewriter, LLVMValueRef function
             continue;
 
         unsigned word = MIN(LLVMABIAlignmentOfType(rewriter->layout, type), sizeof(uint64_t));
-        type = LLVMArrayType2(LLVMIntTypeInContext(rewriter->job->llvm, 8 * word),
+        type = LLVMArrayType2(LLVMIntTypeInContext(rewriter->comp->llvm, 8 * word),
                               LLVMABISizeOfType(rewriter->layout, type) / word);
         (is_call ? LLVMAddCallSiteAttribute : LLVMAddAttributeAtIndex)(
-            function_or_call, i, LLVMCreateTypeAttribute(rewriter->job->llvm, kind, type));
+            function_or_call, i, LLVMCreateTypeAttribute(rewriter->comp->llvm, kind, type));
     }
 }
 
@@ -127,17 +127,17 @@ static void rewrite_calls(const struct rewriter *rewriter, LLVMValueRef function
             continue;
         pass_as_words(rewriter, instruction, LLVMGetNumArgOperands(instruction));
         if (returns_union(LLVMGetCalledFunctionType(instruction)))
-            calls = job_extend_list(rewriter->job, calls, count++, instruction);
+            calls = compilation_extend_list(rewriter->comp, calls, count++, instruction);
     }
     for (size_t i = 0; i < count; i++)
         rewrite_call(rewriter, calls[i]);
 }
 
 /* By type, so that calls through pointers agree with their callees. */
-void portable_keep_unions_whole(struct job *job, LLVMModuleRef module)
+void nvptx_keep_unions_whole(struct compilation *comp, LLVMModuleRef module)
 {
-    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(job->llvm);
-    struct rewriter rewriter = { job, LLVMGetModuleDataLayout(module), builder };
+    CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
+    struct rewriter rewriter = { comp, LLVMGetModuleDataLayout(module), builder };
     FOR_EACH_FUNCTION (function, module)
         if (returns_union(LLVMGlobalGetValueType(function)))
             rewrite_function(&rewriter, function);

@@ -172,9 +172,9 @@ static void specialize(struct spirv *s, struct instruction *constant, const jitc
     /* A negative number may come extended to 32 bits or to 64. */
     if (given->bits != zero_extended && given->bits != sign_extended &&
         given->bits != (uint32_t)sign_extended)
-        spirv_leave(s, job_fail(s->job, JITC_ERROR_OPTION,
-                                "%#" PRIx64 " does not fit the %u bits of constant %u", given->bits,
-                                64 - spare, given->id));
+        spirv_leave(s, compilation_fail(s->comp, JITC_ERROR_OPTION,
+                                        "%#" PRIx64 " does not fit the %u bits of constant %u",
+                                        given->bits, 64 - spare, given->id));
 
     if (constant->opcode == SpvOpSpecConstant) {
         bool is_signed = type->opcode == SpvOpTypeInt && instruction_word(s, type, 1);
@@ -191,21 +191,21 @@ static void specialize(struct spirv *s, struct instruction *constant, const jitc
  */
 static void warn_of_unused(struct spirv *s, const bool *is_used)
 {
-    const jitc_request *request = s->job->request;
+    const jitc_request *request = s->comp->request;
 
-    for (size_t i = 0; i < request->constant_count && !s->job->diagnostics.hide_warnings; i++) {
+    for (size_t i = 0; i < request->constant_count && !s->comp->diagnostics.hide_warnings; i++) {
         if (is_used[i])
             continue;
-        if (s->job->diagnostics.warnings_are_errors)
+        if (s->comp->diagnostics.warnings_are_errors)
             spirv_fail(s, "there is no specialization constant %u", request->constants[i].id);
-        buffer_printf(&s->job->log, "warning: there is no specialization constant %u\n",
+        buffer_printf(&s->comp->log, "warning: there is no specialization constant %u\n",
                       request->constants[i].id);
     }
 }
 
 void constants_specialize(struct spirv *s)
 {
-    const jitc_request *request = s->job->request;
+    const jitc_request *request = s->comp->request;
     bool *is_used = NEW(s, bool, request->constant_count);
 
     for (struct instruction *at = s->instructions; at < s->first_function; at++) {

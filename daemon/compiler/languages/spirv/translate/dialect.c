@@ -18,7 +18,7 @@ static LLVMValueRef amd_shuffle(struct spirv *s, UNUSED LLVMValueRef site, LLVMV
                                 LLVMValueRef lane)
 {
     /* From gfx10 on, the instruction reaches only 32 lanes. */
-    if (s->subgroup_size == 64 && string_after(s->job->target.machine.cpu, "gfx1"))
+    if (s->subgroup_size == 64 && string_after(s->comp->target.machine.cpu, "gfx1"))
         spirv_fail(s, "exchanging values in a subgroup is not supported with -mwavefrontsize64");
     return build_call(s, "llvm.amdgcn.ds.bpermute", s->i32,
                       VALUES(int_mul(s, lane, int32(s, 4)), value));

@@ -76,7 +76,7 @@ static void copy_extension(struct spirv *s, LLVMValueRef llvm, LLVMAttributeInde
 
 LLVMValueRef function_add(struct spirv *s, const char *name, LLVMTypeRef type)
 {
-    const struct machine *machine = &s->job->target.source;
+    const struct machine *machine = &s->comp->target.source;
     LLVMValueRef function = LLVMAddFunction(s->module, name, type);
 
     build_attribute(s, function, LLVMAttributeFunctionIndex, "convergent", 0);
