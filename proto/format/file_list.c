@@ -105,7 +105,7 @@ static enum stamp_trust trust_of_filesystem(int fd)
 
 bool file_stamp_is_old(const struct file_stamp *stamp, uint64_t at_us)
 {
-    return stamp->ctime_ns / 1000 + STAMP_SETTLE_US <= at_us;
+    return stamp->ctime_ns / 1000 + FILE_SETTLE_US <= at_us;
 }
 
 /* Images such as squashfs keep one time, in whole seconds, and reproducible builds fix it. */
