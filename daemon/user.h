@@ -1,7 +1,7 @@
 /* All that the daemon keeps apart for one uid. A user stays until the daemon exits. */
 #pragma once
 
-#include "daemon/job_queue.h"
+#include "daemon/jobs/job_queue.h"
 
 #include <uthash.h>
 

@@ -1,5 +1,5 @@
 REMOTE_CLIENT := $(BUILD)/obj/libremote.a
 $(REMOTE_CLIENT): $(call objects,$(wildcard daemon/remote/*.c)) $(REMOTE_WIRE)
 
-$(BUILD)/tests/unit/turns: $(call objects,daemon/remote/turns.c daemon/loop.c)
-$(BUILD)/tests/unit/turns: LDLIBS += -luv
+$(BUILD)/tests/unit/lease_quota: $(call objects,daemon/remote/lease_quota.c daemon/loop.c)
+$(BUILD)/tests/unit/lease_quota: LDLIBS += -luv

@@ -3,7 +3,7 @@
 
 #include "daemon/loop.h"
 #include "daemon/remote/calls.h"
-#include "daemon/remote/turns.h"
+#include "daemon/remote/lease_quota.h"
 #include "proto/base/log.h"
 #include "proto/limits.h"
 

@@ -1,0 +1,169 @@
+#include "daemon/jobs/parts.h"
+
+#include "daemon/disk.h"
+#include "daemon/stats.h"
+#include "proto/limits.h"
+
+struct parts_lookup {
+    struct disk_task task;
+    struct arena arena;
+    struct parts *owner; /* NULL once the compile is over */
+    struct peer *asker;
+    struct user *user;
+    struct part_list list;
+};
+
+struct parts_write {
+    struct disk_task task;
+    struct arena arena;
+    struct buffer changes;
+    size_t bytes;
+};
+
+/* So that no worker can name a request's key. */
+static struct digest stored_key(const struct digest *key)
+{
+    struct hasher hasher;
+    hasher_init(&hasher);
+    hasher_add_string(&hasher, "part");
+    hasher_add(&hasher, key, sizeof(*key));
+    return hasher_finish(&hasher);
+}
+
+static void read_parts(struct disk_task *task)
+{
+    struct parts_lookup *lookup = CONTAINER_OF(task, struct parts_lookup, task);
+    size_t bytes = 0;
+    for (size_t i = 0; i < lookup->list.count && bytes < LIMIT_RECORD_BYTES; i++) {
+        struct part *part = &lookup->list.parts[i];
+        struct store_query query = { .uid = task->uid,
+                                     .key = stored_key(&part->key),
+                                     .arena = &lookup->arena };
+        store_find(the_store, (struct store_query *[]){ &query }, 1);
+        if (query.found.count > 0)
+            part->data = query.found.entries[0].record;
+        bytes += part->data.size;
+    }
+}
+
+static void parts_read(struct disk_task *task)
+{
+    struct parts_lookup *lookup = CONTAINER_OF(task, struct parts_lookup, task);
+    if (lookup->owner) {
+        lookup->owner->lookup = NULL;
+        peer_send(lookup->asker, MESSAGE_PARTS, 0, &lookup->list);
+    }
+    for (size_t i = 0; i < lookup->list.count; i++) {
+        if (lookup->list.parts[i].data.size == 0)
+            continue;
+        struct digest key = stored_key(&lookup->list.parts[i].key);
+        usage_touch(lookup->user, &key, 1);
+        usage_count(lookup->user, "", "kernels_reused", 1);
+    }
+    arena_free(&lookup->arena);
+    free(lookup);
+}
+
+int parts_find(struct parts *parts, struct user *user, const struct part_list *wanted,
+               struct peer *asker)
+{
+    if (parts->lookup || wanted->count > LIMIT_REQUEST_ITEMS)
+        return -EBADMSG;
+
+    CLEANUP(freep) struct parts_lookup *lookup = NEW(struct parts_lookup);
+    *lookup = (struct parts_lookup){
+        .task = { .work = read_parts, .done = parts_read, .uid = user->uid },
+        .owner = parts,
+        .asker = asker,
+        .user = user,
+    };
+    lookup->list =
+        (struct part_list){ ARENA_NEW(&lookup->arena, struct part, wanted->count), wanted->count };
+    if (!lookup->list.parts)
+        return -ENOMEM;
+    for (size_t i = 0; i < wanted->count; i++)
+        lookup->list.parts[i].key = wanted->parts[i].key;
+
+    disk_find_parts(&lookup->task);
+    parts->lookup = MOVE(lookup);
+    parts_watch(parts);
+    return 0;
+}
+
+void parts_watch(struct parts *parts)
+{
+    if (!parts->lookup || !disk_is_stuck())
+        return;
+
+    /* The lookup's list is being filled in on another thread; only its keys are safe to read. */
+    struct parts_lookup *lookup = MOVE(parts->lookup);
+    CLEANUP(freep) struct part *none = must_allocate((lookup->list.count + 1) * sizeof(*none));
+    for (size_t i = 0; i < lookup->list.count; i++)
+        none[i].key = lookup->list.parts[i].key;
+    lookup->owner = NULL;
+    peer_send(lookup->asker, MESSAGE_PARTS, 0, &(struct part_list){ none, lookup->list.count });
+}
+
+static void write_free(struct disk_task *task)
+{
+    struct parts_write *made = CONTAINER_OF(task, struct parts_write, task);
+    arena_free(&made->arena);
+    buffer_free(&made->changes);
+    free(made);
+}
+
+void parts_add(struct parts *parts, const struct part_list *list)
+{
+    if (!parts->made)
+        parts->made = NEW(struct parts_write);
+    struct parts_write *made = parts->made;
+
+    for (size_t i = 0; i < list->count; i++) {
+        struct span data = list->parts[i].data;
+        made->bytes += data.size + sizeof(struct store_change);
+        if (made->bytes > LIMIT_RECORD_BYTES)
+            return;
+        struct store_change change = {
+            .type = STORE_PUT,
+            .entry = {
+                .key = stored_key(&list->parts[i].key),
+                .kind = ENTRY_PART,
+                .name = "",
+                .options = "",
+                .record = span_of(arena_copy(&made->arena, data.data, data.size), data.size),
+            },
+        };
+        buffer_add(&made->changes, &change, sizeof(change));
+    }
+}
+
+void parts_keep(struct parts *parts, const struct user *user, const char *target)
+{
+    struct parts_write *made = parts->made;
+    if (!made)
+        return;
+    target = arena_strdup(&made->arena, target);
+    if (made->arena.failed)
+        return;
+
+    made->task = (struct disk_task){
+        .done = write_free,
+        .changes = (void *)made->changes.data,
+        .change_count = made->changes.size / sizeof(struct store_change),
+    };
+    for (size_t i = 0; i < made->task.change_count; i++) {
+        made->task.changes[i].entry.uid = user->uid;
+        made->task.changes[i].entry.target = target;
+    }
+    parts->made = NULL;
+    disk_write(&made->task);
+}
+
+void parts_free(struct parts *parts)
+{
+    if (parts->lookup)
+        parts->lookup->owner = NULL;
+    if (parts->made)
+        write_free(&parts->made->task);
+    *parts = (struct parts){ 0 };
+}

@@ -1,0 +1,133 @@
+#include "daemon/server/housekeeping.h"
+
+#include "daemon/config.h"
+#include "daemon/disk.h"
+#include "daemon/lookup/hot_index.h"
+#include "daemon/jobs/job.h"
+#include "daemon/lookup/rebuild.h"
+#include "daemon/jobs/toolchain.h"
+
+#include <malloc.h>
+#include <systemd/sd-daemon.h>
+
+#define TICK_US (250 * US_PER_MS)
+#define TICKS_PER_SAVE 4
+#define QUIET_TICKS_TO_REST 8
+#define EMPTY_AFTER_US (15 * 60 * US_PER_S)
+
+/* Whoever started the daemon needs time to connect. */
+#define SHORTEST_LIFE_US (2 * US_PER_S)
+
+static uv_timer_t ticker;
+static uv_timer_t emptier;
+static uv_timer_t exit_timer;
+static uv_timer_t watchdog;
+static void (*exit_when_idle)(void);
+static uint64_t started_us;
+static unsigned quiet_ticks;
+static bool running;
+
+uint64_t upkeep_uptime_us(void)
+{
+    return now_us() - started_us;
+}
+
+static void empty_shared_memory(UNUSED uv_timer_t *timer)
+{
+    hot_index_clear(UID_ALL);
+    usage_flush();
+}
+
+static void give_back_memory(UNUSED struct disk_task *task)
+{
+    store_rest(the_store);
+    malloc_trim(0);
+}
+
+static void task_free(struct disk_task *task)
+{
+    free(task);
+}
+
+/* With nobody watching the toolchain, clients must come back to the socket, which wakes us. */
+static void rest(void)
+{
+    loop_stop_timer(&ticker);
+    hot_index_vouch(false);
+    hot_index_harvest();
+    hot_index_rest();
+    usage_flush();
+    session_tend_all();
+
+    struct disk_task *task = NEW(struct disk_task);
+    *task = (struct disk_task){ .work = give_back_memory, .done = task_free };
+    disk_write(task);
+    loop_start_timer(&emptier, empty_shared_memory, EMPTY_AFTER_US, 0);
+}
+
+static void each_second(void)
+{
+    usage_flush();
+    session_tend_all();
+    if (disk_is_stuck())
+        topic_give_up_lookups();
+}
+
+static void tick(UNUSED uv_timer_t *timer)
+{
+    static unsigned ticks;
+
+    toolchain_check();
+    if (hot_index_harvest() || all_jobs)
+        quiet_ticks = 0;
+    if (++quiet_ticks > QUIET_TICKS_TO_REST && disk_is_idle())
+        rest();
+    else if (++ticks % TICKS_PER_SAVE == 0)
+        each_second();
+}
+
+static void consider_exit(UNUSED uv_timer_t *timer)
+{
+    if (session_count() == 0 && !rebuild_is_pending() && upkeep_uptime_us() > SHORTEST_LIFE_US)
+        exit_when_idle();
+}
+
+void upkeep_note_activity(void)
+{
+    if (!running)
+        return;
+    quiet_ticks = 0;
+    if (!loop_timer_is_running(&ticker)) {
+        loop_stop_timer(&emptier);
+        loop_start_timer(&ticker, tick, 0, TICK_US);
+    }
+    if (config.idle_exit_us && session_count() == 0)
+        loop_start_timer(&exit_timer, consider_exit, config.idle_exit_us, config.idle_exit_us);
+    else
+        loop_stop_timer(&exit_timer);
+}
+
+static void reassure_watchdog(UNUSED uv_timer_t *timer)
+{
+    sd_notify(0, "WATCHDOG=1");
+}
+
+void upkeep_start(void (*on_idle_exit)(void))
+{
+    exit_when_idle = on_idle_exit;
+    started_us = now_us();
+    running = true;
+    upkeep_note_activity();
+
+    uint64_t limit_us;
+    if (sd_watchdog_enabled(0, &limit_us) > 0)
+        loop_start_timer(&watchdog, reassure_watchdog, limit_us / 3, limit_us / 3);
+}
+
+void upkeep_stop(void)
+{
+    running = false;
+    loop_stop_timer(&ticker);
+    loop_stop_timer(&emptier);
+    loop_stop_timer(&exit_timer);
+}

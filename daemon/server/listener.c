@@ -1,0 +1,231 @@
+#include "daemon/server/listener.h"
+
+#include "daemon/config.h"
+#include "daemon/client.h"
+#include "proto/base/log.h"
+#include "proto/wire/socket.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+
+#define ACCEPTS_AT_ONCE 64
+#define ACCEPT_PAUSE_US (100 * US_PER_MS)
+#define LOCK_WAIT_US (2 * US_PER_S)
+#define LOCK_RETRY_MS 5
+
+static int listen_fd = -1;
+static int lock_fd = -1;
+static char path[PATH_MAX];
+static ino_t own_inode; /* 0 if the socket is systemd's */
+static uv_fs_event_t watcher;
+static void (*report_lost)(void);
+static uv_poll_t poller;
+static uv_timer_t pause_timer;
+
+const char *listener_path(void)
+{
+    return path;
+}
+
+static void on_connection(uv_poll_t *poll, int status, int events);
+
+static void resume(UNUSED uv_timer_t *timer)
+{
+    uv_poll_start(&poller, UV_READABLE, on_connection);
+}
+
+static void on_connection(UNUSED uv_poll_t *poll, UNUSED int status, UNUSED int events)
+{
+    for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
+        int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        if (fd >= 0) {
+            session_open(fd);
+        } else if (errno == EAGAIN) {
+            return;
+        } else if (errno != ECONNABORTED && errno != EINTR) {
+            log_warning("cannot accept a connection: %s", strerror(errno));
+            uv_poll_stop(&poller);
+            loop_start_timer(&pause_timer, resume, ACCEPT_PAUSE_US, 0);
+            return;
+        }
+    }
+}
+
+/* A daemon that is killed as it starts a worker leaves its socket, and its lock, open in that child
+ * for a moment. So the process that listened must also be alive. */
+static bool someone_listens(const struct sockaddr_un *address)
+{
+    CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0)
+        return errno == EAGAIN;
+
+    struct ucred listener = { 0 };
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &listener, &(socklen_t){ sizeof(listener) });
+    return listener.pid == 0 || kill(listener.pid, 0) == 0 || errno != ESRCH;
+}
+
+/* Without a lock, two daemons could each take the other's new socket for a stale one. The one who
+ * holds it may be about to exit. */
+static int take_lock(const struct sockaddr_un *address)
+{
+    char lock_path[PATH_MAX + 8];
+    snprintf(lock_path, sizeof(lock_path), "%s.lock", path);
+    lock_fd = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (lock_fd < 0)
+        return negative_errno();
+
+    uint64_t deadline = now_us() + LOCK_WAIT_US;
+    while (flock(lock_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        if (now_us() > deadline || someone_listens(address))
+            return -EADDRINUSE;
+        poll(NULL, 0, LOCK_RETRY_MS);
+    }
+    return someone_listens(address) ? -EADDRINUSE : 0;
+}
+
+/* Clients trust only their own user's daemon and root's. */
+static bool is_for_everyone(void)
+{
+    return geteuid() == 0 && !config.detach;
+}
+
+static int make_folder(void)
+{
+    if (!config.socket)
+        return socket_check_user_folder(path, true);
+
+    char folder[PATH_MAX];
+    path_folder(path, folder);
+    if (mkdir(folder, 0700) == 0 && is_for_everyone())
+        chmod(folder, 0755);
+    return 0;
+}
+
+/* Takes the lock, and removes a stale socket or a link to one. */
+static int claim_path(struct sockaddr_un *ret_address)
+{
+    if (config.socket)
+        snprintf(path, sizeof(path), "%s", config.socket);
+    else
+        socket_user_path(path);
+    int r = socket_address(path, ret_address) ?: make_folder() ?: take_lock(ret_address);
+    if (r < 0)
+        return r;
+
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISSOCK(status.st_mode))
+        return -EEXIST;
+    unlink(path);
+    return 0;
+}
+
+bool listener_forward_to(const char *other)
+{
+    struct sockaddr_un theirs, ours;
+    struct stat status;
+    if (stat(other, &status) < 0 || status.st_uid != geteuid() ||
+        socket_address(other, &theirs) < 0 || !someone_listens(&theirs))
+        return false;
+
+    int r = claim_path(&ours);
+    bool forwarded = r == -EADDRINUSE || (r == 0 && symlink(other, path) == 0);
+    closep(&lock_fd);
+    return forwarded;
+}
+
+static bool is_still_ours(void)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && status.st_ino == own_inode;
+}
+
+static void on_socket_changed(UNUSED uv_fs_event_t *handle, UNUSED const char *name,
+                              UNUSED int events, UNUSED int status)
+{
+    if (is_still_ours())
+        return;
+    log_info("stopping, since %s has been removed", path);
+    report_lost();
+}
+
+static int bind_own(const struct sockaddr_un *address)
+{
+    listen_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (listen_fd < 0)
+        return negative_errno();
+    mode_t mask = umask(is_for_everyone() ? 0111 : 0177);
+    int r = bind(listen_fd, (const struct sockaddr *)address, sizeof(*address));
+    umask(mask);
+    struct stat status;
+    if (r < 0 || listen(listen_fd, SOMAXCONN) < 0 || lstat(path, &status) < 0)
+        return negative_errno();
+
+    own_inode = status.st_ino;
+    uv_fs_event_init(uv_default_loop(), &watcher);
+    uv_fs_event_start(&watcher, on_socket_changed, path, 0);
+    return 0;
+}
+
+static int open_own(void)
+{
+    struct sockaddr_un address;
+    int r = claim_path(&address) ?: bind_own(&address);
+    if (r == -ENAMETOOLONG)
+        log_error("the socket path is %zu bytes long; the limit is %zu: %s", strlen(path),
+                  SOCKET_PATH_MAX, path);
+    else if (r == -EADDRINUSE)
+        log_error("another daemon is listening at %s", path);
+    else if (r == -EEXIST)
+        log_error("%s is there already, and is not a socket", path);
+    else if (r < 0)
+        log_error("cannot listen at %s: %s", path,
+                  r == -EPERM ? "its folder is not yours alone" : strerror(-r));
+    return r;
+}
+
+static int take_systemds(int count)
+{
+    if (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0) {
+        log_error("systemd must pass exactly one listening Unix stream socket");
+        return -EINVAL;
+    }
+    listen_fd = SD_LISTEN_FDS_START;
+    struct sockaddr_un address = { 0 };
+    getsockname(listen_fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) - 1 });
+    snprintf(path, sizeof(path), "%s", address.sun_path);
+    return 0;
+}
+
+int listener_open(void (*on_lost)(void))
+{
+    report_lost = on_lost;
+    int passed = sd_listen_fds(1);
+    int r = passed > 0 ? take_systemds(passed) : open_own();
+    if (r == 0)
+        r = uv_poll_init(uv_default_loop(), &poller, listen_fd);
+    if (r == 0)
+        resume(NULL);
+    return r;
+}
+
+static void on_closed(UNUSED uv_handle_t *handle)
+{
+    closep(&listen_fd);
+    closep(&lock_fd);
+}
+
+void listener_close(void)
+{
+    if (own_inode && is_still_ours())
+        unlink(path);
+    if (own_inode)
+        uv_close((uv_handle_t *)&watcher, NULL);
+    loop_stop_timer(&pause_timer);
+    uv_close((uv_handle_t *)&poller, on_closed);
+}

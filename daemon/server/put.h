@@ -1,0 +1,6 @@
+/* Entries that a client supplies: a driver's blob, or an import. They are that user's alone. */
+#pragma once
+
+#include "daemon/client.h"
+
+void put_take(struct session *session, uint32_t id, struct entry *entry);
