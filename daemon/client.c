@@ -1,11 +1,11 @@
 #include "daemon/client.h"
 
-#include "daemon/server/admin.h"
 #include "daemon/config.h"
-#include "daemon/lookup/hot_index.h"
 #include "daemon/jobs/job.h"
-#include "daemon/server/put.h"
+#include "daemon/lookup/hot_index.h"
+#include "daemon/server/admin.h"
 #include "daemon/server/housekeeping.h"
+#include "daemon/server/put.h"
 #include "proto/base/log.h"
 #include "proto/limits.h"
 #include "proto/wire/socket.h"
@@ -31,24 +31,24 @@
 #define HOARDED_BYTES (2 * BLOCKING_EAGER_BYTES + 16 * KIB)
 #define NOT_READING_US (2 * US_PER_S)
 
-static struct session *sessions;
+static struct client *clients;
 static size_t count;
 
-size_t session_count(void)
+size_t client_count(void)
 {
     return count;
 }
 
-struct session *session_ref(struct session *session)
+struct client *client_ref(struct client *client)
 {
-    session->references++;
-    return session;
+    client->references++;
+    return client;
 }
 
-void session_unref(struct session *session)
+void client_unref(struct client *client)
 {
-    if (--session->references == 0)
-        free(session);
+    if (--client->references == 0)
+        free(client);
 }
 
 /* A buffer doubles as it grows, so at least half of it has been written to. */
@@ -58,23 +58,23 @@ static size_t resident_bytes(const struct buffer *buffer)
 }
 
 /* Lent bytes are not counted here: their outcome counts them, once. */
-static void account(struct session *session)
+static void account(struct client *client)
 {
-    const struct channel *channel = &session->peer.channel;
-    user_hold(session->user, &session->held_bytes,
+    const struct channel *channel = &client->peer.channel;
+    user_hold(client->user, &client->held_bytes,
               resident_bytes(&channel->in) + resident_bytes(&channel->out));
 }
 
-static bool is_hoarding(const struct session *session)
+static bool is_hoarding(const struct client *client)
 {
-    return session->held_bytes > HOARDED_BYTES && user_holds_too_much(session->user);
+    return client->held_bytes > HOARDED_BYTES && user_holds_too_much(client->user);
 }
 
-void session_send_lending(struct session *session, enum message_type type, uint32_t id,
-                          const void *body, struct loan *loan)
+void client_send_lending(struct client *client, enum message_type type, uint32_t id,
+                         const void *body, struct loan *loan)
 {
-    struct peer *peer = &session->peer;
-    if (channel_unsent(&peer->channel) > UNSENT_BYTES && is_hoarding(session))
+    struct peer *peer = &client->peer;
+    if (channel_unsent(&peer->channel) > UNSENT_BYTES && is_hoarding(client))
         peer->failure = -EDQUOT;
     if (loan)
         peer_send_lending(peer, type, id, body, loan);
@@ -82,56 +82,56 @@ void session_send_lending(struct session *session, enum message_type type, uint3
         peer_send(peer, type, id, body);
     peer_wake(peer);
     if (!peer->closing)
-        account(session);
+        account(client);
 }
 
-void session_send(struct session *session, enum message_type type, uint32_t id, const void *body)
+void client_send(struct client *client, enum message_type type, uint32_t id, const void *body)
 {
-    session_send_lending(session, type, id, body, NULL);
+    client_send_lending(client, type, id, body, NULL);
 }
 
-void session_fail(struct session *session, uint32_t id, int code, const char *text)
+void client_fail(struct client *client, uint32_t id, int code, const char *text)
 {
-    session_send(session, MESSAGE_ERROR, id, &(struct error_message){ code, text });
+    client_send(client, MESSAGE_ERROR, id, &(struct error_message){ code, text });
 }
 
-bool session_admit_request(struct session *session, uint32_t id)
+bool client_admit_request(struct client *client, uint32_t id)
 {
-    if (session->user->requests < config.max_requests)
+    if (client->user->requests < config.max_requests)
         return true;
     char text[128];
     snprintf(text, sizeof(text),
              "this user is at the max-requests limit of %" PRIu64 " queued requests",
              config.max_requests);
-    session_fail(session, id, JITC_ERROR_LIMIT, text);
+    client_fail(client, id, JITC_ERROR_LIMIT, text);
     return false;
 }
 
-void session_count_lookup(struct session *session, int change)
+void client_count_lookup(struct client *client, int change)
 {
-    if (session->lookups >= LOOKUPS)
-        peer_wake(&session->peer);
-    session->lookups += change;
+    if (client->lookups >= LOOKUPS)
+        peer_wake(&client->peer);
+    client->lookups += change;
 }
 
 static int admit(struct peer *peer)
 {
-    struct session *session = CONTAINER_OF(peer, struct session, peer);
+    struct client *client = CONTAINER_OF(peer, struct client, peer);
     if (peer->channel.in.capacity + peer->channel.out.capacity > KEPT_BUFFER_BYTES ||
-        user_holds_too_much(session->user))
+        user_holds_too_much(client->user))
         channel_trim(&peer->channel);
-    account(session);
-    if (is_hoarding(session))
+    account(client);
+    if (is_hoarding(client))
         return -EDQUOT;
-    return channel_unsent(&peer->channel) <= UNSENT_BYTES && session->lookups < LOOKUPS;
+    return channel_unsent(&peer->channel) <= UNSENT_BYTES && client->lookups < LOOKUPS;
 }
 
 /* Descriptors go with the first byte sent, which the client reads before it handles this frame. */
-static void send_mapping(struct session *session)
+static void send_mapping(struct client *client)
 {
-    const int *fds = hot_index_fds(session->user);
-    session_send(session, MESSAGE_MAP, 0, NULL);
-    channel_flush_with_fds(&session->peer.channel, fds);
+    const int *fds = hot_index_fds(client->user);
+    client_send(client, MESSAGE_MAP, 0, NULL);
+    channel_flush_with_fds(&client->peer.channel, fds);
 }
 
 static int continue_request(struct request *request, struct frame *frame, union message *message)
@@ -155,9 +155,9 @@ static int continue_request(struct request *request, struct frame *frame, union 
 
 static int on_frame(struct peer *peer, struct frame *frame)
 {
-    struct session *session = CONTAINER_OF(peer, struct session, peer);
-    session->stalled = false;
-    upkeep_note_activity();
+    struct client *client = CONTAINER_OF(peer, struct client, peer);
+    client->stalled = false;
+    housekeeping_note_activity();
 
     CLEANUP(arena_free) struct arena arena = { 0 };
     union message message;
@@ -166,13 +166,13 @@ static int on_frame(struct peer *peer, struct frame *frame)
         return r;
 
     struct request *request;
-    HASH_FIND(hh, session->requests, &frame->id, sizeof(frame->id), request);
+    HASH_FIND(hh, client->requests, &frame->id, sizeof(frame->id), request);
     if (request)
         return continue_request(request, frame, &message);
 
     switch (frame->type) {
     case MESSAGE_GET:
-        request_start(session, frame->id, &message.get);
+        request_start(client, frame->id, &message.get);
         return 0;
     case MESSAGE_VERDICT:
     case MESSAGE_INPUT:
@@ -180,151 +180,151 @@ static int on_frame(struct peer *peer, struct frame *frame)
     case MESSAGE_CANCEL:
         return 0; /* it crossed the end of its conversation */
     case MESSAGE_PING:
-        session_send(session, MESSAGE_PING, 0, NULL);
+        client_send(client, MESSAGE_PING, 0, NULL);
         return 0;
     case MESSAGE_MAP:
-        send_mapping(session);
+        send_mapping(client);
         return 0;
     case MESSAGE_PUT:
-        put_take(session, frame->id, &message.put);
+        put_take(client, frame->id, &message.put);
         return 0;
     default:
-        return admin_take(session, frame, &message);
+        return admin_take(client, frame, &message);
     }
 }
 
 /* What the client sent is still read, and then the end, as if it had closed the socket. */
-static void hang_up(struct session *session)
+static void hang_up(struct client *client)
 {
-    shutdown(session->peer.channel.fd, SHUT_RDWR);
+    shutdown(client->peer.channel.fd, SHUT_RDWR);
 }
 
 static void on_process_ended(uv_poll_t *poll, UNUSED int status, UNUSED int events)
 {
     uv_poll_stop(poll);
-    hang_up(CONTAINER_OF(poll, struct session, process_poll));
+    hang_up(CONTAINER_OF(poll, struct client, process_poll));
 }
 
-void session_watch_process(struct session *session)
+void client_watch_process(struct client *client)
 {
-    if (session->process_fd >= 0 || session->peer.closing)
+    if (client->process_fd >= 0 || client->peer.closing)
         return;
-    CLEANUP(closep) int fd = socket_peer_process(session->peer.channel.fd);
+    CLEANUP(closep) int fd = socket_peer_process(client->peer.channel.fd);
     if (fd == -ESRCH)
-        hang_up(session);
-    if (fd < 0 || uv_poll_init(uv_default_loop(), &session->process_poll, fd) < 0)
+        hang_up(client);
+    if (fd < 0 || uv_poll_init(uv_default_loop(), &client->process_poll, fd) < 0)
         return;
-    session_ref(session)->process_fd = MOVE_FD(fd);
-    uv_poll_start(&session->process_poll, UV_READABLE, on_process_ended);
+    client_ref(client)->process_fd = MOVE_FD(fd);
+    uv_poll_start(&client->process_poll, UV_READABLE, on_process_ended);
 }
 
 static void on_process_poll_closed(uv_handle_t *handle)
 {
-    struct session *session = CONTAINER_OF(handle, struct session, process_poll);
-    closep(&session->process_fd);
-    session_unref(session);
+    struct client *client = CONTAINER_OF(handle, struct client, process_poll);
+    closep(&client->process_fd);
+    client_unref(client);
 }
 
-static void session_close(struct session *session)
+static void client_close(struct client *client)
 {
-    peer_close(&session->peer);
-    if (session->process_fd >= 0)
-        uv_close((uv_handle_t *)&session->process_poll, on_process_poll_closed);
-    session->stalled = true; /* so that no job picks another of its requests to lead */
-    while (session->requests)
-        request_free(session->requests);
-    user_hold(session->user, &session->held_bytes, 0);
-    session->user->connections--;
-    DL_DELETE(sessions, session);
+    peer_close(&client->peer);
+    if (client->process_fd >= 0)
+        uv_close((uv_handle_t *)&client->process_poll, on_process_poll_closed);
+    client->stalled = true; /* so that no job picks another of its requests to lead */
+    while (client->requests)
+        request_free(client->requests);
+    user_hold(client->user, &client->held_bytes, 0);
+    client->user->connections--;
+    DL_DELETE(clients, client);
     count--;
-    upkeep_note_activity();
+    housekeeping_note_activity();
 }
 
-static void dismiss(struct session *session, int code, const char *text)
+static void dismiss(struct client *client, int code, const char *text)
 {
-    log_debug("user %u: %s", session->user->uid, text);
-    channel_queue(&session->peer.channel, MESSAGE_ERROR, 0, &(struct error_message){ code, text });
-    session_close(session);
+    log_debug("user %u: %s", client->user->uid, text);
+    channel_queue(&client->peer.channel, MESSAGE_ERROR, 0, &(struct error_message){ code, text });
+    client_close(client);
 }
 
 static void on_lost(struct peer *peer, int code)
 {
-    struct session *session = CONTAINER_OF(peer, struct session, peer);
+    struct client *client = CONTAINER_OF(peer, struct client, peer);
     struct frame frame;
     char text[128];
     if (code == -EPROTONOSUPPORT && channel_next(&peer->channel, &frame) == code) {
         snprintf(text, sizeof(text),
                  "the client speaks protocol version %u and the daemon version %u", frame.version,
                  PROTOCOL_VERSION);
-        dismiss(session, JITC_ERROR_VERSION, text);
+        dismiss(client, JITC_ERROR_VERSION, text);
     } else if (code == -EDQUOT) {
-        dismiss(session, JITC_ERROR_LIMIT, USER_MEMORY_TEXT);
+        dismiss(client, JITC_ERROR_LIMIT, USER_MEMORY_TEXT);
     } else if (code == -EMSGSIZE) {
-        dismiss(session, JITC_ERROR_LIMIT, "a message is over the frame size limit of 384 MiB");
+        dismiss(client, JITC_ERROR_LIMIT, "a message is over the frame size limit of 384 MiB");
     } else if (code == -EBADMSG) {
-        dismiss(session, JITC_ERROR_PROTOCOL, "the daemon got a malformed message");
+        dismiss(client, JITC_ERROR_PROTOCOL, "the daemon got a malformed message");
     } else {
-        session_close(session);
+        client_close(client);
     }
 }
 
 static void on_closed(struct peer *peer)
 {
-    session_unref(CONTAINER_OF(peer, struct session, peer));
+    client_unref(CONTAINER_OF(peer, struct client, peer));
 }
 
-void session_open(int fd)
+void client_open(int fd)
 {
     static const struct peer_handlers handlers = { on_frame, on_lost, on_closed, admit };
 
     uint32_t uid;
-    struct session *session = NEW(struct session);
+    struct client *client = NEW(struct client);
     if (socket_peer_uid(fd, &uid) < 0 || uid == UID_ALL ||
-        peer_open(&session->peer, fd, &handlers) < 0) {
+        peer_open(&client->peer, fd, &handlers) < 0) {
         close(fd);
-        free(session);
+        free(client);
         return;
     }
     setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ SOCKET_BYTES }, sizeof(int));
-    session->references = 1;
-    session->process_fd = -1;
-    session->user = user_get(uid);
-    DL_APPEND(sessions, session);
+    client->references = 1;
+    client->process_fd = -1;
+    client->user = user_get(uid);
+    DL_APPEND(clients, client);
     count++;
-    upkeep_note_activity();
+    housekeeping_note_activity();
 
-    if (++session->user->connections > config.max_connections) {
+    if (++client->user->connections > config.max_connections) {
         char text[128];
         snprintf(text, sizeof(text), "this user is at the max-connections limit of %" PRIu64,
                  config.max_connections);
-        dismiss(session, JITC_ERROR_LIMIT, text);
+        dismiss(client, JITC_ERROR_LIMIT, text);
     }
 }
 
-void session_close_all(void)
+void client_close_all(void)
 {
-    while (sessions)
-        session_close(sessions);
+    while (clients)
+        client_close(clients);
 }
 
-static void tend(struct session *session)
+static void tend(struct client *client)
 {
-    struct peer *peer = &session->peer;
+    struct peer *peer = &client->peer;
     channel_trim(&peer->channel);
-    account(session);
+    account(client);
 
     if (channel_unsent(&peer->channel) > 0) {
-        if (user_holds_too_much(session->user) && now_us() - peer->sent_us > NOT_READING_US)
-            dismiss(session, JITC_ERROR_LIMIT, USER_MEMORY_TEXT);
-    } else if (session->lookups >= LOOKUPS) {
+        if (user_holds_too_much(client->user) && now_us() - peer->sent_us > NOT_READING_US)
+            dismiss(client, JITC_ERROR_LIMIT, USER_MEMORY_TEXT);
+    } else if (client->lookups >= LOOKUPS) {
         /* Its own ping is not being read. */
-        session_send(session, MESSAGE_PING, 0, NULL);
+        client_send(client, MESSAGE_PING, 0, NULL);
     }
 }
 
-void session_tend_all(void)
+void client_tend_all(void)
 {
-    struct session *session, *next;
-    DL_FOREACH_SAFE (sessions, session, next)
-        tend(session);
+    struct client *client, *next;
+    DL_FOREACH_SAFE (clients, client, next)
+        tend(client);
 }

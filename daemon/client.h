@@ -4,11 +4,11 @@
 #include "daemon/peer.h"
 #include "daemon/user.h"
 
-struct session {
+struct client {
     struct peer peer;
     struct user *user;
     unsigned references;
-    struct session *prev, *next;
+    struct client *prev, *next;
 
     struct request *requests;
     int lookups; /* those of its requests that wait for the disk */
@@ -20,29 +20,29 @@ struct session {
 };
 
 /* Takes over @fd. */
-void session_open(int fd);
-void session_close_all(void);
-size_t session_count(void);
+void client_open(int fd);
+void client_close_all(void);
+size_t client_count(void);
 
-/* Makes the session end with its client's process. The socket alone does not show that end, since
+/* Makes the client end with its client's process. The socket alone does not show that end, since
  * a child that was forked keeps it open. */
-void session_watch_process(struct session *session);
+void client_watch_process(struct client *client);
 
 /* Each second: frees idle buffers, and drops clients that pin too much by not reading. */
-void session_tend_all(void);
+void client_tend_all(void);
 
-/* A reference keeps the memory. Sending on a closed session does nothing. */
-struct session *session_ref(struct session *session);
-void session_unref(struct session *session);
+/* A reference keeps the memory. Sending on a closed client does nothing. */
+struct client *client_ref(struct client *client);
+void client_unref(struct client *client);
 
-void session_send(struct session *session, enum message_type type, uint32_t id, const void *body);
-void session_send_lending(struct session *session, enum message_type type, uint32_t id,
-                          const void *body, struct loan *loan);
-void session_fail(struct session *session, uint32_t id, int code, const char *text);
+void client_send(struct client *client, enum message_type type, uint32_t id, const void *body);
+void client_send_lending(struct client *client, enum message_type type, uint32_t id,
+                         const void *body, struct loan *loan);
+void client_fail(struct client *client, uint32_t id, int code, const char *text);
 
 /* Whether the user may have one more conversation. If not, it has been refused. */
-bool session_admit_request(struct session *session, uint32_t id);
+bool client_admit_request(struct client *client, uint32_t id);
 
-/* A session stops being read while it has too much waiting for the disk. */
-#define SESSION_LOOKUPS_PER_QUESTION 32
-void session_count_lookup(struct session *session, int change);
+/* A client stops being read while it has too much waiting for the disk. */
+#define CLIENT_LOOKUPS_PER_QUESTION 32
+void client_count_lookup(struct client *client, int change);

@@ -1,17 +1,17 @@
 /* jitcd: starting up and shutting down. docs/architecture.md has the map of the rest. */
-#include "daemon/server/admin.h"
 #include "daemon/config.h"
 #include "daemon/disk.h"
-#include "daemon/lookup/hot_index.h"
 #include "daemon/jobs/job.h"
-#include "daemon/server/listener.h"
+#include "daemon/jobs/scheduler.h"
+#include "daemon/jobs/toolchain.h"
+#include "daemon/jobs/worker.h"
+#include "daemon/lookup/hot_index.h"
 #include "daemon/lookup/rebuild.h"
 #include "daemon/resources.h"
-#include "daemon/jobs/scheduler.h"
-#include "daemon/server/socket_link.h"
-#include "daemon/jobs/toolchain.h"
+#include "daemon/server/admin.h"
 #include "daemon/server/housekeeping.h"
-#include "daemon/jobs/worker.h"
+#include "daemon/server/listener.h"
+#include "daemon/server/socket_link.h"
 #include "proto/base/log.h"
 
 #include <fcntl.h>
@@ -79,12 +79,12 @@ static void stop(void)
     stopping = true;
     sd_notify(0, "STOPPING=1");
     listener_close();
-    upkeep_stop();
+    housekeeping_stop();
     loop_stop_timer(&warm_up_timer);
     rebuild_stop();
     toolchain_close();
     hot_index_vouch(false);
-    session_close_all();
+    client_close_all();
     while (all_jobs)
         job_refuse(all_jobs, -ECANCELED, NULL);
     worker_retire_all();
@@ -134,7 +134,7 @@ static void finish_writes(void)
     while (!disk_is_idle())
         loop_run_once();
     hot_index_withdraw();
-    usage_flush();
+    stats_flush();
     remote_close();
     while (loop_run_once())
         continue;
@@ -146,7 +146,7 @@ int main(int argc, char **argv)
     log_init(LOG_INFO);
     config_load(argc, argv);
     log_init(config.log_priority);
-    if (config.detach && signpost_follow())
+    if (config.detach && socket_link_follow())
         return EXIT_SUCCESS;
     int ready_fd = config.detach ? detach() : -1;
     prepare_process();
@@ -161,9 +161,9 @@ int main(int argc, char **argv)
         disk_close();
         return EXIT_SERVICE;
     }
-    signpost_leave(store_directory(the_store), listener_path());
+    socket_link_leave(store_directory(the_store), listener_path());
     toolchain_open(on_toolchain_settled);
-    upkeep_start(stop);
+    housekeeping_start(stop);
     loop_start_timer(&warm_up_timer, warm_up, WARM_UP_AFTER_US, 0);
 
     log_info("listening at %s, with the store in %s", listener_path(), store_directory(the_store));

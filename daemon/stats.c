@@ -9,13 +9,13 @@
 /* Clients choose some of the names, and must not be able to fill the store with them. */
 #define MAX_COUNTS_PER_USER 4096
 
-struct usage_count {
+struct stats_count {
     UT_hash_handle hh;
     uint64_t unsaved;
     char label[]; /* the target, a NUL, the name, a NUL */
 };
 
-struct usage_touch {
+struct stats_touch {
     UT_hash_handle hh;
     struct digest key;
     uint64_t hits;
@@ -51,14 +51,14 @@ static char *add_label(char *end, const char *text)
     return end + 1;
 }
 
-void usage_count(struct user *user, const char *target, const char *name, uint64_t amount)
+void stats_count(struct user *user, const char *target, const char *name, uint64_t amount)
 {
     if (amount == 0)
         return;
     char label[2 * (LIMIT_LABEL_BYTES + 1)];
     size_t size = (size_t)(add_label(add_label(label, target), name) - label);
 
-    struct usage_count *count;
+    struct stats_count *count;
     HASH_FIND(hh, user->counts, label, size, count);
     if (!count && HASH_COUNT(user->counts) == MAX_COUNTS_PER_USER)
         return;
@@ -70,38 +70,38 @@ void usage_count(struct user *user, const char *target, const char *name, uint64
     count->unsaved += MIN(amount, INT64_MAX / 1024);
 }
 
-void usage_touch(struct user *user, const struct digest *key, uint64_t hits)
+void stats_touch(struct user *user, const struct digest *key, uint64_t hits)
 {
-    struct usage_touch *touched;
+    struct stats_touch *touched;
     HASH_FIND(hh, user->touches, key, sizeof(*key), touched);
     if (!touched) {
-        touched = NEW(struct usage_touch);
+        touched = NEW(struct stats_touch);
         touched->key = *key;
         HASH_ADD(hh, user->touches, key, sizeof(*key), touched);
     }
     touched->hits += hits;
 }
 
-void usage_hits(struct user *user, const char *target, const struct digest *key,
+void stats_hits(struct user *user, const char *target, const struct digest *key,
                 enum hit_source source, uint64_t count, uint64_t compile_us, uint64_t latency_us)
 {
     static const char *const sources[] = {
         "hit.memory", "hit.disk", "hit.shared", "hit.bundle", "hit.remote",
     };
 
-    usage_count(user, target, "hits", count);
-    usage_count(user, target, sources[source], count);
-    usage_count(user, target, "saved_us", count * (compile_us - MIN(compile_us, latency_us)));
-    usage_count(user, target, hit_buckets[bucket_of(latency_us)], count);
-    usage_count(user, target, "hit_latency.sum_us", count * latency_us);
-    usage_touch(user, key, count);
+    stats_count(user, target, "hits", count);
+    stats_count(user, target, sources[source], count);
+    stats_count(user, target, "saved_us", count * (compile_us - MIN(compile_us, latency_us)));
+    stats_count(user, target, hit_buckets[bucket_of(latency_us)], count);
+    stats_count(user, target, "hit_latency.sum_us", count * latency_us);
+    stats_touch(user, key, count);
 }
 
-void usage_miss(struct user *user, const char *target, uint64_t latency_us)
+void stats_miss(struct user *user, const char *target, uint64_t latency_us)
 {
-    usage_count(user, target, "misses", 1);
-    usage_count(user, target, miss_buckets[bucket_of(latency_us)], 1);
-    usage_count(user, target, "miss_latency.sum_us", latency_us);
+    stats_count(user, target, "misses", 1);
+    stats_count(user, target, miss_buckets[bucket_of(latency_us)], 1);
+    stats_count(user, target, "miss_latency.sum_us", latency_us);
 }
 
 static void flush_free(struct disk_task *task)
@@ -111,16 +111,16 @@ static void flush_free(struct disk_task *task)
     free(flush);
 }
 
-void usage_flush_touches(void)
+void stats_flush_touches(void)
 {
     FOR_EACH_USER (user) {
         if (!user->touches)
             continue;
         struct flush *flush = NEW(struct flush);
-        struct usage_touch *touched = user->touches;
+        struct stats_touch *touched = user->touches;
         HASH_CLEAR(hh, user->touches);
         while (touched) {
-            CLEANUP(freep) struct usage_touch *taken = touched;
+            CLEANUP(freep) struct stats_touch *taken = touched;
             touched = touched->hh.next;
             struct store_change change = {
                 .type = STORE_TOUCH,
@@ -140,7 +140,7 @@ void usage_flush_touches(void)
 static void gather(uint32_t uid, bool take, struct buffer *counters)
 {
     FOR_EACH_USER (user) {
-        for (struct usage_count *count = user->counts; count; count = count->hh.next) {
+        for (struct stats_count *count = user->counts; count; count = count->hh.next) {
             if (count->unsaved == 0 || !user_matches(user, uid))
                 continue;
             const char *name = count->label + strlen(count->label) + 1;
@@ -152,12 +152,12 @@ static void gather(uint32_t uid, bool take, struct buffer *counters)
     }
 }
 
-void usage_begin_reading(void)
+void stats_begin_reading(void)
 {
     readers++;
 }
 
-void usage_finish_reading(uint32_t uid, struct buffer *counters)
+void stats_finish_reading(uint32_t uid, struct buffer *counters)
 {
     readers--;
     gather(uid, false, counters);
@@ -170,9 +170,9 @@ static void save_counters(struct disk_task *task)
     store_add_counters(the_store, &list);
 }
 
-void usage_flush(void)
+void stats_flush(void)
 {
-    usage_flush_touches();
+    stats_flush_touches();
     if (readers > 0)
         return;
 

@@ -13,10 +13,10 @@ struct user {
     uint64_t requests;
     uint64_t held_bytes; /* buffers, sources and answers: what the user-memory limit counts */
 
-    struct topic *topics;       /* topic.c */
-    struct hot_index *hot;      /* hot_index.c */
-    struct usage_count *counts; /* usage.c */
-    struct usage_touch *touches;
+    struct key_state *key_states; /* key_state.c */
+    struct hot_index *hot;        /* hot_index.c */
+    struct stats_count *counts;   /* usage.c */
+    struct stats_touch *touches;
     struct failure *failures; /* failures.c */
 
     /* scheduler.c */

@@ -3,11 +3,11 @@
 #include "daemon/config.h"
 #include "daemon/jobs/failures.h"
 #include "daemon/jobs/job.h"
-#include "daemon/lookup/write_behind.h"
 #include "daemon/jobs/scheduler.h"
-#include "daemon/lookup/sharing.h"
 #include "daemon/jobs/toolchain.h"
 #include "daemon/jobs/worker.h"
+#include "daemon/lookup/sharing.h"
+#include "daemon/lookup/write_behind.h"
 #include "proto/base/log.h"
 #include "proto/format/recorded.h"
 
@@ -59,7 +59,7 @@ static uint64_t time_spent(const struct job *job)
 static struct entry describe(const struct job *job)
 {
     return (struct entry){
-        .key = job->topic->key,
+        .key = job->key_state->key,
         .kind = ENTRY_COMPILED,
         .origin = ORIGIN_WORKER,
         .name = job->input->request.name,
@@ -78,7 +78,7 @@ static void fail(struct job *job, int code, const char *text)
         /* The rest of the text is the compiler's, and may quote the user's source. */
         log_warning("user %u, key %.12s, %s: %.*s", job->user->uid, digest_format(&entry.key).text,
                     entry.target, (int)strcspn(text, ":\n"), text);
-        usage_count(job->user, entry.target, "failures", 1);
+        stats_count(job->user, entry.target, "failures", 1);
         entry.request = job->input->encoded;
         failures_add(job->user, &entry, text);
     }
@@ -89,7 +89,7 @@ static void fail(struct job *job, int code, const char *text)
         return;
     }
     outcome->failure = (struct error_message){ code, arena_strdup(&outcome->arena, text) };
-    sharing_release(job->topic);
+    sharing_release(job->key_state);
     job_finish(job, outcome, true);
 }
 
@@ -147,7 +147,7 @@ static void pass_files(struct job *job, struct file_list *files)
 static void ask_leader(struct job *job)
 {
     job_set_state(job, JOB_READING);
-    session_send(job->leader->session, MESSAGE_LOOKUP, job->leader->id, &job->compile.lookup);
+    client_send(job->leader->client, MESSAGE_LOOKUP, job->leader->id, &job->compile.lookup);
 }
 
 static int take_lookup(struct job *job, const struct lookup_message *lookup)
@@ -200,21 +200,22 @@ static void succeed(struct job *job, const struct entry *entry, bool is_cacheabl
         job_refuse(job, -ENOMEM, "the daemon is out of memory");
         return;
     }
-    usage_count(user, entry->target, "compiles", 1);
-    usage_count(user, entry->target, "compile_us", entry->compile_us);
-    usage_count(user, entry->target, "rejected", entry->rejected);
+    stats_count(user, entry->target, "compiles", 1);
+    stats_count(user, entry->target, "compile_us", entry->compile_us);
+    stats_count(user, entry->target, "rejected", entry->rejected);
     if (job->leader)
-        usage_miss(user, entry->target, now_us() - job->leader->started_us);
+        stats_miss(user, entry->target, now_us() - job->leader->started_us);
 
     const char *reason = job->leader ? request_miss_reason(job->leader) : NULL;
     if (is_cacheable && !job->afresh) {
         if (!keep_is_behind())
             parts_keep(&job->compile.parts, user, entry->target);
-        keep_entry(job->topic, outcome,
-                   &(struct keep_options){ job->input, &job->compile.inclusions, reason, false });
+        write_behind_add(
+            job->key_state, outcome,
+            &(struct write_behind_options){ job->input, &job->compile.inclusions, reason, false });
     } else if (reason) {
-        usage_count(user, entry->target, job->afresh ? reason : "miss.uncacheable", 1);
-        sharing_release(job->topic);
+        stats_count(user, entry->target, job->afresh ? reason : "miss.uncacheable", 1);
+        sharing_release(job->key_state);
     }
     job_finish(job, outcome, is_cacheable);
     outcome->source = HIT_MEMORY;

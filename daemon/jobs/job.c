@@ -24,7 +24,7 @@ void job_set_state(struct job *job, enum job_state state)
 
 bool job_leader_is_stalled(const struct job *job)
 {
-    return job->leader && job->leader->session->stalled;
+    return job->leader && job->leader->client->stalled;
 }
 
 /* Moves its waiters to @ret_waiters. */
@@ -37,9 +37,9 @@ static void job_free(struct job *job, struct request **ret_waiters)
     scheduler_remove(job);
     compile_reset(job);
     input_unref(job->input);
-    if (job->topic->job == job)
-        job->topic->job = NULL;
-    topic_unref(job->topic);
+    if (job->key_state->job == job)
+        job->key_state->job = NULL;
+    key_state_unref(job->key_state);
     DL_DELETE(all_jobs, job);
     if (!all_jobs)
         loop_stop_timer(&ticker);
@@ -86,7 +86,7 @@ static struct request *find_successor(struct job *job)
 {
     for (int i = 0; i < SUCCESSORS_TRIED && job->waiters; i++) {
         struct request *request = job->waiters;
-        if (request != job->leader && !request->session->stalled)
+        if (request != job->leader && !request->client->stalled)
             return request;
         request_wait_in(request, &job->waiters);
     }
@@ -97,11 +97,11 @@ static void grant_lease(struct job *job)
 {
     struct request *holder = job->leader;
     job_set_state(job, JOB_LEASED);
-    usage_miss(job->user, holder->target, now_us() - holder->started_us);
-    usage_count(job->user, holder->target, request_miss_reason(holder), 1);
-    session_send(holder->session, MESSAGE_LEASE, holder->id, NULL);
+    stats_miss(job->user, holder->target, now_us() - holder->started_us);
+    stats_count(job->user, holder->target, request_miss_reason(holder), 1);
+    client_send(holder->client, MESSAGE_LEASE, holder->id, NULL);
     if (job->waiters->next)
-        session_send(holder->session, MESSAGE_CONTENDED, holder->id, NULL);
+        client_send(holder->client, MESSAGE_CONTENDED, holder->id, NULL);
 }
 
 /* Puts to a new leader what the job is waiting for. */
@@ -111,7 +111,7 @@ static void brief_leader(struct job *job)
         grant_lease(job);
     } else if (!job->input) {
         job_set_state(job, JOB_ASKING);
-        session_send(job->leader->session, MESSAGE_NEED_INPUT, job->leader->id, NULL);
+        client_send(job->leader->client, MESSAGE_NEED_INPUT, job->leader->id, NULL);
     } else {
         compile_change_leader(job);
     }
@@ -156,7 +156,7 @@ void job_restart(struct job *job)
 static void watch_leader(struct job *job, uint64_t waited_us)
 {
     if (waited_us > job->patience_us && !job_leader_is_stalled(job)) {
-        job->leader->session->stalled = true;
+        job->leader->client->stalled = true;
         job->patience_us *= 2;
     }
     if (job->state == JOB_READING && waited_us > config.compile_timeout_us + FIRST_PATIENCE_US)
@@ -199,14 +199,14 @@ static void tick(UNUSED uv_timer_t *timer)
     scheduler_wake();
 }
 
-static struct job *job_new(struct topic *topic)
+static struct job *job_new(struct key_state *key_state)
 {
     static uint64_t last_number;
 
     struct job *job = NEW(struct job);
     job->number = ++last_number;
-    job->topic = topic_ref(topic);
-    job->user = topic->user;
+    job->key_state = key_state_ref(key_state);
+    job->user = key_state->user;
     job->started_us = job->since_us = now_us();
     job->patience_us = FIRST_PATIENCE_US;
     if (!all_jobs)
@@ -217,7 +217,7 @@ static struct job *job_new(struct topic *topic)
 
 void job_join(struct request *request)
 {
-    struct topic *topic = request->topic;
+    struct key_state *key_state = request->key_state;
     bool is_lease = request->mode == GET_BLOB_OR_LEASE;
     bool is_shared = request->mode != GET_COMPILE_AFRESH && !request->alone;
     if (!is_lease && toolchain_state() == TOOLCHAIN_ABSENT) {
@@ -226,10 +226,10 @@ void job_join(struct request *request)
     }
 
     /* Someone is waiting now, and a worker that has been made idle cannot be raised again. */
-    if (topic->job && topic->job->rebuild && is_shared)
-        job_free(topic->job, NULL);
+    if (key_state->job && key_state->job->rebuild && is_shared)
+        job_free(key_state->job, NULL);
 
-    struct job *job = is_shared ? topic->job : NULL;
+    struct job *job = is_shared ? key_state->job : NULL;
     if (job && job->is_lease != is_lease) {
         request_fail(request, JITC_ERROR_PROTOCOL, "one key stands for both a blob and a compile");
         return;
@@ -237,17 +237,17 @@ void job_join(struct request *request)
     if (request_fail_for_input(request, job))
         return;
     if (!job) {
-        job = job_new(topic);
+        job = job_new(key_state);
         job->afresh = request->mode == GET_COMPILE_AFRESH;
         job->is_lease = is_lease;
         job->priority = request->priority;
         if (is_shared)
-            topic->job = job;
+            key_state->job = job;
     }
 
     if (job->state == JOB_LEASED && !job->waiters->next)
-        session_send(job->leader->session, MESSAGE_CONTENDED, job->leader->id, NULL);
-    session_watch_process(request->session);
+        client_send(job->leader->client, MESSAGE_CONTENDED, job->leader->id, NULL);
+    client_watch_process(request->client);
     request->job = job;
     request_wait_in(request, &job->waiters);
     scheduler_raise(job, request->priority);
@@ -272,9 +272,9 @@ void job_take_cancel(struct request *request)
         request_free(request);
 }
 
-void job_start_rebuild(struct topic *topic, const struct rebuild *rebuild)
+void job_start_rebuild(struct key_state *key_state, const struct rebuild *rebuild)
 {
-    struct job *job = topic->job = job_new(topic);
+    struct job *job = key_state->job = job_new(key_state);
     job->rebuild = rebuild;
     job->input = input_ref(rebuild->input);
     job->priority = INT32_MIN;

@@ -26,7 +26,7 @@ struct rebuild {
 };
 
 struct job {
-    struct topic *topic;
+    struct key_state *key_state;
     struct user *user;
     enum job_state state;
     uint64_t started_us;
@@ -59,7 +59,7 @@ void job_join(struct request *request);
 void job_leave(struct job *job, struct request *request);
 void job_take_cancel(struct request *request);
 void job_take_input(struct job *job, struct input *input);
-void job_start_rebuild(struct topic *topic, const struct rebuild *rebuild);
+void job_start_rebuild(struct key_state *key_state, const struct rebuild *rebuild);
 
 /* Does whatever the job's state now allows. It may end the job. */
 void job_proceed(struct job *job);

@@ -57,8 +57,8 @@ static void parts_read(struct disk_task *task)
         if (lookup->list.parts[i].data.size == 0)
             continue;
         struct digest key = stored_key(&lookup->list.parts[i].key);
-        usage_touch(lookup->user, &key, 1);
-        usage_count(lookup->user, "", "kernels_reused", 1);
+        stats_touch(lookup->user, &key, 1);
+        stats_count(lookup->user, "", "kernels_reused", 1);
     }
     arena_free(&lookup->arena);
     free(lookup);

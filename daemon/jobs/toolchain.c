@@ -2,9 +2,9 @@
 
 #include "daemon/config.h"
 #include "daemon/disk.h"
+#include "daemon/jobs/worker.h"
 #include "daemon/lookup/hot_index.h"
 #include "daemon/lookup/key_state.h"
-#include "daemon/jobs/worker.h"
 #include "proto/base/log.h"
 
 #include <fcntl.h>
@@ -112,7 +112,7 @@ static bool settle(enum toolchain_state state, const struct identities *identiti
     if (changed) {
         current.generation++;
         current.identities = *identities;
-        topic_forget_compiled();
+        key_state_forget_compiled();
     }
     if (changed || current.state != state)
         loop_defer(&current.settled);

@@ -31,7 +31,7 @@ struct hot_index {
 /* When this thread dies, by any signal, the kernel walks this list and clears the owner in each
  * header. A robust pthread mutex would do the same, but keeps the daemon's addresses beside it
  * where every client could read them. The daemon uses no such mutex, so glibc's list is free. */
-static struct robust_list_head obituaries;
+static struct robust_list_head robust_list;
 
 static size_t index_count;
 static uint64_t valid_until;
@@ -43,15 +43,15 @@ static size_t page_bytes(void)
 
 static int announce(struct hot_index *index)
 {
-    if (!obituaries.list.next) {
-        obituaries.list.next = &obituaries.list;
-        obituaries.futex_offset = (long)(page_bytes() + offsetof(struct hot_header, owner));
+    if (!robust_list.list.next) {
+        robust_list.list.next = &robust_list.list;
+        robust_list.futex_offset = (long)(page_bytes() + offsetof(struct hot_header, owner));
     }
-    if (syscall(SYS_set_robust_list, &obituaries, sizeof(obituaries)) < 0)
+    if (syscall(SYS_set_robust_list, &robust_list, sizeof(robust_list)) < 0)
         return negative_errno();
 
-    index->node->next = obituaries.list.next;
-    obituaries.list.next = index->node;
+    index->node->next = robust_list.list.next;
+    robust_list.list.next = index->node;
     atomic_store(&index->hot.header->valid_until, valid_until);
     atomic_store(&index->hot.header->owner, (uint32_t)gettid());
     return 0;
@@ -59,7 +59,7 @@ static int announce(struct hot_index *index)
 
 static void index_free(struct hot_index *index)
 {
-    for (struct robust_list *at = &obituaries.list; at->next && at->next != &obituaries.list;
+    for (struct robust_list *at = &robust_list.list; at->next && at->next != &robust_list.list;
          at = at->next) {
         if (at->next == index->node) {
             atomic_store(&index->hot.header->owner, 0);
@@ -146,7 +146,7 @@ static bool harvest_slot(struct user *user, uint32_t slot)
     uint64_t value = atomic_load_explicit(&hot->slots[slot], memory_order_relaxed);
     struct hot_item item;
     if (value && hot_read(hot, hot_slot_position(value), &item))
-        usage_hits(user, item.target, &item.entry.key, HIT_MEMORY, hits, item.entry.compile_us, 0);
+        stats_hits(user, item.target, &item.entry.key, HIT_MEMORY, hits, item.entry.compile_us, 0);
     return true;
 }
 

@@ -1,16 +1,16 @@
 #include "daemon/lookup/key_state.h"
 
 #include "daemon/disk.h"
+#include "daemon/jobs/toolchain.h"
 #include "daemon/lookup/hot_index.h"
 #include "daemon/lookup/request.h"
 #include "daemon/lookup/sharing.h"
-#include "daemon/jobs/toolchain.h"
 
 #define SEEN_KEYS 65536
 
 struct lookup {
     struct disk_task task;
-    struct topic *topic;
+    struct key_state *key_state;
     struct store_query query;
     struct identities identities;
     struct arena arena;
@@ -23,106 +23,108 @@ struct restamp {
     struct arena arena;
 };
 
-struct topic *topic_get(struct user *user, const struct digest *key)
+struct key_state *key_state_get(struct user *user, const struct digest *key)
 {
-    struct topic *topic;
-    HASH_FIND(hh, user->topics, key, sizeof(*key), topic);
-    if (!topic) {
-        topic = NEW(struct topic);
-        topic->key = *key;
-        topic->user = user;
-        HASH_ADD(hh, user->topics, key, sizeof(*key), topic);
+    struct key_state *key_state;
+    HASH_FIND(hh, user->key_states, key, sizeof(*key), key_state);
+    if (!key_state) {
+        key_state = NEW(struct key_state);
+        key_state->key = *key;
+        key_state->user = user;
+        HASH_ADD(hh, user->key_states, key, sizeof(*key), key_state);
     }
-    return topic_ref(topic);
+    return key_state_ref(key_state);
 }
 
-struct topic *topic_ref(struct topic *topic)
+struct key_state *key_state_ref(struct key_state *key_state)
 {
-    topic->references++;
-    return topic;
+    key_state->references++;
+    return key_state;
 }
 
-static void forget(struct topic *topic)
+static void forget(struct key_state *key_state)
 {
-    while (topic->known_count > 0)
-        outcome_unref(topic->known[--topic->known_count]);
-    topic->looked_up = false;
-    if (topic->lookup)
-        topic->lookup->obsolete = true;
+    while (key_state->known_count > 0)
+        outcome_unref(key_state->known[--key_state->known_count]);
+    key_state->looked_up = false;
+    if (key_state->lookup)
+        key_state->lookup->obsolete = true;
 }
 
-void topic_unref(struct topic *topic)
+void key_state_unref(struct key_state *key_state)
 {
-    if (!topic || --topic->references > 0)
+    if (!key_state || --key_state->references > 0)
         return;
-    forget(topic);
-    sharing_release(topic);
-    HASH_DEL(topic->user->topics, topic);
-    free(topic);
+    forget(key_state);
+    sharing_release(key_state);
+    HASH_DEL(key_state->user->key_states, key_state);
+    free(key_state);
 }
 
-void topic_forget(uint32_t uid)
+void key_state_forget(uint32_t uid)
 {
     hot_index_clear(uid);
     FOR_EACH_USER (user)
-        for (struct topic *topic = user->topics; topic && user_matches(user, uid);
-             topic = topic->hh.next)
-            forget(topic);
+        for (struct key_state *key_state = user->key_states; key_state && user_matches(user, uid);
+             key_state = key_state->hh.next)
+            forget(key_state);
 }
 
-static bool knows_only_blobs(const struct topic *topic)
+static bool knows_only_blobs(const struct key_state *key_state)
 {
-    for (size_t i = 0; i < topic->known_count; i++)
-        if (topic->known[i]->entry.kind != ENTRY_BLOB)
+    for (size_t i = 0; i < key_state->known_count; i++)
+        if (key_state->known[i]->entry.kind != ENTRY_BLOB)
             return false;
-    return topic->known_count > 0;
+    return key_state->known_count > 0;
 }
 
-void topic_forget_compiled(void)
+void key_state_forget_compiled(void)
 {
     hot_index_clear(UID_ALL);
     FOR_EACH_USER (user)
-        for (struct topic *topic = user->topics; topic; topic = topic->hh.next)
-            if (!knows_only_blobs(topic))
-                forget(topic);
+        for (struct key_state *key_state = user->key_states; key_state;
+             key_state = key_state->hh.next)
+            if (!knows_only_blobs(key_state))
+                forget(key_state);
 }
 
 /* Returns @known_count if there is no such variant. */
-static size_t find_variant(const struct topic *topic, const struct digest *variant)
+static size_t find_variant(const struct key_state *key_state, const struct digest *variant)
 {
     size_t i = 0;
-    while (i < topic->known_count && !digest_equal(&topic->known[i]->variant, variant))
+    while (i < key_state->known_count && !digest_equal(&key_state->known[i]->variant, variant))
         i++;
     return i;
 }
 
-bool topic_knows(const struct topic *topic, const struct digest *variant)
+bool key_state_knows(const struct key_state *key_state, const struct digest *variant)
 {
-    return find_variant(topic, variant) < topic->known_count;
+    return find_variant(key_state, variant) < key_state->known_count;
 }
 
-void topic_remember(struct topic *topic, struct outcome *outcome)
+void key_state_remember(struct key_state *key_state, struct outcome *outcome)
 {
-    size_t i = find_variant(topic, &outcome->variant);
+    size_t i = find_variant(key_state, &outcome->variant);
     if (i == LIMIT_VARIANTS)
         i--;
-    if (i < topic->known_count)
-        outcome_unref(topic->known[i]);
+    if (i < key_state->known_count)
+        outcome_unref(key_state->known[i]);
     else
-        topic->known_count++;
+        key_state->known_count++;
 
     for (; i > 0; i--)
-        topic->known[i] = topic->known[i - 1];
-    topic->known[0] = outcome_ref(outcome);
+        key_state->known[i] = key_state->known[i - 1];
+    key_state->known[0] = outcome_ref(outcome);
 }
 
-void topic_give_up_lookups(void)
+void key_state_give_up_lookups(void)
 {
     FOR_EACH_USER (user) {
-        /* The lookup's own reference keeps such a topic in the table. */
-        for (struct topic *topic = user->topics; topic; topic = topic->hh.next)
-            if (topic->lookup)
-                request_advance_all(&topic->readers);
+        /* The lookup's own reference keeps such a key_state in the table. */
+        for (struct key_state *key_state = user->key_states; key_state;
+             key_state = key_state->hh.next)
+            if (key_state->lookup)
+                request_advance_all(&key_state->readers);
     }
 }
 
@@ -140,54 +142,54 @@ static bool was_seen_before(const struct digest *key)
 
 static void take_found(struct lookup *lookup)
 {
-    struct topic *topic = lookup->topic;
+    struct key_state *key_state = lookup->key_state;
     const struct entry_list *found = &lookup->query.found;
-    bool promote = !lookup->task.in_bulk || was_seen_before(&topic->key);
+    bool promote = !lookup->task.in_bulk || was_seen_before(&key_state->key);
 
-    for (size_t i = 0; i < found->count && topic->known_count < LIMIT_VARIANTS; i++) {
+    for (size_t i = 0; i < found->count && key_state->known_count < LIMIT_VARIANTS; i++) {
         struct entry entry = found->entries[i];
-        entry.key = topic->key;
+        entry.key = key_state->key;
         enum hit_source source = entry.id ? HIT_DISK : HIT_BUNDLE;
         bool is_last = i + 1 == found->count;
         CLEANUP(outcome_unrefp)
-        struct outcome *outcome = is_last
-                                      ? outcome_adopt(topic->user, &entry, source, &lookup->arena)
-                                      : outcome_new(topic->user, &entry, source);
+        struct outcome *outcome =
+            is_last ? outcome_adopt(key_state->user, &entry, source, &lookup->arena)
+                    : outcome_new(key_state->user, &entry, source);
 
         /* One that is known already is at least as new as the store's. */
-        if (!outcome || topic_knows(topic, &outcome->variant))
+        if (!outcome || key_state_knows(key_state, &outcome->variant))
             continue;
         if (promote)
-            hot_index_add(topic->user, &outcome->entry);
-        topic->known[topic->known_count++] = MOVE(outcome);
+            hot_index_add(key_state->user, &outcome->entry);
+        key_state->known[key_state->known_count++] = MOVE(outcome);
     }
-    topic->looked_up = true;
-    topic->outdated = lookup->query.outdated;
-    topic->damaged = lookup->query.damaged;
+    key_state->looked_up = true;
+    key_state->outdated = lookup->query.outdated;
+    key_state->damaged = lookup->query.damaged;
 }
 
 static void lookup_done(struct disk_task *task)
 {
     struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
-    CLEANUP(topic_unrefp) struct topic *topic = lookup->topic;
-    topic->lookup = NULL;
+    CLEANUP(key_state_unrefp) struct key_state *key_state = lookup->key_state;
+    key_state->lookup = NULL;
     if (!lookup->obsolete)
         take_found(lookup);
     arena_free(&lookup->arena);
     free(lookup);
-    request_advance_all(&topic->readers);
+    request_advance_all(&key_state->readers);
 }
 
-void topic_look_up(struct topic *topic)
+void key_state_look_up(struct key_state *key_state)
 {
-    if (topic->lookup)
+    if (key_state->lookup)
         return;
-    struct lookup *lookup = topic->lookup = NEW(struct lookup);
-    lookup->topic = topic_ref(topic);
+    struct lookup *lookup = key_state->lookup = NEW(struct lookup);
+    lookup->key_state = key_state_ref(key_state);
     lookup->identities = toolchain_identities();
     lookup->query = (struct store_query){
-        .uid = topic->user->uid,
-        .key = topic->key,
+        .uid = key_state->user->uid,
+        .key = key_state->key,
         .toolchains = lookup->identities.digests,
         .toolchain_count = lookup->identities.count,
         .any_toolchain = lookup->identities.any,
@@ -204,36 +206,36 @@ static void restamp_done(struct disk_task *task)
     free(restamp);
 }
 
-static void restamp_in_store(const struct topic *topic, const struct file_list *files)
+static void restamp_in_store(const struct key_state *key_state, const struct file_list *files)
 {
     struct restamp *restamp = NEW(struct restamp);
     restamp->change.type = STORE_RESTAMP;
     restamp->task =
         (struct disk_task){ .done = restamp_done, .changes = &restamp->change, .change_count = 1 };
-    struct entry entry = { .uid = topic->user->uid, .key = topic->key, .files = *files };
+    struct entry entry = { .uid = key_state->user->uid, .key = key_state->key, .files = *files };
     if (schema_copy(&entry_schema, &entry, &restamp->arena, &restamp->change.entry) == 0)
         disk_write(&restamp->task);
     else
         restamp_done(&restamp->task);
 }
 
-static bool find_in_memory(struct topic *topic, const struct digest *variant, struct arena *arena,
-                           struct entry *ret_entry)
+static bool find_in_memory(struct key_state *key_state, const struct digest *variant,
+                           struct arena *arena, struct entry *ret_entry)
 {
-    size_t index = find_variant(topic, variant);
-    if (index < topic->known_count) {
-        *ret_entry = topic->known[index]->entry;
+    size_t index = find_variant(key_state, variant);
+    if (index < key_state->known_count) {
+        *ret_entry = key_state->known[index]->entry;
         return true;
     }
 
     struct hot_item item;
-    for (unsigned way = 0; hot_index_find(topic->user, &topic->key, &way, &item);)
+    for (unsigned way = 0; hot_index_find(key_state->user, &key_state->key, &way, &item);)
         if (digest_equal(&item.entry.variant, variant))
             return hot_index_read(&item, arena, ret_entry) == 0;
     return false;
 }
 
-void topic_restamp(struct topic *topic, const struct file_list *files)
+void key_state_restamp(struct key_state *key_state, const struct file_list *files)
 {
     /* Until its files are old enough, a newer stamp proves no more than the old one. */
     for (size_t i = 0; i < files->count; i++)
@@ -243,15 +245,16 @@ void topic_restamp(struct topic *topic, const struct file_list *files)
     struct digest variant = file_list_digest(files);
     CLEANUP(arena_free) struct arena arena = { 0 };
     struct entry entry;
-    if (hot_index_has(topic->user, &topic->key, files) ||
-        !find_in_memory(topic, &variant, &arena, &entry))
+    if (hot_index_has(key_state->user, &key_state->key, files) ||
+        !find_in_memory(key_state, &variant, &arena, &entry))
         return;
     entry.files = *files;
-    CLEANUP(outcome_unrefp) struct outcome *outcome = outcome_new(topic->user, &entry, HIT_MEMORY);
+    CLEANUP(outcome_unrefp)
+    struct outcome *outcome = outcome_new(key_state->user, &entry, HIT_MEMORY);
     if (!outcome)
         return;
-    topic_remember(topic, outcome);
-    hot_index_add(topic->user, &outcome->entry);
+    key_state_remember(key_state, outcome);
+    hot_index_add(key_state->user, &outcome->entry);
     if (!disk_is_stuck())
-        restamp_in_store(topic, &outcome->entry.files);
+        restamp_in_store(key_state, &outcome->entry.files);
 }

@@ -5,7 +5,7 @@
 #include "daemon/jobs/outcome.h"
 #include "proto/limits.h"
 
-struct topic {
+struct key_state {
     UT_hash_handle hh;
     struct digest key;
     struct user *user;
@@ -28,27 +28,27 @@ struct topic {
     bool remote_is_exhausted;
 };
 
-struct topic *topic_get(struct user *user, const struct digest *key);
-struct topic *topic_ref(struct topic *topic);
-void topic_unref(struct topic *topic);
-DEFINE_CLEANUP(struct topic *, topic_unref)
+struct key_state *key_state_get(struct user *user, const struct digest *key);
+struct key_state *key_state_ref(struct key_state *key_state);
+void key_state_unref(struct key_state *key_state);
+DEFINE_CLEANUP(struct key_state *, key_state_unref)
 
 /* Reads the store and the bundles, unless that is under way, and then advances the readers. */
-void topic_look_up(struct topic *topic);
+void key_state_look_up(struct key_state *key_state);
 
-bool topic_knows(const struct topic *topic, const struct digest *variant);
+bool key_state_knows(const struct key_state *key_state, const struct digest *variant);
 
 /* Lets those go on who wait for a disk that does not answer. */
-void topic_give_up_lookups(void);
+void key_state_give_up_lookups(void);
 
 /* Makes @outcome the newest variant. */
-void topic_remember(struct topic *topic, struct outcome *outcome);
+void key_state_remember(struct key_state *key_state, struct outcome *outcome);
 
 /* Gives the variant with these files their newer stamps, everywhere. */
-void topic_restamp(struct topic *topic, const struct file_list *files);
+void key_state_restamp(struct key_state *key_state, const struct file_list *files);
 
 /* After a purge: forgets all that is in memory for @uid, which may be UID_ALL. */
-void topic_forget(uint32_t uid);
+void key_state_forget(uint32_t uid);
 
 /* For a new toolchain. Blobs stay, since one that is being written can be found nowhere else. */
-void topic_forget_compiled(void);
+void key_state_forget_compiled(void);

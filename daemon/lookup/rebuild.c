@@ -86,7 +86,7 @@ static void job_ended(void)
 {
     input_unref(MOVE(state.job.input));
     arena_free(&state.entry_arena);
-    upkeep_note_activity();
+    housekeeping_note_activity();
     step_after(0);
 }
 
@@ -99,15 +99,15 @@ static void entry_loaded(UNUSED struct disk_task *task)
 
     const struct entry *entry = &state.loaded.entries[0];
     struct user *user = user_get(entry->uid);
-    CLEANUP(topic_unrefp) struct topic *topic = topic_get(user, &entry->key);
+    CLEANUP(key_state_unrefp) struct key_state *key_state = key_state_get(user, &entry->key);
     const char *problem;
     state.job = (struct rebuild){ .files = recorded_files_new(&entry->files, &state.entry_arena),
                                   .ended = job_ended };
-    if (topic->job || !state.job.files ||
+    if (key_state->job || !state.job.files ||
         input_new(user, entry->request, &state.job.input, &problem) < 0)
         job_ended();
     else
-        job_start_rebuild(topic, &state.job);
+        job_start_rebuild(key_state, &state.job);
 }
 
 static void use_disk(void (*work)(struct disk_task *), void (*done)(struct disk_task *))

@@ -1,10 +1,10 @@
 #include "daemon/lookup/request.h"
 
 #include "daemon/disk.h"
-#include "daemon/lookup/hot_index.h"
 #include "daemon/jobs/job.h"
-#include "daemon/lookup/sharing.h"
 #include "daemon/jobs/toolchain.h"
+#include "daemon/lookup/hot_index.h"
+#include "daemon/lookup/sharing.h"
 
 #include <sys/param.h>
 #include <utlist.h>
@@ -17,7 +17,7 @@
 struct record_loan {
     struct loan loan;
     struct outcome *outcome;
-    struct topic *topic;
+    struct key_state *key_state;
 };
 
 static struct request *awaiting_toolchain;
@@ -29,16 +29,16 @@ static bool is_compile(const struct request *request)
 
 void request_wait_in(struct request *request, struct request **list)
 {
-    if (request->list == &request->topic->readers)
-        session_count_lookup(request->session, -1);
+    if (request->list == &request->key_state->readers)
+        client_count_lookup(request->client, -1);
     if (request->list)
         DL_DELETE(*request->list, request);
 
     request->list = list;
     if (list)
         DL_APPEND(*list, request);
-    if (list == &request->topic->readers)
-        session_count_lookup(request->session, 1);
+    if (list == &request->key_state->readers)
+        client_count_lookup(request->client, 1);
 }
 
 void request_free(struct request *request)
@@ -46,16 +46,16 @@ void request_free(struct request *request)
     request_wait_in(request, NULL);
     if (request->job)
         job_leave(MOVE(request->job), request);
-    HASH_DEL(request->session->requests, request);
-    request->session->user->requests--;
+    HASH_DEL(request->client->requests, request);
+    request->client->user->requests--;
     input_unref(request->input);
-    topic_unref(request->topic);
+    key_state_unref(request->key_state);
     free(request);
 }
 
 void request_fail(struct request *request, int code, const char *text)
 {
-    session_fail(request->session, request->id, code, text);
+    client_fail(request->client, request->id, code, text);
     request_free(request);
 }
 
@@ -63,17 +63,17 @@ const char *request_miss_reason(const struct request *request)
 {
     if (request->mode == GET_COMPILE_AFRESH)
         return "miss.no_cache";
-    if (request->topic->damaged)
+    if (request->key_state->damaged)
         return "miss.damaged";
     if (request->tried_count > 0)
         return "miss.file_changed";
-    return request->topic->outdated ? "miss.toolchain_changed" : "miss.new";
+    return request->key_state->outdated ? "miss.toolchain_changed" : "miss.new";
 }
 
 static void conclude(struct request *request)
 {
     if (!request->compiled && !request->offer.is_failure)
-        usage_hits(request->topic->user, request->target, &request->topic->key,
+        stats_hits(request->key_state->user, request->target, &request->key_state->key,
                    request->offer.source, 1, request->offer.compile_us,
                    now_us() - request->started_us);
     request_free(request);
@@ -83,11 +83,11 @@ static void take_back(struct loan *loan)
 {
     struct record_loan *lent = CONTAINER_OF(loan, struct record_loan, loan);
     outcome_unref(lent->outcome);
-    topic_unref(lent->topic);
+    key_state_unref(lent->key_state);
     free(lent);
 }
 
-static struct loan *lend_record(struct topic *topic, struct outcome *outcome)
+static struct loan *lend_record(struct key_state *key_state, struct outcome *outcome)
 {
     if (outcome->entry.record.size < LENT_RECORD_BYTES)
         return NULL;
@@ -95,7 +95,7 @@ static struct loan *lend_record(struct topic *topic, struct outcome *outcome)
     *lent = (struct record_loan){
         .loan = { .bytes = outcome->entry.record, .give_back = take_back },
         .outcome = outcome_ref(outcome),
-        .topic = topic_ref(topic),
+        .key_state = key_state_ref(key_state),
     };
     return &lent->loan;
 }
@@ -110,13 +110,13 @@ static void send_offer(struct request *request, struct answer_message *answer, s
 
     if (is_final || answer->files.count == 0) {
         answer->files = (struct file_list){ 0 };
-        session_send_lending(request->session, MESSAGE_ANSWER, request->id, answer, loan);
+        client_send_lending(request->client, MESSAGE_ANSWER, request->id, answer, loan);
         conclude(request);
         return;
     }
     request->tried[request->tried_count++ % REQUEST_TRIED] = *variant;
     request->awaits_verdict = true;
-    session_send_lending(request->session, MESSAGE_OFFER, request->id, answer, loan);
+    client_send_lending(request->client, MESSAGE_OFFER, request->id, answer, loan);
 }
 
 void request_offer(struct request *request, struct outcome *outcome, bool is_final)
@@ -127,7 +127,7 @@ void request_offer(struct request *request, struct outcome *outcome, bool is_fin
         .record = outcome->entry.record,
         .failure = outcome->failure,
     };
-    send_offer(request, &answer, lend_record(request->topic, outcome), &outcome->variant,
+    send_offer(request, &answer, lend_record(request->key_state, outcome), &outcome->variant,
                outcome->source, is_final);
 }
 
@@ -141,10 +141,10 @@ static bool was_tried(const struct request *request, const struct digest *varian
 
 static bool offer_known(struct request *request)
 {
-    const struct topic *topic = request->topic;
-    for (size_t i = 0; i < topic->known_count; i++) {
-        if (!was_tried(request, &topic->known[i]->variant)) {
-            request_offer(request, topic->known[i], false);
+    const struct key_state *key_state = request->key_state;
+    for (size_t i = 0; i < key_state->known_count; i++) {
+        if (!was_tried(request, &key_state->known[i]->variant)) {
+            request_offer(request, key_state->known[i], false);
             return true;
         }
     }
@@ -153,9 +153,9 @@ static bool offer_known(struct request *request)
 
 static bool offer_hot(struct request *request)
 {
-    struct topic *topic = request->topic;
+    struct key_state *key_state = request->key_state;
     struct hot_item item;
-    for (unsigned way = 0; hot_index_find(topic->user, &topic->key, &way, &item);) {
+    for (unsigned way = 0; hot_index_find(key_state->user, &key_state->key, &way, &item);) {
         CLEANUP(arena_free) struct arena arena = { 0 };
         struct entry entry;
         if (was_tried(request, &item.entry.variant) || hot_index_read(&item, &arena, &entry) < 0)
@@ -163,10 +163,10 @@ static bool offer_hot(struct request *request)
 
         CLEANUP(outcome_unrefp)
         struct outcome *outcome = entry.record.size >= SHARED_RECORD_BYTES
-                                      ? outcome_new(topic->user, &entry, HIT_MEMORY)
+                                      ? outcome_new(key_state->user, &entry, HIT_MEMORY)
                                       : NULL;
         if (outcome) {
-            topic_remember(topic, outcome);
+            key_state_remember(key_state, outcome);
             request_offer(request, outcome, false);
         } else {
             struct answer_message answer = { .compile_us = entry.compile_us,
@@ -182,15 +182,15 @@ static bool offer_hot(struct request *request)
 /* Returns false if nothing that is cached will do. */
 static bool try_caches(struct request *request)
 {
-    struct topic *topic = request->topic;
+    struct key_state *key_state = request->key_state;
     if (offer_known(request) || offer_hot(request))
         return true;
-    if (!topic->looked_up && !disk_is_stuck()) {
-        request_wait_in(request, &topic->readers);
-        topic_look_up(topic);
+    if (!key_state->looked_up && !disk_is_stuck()) {
+        request_wait_in(request, &key_state->readers);
+        key_state_look_up(key_state);
         return true;
     }
-    return !topic->job && sharing_fetch(request);
+    return !key_state->job && sharing_fetch(request);
 }
 
 void request_advance(struct request *request)
@@ -201,8 +201,8 @@ void request_advance(struct request *request)
     } else if (request->mode != GET_COMPILE_AFRESH && try_caches(request)) {
         return;
     } else if (request->mode == GET_BLOB) {
-        usage_miss(request->topic->user, request->target, now_us() - request->started_us);
-        usage_count(request->topic->user, request->target, request_miss_reason(request), 1);
+        stats_miss(request->key_state->user, request->target, now_us() - request->started_us);
+        stats_count(request->key_state->user, request->target, request_miss_reason(request), 1);
         request_fail(request, -ENOENT, "there is no such blob");
     } else {
         job_join(request);
@@ -224,22 +224,22 @@ void request_toolchain_settled(void)
     request_advance_all(&awaiting_toolchain);
 }
 
-void request_start(struct session *session, uint32_t id, const struct get_message *get)
+void request_start(struct client *client, uint32_t id, const struct get_message *get)
 {
-    if (!session_admit_request(session, id))
+    if (!client_admit_request(client, id))
         return;
 
     struct request *request = NEW(struct request);
     request->id = id;
-    request->session = session;
-    request->topic = topic_get(session->user, &get->key);
+    request->client = client;
+    request->key_state = key_state_get(client->user, &get->key);
     request->mode = get->mode;
     request->priority = get->priority;
     request->lease_ms = get->lease_ms;
     request->started_us = now_us();
     memcpy(request->target, get->target, strnlen(get->target, LIMIT_LABEL_BYTES));
-    HASH_ADD(hh, session->requests, id, sizeof(id), request);
-    session->user->requests++;
+    HASH_ADD(hh, client->requests, id, sizeof(id), request);
+    client->user->requests++;
     request_advance(request);
 }
 
@@ -255,7 +255,7 @@ int request_take_verdict(struct request *request, struct verdict_message *verdic
         return 0;
     }
     if (verdict->renewed.count > 0 && !request->offer.is_failure)
-        topic_restamp(request->topic, &verdict->renewed);
+        key_state_restamp(request->key_state, &verdict->renewed);
     conclude(request);
     return 0;
 }
@@ -274,9 +274,9 @@ int request_take_input(struct request *request, struct frame *frame)
         return -EBADMSG;
 
     const char *problem = USER_MEMORY_TEXT;
-    int r = user_holds_too_much(request->topic->user)
+    int r = user_holds_too_much(request->key_state->user)
                 ? JITC_ERROR_LIMIT
-                : input_new(request->topic->user, frame->body, &request->input, &problem);
+                : input_new(request->key_state->user, frame->body, &request->input, &problem);
     if (r < 0)
         request->input_refusal = (struct error_message){ r, problem };
     if (request->job && !request_fail_for_input(request, request->job))

@@ -11,10 +11,10 @@
 struct input;
 
 struct request {
-    UT_hash_handle hh; /* in its session */
+    UT_hash_handle hh; /* in its client */
     uint32_t id;
-    struct session *session;
-    struct topic *topic;
+    struct client *client;
+    struct key_state *key_state;
     enum get_mode mode;
     int32_t priority;
     uint32_t lease_ms;
@@ -42,7 +42,7 @@ struct request {
 };
 
 /* What the client sends. A negative code means that it makes no sense. */
-void request_start(struct session *session, uint32_t id, const struct get_message *get);
+void request_start(struct client *client, uint32_t id, const struct get_message *get);
 int request_take_verdict(struct request *request, struct verdict_message *verdict);
 int request_take_input(struct request *request, struct frame *frame);
 

@@ -1,33 +1,33 @@
 #include "daemon/lookup/sharing.h"
 
 #include "daemon/config.h"
+#include "daemon/jobs/toolchain.h"
 #include "daemon/lookup/write_behind.h"
 #include "daemon/remote/remote.h"
-#include "daemon/jobs/toolchain.h"
 #include "proto/format/parcel.h"
 
 static void on_found(void *context, const struct entry_list *found)
 {
-    CLEANUP(topic_unrefp) struct topic *topic = topic_ref(context);
-    topic->remote_is_asked = false;
-    topic->remote_is_exhausted = found->count == 0;
+    CLEANUP(key_state_unrefp) struct key_state *key_state = key_state_ref(context);
+    key_state->remote_is_asked = false;
+    key_state->remote_is_exhausted = found->count == 0;
 
     for (size_t i = 0; i < found->count; i++) {
         CLEANUP(outcome_unrefp)
-        struct outcome *outcome = outcome_new(topic->user, &found->entries[i], HIT_REMOTE);
-        if (outcome && !topic_knows(topic, &outcome->variant) &&
+        struct outcome *outcome = outcome_new(key_state->user, &found->entries[i], HIT_REMOTE);
+        if (outcome && !key_state_knows(key_state, &outcome->variant) &&
             outcome_record_is_sound(outcome->entry.record, &outcome->entry.rejected))
-            keep_entry(topic, outcome, NULL);
+            write_behind_add(key_state, outcome, NULL);
     }
-    request_advance_all(&topic->remote_readers);
+    request_advance_all(&key_state->remote_readers);
 }
 
 static struct remote_ticket *open_ticket(const struct request *request)
 {
     struct identities identities = toolchain_identities();
     struct remote_query query = {
-        .uid = request->topic->user->uid,
-        .key = request->topic->key,
+        .uid = request->key_state->user->uid,
+        .key = request->key_state->key,
         .is_blob = request->mode != GET_COMPILE,
         .will_produce =
             request->mode == GET_BLOB_OR_LEASE || (request->mode == GET_COMPILE && !identities.any),
@@ -37,44 +37,44 @@ static struct remote_ticket *open_ticket(const struct request *request)
         .toolchain_count = identities.count,
         .any_toolchain = identities.any,
     };
-    return remote_fetch(&query, on_found, request->topic);
+    return remote_fetch(&query, on_found, request->key_state);
 }
 
 bool sharing_fetch(struct request *request)
 {
-    struct topic *topic = request->topic;
-    if (topic->remote_is_exhausted)
+    struct key_state *key_state = request->key_state;
+    if (key_state->remote_is_exhausted)
         return false;
 
-    if (!topic->ticket)
-        topic->ticket = open_ticket(request);
-    else if (!topic->remote_is_asked)
-        remote_fetch_again(topic->ticket);
-    if (!topic->ticket)
+    if (!key_state->ticket)
+        key_state->ticket = open_ticket(request);
+    else if (!key_state->remote_is_asked)
+        remote_fetch_again(key_state->ticket);
+    if (!key_state->ticket)
         return false;
 
-    remote_raise(topic->ticket, request->priority);
-    topic->remote_is_asked = true;
-    request_wait_in(request, &topic->remote_readers);
+    remote_raise(key_state->ticket, request->priority);
+    key_state->remote_is_asked = true;
+    request_wait_in(request, &key_state->remote_readers);
     return true;
 }
 
-void sharing_publish(struct topic *topic, const struct entry *entry)
+void sharing_publish(struct key_state *key_state, const struct entry *entry)
 {
     if (parcel_brought(entry))
         return;
 
     /* A job that started since, for other files, goes on under the same lease. */
-    bool ends_lease = topic->remote_is_exhausted && !topic->job;
-    remote_publish(entry, ends_lease ? topic->ticket : NULL);
+    bool ends_lease = key_state->remote_is_exhausted && !key_state->job;
+    remote_publish(entry, ends_lease ? key_state->ticket : NULL);
     if (ends_lease)
-        sharing_release(topic);
+        sharing_release(key_state);
 }
 
-void sharing_release(struct topic *topic)
+void sharing_release(struct key_state *key_state)
 {
-    if (topic->remote_readers)
+    if (key_state->remote_readers)
         return;
-    remote_release(MOVE(topic->ticket));
-    topic->remote_is_asked = topic->remote_is_exhausted = false;
+    remote_release(MOVE(key_state->ticket));
+    key_state->remote_is_asked = key_state->remote_is_exhausted = false;
 }

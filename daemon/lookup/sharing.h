@@ -9,5 +9,5 @@ bool sharing_fetch(struct request *request);
 
 /* Offers an entry that was made here to the other machines, and ends the lease on its key. An
  * import stays here: the cluster's secret must not vouch for it. */
-void sharing_publish(struct topic *topic, const struct entry *entry);
-void sharing_release(struct topic *topic);
+void sharing_publish(struct key_state *key_state, const struct entry *entry);
+void sharing_release(struct key_state *key_state);

@@ -1,17 +1,18 @@
 #include "daemon/lookup/write_behind.h"
 
 #include "daemon/disk.h"
-#include "daemon/lookup/hot_index.h"
-#include "daemon/loop.h"
-#include "daemon/lookup/sharing.h"
 #include "daemon/jobs/toolchain.h"
+#include "daemon/lookup/hot_index.h"
+#include "daemon/lookup/sharing.h"
+#include "daemon/loop.h"
 
 #define BEHIND_BYTES (32 * MIB)
 
-struct keeping {
+struct pending_write {
     struct disk_task task;
     struct store_change change;
-    struct topic *topic; /* stays, so that the entry is found there until the store has it */
+    struct key_state
+        *key_state; /* stays, so that the entry is found there until the store has it */
     struct outcome *outcome;
     struct input *input;
     struct inclusions inclusions;
@@ -30,12 +31,12 @@ bool keep_is_behind(void)
 /* The client named the key. Hashing its request again is put off until here, off the loop. */
 static void check_key(struct disk_task *task)
 {
-    struct keeping *keeping = CONTAINER_OF(task, struct keeping, task);
-    if (!keeping->input)
+    struct pending_write *pending = CONTAINER_OF(task, struct pending_write, task);
+    if (!pending->input)
         return;
-    struct digest key = request_key(&keeping->input->request);
-    if (!digest_equal(&key, &keeping->change.entry.key)) {
-        keeping->change.result = -EBADMSG;
+    struct digest key = request_key(&pending->input->request);
+    if (!digest_equal(&key, &pending->change.entry.key)) {
+        pending->change.result = -EBADMSG;
         task->change_count = 0;
     }
 }
@@ -49,63 +50,64 @@ static const char *exact_reason(const char *reason, enum store_relation relation
 
 static void written(struct disk_task *task)
 {
-    struct keeping *keeping = CONTAINER_OF(task, struct keeping, task);
-    struct user *user = keeping->topic->user;
-    const struct entry *entry = &keeping->change.entry;
+    struct pending_write *pending = CONTAINER_OF(task, struct pending_write, task);
+    struct user *user = pending->key_state->user;
+    const struct entry *entry = &pending->change.entry;
 
-    if (keeping->change.result < 0)
-        usage_count(user, entry->target, "unstored", 1);
-    if (keeping->change.result == -EBADMSG)
+    if (pending->change.result < 0)
+        stats_count(user, entry->target, "unstored", 1);
+    if (pending->change.result == -EBADMSG)
         hot_index_remove(user, &entry->key, NULL);
     else
-        sharing_publish(keeping->topic, &keeping->outcome->entry);
-    if (keeping->miss_reason)
-        usage_count(user, entry->target,
-                    exact_reason(keeping->miss_reason, keeping->change.relation), 1);
+        sharing_publish(pending->key_state, &pending->outcome->entry);
+    if (pending->miss_reason)
+        stats_count(user, entry->target,
+                    exact_reason(pending->miss_reason, pending->change.relation), 1);
 
-    unwritten_bytes -= keeping->bytes;
-    user_hold(user, &keeping->held_bytes, 0);
-    inclusions_free(&keeping->inclusions);
-    input_unref(keeping->input);
-    outcome_unref(keeping->outcome);
-    topic_unref(keeping->topic);
-    free(keeping);
+    unwritten_bytes -= pending->bytes;
+    user_hold(user, &pending->held_bytes, 0);
+    inclusions_free(&pending->inclusions);
+    input_unref(pending->input);
+    outcome_unref(pending->outcome);
+    key_state_unref(pending->key_state);
+    free(pending);
 }
 
-void keep_entry(struct topic *topic, struct outcome *outcome, const struct keep_options *options)
+void write_behind_add(struct key_state *key_state, struct outcome *outcome,
+                      const struct write_behind_options *options)
 {
     if (toolchain_accepts(&outcome->entry.toolchain)) {
-        topic_remember(topic, outcome);
-        hot_index_remove(topic->user, &topic->key, &outcome->variant);
+        key_state_remember(key_state, outcome);
+        hot_index_remove(key_state->user, &key_state->key, &outcome->variant);
         if (!options || !options->is_import)
-            hot_index_add(topic->user, &outcome->entry);
+            hot_index_add(key_state->user, &outcome->entry);
     }
 
-    struct keeping *keeping = NEW(struct keeping);
-    *keeping = (struct keeping){
+    struct pending_write *pending = NEW(struct pending_write);
+    *pending = (struct pending_write){
         .task = { .work = check_key,
                   .done = written,
-                  .changes = &keeping->change,
+                  .changes = &pending->change,
                   .change_count = 1 },
         .change = { .type = STORE_PUT, .entry = outcome->entry },
-        .topic = topic_ref(topic),
+        .key_state = key_state_ref(key_state),
         .outcome = outcome_ref(outcome),
         .miss_reason = options ? options->miss_reason : NULL,
     };
-    struct entry *entry = &keeping->change.entry;
+    struct entry *entry = &pending->change.entry;
     if (options && options->input) {
-        keeping->input = input_ref(options->input);
-        keeping->inclusions = *options->inclusions;
+        pending->input = input_ref(options->input);
+        pending->inclusions = *options->inclusions;
         *options->inclusions = (struct inclusions){ 0 };
-        entry->request = keeping->input->encoded;
-        entry->files = inclusions_list(&keeping->inclusions);
+        entry->request = pending->input->encoded;
+        entry->files = inclusions_list(&pending->inclusions);
     }
-    user_hold(topic->user, &keeping->held_bytes, keeping->inclusions.bytes);
-    keeping->bytes = keeping->inclusions.bytes + entry->request.size + entry->record.size;
-    unwritten_bytes += keeping->bytes;
+    user_hold(key_state->user, &pending->held_bytes, pending->inclusions.bytes);
+    pending->bytes = pending->inclusions.bytes + entry->request.size + entry->record.size;
+    unwritten_bytes += pending->bytes;
 
     /* This write may evict, and must know what was used lately. */
     hot_index_harvest();
-    usage_flush_touches();
-    disk_write(&keeping->task);
+    stats_flush_touches();
+    disk_write(&pending->task);
 }

@@ -5,7 +5,7 @@
 #include "daemon/jobs/input.h"
 #include "daemon/lookup/key_state.h"
 
-struct keep_options {
+struct write_behind_options {
     /* What it was made from, so that the store can describe or rebuild it; both or neither. The
      * inclusions are taken over. */
     struct input *input;
@@ -15,7 +15,8 @@ struct keep_options {
 };
 
 /* @options may be NULL. */
-void keep_entry(struct topic *topic, struct outcome *outcome, const struct keep_options *options);
+void write_behind_add(struct key_state *key_state, struct outcome *outcome,
+                      const struct write_behind_options *options);
 
 /* Whether so much waits to be written that those who bring more should wait too. */
 bool keep_is_behind(void);

@@ -5,30 +5,30 @@
 #include <utlist.h>
 
 /* Of a user who holds a turn. */
-static struct rota {
+static struct lease_quota {
     uint32_t uid;
     size_t held;
     struct turn *waiting;
-    struct rota *next;
-} *rotas;
+    struct lease_quota *next;
+} *quotas;
 
-static struct rota *rota_of(const struct turn *turn)
+static struct lease_quota *quota_of(const struct turn *turn)
 {
-    struct rota *rota;
-    LL_SEARCH_SCALAR(rotas, rota, uid, turn->uid);
-    if (!rota) {
-        rota = NEW(struct rota);
-        rota->uid = turn->uid;
-        LL_PREPEND(rotas, rota);
+    struct lease_quota *quota;
+    LL_SEARCH_SCALAR(quotas, quota, uid, turn->uid);
+    if (!quota) {
+        quota = NEW(struct lease_quota);
+        quota->uid = turn->uid;
+        LL_PREPEND(quotas, quota);
     }
-    return rota;
+    return quota;
 }
 
 bool turn_try(struct turn *turn)
 {
-    struct rota *rota = rota_of(turn);
-    if (turn->state == TURN_NONE && rota->held < turn->limit) {
-        rota->held++;
+    struct lease_quota *quota = quota_of(turn);
+    if (turn->state == TURN_NONE && quota->held < turn->limit) {
+        quota->held++;
         turn->state = TURN_HELD;
     }
     return turn->state == TURN_HELD;
@@ -36,11 +36,11 @@ bool turn_try(struct turn *turn)
 
 void turn_await(struct turn *turn)
 {
-    struct rota *rota = rota_of(turn);
-    struct turn *before = rota->waiting ? rota->waiting->prev : NULL;
+    struct lease_quota *quota = quota_of(turn);
+    struct turn *before = quota->waiting ? quota->waiting->prev : NULL;
     while (before && before->priority < turn->priority)
-        before = before == rota->waiting ? NULL : before->prev;
-    DL_APPEND_ELEM(rota->waiting, before, turn);
+        before = before == quota->waiting ? NULL : before->prev;
+    DL_APPEND_ELEM(quota->waiting, before, turn);
     turn->state = TURN_AWAITED;
 }
 
@@ -55,16 +55,16 @@ void turn_raise(struct turn *turn, int32_t priority)
     }
 }
 
-static void pass_on(struct rota *rota)
+static void pass_on(struct lease_quota *quota)
 {
-    struct turn *next = rota->waiting;
+    struct turn *next = quota->waiting;
     if (next) {
-        DL_DELETE(rota->waiting, next);
+        DL_DELETE(quota->waiting, next);
         next->state = TURN_HELD;
         next->on_granted(next);
-    } else if (--rota->held == 0) {
-        LL_DELETE(rotas, rota);
-        free(rota);
+    } else if (--quota->held == 0) {
+        LL_DELETE(quotas, quota);
+        free(quota);
     }
 }
 
@@ -72,10 +72,10 @@ void turn_end(struct turn *turn)
 {
     if (turn->state == TURN_NONE)
         return;
-    struct rota *rota = rota_of(turn);
+    struct lease_quota *quota = quota_of(turn);
     if (turn->state == TURN_AWAITED)
-        DL_DELETE(rota->waiting, turn);
+        DL_DELETE(quota->waiting, turn);
     else
-        pass_on(rota);
+        pass_on(quota);
     turn->state = TURN_NONE;
 }

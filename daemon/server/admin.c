@@ -2,10 +2,10 @@
 
 #include "daemon/disk.h"
 #include "daemon/jobs/failures.h"
-#include "daemon/lookup/hot_index.h"
-#include "daemon/server/status.h"
 #include "daemon/jobs/toolchain.h"
+#include "daemon/lookup/hot_index.h"
 #include "daemon/lookup/key_state.h"
+#include "daemon/server/status.h"
 #include "daemon/stats.h"
 
 #include <utlist.h>
@@ -14,7 +14,7 @@
 
 struct question {
     struct disk_task task;
-    struct session *session;
+    struct client *client;
     uint32_t id;
     enum message_type type;
     struct arena arena;
@@ -42,16 +42,16 @@ static const struct entry_filter *filter_of(const struct question *question)
 
 static void question_free(struct question *question)
 {
-    question->session->user->requests--;
-    session_count_lookup(question->session, -SESSION_LOOKUPS_PER_QUESTION);
-    session_unref(question->session);
+    question->client->user->requests--;
+    client_count_lookup(question->client, -CLIENT_LOOKUPS_PER_QUESTION);
+    client_unref(question->client);
     arena_free(&question->arena);
     free(question);
 }
 
 static void refuse(struct question *question, int code, const char *text)
 {
-    session_fail(question->session, question->id, code, text);
+    client_fail(question->client, question->id, code, text);
     question_free(question);
 }
 
@@ -63,7 +63,7 @@ static void reply(struct question *question, enum message_type type, const void 
                             strerror(-question->result)));
         return;
     }
-    session_send(question->session, type, question->id, body);
+    client_send(question->client, type, question->id, body);
     question_free(question);
 }
 
@@ -92,7 +92,7 @@ static void store_answered(struct disk_task *task)
     const struct entry_filter *filter = filter_of(question);
 
     if (question->type == MESSAGE_PURGE && !question->asked.purge.dry_run) {
-        topic_forget(filter->uid);
+        key_state_forget(filter->uid);
         failures_purge(filter);
     }
     if (question->type == MESSAGE_GET_STATUS)
@@ -127,7 +127,7 @@ void admin_toolchain_settled(void)
 static void answer(struct question *question)
 {
     const struct entry_filter *filter = filter_of(question);
-    uint32_t asker = question->session->user->uid;
+    uint32_t asker = question->client->user->uid;
     if (!filter) {
         answer_toolchain(question);
     } else if (filter->uid != asker && asker != 0) {
@@ -137,11 +137,11 @@ static void answer(struct question *question)
         reply(question, MESSAGE_ENTRIES, &question->answer);
     } else {
         hot_index_harvest();
-        usage_flush_touches();
+        stats_flush_touches();
         question->task =
             (struct disk_task){ .work = ask_store, .done = store_answered, .uid = asker };
         if (question->type == MESSAGE_GET_STATUS) {
-            usage_begin_reading();
+            stats_begin_reading();
             disk_write(&question->task);
         } else {
             disk_administer(&question->task);
@@ -149,32 +149,32 @@ static void answer(struct question *question)
     }
 }
 
-static void count_bypass(struct session *session, uint32_t id, const struct counter *counter)
+static void count_bypass(struct client *client, uint32_t id, const struct counter *counter)
 {
     CLEANUP(buffer_free) struct buffer name = { 0 };
     buffer_printf(&name, "passed.%.*s", LIMIT_LABEL_BYTES, counter->name);
-    usage_count(session->user, counter->target, buffer_string(&name), 1);
-    session_send(session, MESSAGE_OK, id, NULL);
+    stats_count(client->user, counter->target, buffer_string(&name), 1);
+    client_send(client, MESSAGE_OK, id, NULL);
 }
 
-int admin_take(struct session *session, struct frame *frame, const union message *message)
+int admin_take(struct client *client, struct frame *frame, const union message *message)
 {
     enum message_type type = frame->type;
     if (type == MESSAGE_COUNT) {
-        count_bypass(session, frame->id, &message->count);
+        count_bypass(client, frame->id, &message->count);
         return 0;
     }
     if ((type != MESSAGE_GET_STATUS && type != MESSAGE_GET_TOOLCHAIN && type != MESSAGE_LIST &&
          type != MESSAGE_PURGE && type != MESSAGE_VERIFY) ||
         frame->body.size > MAX_QUESTION_BYTES)
         return -EBADMSG;
-    if (!session_admit_request(session, frame->id))
+    if (!client_admit_request(client, frame->id))
         return 0;
 
     struct question *question = NEW(struct question);
-    *question = (struct question){ .session = session_ref(session), .id = frame->id, .type = type };
-    session->user->requests++;
-    session_count_lookup(session, SESSION_LOOKUPS_PER_QUESTION);
+    *question = (struct question){ .client = client_ref(client), .id = frame->id, .type = type };
+    client->user->requests++;
+    client_count_lookup(client, CLIENT_LOOKUPS_PER_QUESTION);
     int r = frame_keep(frame, &question->arena)
                 ?: frame_decode(frame, &question->arena, &question->asked);
     if (r < 0)

@@ -4,7 +4,7 @@
 #include "daemon/client.h"
 
 /* Returns -EBADMSG if @frame is nothing that a client may send. */
-int admin_take(struct session *session, struct frame *frame, const union message *message);
+int admin_take(struct client *client, struct frame *frame, const union message *message);
 
 /* Answers those who asked while the toolchain's identity was not known. */
 void admin_toolchain_settled(void);

@@ -2,10 +2,10 @@
 
 #include "daemon/config.h"
 #include "daemon/disk.h"
-#include "daemon/lookup/hot_index.h"
 #include "daemon/jobs/job.h"
-#include "daemon/lookup/rebuild.h"
 #include "daemon/jobs/toolchain.h"
+#include "daemon/lookup/hot_index.h"
+#include "daemon/lookup/rebuild.h"
 
 #include <malloc.h>
 #include <systemd/sd-daemon.h>
@@ -27,7 +27,7 @@ static uint64_t started_us;
 static unsigned quiet_ticks;
 static bool running;
 
-uint64_t upkeep_uptime_us(void)
+uint64_t housekeeping_uptime_us(void)
 {
     return now_us() - started_us;
 }
@@ -35,7 +35,7 @@ uint64_t upkeep_uptime_us(void)
 static void empty_shared_memory(UNUSED uv_timer_t *timer)
 {
     hot_index_clear(UID_ALL);
-    usage_flush();
+    stats_flush();
 }
 
 static void give_back_memory(UNUSED struct disk_task *task)
@@ -56,8 +56,8 @@ static void rest(void)
     hot_index_vouch(false);
     hot_index_harvest();
     hot_index_rest();
-    usage_flush();
-    session_tend_all();
+    stats_flush();
+    client_tend_all();
 
     struct disk_task *task = NEW(struct disk_task);
     *task = (struct disk_task){ .work = give_back_memory, .done = task_free };
@@ -67,10 +67,10 @@ static void rest(void)
 
 static void each_second(void)
 {
-    usage_flush();
-    session_tend_all();
+    stats_flush();
+    client_tend_all();
     if (disk_is_stuck())
-        topic_give_up_lookups();
+        key_state_give_up_lookups();
 }
 
 static void tick(UNUSED uv_timer_t *timer)
@@ -88,11 +88,11 @@ static void tick(UNUSED uv_timer_t *timer)
 
 static void consider_exit(UNUSED uv_timer_t *timer)
 {
-    if (session_count() == 0 && !rebuild_is_pending() && upkeep_uptime_us() > SHORTEST_LIFE_US)
+    if (client_count() == 0 && !rebuild_is_pending() && housekeeping_uptime_us() > SHORTEST_LIFE_US)
         exit_when_idle();
 }
 
-void upkeep_note_activity(void)
+void housekeeping_note_activity(void)
 {
     if (!running)
         return;
@@ -101,7 +101,7 @@ void upkeep_note_activity(void)
         loop_stop_timer(&emptier);
         loop_start_timer(&ticker, tick, 0, TICK_US);
     }
-    if (config.idle_exit_us && session_count() == 0)
+    if (config.idle_exit_us && client_count() == 0)
         loop_start_timer(&exit_timer, consider_exit, config.idle_exit_us, config.idle_exit_us);
     else
         loop_stop_timer(&exit_timer);
@@ -112,19 +112,19 @@ static void reassure_watchdog(UNUSED uv_timer_t *timer)
     sd_notify(0, "WATCHDOG=1");
 }
 
-void upkeep_start(void (*on_idle_exit)(void))
+void housekeeping_start(void (*on_idle_exit)(void))
 {
     exit_when_idle = on_idle_exit;
     started_us = now_us();
     running = true;
-    upkeep_note_activity();
+    housekeeping_note_activity();
 
     uint64_t limit_us;
     if (sd_watchdog_enabled(0, &limit_us) > 0)
         loop_start_timer(&watchdog, reassure_watchdog, limit_us / 3, limit_us / 3);
 }
 
-void upkeep_stop(void)
+void housekeeping_stop(void)
 {
     running = false;
     loop_stop_timer(&ticker);

@@ -5,8 +5,8 @@
 #include "proto/base/base.h"
 
 /* @on_idle_exit runs once no client has been connected for the idle-exit setting. */
-void upkeep_start(void (*on_idle_exit)(void));
-void upkeep_stop(void);
+void housekeeping_start(void (*on_idle_exit)(void));
+void housekeeping_stop(void);
 
-void upkeep_note_activity(void);
-uint64_t upkeep_uptime_us(void);
+void housekeeping_note_activity(void);
+uint64_t housekeeping_uptime_us(void);

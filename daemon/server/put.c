@@ -7,7 +7,7 @@
 
 struct late_reply {
     struct disk_task task;
-    struct session *session;
+    struct client *client;
     uint32_t id;
 };
 
@@ -56,22 +56,22 @@ static int keep(struct user *user, struct entry *entry, const char **ret_problem
             return r;
     }
 
-    CLEANUP(topic_unrefp) struct topic *topic = topic_get(user, &entry->key);
+    CLEANUP(key_state_unrefp) struct key_state *key_state = key_state_get(user, &entry->key);
     CLEANUP(outcome_unrefp) struct outcome *outcome = outcome_new(user, entry, HIT_SHARED);
     *ret_problem = "the daemon is out of memory";
     if (!outcome)
         return -ENOMEM;
 
     bool is_import = parcel_brought(entry);
-    keep_entry(topic, outcome,
-               &(struct keep_options){
-                   .input = input, .inclusions = &inclusions, .is_import = is_import });
+    write_behind_add(key_state, outcome,
+                     &(struct write_behind_options){
+                         .input = input, .inclusions = &inclusions, .is_import = is_import });
     if (!is_import && entry->compile_us > 0) {
-        usage_count(user, entry->target, "compiles", 1);
-        usage_count(user, entry->target, "compile_us", entry->compile_us);
+        stats_count(user, entry->target, "compiles", 1);
+        stats_count(user, entry->target, "compile_us", entry->compile_us);
     }
-    if (entry->kind == ENTRY_BLOB && topic->job && topic->job->is_lease)
-        job_finish(topic->job, outcome, true);
+    if (entry->kind == ENTRY_BLOB && key_state->job && key_state->job->is_lease)
+        job_finish(key_state->job, outcome, true);
     outcome->source = HIT_MEMORY;
     return 0;
 }
@@ -79,31 +79,30 @@ static int keep(struct user *user, struct entry *entry, const char **ret_problem
 static void reply_late(struct disk_task *task)
 {
     struct late_reply *reply = CONTAINER_OF(task, struct late_reply, task);
-    session_send(reply->session, MESSAGE_OK, reply->id, NULL);
-    session_unref(reply->session);
+    client_send(reply->client, MESSAGE_OK, reply->id, NULL);
+    client_unref(reply->client);
     free(reply);
 }
 
-void put_take(struct session *session, uint32_t id, struct entry *entry)
+void put_take(struct client *client, uint32_t id, struct entry *entry)
 {
     const char *problem = find_fault(entry);
     int r = problem ? -EINVAL : 0;
-    if (r == 0 && user_holds_too_much(session->user)) {
+    if (r == 0 && user_holds_too_much(client->user)) {
         problem = USER_MEMORY_TEXT;
         r = JITC_ERROR_LIMIT;
     }
     if (r == 0)
-        r = keep(session->user, entry, &problem);
+        r = keep(client->user, entry, &problem);
 
     if (r < 0) {
-        session_fail(session, id, r, problem);
+        client_fail(client, id, r, problem);
     } else if (!keep_is_behind()) {
-        session_send(session, MESSAGE_OK, id, NULL);
+        client_send(client, MESSAGE_OK, id, NULL);
     } else {
         struct late_reply *reply = NEW(struct late_reply);
-        *reply = (struct late_reply){ .task.done = reply_late,
-                                      .session = session_ref(session),
-                                      .id = id };
+        *reply =
+            (struct late_reply){ .task.done = reply_late, .client = client_ref(client), .id = id };
         disk_write(&reply->task);
     }
 }

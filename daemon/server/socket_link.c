@@ -9,22 +9,22 @@
 
 #define NAME "socket.link"
 
-void signpost_leave(const char *store_folder, const char *socket_path)
+void socket_link_leave(const char *store_folder, const char *socket_path)
 {
     CLEANUP(arena_free) struct arena arena = { 0 };
-    const char *signpost = arena_printf(&arena, "%s/" NAME, store_folder);
-    if (!signpost || (unlink(signpost) < 0 && errno != ENOENT) ||
-        symlink(socket_path, signpost) < 0)
+    const char *link_path = arena_printf(&arena, "%s/" NAME, store_folder);
+    if (!link_path || (unlink(link_path) < 0 && errno != ENOENT) ||
+        symlink(socket_path, link_path) < 0)
         log_debug("cannot leave a link to the socket in %s: %s", store_folder, strerror(errno));
 }
 
-bool signpost_follow(void)
+bool socket_link_follow(void)
 {
     CLEANUP(arena_free) struct arena arena = { 0 };
     bool is_stand_in;
     const char *folder = directory_choose(config.cache_dir ?: "", &arena, &is_stand_in);
-    const char *signpost = folder ? arena_printf(&arena, "%s/" NAME, folder) : NULL;
+    const char *link_path = folder ? arena_printf(&arena, "%s/" NAME, folder) : NULL;
 
     char target[PATH_MAX];
-    return signpost && realpath(signpost, target) && listener_forward_to(target);
+    return link_path && realpath(link_path, target) && listener_forward_to(target);
 }

@@ -5,7 +5,7 @@
 
 #include "proto/base/base.h"
 
-void signpost_leave(const char *store_folder, const char *socket_path);
+void socket_link_leave(const char *store_folder, const char *socket_path);
 
 /* Returns whether the socket's path now leads to the daemon that has the store. */
-bool signpost_follow(void);
+bool socket_link_follow(void);

@@ -4,8 +4,8 @@
 #include "daemon/disk.h"
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/toolchain.h"
-#include "daemon/server/housekeeping.h"
 #include "daemon/jobs/worker.h"
+#include "daemon/server/housekeeping.h"
 
 #include <utlist.h>
 
@@ -45,7 +45,7 @@ static void add_jobs(uint32_t uid, struct buffer *list)
             continue;
         struct running_job shown = {
             .uid = job->user->uid,
-            .key = job->topic->key,
+            .key = job->key_state->key,
             .name = job->input ? job->input->request.name : "",
             .target = job->input ? job->input->request.target : job->leader->target,
             .state = states[job->state],
@@ -75,16 +75,16 @@ int status_complete(uint32_t uid, struct arena *arena, struct status_message *st
 {
     status->version = JITC_VERSION;
     status->pid = (uint32_t)getpid();
-    status->uptime_us = upkeep_uptime_us();
+    status->uptime_us = housekeeping_uptime_us();
     status->max_bytes = config.max_bytes;
     status->workers = (uint32_t)worker_count();
     status->slots = (uint32_t)config.workers;
-    status->connections = (uint32_t)session_count();
+    status->connections = (uint32_t)client_count();
 
     struct counter_list *saved = &status->counters;
     struct buffer counters = { 0 };
     buffer_add(&counters, saved->counters, saved->count * sizeof(struct counter));
-    usage_finish_reading(uid, &counters);
+    stats_finish_reading(uid, &counters);
     saved->counters = finish_list(&counters, sizeof(struct counter), arena, &saved->count);
 
     struct buffer jobs = { 0 };
