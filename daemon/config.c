@@ -70,7 +70,7 @@ static const struct setting settings[] = {
     { "remote-timeout", SETTING_DURATION, &config.remote.timeout_us, "2", 1,
       "how long a miss waits for the remote" },
     { "device-libs", SETTING_PATH, &config.device_libs, NULL, 0,
-      "the folder of ROCm's device libraries (Debian's)" },
+      "the folder of ROCm's device libraries (those of ROCM_PATH, /opt/rocm or Debian)" },
     { "cuda-dir", SETTING_PATH, &config.cuda_dir, NULL, 0,
       "the CUDA toolkit (/usr/local/cuda)" },
     { "worker", SETTING_PATH, &config.worker, NULL, 0,
@@ -354,6 +354,7 @@ void config_load(int argc, char **argv)
 
     read_environment("JITC_SOCKET", &config.socket);
     read_environment("JITC_CACHE_DIR", &config.cache_dir);
+    read_environment("ROCM_PATH", &config.rocm_path);
     for (size_t i = 0; given[i]; i++)
         apply(given[i], values[i], "--");
     config_complete();

@@ -23,6 +23,7 @@ struct config {
 
     const char *worker;
     const char *device_libs;
+    const char *rocm_path; /* from ROCM_PATH */
     const char *cuda_dir;
     uint64_t workers;
     uint64_t worker_memory_bytes;

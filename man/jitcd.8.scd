@@ -47,6 +47,10 @@ overrides the file.
 	The settings *socket* and *cache-dir*. They override the file, and options
 	override them.
 
+*ROCM_PATH*
+	The first place to look for ROCm's device libraries, without the setting
+	*device-libs*.
+
 *CACHE_DIRECTORY*
 	The default for *cache-dir*, which systemd sets.
 

@@ -60,7 +60,9 @@ A _PATH_ starts from / and has no quotes. A _SIZE_ is in bytes, or takes *K*,
 # THE COMPILER
 
 *device-libs* = _PATH_
-	The directory of ROCm's device libraries. The default is Debian's.
+	The directory of ROCm's device libraries. The default is that of the ROCm in
+	*ROCM_PATH* or _/opt/rocm_, if it is usable and no older than Debian's, and
+	else Debian's.
 
 *cuda-dir* = _PATH_
 	The CUDA toolkit. The default is _/usr/local/cuda_.

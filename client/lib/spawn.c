@@ -44,7 +44,8 @@ static void find_daemon(char ret_path[PATH_MAX])
 static void pick_environment(char *ret_variables[MAX_VARIABLES + 1])
 {
     static const char *const kept[] = {
-        "HOME=", "XDG_CACHE_HOME=", "XDG_CONFIG_HOME=", "XDG_RUNTIME_DIR=", "JITC_CACHE_DIR=",
+        "HOME=",           "XDG_CACHE_HOME=", "XDG_CONFIG_HOME=", "XDG_RUNTIME_DIR=",
+        "JITC_CACHE_DIR=", "ROCM_PATH=",
     };
 
     size_t count = 0;

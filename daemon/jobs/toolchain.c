@@ -43,8 +43,8 @@ static bool describe_circumstances(struct digest *ret_digest)
 {
     CLEANUP(buffer_free) struct buffer text = { 0 };
     int r = buffer_read_file(&text, "/proc/sys/kernel/random/boot_id", KIB);
-    buffer_printf(&text, "%s\n%d\n%s\n%s\n%s", JITC_VERSION, PROTOCOL_VERSION, config.worker,
-                  config.device_libs ?: "", config.cuda_dir ?: "");
+    buffer_printf(&text, "%s\n%d\n%s\n%s\n%s\n%s", JITC_VERSION, PROTOCOL_VERSION, config.worker,
+                  config.device_libs ?: "", config.rocm_path ?: "", config.cuda_dir ?: "");
     *ret_digest = digest_of(text.data, text.size);
     return r == 0 && !text.failed;
 }

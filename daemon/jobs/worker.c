@@ -239,11 +239,15 @@ static int start_process(struct worker *worker, int socket_fd, int log_fd)
 {
     char memory[32];
     snprintf(memory, sizeof(memory), "%" PRIu64, config.worker_memory_bytes);
-    const char *arguments[8] = { config.worker, "--memory", memory };
+    const char *arguments[10] = { config.worker, "--memory", memory };
     const char **next = arguments + 3;
     if (config.device_libs) {
         *next++ = "--device-libs";
         *next++ = config.device_libs;
+    }
+    if (config.rocm_path) {
+        *next++ = "--rocm-path";
+        *next++ = config.rocm_path;
     }
     if (config.cuda_dir) {
         *next++ = "--cuda-dir";

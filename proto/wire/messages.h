@@ -233,7 +233,7 @@ union message {
  * How the daemon starts a worker: with its end of the socket at WORKER_FD, standard error going to
  * the daemon's log, an empty environment, and these arguments:
  *
- *     jitc-worker --memory BYTES [--device-libs DIR] [--cuda-dir DIR]
+ *     jitc-worker --memory BYTES [--device-libs DIR] [--rocm-path DIR] [--cuda-dir DIR]
  *
  * A worker exits when the socket closes, and with WORKER_EXIT_MEMORY when it reaches its cap.
  */

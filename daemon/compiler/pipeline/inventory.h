@@ -8,6 +8,7 @@
 /* From the command line; NULL where the daemon has no setting. */
 struct worker_settings {
     const char *device_libs;
+    const char *rocm_path;
     const char *cuda_dir;
 };
 

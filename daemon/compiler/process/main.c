@@ -30,6 +30,7 @@ static uint64_t parse_arguments(int argc, char **argv, struct worker_settings *s
     static const struct option options[] = {
         { "memory", required_argument, NULL, 'm' },
         { "device-libs", required_argument, NULL, 'd' },
+        { "rocm-path", required_argument, NULL, 'r' },
         { "cuda-dir", required_argument, NULL, 'c' },
         { 0 },
     };
@@ -38,6 +39,8 @@ static uint64_t parse_arguments(int argc, char **argv, struct worker_settings *s
     while ((option = getopt_long(argc, argv, "", options, NULL)) >= 0) {
         if (option == 'd')
             settings->device_libs = optarg;
+        else if (option == 'r')
+            settings->rocm_path = optarg;
         else if (option == 'c')
             settings->cuda_dir = optarg;
         else if (option != 'm' || text_parse_size(optarg, &memory) < 0)
