@@ -122,7 +122,7 @@ static int relay_signals(pid_t child, const sigset_t *signals)
     }
 }
 
-int child_run(char **command)
+int child_supervise(char **command)
 {
     sigset_t signals;
     sigset_t given_mask;

@@ -5,7 +5,7 @@ _Noreturn void child_become(char **command);
 
 /* Runs @command with the signal settings that we were given, and returns its wait status. Meanwhile
  * it gets our signals, and we stop when it does. If no process can be made, we become it. */
-int child_run(char **command);
+int child_supervise(char **command);
 
 /* Ends as the child did, but without a core dump of our own, or returns the status to exit with. */
 int child_end_like(int status);

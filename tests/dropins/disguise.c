@@ -13,7 +13,7 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-static const cl_icd_dispatch *next;
+static const cl_icd_dispatch *next_layer;
 
 static bool is(const char *disguise)
 {
@@ -34,7 +34,7 @@ static cl_int platform_info(cl_platform_id platform, cl_platform_info query, siz
 {
     if (is("rocm") && query == CL_PLATFORM_NAME)
         return say("AMD Accelerated Parallel Processing", capacity, value, ret_size);
-    return next->clGetPlatformInfo(platform, query, capacity, value, ret_size);
+    return next_layer->clGetPlatformInfo(platform, query, capacity, value, ret_size);
 }
 
 static cl_int device_info(cl_device_id device, cl_device_info query, size_t capacity, void *value,
@@ -42,7 +42,7 @@ static cl_int device_info(cl_device_id device, cl_device_info query, size_t capa
 {
     if (is("rocm") && query == CL_DEVICE_NAME)
         return say("gfx90a:sramecc+:xnack-", capacity, value, ret_size);
-    return next->clGetDeviceInfo(device, query, capacity, value, ret_size);
+    return next_layer->clGetDeviceInfo(device, query, capacity, value, ret_size);
 }
 
 static cl_program from_binary(cl_context context, cl_uint count, const cl_device_id *devices,
@@ -50,8 +50,8 @@ static cl_program from_binary(cl_context context, cl_uint count, const cl_device
                               cl_int *ret_statuses, cl_int *ret_status)
 {
     if (!is("rocm") && !is("picky"))
-        return next->clCreateProgramWithBinary(context, count, devices, sizes, binaries,
-                                               ret_statuses, ret_status);
+        return next_layer->clCreateProgramWithBinary(context, count, devices, sizes, binaries,
+                                                     ret_statuses, ret_status);
 
     FILE *file = fopen("given.bin", "w");
     if (!file || fwrite(binaries[0], sizes[0], 1, file) != 1 || fclose(file) != 0)
@@ -59,16 +59,16 @@ static cl_program from_binary(cl_context context, cl_uint count, const cl_device
     return NULL;
 }
 
-struct job {
+struct build_call {
     cl_program program;
     const char *options;
     cl_int status;
 };
 
-static void *run_job(void *context)
+static void *call_driver(void *context)
 {
-    struct job *job = context;
-    job->status = next->clBuildProgram(job->program, 0, NULL, job->options, NULL, NULL);
+    struct build_call *call = context;
+    call->status = next_layer->clBuildProgram(call->program, 0, NULL, call->options, NULL, NULL);
     return NULL;
 }
 
@@ -76,13 +76,13 @@ static cl_int build(cl_program program, UNUSED cl_uint count, UNUSED const cl_de
                     const char *options, UNUSED void(CL_CALLBACK *callback)(cl_program, void *),
                     UNUSED void *data)
 {
-    struct job job = { program, options, CL_OUT_OF_RESOURCES };
+    struct build_call call = { program, options, CL_OUT_OF_RESOURCES };
     pthread_t thread;
     if (!is("thread"))
-        run_job(&job);
-    else if (pthread_create(&thread, NULL, run_job, &job) == 0)
+        call_driver(&call);
+    else if (pthread_create(&thread, NULL, call_driver, &call) == 0)
         pthread_join(thread, NULL);
-    return is("lenient") && job.status == CL_INVALID_OPERATION ? CL_SUCCESS : job.status;
+    return is("lenient") && call.status == CL_INVALID_OPERATION ? CL_SUCCESS : call.status;
 }
 
 EXPORT cl_int clGetLayerInfo(UNUSED cl_layer_info param_name, UNUSED size_t param_value_size,
@@ -101,7 +101,7 @@ EXPORT cl_int clInitLayer(UNUSED cl_uint num_entries, const cl_icd_dispatch *tar
         .clCreateProgramWithBinary = from_binary,
         .clBuildProgram = build,
     };
-    next = target_dispatch;
+    next_layer = target_dispatch;
     *num_entries_ret = sizeof(dispatch) / sizeof(void *);
     *layer_dispatch_ret = &dispatch;
     return CL_SUCCESS;

@@ -165,7 +165,7 @@ static int run_program(int argc, char **argv)
 
     const char *outer_path = ctl_format("%s", getenv(SUMMARY_VARIABLE) ?: "");
     set_variable(SUMMARY_VARIABLE, absolute(path));
-    int status = child_run(run.command);
+    int status = child_supervise(run.command);
     if (*outer_path)
         summary_pass_on(path, outer_path);
     summary_print(path);

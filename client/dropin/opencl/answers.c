@@ -30,19 +30,20 @@ static cl_int ask(struct subject on, uint32_t query, size_t size, void *value, s
 {
     switch (on.kind) {
     case ON_PLATFORM:
-        return next->clGetPlatformInfo(on.object, query, size, value, ret_size);
+        return next_layer->clGetPlatformInfo(on.object, query, size, value, ret_size);
     case ON_DEVICE:
-        return next->clGetDeviceInfo(on.object, query, size, value, ret_size);
+        return next_layer->clGetDeviceInfo(on.object, query, size, value, ret_size);
     case ON_CONTEXT:
-        return next->clGetContextInfo(on.object, query, size, value, ret_size);
+        return next_layer->clGetContextInfo(on.object, query, size, value, ret_size);
     case ON_PROGRAM:
-        return next->clGetProgramInfo(on.object, query, size, value, ret_size);
+        return next_layer->clGetProgramInfo(on.object, query, size, value, ret_size);
     case ON_BUILD:
-        return next->clGetProgramBuildInfo(on.object, on.device, query, size, value, ret_size);
+        return next_layer->clGetProgramBuildInfo(on.object, on.device, query, size, value,
+                                                 ret_size);
     case ON_KERNEL:
-        return next->clGetKernelInfo(on.object, query, size, value, ret_size);
+        return next_layer->clGetKernelInfo(on.object, query, size, value, ret_size);
     case ON_ARGUMENT:
-        return next->clGetKernelArgInfo(on.object, on.index, query, size, value, ret_size);
+        return next_layer->clGetKernelArgInfo(on.object, on.index, query, size, value, ret_size);
     }
     return CL_INVALID_VALUE;
 }

@@ -65,7 +65,7 @@ static cl_int forward_unknown(struct call *call)
     struct subject subject = { ON_PROGRAM, .object = call->handle };
     size_t size = 0;
     if (status != CL_SUCCESS || call->callback ||
-        next->clGetProgramInfo(call->handle, CL_PROGRAM_IL, 0, NULL, &size) != CL_SUCCESS ||
+        next_layer->clGetProgramInfo(call->handle, CL_PROGRAM_IL, 0, NULL, &size) != CL_SUCCESS ||
         size <= 1)
         return status;
 
@@ -175,7 +175,7 @@ cl_program layer_link_program(cl_context context, cl_uint device_count, const cl
     cl_int status;
     if (!call_try_cache(&call, NULL, &status) || (status != CL_SUCCESS && callback)) {
         if (call.handle)
-            next->clReleaseProgram(call.handle);
+            next_layer->clReleaseProgram(call.handle);
         status = call_forward(&call);
     } else if (callback) {
         callback(call.handle, callback_data);

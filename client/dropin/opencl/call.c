@@ -23,9 +23,9 @@ static cl_int forward_link(struct call *call)
     }
 
     cl_int status = CL_SUCCESS;
-    call->handle = next->clLinkProgram(call->context, call->devices.count, call->devices.ids,
-                                       call->options, call->input_count, inputs, call->callback,
-                                       call->callback_data, &status);
+    call->handle = next_layer->clLinkProgram(call->context, call->devices.count, call->devices.ids,
+                                             call->options, call->input_count, inputs,
+                                             call->callback, call->callback_data, &status);
     return status;
 }
 
@@ -35,12 +35,12 @@ cl_int call_forward(struct call *call)
     INSIDE_COMPILER;
     switch (call->kind) {
     case CALL_BUILD:
-        return next->clBuildProgram(call->handle, call->devices.count, call->devices.ids,
-                                    call->options, call->callback, call->callback_data);
+        return next_layer->clBuildProgram(call->handle, call->devices.count, call->devices.ids,
+                                          call->options, call->callback, call->callback_data);
     case CALL_COMPILE:
-        return next->clCompileProgram(call->handle, call->devices.count, call->devices.ids,
-                                      call->options, call->input_count, call->inputs,
-                                      call->header_names, call->callback, call->callback_data);
+        return next_layer->clCompileProgram(
+            call->handle, call->devices.count, call->devices.ids, call->options, call->input_count,
+            call->inputs, call->header_names, call->callback, call->callback_data);
     default:
         return forward_link(call);
     }

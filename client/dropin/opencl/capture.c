@@ -1,7 +1,7 @@
 #include "client/dropin/opencl/capture.h"
 
 #include "client/dropin/core/reasons.h"
-#include "client/dropin/opencl/child.h"
+#include "client/dropin/opencl/clone.h"
 
 #define NO_BINARY "the driver gives no usable binary"
 
@@ -51,7 +51,7 @@ static bool keep_compiler_idle(void)
     return entered;
 }
 
-struct job {
+struct capture {
     cl_program handle;
     struct build *build;
 };
@@ -64,15 +64,15 @@ static bool take(cl_program handle, struct build *build)
 /* Runs in the child. It releases nothing, because PoCL may then delete the parent's files. */
 static bool take_and_prove(void *context, struct buffer *out)
 {
-    const struct job *job = context;
-    struct build *build = job->build;
-    if (!take(job->handle, build))
+    const struct capture *capture = context;
+    struct build *build = capture->build;
+    if (!take(capture->handle, build))
         return false;
 
     cl_program loaded =
         snapshot_load(&build->snapshot, build->context, build->devices, build->options);
     for (size_t i = 0; loaded && i < build->snapshot.kernel_count; i++)
-        if (!next->clCreateKernel(loaded, build->snapshot.kernels[i].name, NULL))
+        if (!next_layer->clCreateKernel(loaded, build->snapshot.kernels[i].name, NULL))
             return false;
     schema_encode(&snapshot_schema, &build->snapshot, out);
     return loaded;
@@ -85,13 +85,13 @@ static int64_t time_of_other_threads_us(void)
 
 /* Not every holder of a lock takes turns: PoCL's own threads compile for launches. So a child that
  * stalls is followed by another, for as long as other threads are seen to get on. */
-static int run_until_unstalled(struct job *job, struct buffer *out)
+static int run_until_unstalled(struct capture *capture, struct buffer *out)
 {
     CLEANUP(capture_leave_compiler) UNUSED const bool entered = keep_compiler_idle();
     uint64_t deadline_us = now_us() + PATIENCE_S * US_PER_S;
     for (unsigned idle_stalls = 0;;) {
         int64_t before_us = time_of_other_threads_us();
-        int r = child_run(take_and_prove, job, out);
+        int r = clone_run(take_and_prove, capture, out);
         bool others_ran = time_of_other_threads_us() - before_us > (int64_t)US_PER_MS;
         idle_stalls = others_ran ? 0 : idle_stalls + 1;
         if (r != -EDEADLK || idle_stalls == MAX_IDLE_STALLS || now_us() > deadline_us)
@@ -104,7 +104,7 @@ static const char *take_in_child(cl_program handle, struct build *build)
     CLEANUP(buffer_free) struct buffer encoded = { 0 };
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int r = run_until_unstalled(&(struct job){ handle, build }, &encoded);
+    int r = run_until_unstalled(&(struct capture){ handle, build }, &encoded);
     pthread_setcancelstate(cancel_state, NULL);
     if (r == -EDEADLK)
         return "the driver stalls on the binary";

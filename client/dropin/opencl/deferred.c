@@ -2,7 +2,7 @@
 
 #include "client/dropin/core/service.h"
 #include "client/dropin/opencl/capture.h"
-#include "client/dropin/opencl/child.h"
+#include "client/dropin/opencl/clone.h"
 
 #include <dlfcn.h>
 #include <utlist.h>
@@ -162,7 +162,7 @@ static void prepare_to_wait(void)
 
     /* The program may close the loader before it exits. */
     Dl_info loader;
-    if (dladdr((const void *)next->clGetProgramInfo, &loader))
+    if (dladdr((const void *)next_layer->clGetProgramInfo, &loader))
         dlopen(loader.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
@@ -207,6 +207,6 @@ cl_int layer_enqueue_kernel(cl_command_queue commands, cl_kernel kernel, cl_uint
                             cl_event *ret_event)
 {
     INSIDE_DRIVER;
-    return next->clEnqueueNDRangeKernel(commands, kernel, dimensions, offset, global_size,
-                                        local_size, wait_count, wait_list, ret_event);
+    return next_layer->clEnqueueNDRangeKernel(commands, kernel, dimensions, offset, global_size,
+                                              local_size, wait_count, wait_list, ret_event);
 }

@@ -29,7 +29,7 @@ static cl_kernel follow(cl_kernel handle, struct program *program,
     }
     if (!kernel || !HASH_WAS_ADDED(kernel)) {
         free(kernel);
-        next->clReleaseKernel(handle);
+        next_layer->clReleaseKernel(handle);
         if (ret_status)
             *ret_status = CL_OUT_OF_HOST_MEMORY;
         return NULL;
@@ -79,7 +79,8 @@ cl_kernel layer_create_kernel(cl_program handle, const char *name, cl_int *ret_s
         return NULL;
     }
 
-    cl_kernel kernel = next->clCreateKernel(program_with_code(program, handle), name, ret_status);
+    cl_kernel kernel =
+        next_layer->clCreateKernel(program_with_code(program, handle), name, ret_status);
     bool is_served = kernel && program && program->served;
     return follow(kernel, program,
                   is_served ? snapshot_kernel(&program->served->snapshot, name) : NULL, ret_status);
@@ -93,8 +94,8 @@ static cl_int create_in_stored_order(struct program *program, cl_kernel *ret_ker
     cl_int status = CL_SUCCESS;
     for (size_t i = 0; i < snapshot->kernel_count; i++) {
         const struct kernel_snapshot *stored = &snapshot->kernels[i];
-        ret_kernels[i] =
-            follow(next->clCreateKernel(code, stored->name, &status), program, stored, &status);
+        ret_kernels[i] = follow(next_layer->clCreateKernel(code, stored->name, &status), program,
+                                stored, &status);
         if (!ret_kernels[i]) {
             while (i > 0)
                 layer_release_kernel(ret_kernels[--i]);
@@ -116,8 +117,8 @@ cl_int layer_create_kernels(cl_program handle, cl_uint capacity, cl_kernel *ret_
     } else if (program && ret_kernels && count > 0 && count <= capacity) {
         status = create_in_stored_order(program, ret_kernels);
     } else {
-        status = next->clCreateKernelsInProgram(program_with_code(program, handle), capacity,
-                                                ret_kernels, &count);
+        status = next_layer->clCreateKernelsInProgram(program_with_code(program, handle), capacity,
+                                                      ret_kernels, &count);
         for (size_t i = 0; status == CL_SUCCESS && ret_kernels && i < count; i++)
             follow(ret_kernels[i], program, NULL, &status);
     }
@@ -129,13 +130,13 @@ cl_int layer_create_kernels(cl_program handle, cl_uint capacity, cl_kernel *ret_
 cl_kernel layer_clone_kernel(cl_kernel handle, cl_int *ret_status)
 {
     struct kernel original = find(handle);
-    return follow(next->clCloneKernel(handle, ret_status), original.program, original.snapshot,
-                  ret_status);
+    return follow(next_layer->clCloneKernel(handle, ret_status), original.program,
+                  original.snapshot, ret_status);
 }
 
 cl_int layer_retain_kernel(cl_kernel handle)
 {
-    cl_int status = next->clRetainKernel(handle);
+    cl_int status = next_layer->clRetainKernel(handle);
     if (status == CL_SUCCESS)
         count_references(handle, 1);
     return status;
@@ -145,7 +146,7 @@ cl_int layer_release_kernel(cl_kernel handle)
 {
     /* Forgotten first: once the driver has freed it, another thread may get the same handle. */
     struct kernel kernel = count_references(handle, -1);
-    cl_int status = next->clReleaseKernel(handle);
+    cl_int status = next_layer->clReleaseKernel(handle);
     if (kernel.program && kernel.references == 0) {
         kernel.program->kernel_count--;
         program_drop(kernel.program);
@@ -170,7 +171,7 @@ cl_int layer_get_kernel_info(cl_kernel handle, cl_kernel_info query, size_t capa
     const struct answer *answer = stored_answer(kernel, query, 0);
     return answer && query == CL_KERNEL_ATTRIBUTES
                ? answer_reply(answer, reply)
-               : next->clGetKernelInfo(handle, query, capacity, value, ret_size);
+               : next_layer->clGetKernelInfo(handle, query, capacity, value, ret_size);
 }
 
 cl_int layer_get_arg_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info query,
@@ -179,5 +180,5 @@ cl_int layer_get_arg_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info qu
     const struct answer *answer = stored_answer(find(handle), query, index);
     return answer && query != CL_KERNEL_ATTRIBUTES
                ? answer_reply(answer, (struct reply){ capacity, value, ret_size })
-               : next->clGetKernelArgInfo(handle, index, query, capacity, value, ret_size);
+               : next_layer->clGetKernelArgInfo(handle, index, query, capacity, value, ret_size);
 }

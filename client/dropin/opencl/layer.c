@@ -12,7 +12,7 @@ cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, c
                                  const cl_properties *properties);
 cl_int clDeinitLayer(void);
 
-const cl_icd_dispatch *next;
+const cl_icd_dispatch *next_layer;
 
 /* The loader fills in the rest from the target's table. */
 static const cl_icd_dispatch dispatch = {
@@ -58,10 +58,10 @@ EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dis
     /* A process may hold two loaders, as some Python wheels bring their own. Objects from the
      * second would be sent through the first, so only one gets the layer. */
     if (!target_dispatch || !num_entries_ret || !layer_dispatch_ret || num_entries < needed ||
-        (next && next != target_dispatch))
+        (next_layer && next_layer != target_dispatch))
         return CL_INVALID_VALUE;
 
-    next = target_dispatch;
+    next_layer = target_dispatch;
     deferred_watch_exit();
     *num_entries_ret = needed;
     *layer_dispatch_ret = &dispatch;

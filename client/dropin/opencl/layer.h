@@ -12,7 +12,7 @@
 #include <CL/cl_layer.h>
 
 /* The next layer, or the loader. */
-extern const cl_icd_dispatch *next;
+extern const cl_icd_dispatch *next_layer;
 
 typedef void CL_CALLBACK build_callback(cl_program program, void *user_data);
 

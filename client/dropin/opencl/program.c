@@ -11,7 +11,7 @@ void build_free(struct build *build)
     if (!build)
         return;
     if (build->shadow)
-        next->clReleaseProgram(shadow_take(build));
+        next_layer->clReleaseProgram(shadow_take(build));
     build_free(build->older);
     cached_free(&build->cached);
     free(build);
@@ -32,7 +32,7 @@ struct program *program_add(cl_program handle)
     if (!HASH_WAS_ADDED(program))
         return NULL;
 
-    next->clRetainProgram(handle);
+    next_layer->clRetainProgram(handle);
     pthread_mutex_lock(&program->lock);
     return MOVE(program);
 }
@@ -62,7 +62,7 @@ void program_drop(struct program *program)
     build_free(program->served);
     build_free(program->retired);
     build_free(program->object);
-    next->clReleaseProgram(program->handle);
+    next_layer->clReleaseProgram(program->handle);
     buffer_free(&program->source);
     free(program);
 }
@@ -115,7 +115,7 @@ cl_program layer_create_program(cl_context context, cl_uint count, const char **
                                 const size_t *lengths, cl_int *ret_status)
 {
     cl_program handle =
-        next->clCreateProgramWithSource(context, count, strings, lengths, ret_status);
+        next_layer->clCreateProgramWithSource(context, count, strings, lengths, ret_status);
     LOCKED_PROGRAM program = handle ? program_add(handle) : NULL;
     for (size_t i = 0; program && i < count; i++)
         buffer_add(&program->source, strings[i],
@@ -125,7 +125,7 @@ cl_program layer_create_program(cl_context context, cl_uint count, const char **
 
 cl_int layer_retain_program(cl_program handle)
 {
-    cl_int status = next->clRetainProgram(handle);
+    cl_int status = next_layer->clRetainProgram(handle);
     if (status == CL_SUCCESS)
         program_use(handle);
     return status;
@@ -134,7 +134,7 @@ cl_int layer_retain_program(cl_program handle)
 cl_int layer_release_program(cl_program handle)
 {
     struct program *program = program_use(handle);
-    cl_int status = next->clReleaseProgram(handle);
+    cl_int status = next_layer->clReleaseProgram(handle);
     if (program && status == CL_SUCCESS)
         program->users--;
     if (program)
@@ -186,7 +186,7 @@ cl_int layer_get_program_info(cl_program handle, cl_program_info query, size_t c
     case CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT:
         handle = program_with_code(program, handle);
     }
-    return next->clGetProgramInfo(handle, query, capacity, value, ret_size);
+    return next_layer->clGetProgramInfo(handle, query, capacity, value, ret_size);
 }
 
 cl_int layer_get_build_info(cl_program handle, cl_device_id device, cl_program_build_info query,
@@ -199,6 +199,6 @@ cl_int layer_get_build_info(cl_program handle, cl_device_id device, cl_program_b
         if (program->served->devices.ids[i] == device && answer && is_about_build)
             return answer_reply(answer, (struct reply){ capacity, value, ret_size });
     }
-    return next->clGetProgramBuildInfo(program_with_code(program, handle), device, query, capacity,
-                                       value, ret_size);
+    return next_layer->clGetProgramBuildInfo(program_with_code(program, handle), device, query,
+                                             capacity, value, ret_size);
 }

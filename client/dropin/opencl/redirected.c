@@ -28,7 +28,7 @@ static size_t offset_of(const char *name)
 static any_function *const *start_layer(const struct redirected_library *library)
 {
     static cl_icd_dispatch loader;
-    if (next)
+    if (next_layer)
         return unlayered;
     for (size_t i = 0; i < library->call_count; i++)
         memcpy((char *)&loader + offset_of(library->calls[i].name),

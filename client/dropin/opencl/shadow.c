@@ -34,12 +34,12 @@ static cl_program link_objects(const struct build *build)
     cl_int status = CL_SUCCESS;
     cl_program linked = NULL;
     if (count == build->object_count)
-        linked = next->clLinkProgram(build->context, build->devices.count, build->devices.ids,
-                                     build->options, count, objects, NULL, NULL, &status);
+        linked = next_layer->clLinkProgram(build->context, build->devices.count, build->devices.ids,
+                                           build->options, count, objects, NULL, NULL, &status);
     if (linked && status != CL_SUCCESS)
-        next->clReleaseProgram(MOVE(linked));
+        next_layer->clReleaseProgram(MOVE(linked));
     while (count > 0)
-        next->clReleaseProgram(objects[--count]);
+        next_layer->clReleaseProgram(objects[--count]);
     return linked;
 }
 
@@ -75,7 +75,7 @@ static cl_uint count_shadows(cl_context context)
 cl_int layer_get_context_info(cl_context context, cl_context_info query, size_t capacity,
                               void *value, size_t *ret_size)
 {
-    cl_int status = next->clGetContextInfo(context, query, capacity, value, ret_size);
+    cl_int status = next_layer->clGetContextInfo(context, query, capacity, value, ret_size);
     if (status == CL_SUCCESS && query == CL_CONTEXT_REFERENCE_COUNT && value) {
         cl_uint *references = value;
         cl_uint shadows = count_shadows(context);

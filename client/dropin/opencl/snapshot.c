@@ -63,8 +63,8 @@ bool snapshot_take_binaries(cl_program program, struct devices devices, struct a
     snapshot->binary_count = devices.count;
     if (!devices_equal(devices, answer_ask_devices(subject, CL_PROGRAM_DEVICES, arena)) ||
         arena->failed ||
-        next->clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, devices.count * sizeof(*sizes),
-                               sizes, NULL) != CL_SUCCESS)
+        next_layer->clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES,
+                                     devices.count * sizeof(*sizes), sizes, NULL) != CL_SUCCESS)
         return false;
 
     for (size_t i = 0; i < devices.count; i++) {
@@ -72,8 +72,8 @@ bool snapshot_take_binaries(cl_program program, struct devices devices, struct a
             return false;
         snapshot->binaries[i].bytes = span_of(data[i], sizes[i]);
     }
-    return next->clGetProgramInfo(program, CL_PROGRAM_BINARIES, devices.count * sizeof(*data),
-                                  (void *)data, NULL) == CL_SUCCESS;
+    return next_layer->clGetProgramInfo(program, CL_PROGRAM_BINARIES, devices.count * sizeof(*data),
+                                        (void *)data, NULL) == CL_SUCCESS;
 }
 
 static struct kernel_snapshot take_kernel(cl_kernel kernel, struct arena *arena)
@@ -97,7 +97,7 @@ static struct kernel_snapshot take_kernel(cl_kernel kernel, struct arena *arena)
 static bool take_kernels(cl_program program, struct arena *arena, struct snapshot *snapshot)
 {
     cl_uint count = 0;
-    snapshot->kernels_status = next->clCreateKernelsInProgram(program, 0, NULL, &count);
+    snapshot->kernels_status = next_layer->clCreateKernelsInProgram(program, 0, NULL, &count);
     if (!snapshot->is_executable)
         return true;
     if (snapshot->kernels_status != CL_SUCCESS || count == 0)
@@ -106,11 +106,11 @@ static bool take_kernels(cl_program program, struct arena *arena, struct snapsho
     cl_kernel *kernels = ARENA_NEW(arena, cl_kernel, count);
     snapshot->kernels = ARENA_NEW(arena, struct kernel_snapshot, count);
     if (arena->failed ||
-        next->clCreateKernelsInProgram(program, count, kernels, NULL) != CL_SUCCESS)
+        next_layer->clCreateKernelsInProgram(program, count, kernels, NULL) != CL_SUCCESS)
         return false;
     for (size_t i = 0; i < count; i++) {
         snapshot->kernels[snapshot->kernel_count++] = take_kernel(kernels[i], arena);
-        next->clReleaseKernel(kernels[i]);
+        next_layer->clReleaseKernel(kernels[i]);
     }
     return true;
 }
@@ -149,11 +149,11 @@ cl_program snapshot_load(const struct snapshot *snapshot, cl_context context,
         data[i] = snapshot->binaries[i].bytes.data;
     }
 
-    cl_program program = next->clCreateProgramWithBinary(context, devices.count, devices.ids, sizes,
-                                                         data, NULL, NULL);
+    cl_program program = next_layer->clCreateProgramWithBinary(context, devices.count, devices.ids,
+                                                               sizes, data, NULL, NULL);
     if (program && snapshot->is_executable &&
-        next->clBuildProgram(program, 0, NULL, options, NULL, NULL) != CL_SUCCESS)
-        next->clReleaseProgram(MOVE(program));
+        next_layer->clBuildProgram(program, 0, NULL, options, NULL, NULL) != CL_SUCCESS)
+        next_layer->clReleaseProgram(MOVE(program));
     return program;
 }
 

@@ -5,11 +5,11 @@
 #include "proto/base/buffer.h"
 
 /* It has one thread and none of the application's descriptors. Returns whether it succeeded. */
-typedef bool child_function(void *context, struct buffer *out);
+typedef bool clone_function(void *context, struct buffer *out);
 
 /* Waits for @function, and adds what it gave to @out. Returns 0, or -EDEADLK if it stalled, as on a
  * lock that another thread held when the copy was made, or another negative code. */
-int child_run(child_function *function, void *context, struct buffer *out);
+int clone_run(clone_function *function, void *context, struct buffer *out);
 
 /* Has @function called when this thread ends. If that is by exit(), it is called before the exit
  * handlers and the destructors of static objects. Returns whether it will be. */

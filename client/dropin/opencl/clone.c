@@ -1,4 +1,4 @@
-#include "client/dropin/opencl/child.h"
+#include "client/dropin/opencl/clone.h"
 
 #include "proto/limits.h"
 
@@ -94,7 +94,7 @@ static bool leave_application(pid_t parent, int result)
            reset_descriptors(result) && reset_signals() && call_before_exit_handlers(fail);
 }
 
-static bool produce(child_function *function, void *context)
+static bool produce(clone_function *function, void *context)
 {
     CLEANUP(buffer_free) struct buffer out = { 0 };
     return function(context, &out) && !out.failed &&
@@ -133,7 +133,7 @@ static int wait_for(pid_t pid)
     return status == 0 ? 0 : -EIO;
 }
 
-int child_run(child_function *function, void *context, struct buffer *out)
+int clone_run(clone_function *function, void *context, struct buffer *out)
 {
     CLEANUP(closep) int result = memfd_create("jitc-child", MFD_CLOEXEC);
     pid_t parent = getpid();
