@@ -1,6 +1,6 @@
 #include "client/dropin/rtc/directory.h"
 
-#include "client/dropin/rtc/file_name.h"
+#include "client/dropin/core/file_name.h"
 #include "proto/format/file_list.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "client/dropin/rtc/file_name.h"
+#include "client/dropin/core/file_name.h"
 
 #include "client/dropin/core/string_set.h"
 #include "proto/base/text.h"
