@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-/* As a shell has them. */
+/* These statuses are the ones that a shell gives. */
 #define EXIT_NOT_EXECUTABLE 126
 #define EXIT_NOT_FOUND 127
 #define EXIT_BY_SIGNAL 128
@@ -50,8 +50,8 @@ static bool is_stopped(pid_t process)
     return string_after(after_name, ") T") || string_after(after_name, ") t");
 }
 
-/* Someone may continue or kill @child alone. Only its parent is told, which cannot hear of it while
- * it is stopped, so another process has to look. */
+/* Starts a process that continues this one when @child is no longer stopped. Someone may continue
+ * or kill @child alone, and this process cannot notice that while it is stopped itself. */
 static pid_t start_waker(pid_t child)
 {
     pid_t sleeper = getpid();
@@ -96,7 +96,7 @@ static void stop_like(pid_t child, int number)
         kill(child, SIGCONT);
 }
 
-/* The terminal sends these to a whole process group. */
+/* Whether @child has got this signal already, because the terminal sent it to the whole group. */
 static bool has_reached(pid_t child, const siginfo_t *info)
 {
     int number = info->si_signo;
@@ -136,7 +136,7 @@ int child_supervise(char **command)
     if (child < 0)
         ctl_warn("running without a summary: cannot start a process: %s", strerror(errno));
     else
-        prctl(PR_SET_PDEATHSIG, SIGKILL); /* which cannot be relayed */
+        prctl(PR_SET_PDEATHSIG, SIGKILL); /* SIGKILL cannot be relayed */
     signal(SIGCHLD, given_action);
     sigprocmask(SIG_SETMASK, &given_mask, NULL);
     child_become(command);

@@ -44,7 +44,8 @@ void summary_pass_on(const char *path, const char *outer_path)
     CLEANUP(buffer_free) struct buffer lines = { 0 };
     CLEANUP(closep) int fd = open(outer_path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 
-    /* One write, so that the lines of other processes do not land inside ours. */
+    /* The lines go out in one write, so that the lines of other processes do not land inside ours.
+     */
     if (fd >= 0 && buffer_read_file(&lines, path, SSIZE_MAX) == 0 &&
         write(fd, buffer_string(&lines), lines.size) < 0)
         ctl_warn("cannot add to the outer summary: %s", strerror(errno));

@@ -109,7 +109,7 @@ static const char *with_module(const char *variable, const char *file)
     return list;
 }
 
-/* The program may change its directory. */
+/* Paths in the environment must be absolute, because the program may change its directory. */
 static const char *absolute(const char *path)
 {
     CLEANUP(freep) char *directory = *path == '/' ? NULL : getcwd(NULL, 0);
@@ -143,7 +143,7 @@ static void print_variable(const char *name, const char *value)
     puts("'");
 }
 
-/* A daemon started from inside the program would show there as a child. */
+/* The daemon is started here, because the program would otherwise see it as a child of its own. */
 static void start_daemon(void)
 {
     jitc_client *client;

@@ -35,7 +35,8 @@ void cached_free(struct cached_build *build)
     arena_free(&build->arena);
 }
 
-/* With a result, *ret_state is the present state of its conditions. */
+/* Gets a result or a lease. With a result, sets *ret_state to the present state of its conditions.
+ */
 static const char *acquire(struct cached_build *build, struct span key, struct digest *ret_state)
 {
     jitc_client *client = service_client();
@@ -70,8 +71,8 @@ static const char *acquire(struct cached_build *build, struct span key, struct d
 
 const char *cached_find(struct cached_build *build, const struct digest *key)
 {
-    /* A blob that was made under other conditions says which they are, and their present state
-     * then extends the key. The second blob may have conditions that the first had not. */
+    /* If a blob was made under other conditions, their present state is appended to the key, and
+     * the longer key is tried. This repeats, because the next blob may name further conditions. */
     struct digest chain[4] = { *key };
     build->started_us = build->started_us ?: now_us();
     for (size_t length = 1; length < COUNT_OF(chain); length++) {

@@ -1,5 +1,6 @@
 #include "client/dropin/core/compiler.h"
 
+#include "client/dropin/core/file_name.h"
 #include "client/dropin/core/hooks.h"
 #include "client/dropin/core/lock.h"
 
@@ -14,7 +15,7 @@ DEFINE_SCHEMA(conditions_schema,
     FIELD(DIGEST, state));
 #undef SCHEMA_TYPE
 
-/* These say where a driver keeps its files or which devices it shows, and differ between jobs that
+/* These variables say where a driver keeps its files or which devices it shows, and differ between jobs that
  * get the same code. The device and the working directory enter the key by other ways. */
 static const char *const harmless_variables[] = {
     "HOME", "PWD", "TMPDIR", "TMP", "TEMP", "TEMPDIR", "XDG_CACHE_HOME", "TERM", "COLUMNS",
@@ -47,7 +48,7 @@ static bool is_in_key(const struct compiler_traits *traits, const char *entry)
            !is_harmless(span_of(entry, strcspn(entry, "=")));
 }
 
-/* For texts whose order means nothing. */
+/* Adds up digests, so that the order of the texts does not change @sum. */
 static void add_to_sum(struct digest *sum, const char *text)
 {
     struct digest digest = digest_of(text, strlen(text));
@@ -79,9 +80,9 @@ static int compare_sonames(const void *left, const void *right)
 /* Sorts @libraries, because the order of loading depends on the program. */
 static bool identify_marked(struct libraries *libraries, struct hasher *hasher)
 {
-    qsort(libraries->items, libraries->count, sizeof(struct library), compare_sonames);
-    for (size_t i = 0; i < libraries->count; i++)
-        if (libraries->items[i].marked && !library_identify(&libraries->items[i], hasher))
+    qsort(libraries->all.items, libraries->all.count, sizeof(struct library), compare_sonames);
+    for (size_t i = 0; i < libraries->all.count; i++)
+        if (libraries->all.items[i].marked && !library_identify(&libraries->all.items[i], hasher))
             return false;
     return true;
 }
@@ -141,11 +142,11 @@ void compiler_note_builtins(struct compiler *compiler, const char *path)
     note(&compiler->builtins_read, path);
 }
 
-void compiler_visit_builtins(struct compiler *compiler, void (*visit)(const char *path))
+void compiler_visit_builtins(struct compiler *compiler, path_visitor *visit, void *context)
 {
     lock_sets();
     STRING_SET_FOREACH(&compiler->builtins_read, item)
-    visit(item->text);
+    visit(context, item->text);
     unlock_sets();
 }
 
@@ -171,12 +172,12 @@ int compiler_hook(struct compiler *compiler, const struct libraries *earlier)
     if (r < 0)
         return r;
 
-    for (size_t i = 0; i < now.count; i++)
-        if (string_equal(now.items[i].path, compiler->path))
-            libraries_mark(&now, &now.items[i]);
-    for (size_t i = 0; i < now.count && r == 0; i++)
-        if (now.items[i].marked || adopts(compiler, &now.items[i], earlier))
-            r = hooks_install(now.items[i].path);
+    for (size_t i = 0; i < now.all.count; i++)
+        if (string_equal(now.all.items[i].path, compiler->path))
+            libraries_mark(&now, &now.all.items[i]);
+    for (size_t i = 0; i < now.all.count && r == 0; i++)
+        if (now.all.items[i].marked || adopts(compiler, &now.all.items[i], earlier))
+            r = hooks_install(now.all.items[i].path);
     return r;
 }
 
@@ -188,19 +189,6 @@ static const char *const *copy_set(const struct string_set *set, struct arena *a
     for (const struct string_item *item = set->items; list && item; item = item->hh.next)
         list[(*ret_count)++] = arena_strdup(arena, item->text);
     return list;
-}
-
-static bool may_use_file_name(const struct source *source)
-{
-    static const char *const names[] = { "__FILE__", "__BASE_FILE__", "__builtin_FILE",
-                                         "__builtin_source_location" };
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        struct span word = span_of_string(names[i]);
-        if (source_main_may_use(source, word) ||
-            source_find_word(&source->headers, source->headers.data, word))
-            return true;
-    }
-    return false;
 }
 
 static void add_variables(struct conditions *conditions, const char *const *names,
@@ -221,7 +209,7 @@ int compiler_conditions(struct compiler *compiler, const struct source *source, 
 {
     struct conditions conditions;
     lock_sets();
-    /* It decides which file a library that is not loaded yet would come from. */
+    /* LD_LIBRARY_PATH decides which file the compiler would load a library from. */
     if (compiler->libraries_loaded.items)
         string_set_add(&compiler->variables_read, span_of_string("LD_LIBRARY_PATH"));
     conditions.variables = copy_set(&compiler->variables_read, arena, &conditions.variable_count);
@@ -232,7 +220,7 @@ int compiler_conditions(struct compiler *compiler, const struct source *source, 
                   compiler->libraries_loaded.failed || compiler->builtins_read.failed;
     unlock_sets();
 
-    if (compiler->traits->source_places && may_use_file_name(source))
+    if (compiler->traits->source_places && file_name_is_mentioned(source))
         add_variables(&conditions, compiler->traits->source_places, arena);
     int r = failed || arena->failed ? -ENOMEM : conditions_state(&conditions, &conditions.state);
     if (r == 0)

@@ -11,29 +11,29 @@
 #include "client/dropin/core/string_set.h"
 #include "proto/format/schema.h"
 
-/* Lists end in NULL. */
+/* What an adapter knows about its compiler. Each list ends in NULL. */
 struct compiler_traits {
     const char *name; /* for `jitcctl stats` */
-    /* How the names start of the variables that it may read before it can be watched. */
+    /* Prefixes of the variables that the compiler may read before it can be watched. */
     const char *const *variables;
-    /* How the names start of the libraries that it loads by itself. */
+    /* Prefixes of the file names of the libraries that the compiler loads by itself. */
     const char *const *companions;
-    /* The variables that say where it puts its copy of a source, which __FILE__ names; or NULL. */
+    /* The variables that say where the compiler copies a source, and so change __FILE__; or NULL.
+     */
     const char *const *source_places;
-    /* Whether any other library that is loaded during a build may be part of it. */
+    /* Whether any other library that is loaded during a build may be part of the compiler. */
     bool loads_others;
-    /* Whether it may read a header where the hooks cannot see. */
+    /* Whether the compiler may read a header where the hooks cannot see. */
     bool may_hide_lookups;
 };
 
-/* It lasts as long as the process. Any thread may use it. */
+/* A compiler lasts as long as the process, and any thread may use it. */
 struct compiler {
     const struct compiler_traits *traits;
     const char *path;
     struct digest identity;
 
-    /* A compiler does these things only in its first build, yet all of its builds depend on them.
-     */
+    /* A compiler may do these things only in its first build, but all builds depend on them. */
     struct string_set variables_read;
     struct string_set libraries_loaded;
     struct string_set directories_listed;
@@ -58,11 +58,11 @@ struct compiler *compiler_new(const struct compiler_traits *traits, const void *
 /* Starts a key with all that is known of @compiler before it runs. */
 void compiler_start_key(const struct compiler *compiler, struct hasher *ret_key);
 
-/* Appends the variables in its key, a line each: some of them hold options. */
+/* Appends the variables that are in @compiler's key, a line each, since some hold options. */
 void compiler_add_variables(const struct compiler *compiler, struct buffer *out);
 
-/* Hooks the compiler's libraries, among them any that @earlier lacks. Returns 0 or a negative code.
- */
+/* Hooks the compiler's libraries. @earlier lists the libraries from before the build, which shows
+ * those that the compiler has loaded. Returns 0 or a negative code. */
 int compiler_hook(struct compiler *compiler, const struct libraries *earlier);
 
 void compiler_note_variable(struct compiler *compiler, const char *name);
@@ -70,11 +70,12 @@ void compiler_note_directory(struct compiler *compiler, const char *path);
 void compiler_note_builtins(struct compiler *compiler, const char *path);
 
 /* Calls @visit with each path given to compiler_note_builtins(). */
-void compiler_visit_builtins(struct compiler *compiler, void (*visit)(const char *path));
+typedef void path_visitor(void *context, const char *path);
+void compiler_visit_builtins(struct compiler *compiler, path_visitor *visit, void *context);
 
 /* The conditions of a build of @source that has just ended. Returns 0 or a negative code. */
 int compiler_conditions(struct compiler *compiler, const struct source *source, struct arena *arena,
                         struct conditions *ret_conditions);
 
-/* Digests what all that @conditions names is now. Returns 0 or a negative code. */
+/* Digests the present state of all that @conditions names. Returns 0 or a negative code. */
 int conditions_state(const struct conditions *conditions, struct digest *ret_state);

@@ -5,6 +5,17 @@
 
 #define BLANKS " \t\f\v"
 
+/* What gives a file's name, and how a use of it in a header can give the main file's. */
+static const struct builtin {
+    const char *name;
+    enum { THROUGH_MACROS, THROUGH_DEFAULT_ARGUMENTS, FROM_ANYWHERE } reach;
+} builtins[] = {
+    { "__FILE__", THROUGH_MACROS },
+    { "__builtin_FILE", THROUGH_DEFAULT_ARGUMENTS },
+    { "__builtin_source_location", THROUGH_DEFAULT_ARGUMENTS },
+    { "__BASE_FILE__", FROM_ANYWHERE },
+};
+
 static const char *start_of_line(const struct buffer *text, const char *at)
 {
     while (at > text->data && at[-1] != '\n' && at[-1] != '\r')
@@ -30,8 +41,7 @@ static struct span word_before(const struct buffer *text, const char *at)
     return source_word_at(at);
 }
 
-/* Adds to @words the function that has a default argument around @at. Returns whether there is one.
- */
+/* If @at is in a default argument, adds the name of its function to @words and returns true. */
 static bool add_function(const struct buffer *text, const char *at, struct string_set *words)
 {
     bool follows_equals = false;
@@ -47,7 +57,7 @@ static bool add_function(const struct buffer *text, const char *at, struct strin
     return false;
 }
 
-/* Adds to @words all that can lead to one of them in @headers: macros, and with @by_call functions.
+/* Adds to @words each macro in @headers that uses one of them, and with @by_call each function.
  * Returns false if a builtin is used in some other way, which may lead anywhere. */
 static bool add_users(const struct buffer *headers, struct string_set *words, bool by_call)
 {
@@ -70,12 +80,11 @@ static bool add_users(const struct buffer *headers, struct string_set *words, bo
     return !words->failed;
 }
 
-static bool may_reach(const struct source *source, const char *const *seeds, bool by_call)
+static bool may_reach(const struct source *source, const struct builtin *builtin)
 {
     CLEANUP(string_set_free) struct string_set words = { 0 };
-    for (; *seeds; seeds++)
-        string_set_add(&words, span_of_string(*seeds));
-    if (!add_users(&source->headers, &words, by_call))
+    string_set_add(&words, span_of_string(builtin->name));
+    if (!add_users(&source->headers, &words, builtin->reach == THROUGH_DEFAULT_ARGUMENTS))
         return true;
 
     STRING_SET_FOREACH(&words, item)
@@ -84,14 +93,20 @@ static bool may_reach(const struct source *source, const char *const *seeds, boo
     return false;
 }
 
+bool file_name_is_mentioned(const struct source *source)
+{
+    for (size_t i = 0; i < COUNT_OF(builtins); i++)
+        if (source_may_use(source, span_of_string(builtins[i].name)))
+            return true;
+    return false;
+}
+
 bool file_name_may_be_used(const struct source *source)
 {
-    /* In a header's own code __FILE__ is the header's name, but in a default argument these
-     * builtins give the caller's. */
-    static const char *const macros[] = { "__FILE__", NULL };
-    static const char *const builtins[] = { "__builtin_FILE", "__builtin_source_location", NULL };
-    struct span base_file = span_of_string("__BASE_FILE__");
-    return may_reach(source, macros, false) || may_reach(source, builtins, true) ||
-           source_main_may_use(source, base_file) ||
-           source_find_word(&source->headers, source->headers.data, base_file);
+    for (size_t i = 0; i < COUNT_OF(builtins); i++)
+        if (builtins[i].reach == FROM_ANYWHERE
+                ? source_may_use(source, span_of_string(builtins[i].name))
+                : may_reach(source, &builtins[i]))
+            return true;
+    return false;
 }

@@ -4,5 +4,9 @@
 
 #include "client/dropin/core/source.h"
 
-/* Errs towards "yes": it follows every definition, whatever #if says. */
+/* Whether the source or any header may ask for the name of a file. */
+bool file_name_is_mentioned(const struct source *source);
+
+/* Whether the name of the main file may be asked for. The answer errs towards "yes", because every
+ * definition is followed, whatever #if says. */
 bool file_name_may_be_used(const struct source *source);

@@ -2,7 +2,6 @@
 
 #include "client/dropin/core/image.h"
 #include "client/dropin/core/lock.h"
-#include "client/dropin/core/watch.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -11,10 +10,25 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+static __thread struct observer *current;
+
+#define REPORT(event, ...)                                                                         \
+    do {                                                                                           \
+        int saved_errno = errno;                                                                   \
+        if (current)                                                                               \
+            current->event(current, ##__VA_ARGS__);                                                \
+        errno = saved_errno;                                                                       \
+    } while (0)
+
+void hooks_observe(struct observer *observer)
+{
+    current = observer;
+}
+
 static void note_at(int directory, const char *path, enum access_kind kind)
 {
     if (path && *path)
-        watch_note_path(directory == AT_FDCWD || *path == '/' ? kind : ACCESS_OPAQUE, path);
+        REPORT(on_path, directory == AT_FDCWD || *path == '/' ? kind : ACCESS_OPAQUE, path);
 }
 
 static int open_at(int directory, const char *path, int flags, mode_t mode)
@@ -88,7 +102,8 @@ HOOK_LOOK(access, (const char *path, int mode), AT_FDCWD, access(path, mode))
 HOOK_LOOK(faccessat, (int at, const char *path, int mode, int flags), at,
           faccessat(at, path, mode, flags))
 
-/* What the three stat calls were before glibc 2.33. A 64-bit system has only one version. */
+/* Libraries that were built for a glibc before 2.33 import these in place of the stat calls. The
+ * version can be ignored, because a 64-bit system has only one. */
 HOOK_LOOK(xstat, (UNUSED int version, const char *path, struct stat *out), AT_FDCWD,
           stat(path, out))
 HOOK_LOOK(lxstat, (UNUSED int version, const char *path, struct stat *out), AT_FDCWD,
@@ -108,13 +123,13 @@ HOOK_CREATE(int, rename, (const char *from, const char *path), rename(from, path
 
 static char *hooked_getenv(const char *name)
 {
-    watch_note_variable(name);
+    REPORT(on_variable, name);
     return getenv(name);
 }
 
 static char *hooked_secure_getenv(const char *name)
 {
-    watch_note_variable(name);
+    REPORT(on_variable, name);
     return secure_getenv(name);
 }
 
@@ -122,11 +137,11 @@ static char *hooked_secure_getenv(const char *name)
  * This must stay a tail call: RTLD_NEXT and RTLD_DEFAULT go by the return address. */
 static void *hooked_dlsym(void *handle, const char *name)
 {
-    watch_note_loading();
+    REPORT(on_symbol_lookup);
     return dlsym(handle, name);
 }
 
-/* Each also stands for its name with "64" added, which is the same function on a 64-bit system. */
+/* A row also matches its name with "64" added, which is the same function on a 64-bit system. */
 static const struct hook {
     const char *name;
     void *function;
@@ -194,7 +209,7 @@ static int hook_image(const struct image *image)
 
 int hooks_install(const char *path)
 {
-    /* This waits for a thread that is still relocating the library, and keeps it loaded. */
+    /* dlopen() waits for a thread that is still relocating the library, and keeps it loaded. */
     void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     if (!handle)
         return -ENOENT;

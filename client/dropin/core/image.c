@@ -68,7 +68,7 @@ const char *image_soname(const struct image *image)
     return offset ? image_string(image, offset) : "";
 }
 
-/* The last symbol ends the chain that starts latest. */
+/* A GNU hash table has no count. The last symbol is at the end of the chain that starts last. */
 static size_t count_by_gnu_hash(const uint32_t *table)
 {
     uint32_t bucket_count = table[0];

@@ -27,6 +27,6 @@ const char *image_string(const struct image *image, uint64_t offset);
 const char *image_soname(const struct image *image); /* empty if it has none */
 Elf64_Sym *image_symbols(const struct image *image, size_t *ret_count);
 
-/* Changes a word, even of a read-only page. Callers keep each other out. Returns 0 or a negative
- * code. */
+/* Changes a word, even of a read-only page. Only one thread may call at a time. Returns 0 or a
+ * negative code. */
 int image_write(const struct image *image, uint64_t *word, uint64_t value);

@@ -1,5 +1,6 @@
 #include "client/dropin/core/libraries.h"
 
+#include "proto/base/build_id.h"
 #include "proto/format/file_list.h"
 
 #include <fcntl.h>
@@ -11,20 +12,10 @@
 static int add_library(struct dl_phdr_info *info, UNUSED size_t size, void *context)
 {
     struct libraries *libraries = context;
-    if (libraries->count % 64 == 0) {
-        void *items = reallocarray(libraries->items, libraries->count + 64, sizeof(struct library));
-        if (!items)
-            return -ENOMEM;
-        libraries->items = items;
-    }
-
-    struct image image = image_of_info(info);
-    libraries->items[libraries->count++] = (struct library){
-        .path = arena_strdup(&libraries->arena, info->dlpi_name),
-        .soname = arena_strdup(&libraries->arena, image_soname(&image)),
-        .image = image,
-    };
-    return libraries->arena.failed ? -ENOMEM : 0;
+    struct library library = { .image = image_of_info(info) };
+    library.path = arena_strdup(&libraries->arena, info->dlpi_name);
+    library.soname = arena_strdup(&libraries->arena, image_soname(&library.image));
+    return !libraries->arena.failed && ARRAY_ADD(&libraries->all, library) ? 0 : -ENOMEM;
 }
 
 int libraries_list(struct libraries *libraries)
@@ -34,15 +25,15 @@ int libraries_list(struct libraries *libraries)
 
 void libraries_free(struct libraries *libraries)
 {
-    free(libraries->items);
+    array_free(&libraries->all);
     arena_free(&libraries->arena);
 }
 
 struct library *libraries_find(const struct libraries *libraries, const char *name)
 {
     name = basename(name);
-    for (size_t i = 0; i < libraries->count; i++) {
-        struct library *library = &libraries->items[i];
+    for (size_t i = 0; i < libraries->all.count; i++) {
+        struct library *library = &libraries->all.items[i];
         if (string_equal(library->soname, name) || string_equal(basename(library->path), name))
             return library;
     }
@@ -64,13 +55,14 @@ static int find_base(struct dl_phdr_info *info, UNUSED size_t size, void *contex
 
 struct library *libraries_find_at(const struct libraries *libraries, const void *address)
 {
-    /* Under the dynamic linker's lock, because any of the others may have been unloaded. */
+    /* The search runs under the dynamic linker's lock, because any library in the list may have
+     * been unloaded since. */
     struct address_search search = { .address = address };
     if (!dl_iterate_phdr(find_base, &search))
         return NULL;
-    for (size_t i = 0; i < libraries->count; i++)
-        if (libraries->items[i].image.base == search.base)
-            return &libraries->items[i];
+    for (size_t i = 0; i < libraries->all.count; i++)
+        if (libraries->all.items[i].image.base == search.base)
+            return &libraries->all.items[i];
     return NULL;
 }
 
@@ -87,19 +79,11 @@ void libraries_mark(struct libraries *libraries, struct library *library)
                                                                              entry->d_un.d_val)));
 }
 
-static bool hash_build_id(const char *notes, size_t size, struct hasher *hasher)
+static bool hash_build_id(struct span id, struct hasher *hasher)
 {
-    Elf64_Nhdr note;
-    for (size_t at = 0; at + sizeof(note) <= size;) {
-        memcpy(&note, notes + at, sizeof(note));
-        size_t value_at = at + sizeof(note) + ALIGN_UP((size_t)note.n_namesz, 4);
-        at = value_at + ALIGN_UP((size_t)note.n_descsz, 4);
-        if (at <= size && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof("GNU")) {
-            hasher_add(hasher, notes + value_at, note.n_descsz);
-            return true;
-        }
-    }
-    return false;
+    if (id.data)
+        hasher_add(hasher, id.data, id.size);
+    return id.data;
 }
 
 /* For a library without a build ID. The file may have been replaced since it was loaded, which the
@@ -118,14 +102,9 @@ static bool hash_stamp(const char *path, const struct image *image, struct hashe
 bool library_identify(const struct library *library, struct hasher *hasher)
 {
     const struct image *image = &library->image;
-    for (size_t i = 0; i < image->segment_count; i++) {
-        const Elf64_Phdr *segment = &image->segments[i];
-        if (segment->p_type == PT_NOTE &&
-            hash_build_id((const char *)(image->base + segment->p_vaddr), segment->p_filesz,
-                          hasher))
-            return true;
-    }
-    return hash_stamp(library->path, image, hasher);
+    return hash_build_id(build_id_of_loaded(image->base, image->segments, image->segment_count),
+                         hasher) ||
+           hash_stamp(library->path, image, hasher);
 }
 
 bool library_identify_file(const char *path, struct hasher *hasher)
@@ -149,7 +128,9 @@ bool library_identify_file(const char *path, struct hasher *hasher)
             continue;
         ssize_t size =
             pread(fd, notes, MIN(sizeof(notes), segment->p_filesz), (off_t)segment->p_offset);
-        if (size > 0 && hash_build_id(notes, (size_t)size, hasher))
+        if (size > 0 &&
+            hash_build_id(build_id_in_notes(span_of(notes, (size_t)size), segment->p_align),
+                          hasher))
             return true;
     }
     return hash_stamp(path, &image, hasher);

@@ -3,6 +3,7 @@
 
 #include "client/dropin/core/image.h"
 #include "proto/base/arena.h"
+#include "proto/base/array.h"
 #include "proto/base/digest.h"
 
 struct library {
@@ -13,8 +14,7 @@ struct library {
 };
 
 struct libraries {
-    struct library *items;
-    size_t count;
+    ARRAY(struct library) all;
     struct arena arena;
 };
 

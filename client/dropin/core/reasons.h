@@ -1,6 +1,5 @@
 /* The reasons for passing a build through that more than one file gives. `jitcctl stats` shows
- * them.
- */
+ * them. */
 #pragma once
 
 #define REASON_FAILED "the build failed"

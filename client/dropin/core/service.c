@@ -20,7 +20,8 @@ jitc_client *service_client(void)
     if (client)
         return client;
 
-    /* No lock, which a fork could leave taken: of two threads that connect, one gives way. */
+    /* A fork could leave a lock taken, so there is none. If two threads connect at once, the second
+     * closes its connection again. */
     jitc_client *opened;
     jitc_client *none = NULL;
     if (jitc_open(NULL, &opened) < 0)
@@ -38,7 +39,7 @@ void service_note_failure(int code)
         resting_until_us = now_us() + RETRY_US;
 }
 
-/* One write, so that the lines of many processes do not mix. */
+/* The line goes out in one write, so that the lines of many processes do not mix. */
 static void summarize(enum build_event event, const char *text)
 {
     const char *path = secure_getenv(SUMMARY_VARIABLE);

@@ -33,7 +33,7 @@ static const char *after(const char *at, const char *end, struct span mark)
     return found ? found + mark.size : end;
 }
 
-/* R"mark( ... )mark" */
+/* Skips a raw string, R"mark( ... )mark", given its first quote. */
 static const char *skip_raw_string(const char *quote, const char *end)
 {
     char close[20] = ")";
@@ -45,7 +45,7 @@ static const char *skip_raw_string(const char *quote, const char *end)
     return after(quote + 1, end, span_of(close, size + 2));
 }
 
-/* One that is left open ends with its line, as an apostrophe in "#if 0" does. */
+/* A literal that is left open ends with its line, as an apostrophe in "#if 0" does. */
 static const char *skip_literal(const char *quote, const char *end)
 {
     const char *at = quote + 1;
@@ -125,7 +125,7 @@ void source_add(struct buffer *out, struct span text)
     out->failed |= replaced.failed;
 }
 
-/* Not isalnum(), which follows the program's locale. */
+/* isalnum() will not do, because it follows the program's locale. */
 static bool is_word_character(char c)
 {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
@@ -161,7 +161,7 @@ static bool has_text(const struct buffer *text, const char *part)
     return text->size > 0 && memmem(text->data, text->size, part, strlen(part));
 }
 
-/* Options are there only as written, so a trigraph may stand for either half. */
+/* Trigraphs in options are not replaced, so the one for "#" counts as half of a "##". */
 static bool has_paste(const struct buffer *text)
 {
     return has_text(text, "##") || has_text(text, "%:%:") || has_text(text, "?\?=");
@@ -189,6 +189,11 @@ bool source_main_may_use(const struct source *source, struct span word)
     return false;
 }
 
+bool source_may_use(const struct source *source, struct span word)
+{
+    return has_word(&source->headers, word) || source_main_may_use(source, word);
+}
+
 bool source_may_include(const struct source *source)
 {
     return has_text(&source->main, "include") || has_text(&source->main, "__has_embed") ||
@@ -209,11 +214,9 @@ const char *source_untrackable(const struct source *source)
     if (source->main.failed || source->headers.failed)
         return REASON_NO_MEMORY;
 
-    for (size_t i = 0; i < COUNT_OF(clock_macros); i++) {
-        struct span word = span_of_string(clock_macros[i]);
-        if (has_word(&source->headers, word) || source_main_may_use(source, word))
+    for (size_t i = 0; i < COUNT_OF(clock_macros); i++)
+        if (source_may_use(source, span_of_string(clock_macros[i])))
             return "the source uses the date or the time";
-    }
 
     /* A driver may assemble as late as the first launch, long after the watch has ended. */
     if (has_file_directive(&source->main) || has_file_directive(&source->headers))

@@ -24,6 +24,9 @@ struct span source_word_at(const char *text);
 /* Whether the main source has @word, or the pieces from which ## could make it. */
 bool source_main_may_use(const struct source *source, struct span word);
 
+/* Whether the main source may use @word, or a header has it. */
+bool source_may_use(const struct source *source, struct span word);
+
 /* Whether the compiler may have had to look for a file. */
 bool source_may_include(const struct source *source);
 

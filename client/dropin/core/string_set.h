@@ -21,6 +21,6 @@ void string_set_free(struct string_set *set);
 bool string_set_add(struct string_set *set, struct span text);
 bool string_set_has(const struct string_set *set, struct span text);
 
-/* Also visits what is added on the way. */
+/* The loop also visits the items that are added while it runs. */
 #define STRING_SET_FOREACH(set, item)                                                              \
     for (const struct string_item *item = (set)->items; item; item = item->hh.next)

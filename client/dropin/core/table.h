@@ -1,4 +1,4 @@
-/* uthash for a guest: running out of memory leaves the item out, rather than ending the process. */
+/* uthash, set up to leave an item out when memory runs out, rather than end the user's process. */
 #pragma once
 
 #define HASH_NONFATAL_OOM 1

@@ -10,8 +10,6 @@
 #define UNOBSERVED "the compiler's file lookups cannot be observed"
 #define HASH_LETTERS "[A-P][A-P][A-P][A-P][A-P][A-P][A-P][A-P]"
 
-static __thread struct watch *current;
-
 /* Lookups that say nothing about a build. An unknown driver's cache is missing from here, which
  * costs hits and never gives a wrong one. */
 static const char *const cache_patterns[] = {
@@ -53,7 +51,8 @@ static bool is_irrelevant(const char *path)
            (matches(path, system_patterns) && !matches(path, user_patterns));
 }
 
-/* Whether the compiler made @path or a directory above it. ".." could lead out again. */
+/* Whether the compiler made @path or a directory above it. A path with ".." after that directory
+ * does not count, because it could lead out again. */
 static bool is_its_own(const struct watch *watch, const char *path)
 {
     if (string_set_has(&watch->created, span_of_string(path)))
@@ -64,15 +63,22 @@ static bool is_its_own(const struct watch *watch, const char *path)
     return false;
 }
 
-static void add_input(const char *path)
+static void add_input(void *context, const char *path)
 {
-    if (string_set_add(&current->inputs, span_of_string(path)) &&
-        jitc_lease_add_file(current->lease, path) < 0)
-        current->doubt = "a file could not be read";
+    struct watch *watch = context;
+    if (string_set_add(&watch->inputs, span_of_string(path)) &&
+        jitc_lease_add_file(watch->lease, path) < 0)
+        watch->doubt = "a file could not be read";
 }
 
-static void note_path(struct watch *watch, enum access_kind kind, const char *path)
+static struct watch *watch_of(struct observer *observer)
 {
+    return CONTAINER_OF(observer, struct watch, observer);
+}
+
+static void on_path(struct observer *observer, enum access_kind kind, const char *path)
+{
+    struct watch *watch = watch_of(observer);
     bool is_known = string_set_has(&watch->inputs, span_of_string(path));
     if (!is_known && (is_irrelevant(path) || is_its_own(watch, path)))
         return;
@@ -80,10 +86,10 @@ static void note_path(struct watch *watch, enum access_kind kind, const char *pa
     switch (kind) {
     case ACCESS_LOOK:
         if (!string_set_has(&watch->incidental, span_of_string(path)))
-            add_input(path);
+            add_input(watch, path);
         break;
     case ACCESS_READ:
-        add_input(path);
+        add_input(watch, path);
         if (matches(path, builtins_patterns))
             compiler_note_builtins(watch->compiler, path);
         else
@@ -103,20 +109,9 @@ static void note_path(struct watch *watch, enum access_kind kind, const char *pa
     }
 }
 
-void watch_note_path(enum access_kind kind, const char *path)
+static void on_variable(struct observer *observer, const char *name)
 {
-    int saved_errno = errno;
-    if (current)
-        note_path(current, kind, path);
-    errno = saved_errno;
-}
-
-void watch_note_variable(const char *name)
-{
-    int saved_errno = errno;
-    if (current)
-        compiler_note_variable(current->compiler, name);
-    errno = saved_errno;
+    compiler_note_variable(watch_of(observer)->compiler, name);
 }
 
 static int read_load_count(struct dl_phdr_info *info, UNUSED size_t size, void *ret_count)
@@ -133,12 +128,9 @@ static void hook_new_libraries(struct watch *watch)
         watch->doubt = UNOBSERVED;
 }
 
-void watch_note_loading(void)
+static void on_symbol_lookup(struct observer *observer)
 {
-    int saved_errno = errno;
-    if (current)
-        hook_new_libraries(current);
-    errno = saved_errno;
+    hook_new_libraries(watch_of(observer));
 }
 
 void watch_overlook(struct watch *watch, struct span path)
@@ -148,6 +140,7 @@ void watch_overlook(struct watch *watch, struct span path)
 
 void watch_begin(struct watch *watch, struct compiler *compiler, jitc_lease *lease)
 {
+    watch->observer = (struct observer){ on_path, on_variable, on_symbol_lookup };
     watch->compiler = compiler;
     watch->lease = lease;
 
@@ -159,8 +152,8 @@ void watch_begin(struct watch *watch, struct compiler *compiler, jitc_lease *lea
     else
         watch->doubt = REASON_NO_MEMORY;
 
-    current = watch;
-    compiler_visit_builtins(compiler, add_input);
+    compiler_visit_builtins(compiler, add_input, watch);
+    hooks_observe(&watch->observer);
 }
 
 static void read_header(struct watch *watch, const char *path, struct source *source)
@@ -176,8 +169,8 @@ static void read_header(struct watch *watch, const char *path, struct source *so
     source_add(&source->headers, buffer_span(&text));
 }
 
-/* Silence proves nothing: a driver may compile on another thread, in another process, or not at all
- * because it has a cache of its own. */
+/* Whether the compiler was seen to open a header. Seeing no lookups does not prove that there were
+ * none: a driver may compile on another thread or in another process, or answer from its cache. */
 static bool saw_preprocessor(const struct watch *watch, const struct source *source)
 {
     STRING_SET_FOREACH(&watch->opened, item)
@@ -193,7 +186,7 @@ static bool saw_preprocessor(const struct watch *watch, const struct source *sou
 
 const char *watch_end(struct watch *watch, struct source *source)
 {
-    current = NULL;
+    hooks_observe(NULL);
     hook_new_libraries(watch);
     STRING_SET_FOREACH(&watch->opened, item)
     read_header(watch, item->text, source);

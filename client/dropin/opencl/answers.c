@@ -15,6 +15,8 @@ DEFINE_SCHEMA(answers_schema,
 #undef SCHEMA_TYPE
 /* clang-format on */
 
+const cl_icd_dispatch *next_layer;
+
 cl_int reply_with(struct reply reply, struct span value)
 {
     if (reply.value && reply.capacity < value.size)

@@ -27,9 +27,8 @@ static cl_int forward_to_code(struct call call, struct program *program)
     return call_forward(&call);
 }
 
-/* For a call that should fail and change nothing. If kernels are why, it is the shadow that has
- * them.
- */
+/* Makes a call that should fail and change nothing. It goes to the shadow, because the reason may
+ * be that the program has kernels, and after a hit those belong to the shadow. */
 static cl_int refuse_by_shadow(struct call *call, struct program *program)
 {
     struct call refused = *call;
@@ -37,7 +36,8 @@ static cl_int refuse_by_shadow(struct call *call, struct program *program)
     if (refused.handle == call->handle)
         return call_forward(call);
 
-    /* A driver that allows it after all has to build the source, not the old binary. */
+    /* If the driver accepts the call after all, it has to build the source and not the old binary.
+     */
     refused.callback = NULL;
     refused.callback_data = call->callback ? NULL : call->callback_data;
     cl_int status = call_forward(&refused);
@@ -48,8 +48,8 @@ static cl_int refuse_by_shadow(struct call *call, struct program *program)
     return call->callback ? forward_to_code(*call, program) : status;
 }
 
-/* What a build leaves of the one before, when it fails or is for fewer devices, is up to the
- * driver, which must then have done both. */
+/* Has the driver do the @earlier build, which was served. When a build fails or is for fewer
+ * devices, the driver decides what remains of the one before, so it must have done both. */
 static void catch_up(cl_program handle, const struct build *earlier)
 {
     if (earlier)
@@ -88,8 +88,8 @@ static bool prepare_linked(const struct call *call, struct program *program)
     return !program->served || program->served->shadow || shadow_link(program->served);
 }
 
-/* These two unlock @program before a callback can run, since that may wait for a thread that uses
- * the program. */
+/* build_linked() and build_source() unlock @program before a callback can run, since that may wait
+ * for a thread that uses the program. */
 static cl_int build_linked(struct call *call, struct program *program)
 {
     bool is_ready = prepare_linked(call, program);

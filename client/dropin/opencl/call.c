@@ -254,7 +254,7 @@ static cl_int build_by_driver(struct call *call, struct program *program, struct
     return status;
 }
 
-/* Takes over @build, which has its shadow. A link's shadow is itself the application's program. */
+/* Takes over @build, which has its shadow. For a link, the application gets the shadow itself. */
 static cl_int serve(struct call *call, struct program *program, struct build *build)
 {
     if (!program)

@@ -1,4 +1,4 @@
-/* A call of clBuildProgram(), clCompileProgram() or clLinkProgram(), and its way through the cache.
+/* The way through the cache of a call of clBuildProgram(), clCompileProgram() or clLinkProgram().
  */
 #pragma once
 

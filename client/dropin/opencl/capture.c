@@ -5,7 +5,7 @@
 
 #define NO_BINARY "the driver gives no usable binary"
 
-/* For a turn, and then for a child that does not stall. */
+/* How long to wait for other threads' builds to end, and then for a child that does not stall. */
 #define PATIENCE_S 10
 #define MAX_IDLE_STALLS 4
 
@@ -18,7 +18,7 @@ __attribute__((constructor)) static void claim_turns(void)
     turns_process = getpid();
 }
 
-/* A callback from within a build may make any call. */
+/* A thread may have its turn already, because a callback from within a build can make any call. */
 static bool needs_turn(void)
 {
     return !has_turn && turns_process == getpid();
@@ -84,7 +84,7 @@ static int64_t time_of_other_threads_us(void)
 }
 
 /* Not every holder of a lock takes turns: PoCL's own threads compile for launches. So a child that
- * stalls is followed by another, for as long as other threads are seen to get on. */
+ * stalls is followed by another, for as long as other threads are using the CPU. */
 static int run_until_unstalled(struct capture *capture, struct buffer *out)
 {
     CLEANUP(capture_leave_compiler) UNUSED const bool entered = keep_compiler_idle();

@@ -12,7 +12,7 @@
 const char *capture_snapshot(cl_program handle, struct build *build);
 
 /* Marks the rest of a scope as one that compiles. A child that was started meanwhile would find the
- * compiler's lock taken for good, so the two take turns. */
+ * compiler's lock taken for ever, so builds and children take turns. */
 bool capture_enter_compiler(void);
 void capture_leave_compiler(const bool *entered);
 #define INSIDE_COMPILER                                                                            \

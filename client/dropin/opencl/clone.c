@@ -14,7 +14,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 
-/* PoCL takes minutes over hashcat's kernels. */
+/* The deadline is long because PoCL takes minutes to compile hashcat's kernels. */
 #define DEADLINE_US (900 * US_PER_S)
 #define POLL_MS 20
 
@@ -39,8 +39,9 @@ static void fail(UNUSED void *unused)
     _exit(EXIT_FAILURE);
 }
 
-/* Ticks that come while the process waits for a processor or a disk merge into one, so only a sleep
- * gives a run of idle ones. A wait for the linker is no stall. */
+/* The watchdog ends the child after a run of ticks in which it used no CPU. Ticks that come while
+ * it waits for a processor or a disk merge into one, so only a sleep gives such a run. A tick does
+ * not count while the child has a child of its own, such as the linker. */
 static void on_tick(UNUSED int number)
 {
     static uint64_t last_us;
@@ -88,7 +89,7 @@ static bool reset_descriptors(int result)
 
 static bool leave_application(pid_t parent, int result)
 {
-    /* The limit does not hold where cores are piped to a program. */
+    /* PR_SET_DUMPABLE is needed too, because RLIMIT_CORE is ignored where cores go to a program. */
     return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
            setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 }) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 &&
            reset_descriptors(result) && reset_signals() && call_before_exit_handlers(fail);

@@ -4,7 +4,8 @@
 
 #include "proto/base/buffer.h"
 
-/* It has one thread and none of the application's descriptors. Returns whether it succeeded. */
+/* The function runs with one thread and none of the application's descriptors, and returns whether
+ * it succeeded. */
 typedef bool clone_function(void *context, struct buffer *out);
 
 /* Waits for @function, and adds what it gave to @out. Returns 0, or -EDEADLK if it stalled, as on a

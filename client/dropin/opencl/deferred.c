@@ -30,7 +30,7 @@ void deferred_leave(UNUSED const int *unused)
     driver_depth--;
 }
 
-/* The build has been counted as a miss. */
+/* Adds the reason to a build that has already been counted as a miss. */
 static void report_unstored(const struct driver *driver, const char *reason)
 {
     service_report_reason(EVENT_UNSTORED, driver->traits->compiler.name, reason);
@@ -53,7 +53,7 @@ static void store(struct program *program, struct build *build)
 
 typedef bool selector(struct waiting *waiting, const void *context);
 
-/* Removes the first that @selects, and returns its program or NULL. */
+/* Removes the first entry of the queue that @selects accepts, and returns its program or NULL. */
 static cl_program take(selector *selects, const void *context)
 {
     cl_program handle = NULL;
@@ -166,7 +166,8 @@ static void prepare_to_wait(void)
         dlopen(loader.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-/* Processes that have met at one program will meet at the next, though not in step. */
+/* Whether other processes are likely to want @build soon. Processes that once wanted the same
+ * program at the same time will probably want the next one too. */
 static bool has_company(const struct cached_build *build)
 {
     static _Atomic bool was_waited_for;
@@ -192,6 +193,7 @@ void deferred_store(struct program *program, struct build *build)
     pthread_once(&once, prepare_to_wait);
     cached_release(&build->cached);
     program->unstored = build;
+    program->store_unstored = deferred_finish;
     waiting->handle = program->handle;
     waiting->driver = build->driver;
     waiting->key = build->key;
@@ -200,7 +202,7 @@ void deferred_store(struct program *program, struct build *build)
     pthread_mutex_unlock(&queue_lock);
 }
 
-/* PoCL may compile here too. */
+/* A launch counts as being inside the driver, because PoCL may compile during one. */
 cl_int layer_enqueue_kernel(cl_command_queue commands, cl_kernel kernel, cl_uint dimensions,
                             const size_t *offset, const size_t *global_size,
                             const size_t *local_size, cl_uint wait_count, const cl_event *wait_list,

@@ -18,7 +18,7 @@ void deferred_close(void);
  * lease. Counts the miss, and stores it now or later. */
 void deferred_store(struct program *program, struct build *build);
 
-/* These store what waits, for @program or under @key. */
+/* These store the build that is waiting for @program, or under @key, if there is one. */
 void deferred_finish(struct program *program);
 void deferred_finish_key(const struct digest *key);
 

@@ -109,7 +109,7 @@ const struct driver *driver_of(cl_device_id device)
 
 void driver_hash_device(cl_device_id device, struct arena *arena, struct hasher *key)
 {
-    /* All of them are in OpenCL 1.0, so that no driver logs a bad query. */
+    /* All of these queries are in OpenCL 1.0, so that no driver logs a bad query. */
     static const uint32_t queries[] = {
         CL_DEVICE_NAME,
         CL_DEVICE_VENDOR_ID,

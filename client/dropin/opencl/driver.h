@@ -16,7 +16,7 @@ struct driver_traits {
      * called and changes nothing else. */
     bool rejects_cleanly;
 
-    /* jitc's name for @device, or NULL; the function is NULL if the driver takes no code of jitc.
+    /* Returns jitc's name for @device, or NULL. It is NULL for a driver that takes no code of jitc.
      */
     const char *(*target_of)(cl_device_id device, struct arena *arena);
     uint32_t request_flags;

@@ -144,7 +144,8 @@ cl_int layer_retain_kernel(cl_kernel handle)
 
 cl_int layer_release_kernel(cl_kernel handle)
 {
-    /* Forgotten first: once the driver has freed it, another thread may get the same handle. */
+    /* The layer forgets the kernel first, because once the driver has freed it, another thread may
+     * get the same handle. */
     struct kernel kernel = count_references(handle, -1);
     cl_int status = next_layer->clReleaseKernel(handle);
     if (kernel.program && kernel.references == 0) {

@@ -12,8 +12,6 @@ cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, c
                                  const cl_properties *properties);
 cl_int clDeinitLayer(void);
 
-const cl_icd_dispatch *next_layer;
-
 /* The loader fills in the rest from the target's table. */
 static const cl_icd_dispatch dispatch = {
     .clBuildProgram = layer_build_program,

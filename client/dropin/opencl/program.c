@@ -1,6 +1,5 @@
 #include "client/dropin/opencl/program.h"
 
-#include "client/dropin/opencl/deferred.h"
 #include "client/dropin/opencl/shadow.h"
 
 static struct program *programs;
@@ -58,7 +57,8 @@ void program_drop(struct program *program)
     if (!is_last)
         return;
 
-    deferred_finish(program);
+    if (program->unstored)
+        program->store_unstored(program);
     build_free(program->served);
     build_free(program->retired);
     build_free(program->object);

@@ -20,8 +20,8 @@ struct build {
 
     struct snapshot snapshot;  /* set once it is served or stored */
     cl_program shadow;         /* see shadow.h */
-    struct build *prev, *next; /* in the list of those that have one */
-    struct build *older;       /* in a list of those retired */
+    struct build *prev, *next; /* in the list of builds with a shadow */
+    struct build *older;       /* in the program's list of retired builds */
 };
 
 void build_free(struct build *build);
@@ -37,8 +37,9 @@ struct program {
     struct build *served;
     struct build *retired;  /* no longer served, but kernels may still be theirs */
     struct build *unstored; /* see deferred.h */
-    struct build *object;   /* one that the driver built, for the keys of links */
+    struct build *object;   /* an object that the driver built, for the keys of links */
     bool is_linked;
+    void (*store_unstored)(struct program *program); /* called before the program is freed */
 
     /* For a call that is sent to the shadow, but has to report the program. */
     build_callback *callback;
@@ -60,11 +61,11 @@ DEFINE_CLEANUP(struct program *, program_unlock)
 /* Makes the real program answer again. */
 void program_retire_served(struct program *program);
 
-/* Gives up one of its users; the last one frees it. */
+/* Counts one user less, and frees @program after the last. */
 void program_drop(struct program *program);
 
-/* Its source for a whole build, less the random constant that PyOpenCL appends. That is never used,
- * and is there to get past drivers' caches, which may overlook an edited header. */
+/* The source of @program without the random constant that PyOpenCL appends. The constant is never
+ * used, and is there to get past drivers' caches, which may overlook an edited header. */
 struct span program_stable_source(const struct program *program);
 
 /* The driver's program that has the code: the shadow, or else @handle. @program may be NULL. */

@@ -27,14 +27,14 @@ extern const struct schema snapshot_schema;
 bool snapshot_would_be_executable(cl_program program, struct devices devices);
 
 /* These ask the driver about @program, which is built for all of its @devices. The first fills in
- * the binaries alone. They return whether all was to be had. */
+ * the binaries alone. They return whether the driver gave everything. */
 bool snapshot_take_binaries(cl_program program, struct devices devices, struct arena *arena,
                             struct snapshot *snapshot);
 bool snapshot_take(cl_program program, struct devices devices, struct arena *arena,
                    struct snapshot *ret_snapshot);
 
-/* Makes a program of the binaries, built if it is an executable. Returns NULL if the driver will
- * not have them. */
+/* Makes a program of the binaries, built if it is an executable. Returns NULL if the driver
+ * refuses them. */
 cl_program snapshot_load(const struct snapshot *snapshot, cl_context context,
                          struct devices devices, const char *options);
 

@@ -117,7 +117,7 @@ static int compile_and_store(struct program *program)
     const char *name = buffer_string(&program->name);
     struct span directory = directory_of(name);
 
-    /* NVRTC looks at both, but takes the source from memory. */
+    /* NVRTC looks at the program's path and its directory, but takes the source from memory. */
     watch_overlook(&build->watch, span_of_string(name));
     watch_overlook(&build->watch, span_of(name, directory.size - (directory.size > 1)));
     add_texts(program, &build->source);

@@ -34,7 +34,8 @@ static bool shows_directory(struct span text, struct span directory)
            has_path_hash(text, "_GLOBAL__N__");
 }
 
-/* This is where assert() shows, which is defined in a header inside NVRTC. */
+/* The outputs are the only place where a use of assert() shows, because its header is inside NVRTC.
+ */
 static bool outputs_show_name(const struct outputs *outputs, const char *name)
 {
     struct span directory = directory_of(name);
@@ -61,7 +62,7 @@ static bool is_absent(const char *path)
     return file.kind == FILE_MISSING;
 }
 
-/* Lists the lookups in the program's directory, and returns whether all were in vain. */
+/* Lists the lookups in the program's directory, and returns whether none found anything. */
 static bool list_absent(const struct watch *watch, struct outputs *outputs)
 {
     STRING_SET_FOREACH(&watch->inputs, item)

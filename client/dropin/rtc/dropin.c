@@ -52,7 +52,7 @@ static const char *take_options(struct program *program, int count, const char *
     return program_is_incomplete(program) ? REASON_NO_MEMORY : NULL;
 }
 
-/* After this, the real program is in the state that the caller believes it to be in. */
+/* Compiles a program that was served from the cache, so that NVRTC can answer calls about it. */
 static void catch_up(struct program *program)
 {
     if (program && program->is_served) {

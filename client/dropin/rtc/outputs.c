@@ -19,7 +19,7 @@ DEFINE_SCHEMA(outputs_schema,
 #undef SCHEMA_TYPE
 /* clang-format on */
 
-/* Each has a twin whose name ends in "Size". */
+/* For each getter, a function with "Size" added to its name gives the size of the output. */
 static const char *const getters[] = {
     "nvrtcGetProgramLog", "nvrtcGetPTX",  "nvrtcGetCUBIN",
     "nvrtcGetLTOIR",      "nvrtcGetNVVM", "nvrtcGetOptiXIR",

@@ -22,7 +22,7 @@ struct outputs {
     /* See directory.h. */
     const char *directory;
     bool fits_other_directories;
-    const char **absent; /* what was looked for in the directory, in vain */
+    const char **absent; /* the paths in the directory that were looked for and not found */
     size_t absent_count;
 };
 
