@@ -3,10 +3,17 @@
 #include "proto/limits.h"
 
 #include <fcntl.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <stdatomic.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+
+/* Stamps are stored, and each was trusted under the rules of its day. This number lies above the 32
+ * bits of a device, so that raising it has every file read again. */
+#define STAMP_RULES (UINT64_C(1) << 32)
 
 /* clang-format off */
 const char *const file_kind_names[] = { "missing", "directory", "file", "unreadable", NULL };
@@ -62,7 +69,8 @@ static void set_status(struct file_ref *file, int result, const struct stat *sta
         return;
     }
     file->kind = S_ISREG(status->st_mode) ? FILE_REGULAR : FILE_DIRECTORY;
-    file->stamp = (struct file_stamp){ .device = status->st_dev, .inode = status->st_ino };
+    file->stamp =
+        (struct file_stamp){ .device = STAMP_RULES + status->st_dev, .inode = status->st_ino };
     if (file->kind == FILE_REGULAR) {
         file->stamp.size = (uint64_t)status->st_size;
         file->stamp.mtime_ns = nanoseconds(status->st_mtim);
@@ -76,9 +84,26 @@ static bool stamps_equal(const struct file_stamp *a, const struct file_stamp *b)
            a->mtime_ns == b->mtime_ns && a->ctime_ns == b->ctime_ns;
 }
 
-/* Only file systems known to be local are believed without an open(). Those that make their files
- * up as they are read, or that lack a ctime, keep no useful stamps at all. */
-static enum stamp_trust trust_of_filesystem(int fd)
+/* A write through mmap() sets a file's times only when it finds the page clean, and writing a page
+ * back makes it clean. Of the calls that do so, this one alone reaches through an overlay without
+ * flushing the device. It fails where the overlay's file is in memory. */
+static bool clean_local_pages(int fd)
+{
+    struct fiemap request = { .fm_length = 1, .fm_flags = FIEMAP_FLAG_SYNC };
+    return ioctl(fd, FS_IOC_FIEMAP, &request) == 0;
+}
+
+/* The same for any other file system. tmpfs and hugetlbfs, the two that have seals, never write a
+ * page back, so a mapped write there never shows. */
+static bool clean_other_pages(int fd)
+{
+    return fcntl(fd, F_GET_SEALS) < 0 &&
+           sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE_AND_WAIT) == 0;
+}
+
+/* Sees to it that the next write to a settled file changes its stamp, and returns how far that can
+ * be relied on. File systems that make their files up, or lack a ctime, keep no useful stamps. */
+static enum stamp_trust establish_trust(int fd)
 {
     struct statfs filesystem;
     if (fstatfs(fd, &filesystem) < 0)
@@ -89,17 +114,18 @@ static enum stamp_trust trust_of_filesystem(int fd)
     case XFS_SUPER_MAGIC:
     case BTRFS_SUPER_MAGIC:
     case F2FS_SUPER_MAGIC:
-    case TMPFS_MAGIC:
     case OVERLAYFS_SUPER_MAGIC:
-        return STAMP_LOCAL;
+        return clean_local_pages(fd) ? STAMP_LOCAL : STAMP_UNTRUSTED;
     case PROC_SUPER_MAGIC:
     case SYSFS_MAGIC:
     case CGROUP2_SUPER_MAGIC:
     case MSDOS_SUPER_MAGIC:
     case EXFAT_SUPER_MAGIC:
+    case RAMFS_MAGIC:
         return STAMP_UNTRUSTED;
     default:
-        return STAMP_NETWORK;
+        clean_other_pages(fd);
+        return STAMP_ONCE_OPENED;
     }
 }
 
@@ -141,24 +167,43 @@ static struct known_digest {
     struct digest digest;
 } known_digests[256];
 
-/* Takes the digest of @file from an earlier probe, or with @remember leaves it for a later one. */
-static bool share_digest(struct file_ref *file, bool remember)
+static void remember_digest(const struct file_ref *file)
+{
+    struct known_digest *known = &known_digests[file->stamp.inode % COUNT_OF(known_digests)];
+    if (atomic_flag_test_and_set(&known->busy))
+        return;
+    known->stamp = file->stamp;
+    known->digest = file->digest;
+    atomic_flag_clear(&known->busy);
+}
+
+/* Whether the file that is open as @fd has had no write, mapped or not, since it had @stamp. */
+static bool is_unwritten(int fd, const struct file_stamp *stamp)
+{
+    struct stat status;
+    struct file_ref now = { 0 };
+    if (!clean_other_pages(fd))
+        return false;
+    set_status(&now, fstat(fd, &status), &status);
+    return stamps_equal(&now.stamp, stamp);
+}
+
+/* Gives @file, which is open as @fd, the digest from an earlier probe if that still holds. */
+static bool recall_digest(int fd, struct file_ref *file)
 {
     struct known_digest *known = &known_digests[file->stamp.inode % COUNT_OF(known_digests)];
     if (atomic_flag_test_and_set(&known->busy))
         return false;
-
-    bool matches =
-        known->stamp.trust != STAMP_UNTRUSTED && stamps_equal(&known->stamp, &file->stamp);
-    if (remember) {
-        known->stamp = file->stamp;
-        known->digest = file->digest;
-    } else if (matches) {
-        file->stamp = known->stamp;
-        file->digest = known->digest;
-    }
+    struct file_stamp stamp = known->stamp;
+    struct digest digest = known->digest;
     atomic_flag_clear(&known->busy);
-    return matches;
+
+    if (stamp.trust == STAMP_UNTRUSTED || !stamps_equal(&stamp, &file->stamp) ||
+        (stamp.trust == STAMP_ONCE_OPENED && !is_unwritten(fd, &stamp)))
+        return false;
+    file->stamp = stamp;
+    file->digest = digest;
+    return true;
 }
 
 /* Hashes what @fd yields without keeping it. */
@@ -192,8 +237,12 @@ void file_probe(int directory, const char *path, size_t limit, struct arena *are
     if (ret_file->kind != FILE_REGULAR)
         return;
 
-    if (!arena && ret_file->stamp.size <= limit && share_digest(ret_file, false))
+    if (!arena && ret_file->stamp.size <= limit && recall_digest(fd, ret_file))
         return;
+
+    /* This comes before the read: any write that the read misses must change the stamp. */
+    if (is_settled(&ret_file->stamp, started_us))
+        ret_file->stamp.trust = establish_trust(fd);
 
     CLEANUP(buffer_free) struct buffer contents = { 0 };
     int r = arena ? buffer_read_fd(&contents, fd, limit) : hash_fd(fd, limit, &ret_file->digest);
@@ -204,10 +253,7 @@ void file_probe(int directory, const char *path, size_t limit, struct arena *are
     if (arena)
         ret_file->digest = digest_of(contents.data, contents.size);
 
-    /* A write from now on gives a settled file a newer ctime, so its stamp cannot match again. */
-    if (is_settled(&ret_file->stamp, started_us))
-        ret_file->stamp.trust = trust_of_filesystem(fd);
-    share_digest(ret_file, true);
+    remember_digest(ret_file);
 
     if (arena) {
         ret_file->contents = span_of(arena_adopt(arena, MOVE(contents.data)), contents.size);
@@ -216,16 +262,23 @@ void file_probe(int directory, const char *path, size_t limit, struct arena *are
     }
 }
 
+static bool holds_once_opened(int directory, const struct file_ref *file)
+{
+    struct file_ref now = { .path = file->path };
+    CLEANUP(closep) int fd = open_and_stat(directory, &now);
+    if (now.kind != FILE_REGULAR || !stamps_equal(&now.stamp, &file->stamp))
+        return false;
+    return is_unwritten(fd, &file->stamp) || (hash_fd(fd, file->stamp.size, &now.digest) == 0 &&
+                                              digest_equal(&now.digest, &file->digest));
+}
+
 bool file_stamp_matches(int directory, const struct file_ref *file)
 {
     struct stat status;
     struct file_ref now = { .path = file->path };
     set_status(&now, fstatat(directory, file->path, &status, 0), &status);
-    if (now.kind == FILE_REGULAR && file->stamp.trust == STAMP_NETWORK) {
-        int fd = open_and_stat(directory, &now);
-        closep(&fd);
-    }
-    return now.kind == file->kind && stamps_equal(&now.stamp, &file->stamp);
+    return now.kind == file->kind && stamps_equal(&now.stamp, &file->stamp) &&
+           (file->stamp.trust != STAMP_ONCE_OPENED || holds_once_opened(directory, file));
 }
 
 static bool stamp_holds(int directory, const struct file_ref *file)

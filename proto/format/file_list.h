@@ -14,7 +14,9 @@ enum file_kind {
 enum stamp_trust {
     STAMP_UNTRUSTED, /* the file was too young when hashed, or the stamp is another machine's */
     STAMP_LOCAL,
-    STAMP_NETWORK, /* only after an open(), which makes the file system ask its server */
+    /* A check must open the file, which makes a network file system ask its server. A file on tmpfs
+     * is hashed too, since a write through mmap() changes none of its times. */
+    STAMP_ONCE_OPENED,
 };
 
 struct file_stamp {
@@ -51,7 +53,8 @@ extern const char *const file_kind_names[];
 void file_probe(int directory, const char *path, size_t limit, struct arena *arena,
                 struct file_ref *ret_file);
 
-/* As file_probe(), but without reading the file: the digest stays zero. */
+/* As file_probe(), but without opening the file: the digest stays zero, and the stamp's trust says
+ * only that the file is settled. */
 void file_stat(int directory, const char *path, struct file_ref *ret_file);
 
 /* A file can be written twice within one tick of a coarse clock and keep its stamp. FAT's tick is
@@ -62,10 +65,10 @@ void file_stat(int directory, const char *path, struct file_ref *ret_file);
 /* Whether any write after @at_us, a time of day, must give the file another ctime. */
 bool file_stamp_is_old(const struct file_stamp *stamp, uint64_t at_us);
 
-/* Whether a lookup now gives the same kind and stat data, trusted or not. Reads no file. */
+/* Whether a lookup now gives the same kind and stat data, trusted or not. */
 bool file_stamp_matches(int directory, const struct file_ref *file);
 
-/* Whether stamps alone prove that nothing in @list has changed. Reads no file. */
+/* Whether @list holds with the stamps that it has. Reads no file from a disk. */
 bool file_list_stamps_hold(int directory, const struct file_list *list);
 
 /* Checks @list, reading the files whose stamps prove nothing, and renews their stamps. Returns

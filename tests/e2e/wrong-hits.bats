@@ -75,6 +75,32 @@ setup() {
 	"$TOOLS/headers" rewrite coarse
 }
 
+@test "a header is changed through a mapping, on a disk and on tmpfs" {
+	start_daemon
+	"$TOOLS/headers" mapped dirty
+	jitcctl purge --all
+	local memory status=0
+	memory=$(mktemp -d /dev/shm/jitc-test.XXXXXX)
+	env -C "$memory" "$TOOLS/headers" mapped clean || status=$?
+	rm -r "$memory"
+	return $status
+}
+
+@test "the same on ramfs, and in overlays of a disk and of tmpfs" {
+	needs_namespaces
+	start_daemon
+	mkdir lower upper work memory merged
+	# A folder that is itself in an overlay cannot be the upper one of another.
+	for mounts in 'mount -t ramfs none merged' \
+		'mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=work merged ||
+			mount --bind upper merged' \
+		'mount -t tmpfs none memory && mkdir memory/upper memory/work &&
+			mount -t overlay none -o lowerdir=lower,upperdir=memory/upper,workdir=memory/work merged'; do
+		unshare --mount sh -c "$mounts && cd merged && exec \"\$0\" mapped dirty" "$TOOLS/headers"
+		jitcctl purge --all
+	done
+}
+
 @test "a header changes during the compile, and changes back" {
 	start_daemon
 	"$TOOLS/headers" change-during

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 static const char source[] = "#include \"name.h\"\nkernel void NAME(global int *x) { *x = 1; }\n";
@@ -143,14 +144,35 @@ static void restamp(UNUSED char **arguments)
     jitc_close(client);
 }
 
+/* Changes the header through a mapping whose page was dirty, or only read, before the compile. */
+static void mapped(char **arguments)
+{
+    jitc_client *client = open_client();
+    const char *name = name_kernel(0);
+    CLEANUP(closep) int fd = open("name.h", O_RDWR | O_CLOEXEC);
+    volatile char *text = mmap(NULL, KIB, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    CHECK(text != MAP_FAILED && text[0] == '#');
+    if (string_equal(arguments[0], "dirty"))
+        text[0] = '#';
+    wait_until_settled();
+    for (int i = 0; i < 4; i++)
+        CHECK(compile_expecting(client, source, name) == (i > 0));
+
+    struct file_ref before, after;
+    file_probe(AT_FDCWD, "name.h", KIB, NULL, &before);
+    text[strlen("#define NAME k00")] = '1';
+    file_probe(AT_FDCWD, "name.h", KIB, NULL, &after);
+    CHECK(!compile_expecting(client, source, "k001"));
+    CHECK(!digest_equal(&before.digest, &after.digest));
+    jitc_close(client);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        { "rewrite", rewrite },
-        { "change-during", change_during },
-        { "directories", directories },
-        { "restamp", restamp },
-        { 0 },
+        { "rewrite", rewrite },         { "change-during", change_during },
+        { "directories", directories }, { "restamp", restamp },
+        { "mapped", mapped },           { 0 },
     };
     return run_scenario(scenarios, argc, argv);
 }
