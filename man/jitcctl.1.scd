@@ -168,7 +168,8 @@ with *--user* _USER_. These options select entries for *list*, *purge*, *verify*
 and *export*:
 
 *--key* _KEY_, *-t*, *--target* _TARGET_, *--name* _GLOB_
-	By key, by target, or by the program's whole name, as *list* shows it. A
+	By key, by target, or by the program's whole name, as *list* shows it.
+	_GLOB_ is a pattern of the shell, in which a wildcard matches slashes too. A
 	build that *run* cached has its driver, such as *pocl* or *nvrtc*, as its
 	target.
 

@@ -11,19 +11,18 @@
 /* Below this many digits, going through the ids in order beats sorting what the index finds. */
 #define INDEXED_PREFIX_DIGITS 3
 
-#define WHERE_FILTER                                                                               \
-    " WHERE id > ?1 AND ?2 IN (uid, 4294967295) AND ?3 >> (kind & 31) & 1"                         \
-    " AND key BETWEEN ?4 AND ?5 AND ?6 IN (target, '') AND (?7 = '' OR name GLOB ?7)"              \
-    " AND (?8 = 0 OR (SELECT used_us / 1000000 FROM uses WHERE entry = id) < ?8)"                  \
-    " AND (?9 = 0 OR (SELECT used_us / 1000000 FROM uses WHERE entry = id) >= ?9)"                 \
-    " ORDER BY id LIMIT ?10"
+/* The conditions only spare entry_filter_matches() most of the rows that it would turn down. */
+#define SELECT_CANDIDATES(index)                                                                   \
+    "SELECT id, uid, kind, key, target, name, bytes,"                                              \
+    " iif(?4, (SELECT used_us FROM uses WHERE entry = id), 0) FROM entries " index                 \
+    " WHERE id > ?1 AND key BETWEEN ?2 AND ?3 ORDER BY id"
 
 struct walk {
     struct entry_filter filter; /* its cursor moves on with each page */
     struct digest first_key;
     struct digest last_key;
 
-    struct {
+    struct selected {
         uint64_t id;
         uint64_t bytes;
         bool is_part;
@@ -63,19 +62,25 @@ static void select_page(struct sql *sql, void *context)
 {
     struct walk *walk = context;
     const struct entry_filter *filter = &walk->filter;
-    const char *text =
-        strlen(filter->key_prefix) < INDEXED_PREFIX_DIGITS
-            ? "SELECT id, bytes, kind FROM entries NOT INDEXED" WHERE_FILTER
-            : "SELECT id, bytes, kind FROM entries INDEXED BY entries_by_key" WHERE_FILTER;
+    const char *text = strlen(filter->key_prefix) < INDEXED_PREFIX_DIGITS
+                           ? SELECT_CANDIDATES("NOT INDEXED")
+                           : SELECT_CANDIDATES("INDEXED BY entries_by_key");
     sqlite3_stmt *row =
-        SQL_QUERY(sql, text, SQL_INT(filter->after), SQL_INT(filter->uid), SQL_INT(filter->kinds),
-                  SQL_DIGEST(&walk->first_key), SQL_DIGEST(&walk->last_key),
-                  SQL_TEXT(filter->target), SQL_TEXT(filter->name), SQL_INT(filter->used_before),
-                  SQL_INT(filter->used_since), SQL_INT(PAGE_ENTRIES));
-    for (walk->count = 0; walk->count < PAGE_ENTRIES && sql_next(sql, row); walk->count++) {
-        walk->page[walk->count].id = sql_integer(row, 0);
-        walk->page[walk->count].bytes = sql_integer(row, 1);
-        walk->page[walk->count].is_part = sql_integer(row, 2) == ENTRY_PART;
+        SQL_QUERY(sql, text, SQL_INT(filter->after), SQL_DIGEST(&walk->first_key),
+                  SQL_DIGEST(&walk->last_key), SQL_INT(filter->used_before || filter->used_since));
+    for (walk->count = 0; walk->count < PAGE_ENTRIES && sql_next(sql, row);) {
+        struct entry entry = {
+            .id = sql_integer(row, 0),
+            .uid = (uint32_t)sql_integer(row, 1),
+            .kind = (uint32_t)sql_integer(row, 2),
+            .key = sql_digest(row, 3),
+            .target = (const char *)sqlite3_column_text(row, 4) ?: "",
+            .name = (const char *)sqlite3_column_text(row, 5) ?: "",
+            .used = sql_integer(row, 7) / US_PER_S,
+        };
+        if (entry_filter_matches(filter, &entry))
+            walk->page[walk->count++] =
+                (struct selected){ entry.id, sql_integer(row, 6), entry.kind == ENTRY_PART };
     }
 }
 
@@ -322,8 +327,8 @@ static void recount(struct sql *sql, UNUSED void *context)
 /* Checking the structure reads every user's pages, so it is for those whose store this is. */
 static bool covers_structure(const struct entry_filter *filter)
 {
-    return (filter->uid == UID_ALL || filter->uid == geteuid()) && !names_entries(filter) &&
-           string_is_empty(filter->target) && !filter->used_before && !filter->used_since;
+    return (filter->uid == UID_ALL || filter->uid == geteuid()) &&
+           !entry_filter_is_narrowed(filter);
 }
 
 int store_verify(struct store *store, const struct entry_filter *filter, bool dry_run,

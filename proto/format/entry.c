@@ -1,5 +1,9 @@
 #include "proto/format/entry.h"
 
+#include <fnmatch.h>
+#include <locale.h>
+#include <pthread.h>
+
 /* clang-format off */
 const char *const entry_kind_names[] = { "compiled", "blob", "part", "failure", NULL };
 const char *const entry_origin_names[] = { "worker", "client", "remote", NULL };
@@ -66,3 +70,39 @@ DEFINE_SCHEMA(tally_schema,
     FIELD(U64, damaged));
 #undef SCHEMA_TYPE
 /* clang-format on */
+
+static locale_t utf8_locale;
+
+static void load_utf8_locale(void)
+{
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
+/* In the daemon's own locale, "?" would match one byte of a character. */
+static bool name_matches(const char *pattern, const char *name)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_utf8_locale);
+    locale_t previous = uselocale(utf8_locale);
+    bool matches = fnmatch(pattern, name, 0) == 0;
+    uselocale(previous);
+    return matches;
+}
+
+bool entry_filter_matches(const struct entry_filter *filter, const struct entry *entry)
+{
+    return (filter->uid == UID_ALL || filter->uid == entry->uid) && entry->id > filter->after &&
+           (!filter->kinds || filter->kinds >> entry->kind % 32 & 1) &&
+           entry->used >= filter->used_since &&
+           (!filter->used_before || entry->used < filter->used_before) &&
+           (string_is_empty(filter->target) || string_equal(entry->target, filter->target)) &&
+           (string_is_empty(filter->key_prefix) ||
+            string_after(digest_format(&entry->key).text, filter->key_prefix)) &&
+           (string_is_empty(filter->name) || name_matches(filter->name, entry->name));
+}
+
+bool entry_filter_is_narrowed(const struct entry_filter *filter)
+{
+    return !string_is_empty(filter->key_prefix) || !string_is_empty(filter->target) ||
+           !string_is_empty(filter->name) || filter->used_before || filter->used_since;
+}

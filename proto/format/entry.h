@@ -57,11 +57,17 @@ struct entry_filter {
     uint32_t kinds;         /* bit N is enum entry_kind N; if 0, compiled entries and blobs */
     const char *key_prefix; /* lower-case hex */
     const char *target;
-    const char *name;     /* a glob */
+    const char *name;     /* a pattern as in the shell's "case", so "*" matches slashes too */
     uint64_t used_before; /* seconds since 1970 */
     uint64_t used_since;
     uint64_t after; /* a cursor: entries come in the order of their ids */
 };
+
+/* Whether @filter selects @entry, which needs only its summary. Here a @kinds of 0 selects any. */
+bool entry_filter_matches(const struct entry_filter *filter, const struct entry *entry);
+
+/* Whether @filter selects by anything other than the user, the kind and the cursor. */
+bool entry_filter_is_narrowed(const struct entry_filter *filter);
 
 /* A named sum, kept for each user and target. docs/protocol.md lists the names. */
 struct counter {

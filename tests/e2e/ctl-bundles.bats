@@ -65,6 +65,18 @@ load ctl
 	[[ $output == *"could not keep"* ]]
 }
 
+@test "a pattern selects the same entries to list, export and purge" {
+	for name in a.cl b.cl 'c\d.cl'; do
+		cp k.cl "$name"
+		jitcctl compile "$name" --target gfx1030 -- -I include
+	done
+	jitcctl explain 'c\d.cl' --target gfx1030 -- -I include -DNEW | grep -q options
+	jitcctl list --name '[!a]*' --json | holds 'length == 2'
+	jitcctl export some.jitc --name '[!a]*' --json | holds '.entries == 2'
+	jitcctl purge --name '[!a]*'
+	jitcctl list --json | holds 'map(.name) == ["a.cl"]'
+}
+
 @test "warm: a directory for two targets, after which compile hits" {
 	mkdir -p kernels/more kernels/.git
 	cp k.cl kernels/a.cl

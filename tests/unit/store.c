@@ -303,6 +303,30 @@ Test(store, filters_select_and_pages_cover_everything)
     cr_assert_lt(store_disk_bytes(store), before * 6 / 10);
 }
 
+Test(store, a_pattern_means_what_it_does_in_the_shell)
+{
+    static const char *const names[] = { "a.cl", "b.cl", "dir/c.cl", "é.cl", "*.cl", "\xff.cl" };
+    static const struct {
+        const char *pattern;
+        unsigned selected; /* bit N is names[N] */
+    } cases[] = {
+        { "[!a]*", 0x3e },  { "[^a]*", 0x3e }, { "[a-b].cl", 0x03 },       { "?.cl", 0x3b },
+        { "\\*.cl", 0x10 }, { "*c.cl", 0x04 }, { "[[:lower:]]ir*", 0x04 }, { "[a", 0 },
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct entry entry = plain(0, i);
+        entry.name = names[i];
+        put(entry);
+    }
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct entry_list found = list((struct entry_filter){ .name = cases[i].pattern }, 0);
+        unsigned selected = 0;
+        for (size_t n = 0; n < found.count; n++)
+            selected |= 1U << (found.entries[n].id - 1);
+        cr_expect_eq(selected, cases[i].selected, "%s: %#x", cases[i].pattern, selected);
+    }
+}
+
 static void put_part(uint32_t uid, uint64_t number, const char *target)
 {
     put((struct entry){ .uid = uid,

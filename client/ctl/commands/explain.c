@@ -209,7 +209,7 @@ static const char *glob_of(const char *prefix, const char *text)
     CLEANUP(buffer_free) struct buffer glob = { 0 };
     buffer_add_string(&glob, prefix);
     for (; *text; text++)
-        buffer_printf(&glob, strchr("*?[", *text) ? "[%c]" : "%c", *text);
+        buffer_printf(&glob, strchr("*?[\\", *text) ? "\\%c" : "%c", *text);
     return ctl_keep(&glob);
 }
 

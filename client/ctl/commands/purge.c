@@ -88,10 +88,7 @@ static int run_purge(int argc, char **argv)
     struct removal removal = { .message.filter = entries_visible() };
     ctl_parse(&purge_argp, argc, argv, &removal);
 
-    const struct entry_filter *filter = &removal.message.filter;
-    bool is_narrowed = filter->key_prefix || filter->target || filter->name ||
-                       filter->used_before || filter->used_since;
-    if (!is_narrowed && !removal.all)
+    if (!entry_filter_is_narrowed(&removal.message.filter) && !removal.all)
         ctl_fail(EXIT_USAGE, "say what to purge: --all, a key, --target, --name or --older-than");
 
     struct tally tally = ctl_call(MESSAGE_PURGE, &removal.message).tally;
