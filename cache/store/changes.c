@@ -14,6 +14,9 @@
 #define ENTRY_ROWS_BYTES 512
 #define DESCRIPTION_ROW_BYTES 48
 
+/* A put rewrites about this much of the tables and their indexes, whatever its size. */
+#define PUT_PAGES_BYTES (UINT64_C(24) * TABLES_PAGE_BYTES)
+
 /* A change taken apart and checked, before the write lock is taken. */
 struct prepared {
     struct digest variant;
@@ -22,6 +25,7 @@ struct prepared {
     jitc_program program;
     uint64_t overhead; /* about what its rows take, contents aside */
     bool has_inputs;
+    uint64_t input_bytes;
     struct span source;
     struct span request; /* without the source, which many requests share */
 };
@@ -78,6 +82,7 @@ static int prepare_inputs(const struct entry *entry, uint64_t budget, struct are
     request.source_size = 0;
     out->request = encode(&request_schema, &request, arena);
     out->has_inputs = bytes <= budget / 8;
+    out->input_bytes = out->has_inputs ? bytes : 0;
     return arena->failed ? -ENOMEM : 0;
 }
 
@@ -343,6 +348,18 @@ static void write_batch(struct sql *sql, void *context)
     }
 }
 
+/* The eviction that follows a put moves as many bytes again. */
+static uint64_t log_bytes_of(const struct batch *batch)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct prepared *prepared = &batch->prepared[i];
+        if (batch->changes[i]->result == 0)
+            bytes += prepared->record.binary.size + prepared->overhead + prepared->input_bytes;
+    }
+    return bytes > 0 ? 2 * (bytes + PUT_PAGES_BYTES) : 0;
+}
+
 void store_apply(struct store *store, struct store_change *const *changes, size_t count)
 {
     CLEANUP(arena_free) struct arena arena = { 0 };
@@ -356,7 +373,7 @@ void store_apply(struct store *store, struct store_change *const *changes, size_
             batch.prepared ? prepare(changes[i], budget, &arena, &batch.prepared[i]) : -ENOMEM;
     }
 
-    int r = database_write(store->database, write_batch, &batch);
+    int r = database_write_sized(store->database, log_bytes_of(&batch), write_batch, &batch);
     for (size_t i = 0; i < count; i++)
         if (changes[i]->result == 0)
             changes[i]->result = r;

@@ -15,6 +15,8 @@
 #define BUSY_WAIT_MS 250
 #define MAX_LOG_BYTES (128 * MIB)
 #define LOG_INDEX_BYTES (32 * KIB)
+#define SMALL_WRITE_BYTES (UINT64_C(8) * TABLES_PAGE_BYTES)
+#define HELD_LOG "another program keeps a read of it open, and its log has no room left"
 
 enum file { FILE_MAIN, FILE_LOG, FILE_LOG_INDEX, FILE_ASIDE, FILE_COUNT };
 static const char *const file_suffixes[FILE_COUNT] = { "", "-wal", "-shm", ".damaged" };
@@ -30,7 +32,8 @@ struct database {
 
     pthread_mutex_t writing; /* taken before the other two */
     int lock_fd;
-    struct sql *writer; /* NULL while the database cannot be opened for writing */
+    struct sql *writer;      /* NULL while the database cannot be opened for writing */
+    atomic_bool log_is_held; /* a reader kept the last checkpoint from emptying the log */
 
     pthread_rwlock_t files; /* shared by readers; exclusive while the files are opened anew */
     bool readable;
@@ -363,8 +366,30 @@ int database_read(struct database *database, database_work *work, void *context)
 
 static void empty_log(struct database *database)
 {
-    sqlite3_wal_checkpoint_v2(database->writer->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
-                              NULL);
+    sqlite3 *handle = database->writer->handle;
+    /* A reader that stays costs one wait, not one for each write. */
+    if (database->log_is_held)
+        sqlite3_busy_timeout(handle, 0);
+    bool is_held = sqlite3_wal_checkpoint_v2(handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
+                                             NULL) == SQLITE_BUSY;
+    if (atomic_exchange(&database->log_is_held, is_held) && !is_held) {
+        sqlite3_busy_timeout(handle, BUSY_WAIT_MS);
+        set_problem(database, "");
+    }
+}
+
+/* SQLite cannot reuse the log while a reader looks at an older state, so every write then adds to
+ * it. Past its own share the log may take half of the free space: the database needs the other half
+ * when the log is finally copied into it. */
+static bool log_has_room(struct database *database, uint64_t bytes)
+{
+    uint64_t log_bytes = size_of(database, FILE_LOG);
+    uint64_t needed = log_bytes + SMALL_WRITE_BYTES + bytes;
+    if (log_bytes == 0 || needed <= log_limit(database))
+        return true;
+    empty_log(database);
+    return !database->log_is_held ||
+           database_disk_bytes(database) - log_bytes + 2 * needed <= database->max_bytes;
 }
 
 /* People clear a cache by removing its directory. */
@@ -375,13 +400,17 @@ static bool has_moved(struct sql *sql)
     return moved;
 }
 
-static int write_once(struct database *database, database_work *work, void *context)
+static int write_once(struct database *database, uint64_t bytes, database_work *work, void *context)
 {
     if (!database->writer || database->damaged || has_moved(database->writer))
         reopen(database);
     struct sql *sql = database->writer;
     if (!sql)
         return -EROFS;
+    if (!log_has_room(database, bytes)) {
+        set_problem(database, HELD_LOG);
+        return -EBUSY;
+    }
 
     int64_t changes = sqlite3_total_changes64(sql->handle);
     SQL_RUN(sql, "BEGIN IMMEDIATE");
@@ -394,7 +423,7 @@ static int write_once(struct database *database, database_work *work, void *cont
     sqlite3_busy_timeout(sql->handle, r == -EBUSY ? 0 : BUSY_WAIT_MS);
     if (r == -EUCLEAN)
         database->damaged = true;
-    else if (r < 0 || wrote)
+    else if (r < 0 || (wrote && !database->log_is_held))
         set_problem(database, r < 0 ? sql->message : "");
 
     if (r == -ENOSPC || size_of(database, FILE_LOG) > log_limit(database))
@@ -405,14 +434,20 @@ static int write_once(struct database *database, database_work *work, void *cont
     return r;
 }
 
-int database_write(struct database *database, database_work *work, void *context)
+int database_write_sized(struct database *database, uint64_t bytes, database_work *work,
+                         void *context)
 {
     pthread_mutex_lock(&database->writing);
-    int r = write_once(database, work, context);
+    int r = write_once(database, bytes, work, context);
     if (r == -EUCLEAN)
-        r = write_once(database, work, context);
+        r = write_once(database, bytes, work, context);
     pthread_mutex_unlock(&database->writing);
     return r;
+}
+
+int database_write(struct database *database, database_work *work, void *context)
+{
+    return database_write_sized(database, 0, work, context);
 }
 
 void database_shrink(struct database *database)
@@ -439,12 +474,25 @@ void database_rest(struct database *database)
 size_t database_findings(struct database *database, struct arena *arena,
                          struct finding ret_findings[DATABASE_FINDINGS])
 {
+    /* The reader may have left since the last write. */
+    if (database->log_is_held && pthread_mutex_trylock(&database->writing) == 0) {
+        if (database->writer)
+            empty_log(database);
+        pthread_mutex_unlock(&database->writing);
+    }
+
     const char *path = path_of(database, FILE_MAIN);
     pthread_mutex_lock(&database->mutex);
-    bool failing = *database->problem;
-    const char *state = failing ? arena_printf(arena, "cannot write %s: %s; results are not kept",
-                                               path, database->problem)
-                                : arena_strdup(arena, path);
+    bool failing = *database->problem || database->log_is_held;
+    const char *state = arena_strdup(arena, path);
+    if (*database->problem)
+        state = arena_printf(arena, "cannot write %s: %s; results are not kept", path,
+                             database->problem);
+    else if (failing)
+        state = arena_printf(arena,
+                             "another program keeps a read of %s open; results are kept only "
+                             "until its log has no room left",
+                             path);
     pthread_mutex_unlock(&database->mutex);
 
     size_t count = 0;

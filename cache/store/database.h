@@ -23,6 +23,11 @@ void database_close(struct database *database);
 int database_read(struct database *database, database_work *work, void *context);
 int database_write(struct database *database, database_work *work, void *context);
 
+/* The same for a write that adds about @bytes to the log. Either fails with -EBUSY if another
+ * program's read keeps the log from being emptied, and the size cap leaves it no room. */
+int database_write_sized(struct database *database, uint64_t bytes, database_work *work,
+                         void *context);
+
 /* How many bytes of pages there may be, for all the files together to stay under the cap. */
 uint64_t database_budget(const struct database *database);
 uint64_t database_used_bytes(struct sql *sql);

@@ -108,6 +108,27 @@ start_after_mount() {
 	builds_as hit 3
 }
 
+@test "a reader that stays open does not push the files past the cap, and doctor names it" {
+	store_one
+	coproc sqlite3 -readonly cache/cache.db 3>&-
+	echo "BEGIN; SELECT count(*) FROM entries;" >&"${COPROC[1]}"
+	read -r -u "${COPROC[0]}"
+	start --max-size 2M
+	for n in $(seq 2 20); do [ "$(build "$n")" = miss ]; done
+	builds_as hit 1
+	wait_until doctor_says "keeps a read of it open"
+	run ! jitcctl doctor
+	[ "$(cat cache/cache.db* | wc -c)" -le $((2 << 20)) ]
+
+	echo "COMMIT; SELECT 'free';" >&"${COPROC[1]}"
+	read -r -u "${COPROC[0]}"
+	echo .quit >&"${COPROC[1]}"
+	run ! doctor_says "keeps a read"
+	builds_as miss 21
+	restart_daemon
+	builds_as hit 21
+}
+
 @test "a newer store is left untouched" {
 	store_one
 	sql "PRAGMA user_version = 999"

@@ -602,6 +602,40 @@ Test(store, a_held_write_lock_stops_neither_reads_nor_statistics)
     cr_assert(counter(0, "hits") == 2 && counter(UID_ALL, "hits") == 3);
 }
 
+static void fill_beside_a_reader(uint64_t entries_before, size_t entry_bytes)
+{
+    max_bytes = 8 * MIB;
+    reopen();
+    for (uint64_t number = 1; number <= entries_before; number++)
+        put(plain(0, number));
+    sqlite3 *reader = connect_to_store();
+    cr_assert_eq(sqlite3_exec(reader, "BEGIN; SELECT * FROM entries", NULL, NULL, NULL), SQLITE_OK);
+
+    int last = 0;
+    for (uint64_t number = 1000; number < 1100; number++) {
+        last = apply(STORE_PUT, sample_entry(&arena, number, entry_bytes)).result;
+        count_hit(0);
+        cr_assert_leq(store_disk_bytes(store), max_bytes);
+    }
+    cr_assert(last == -EBUSY && reports("keeps a read") && reports("results are not kept"));
+    cr_assert(has(0, entries_before) && counter(0, "hits") == 100);
+
+    sqlite3_close(reader);
+    cr_assert(!reports("keeps a read"));
+    put(plain(0, 2000));
+    cr_assert(has(0, 2000) && store_disk_bytes(store) <= max_bytes && damaged(true) == 0);
+}
+
+Test(store, the_cap_holds_while_a_reader_stays_in_an_empty_store)
+{
+    fill_beside_a_reader(1, 20000);
+}
+
+Test(store, the_cap_holds_while_a_reader_stays_in_a_full_store)
+{
+    fill_beside_a_reader(400, 300000);
+}
+
 Test(store, a_second_process_is_refused)
 {
     pid_t child = fork();
