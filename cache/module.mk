@@ -4,6 +4,7 @@ $(CACHE): $(call objects,$(wildcard cache/*.c cache/store/*.c))
 
 UNIT_ARCHIVES += $(CACHE)
 UNIT_LIBS += $(CACHE_LIBS)
+$(BUILD)/tests/unit/store: LDLIBS += -Wl,--wrap=clock_gettime
 
 .PHONY: bench-sharing
 bench-run: bench-sharing

@@ -31,10 +31,10 @@ struct prepared {
 };
 
 struct batch {
-    struct store *store;
     struct store_change *const *changes;
     struct prepared *prepared;
     size_t count;
+    struct store_clock clock;
     struct buffer removed;
 };
 
@@ -124,14 +124,6 @@ static int prepare(const struct store_change *change, uint64_t budget, struct ar
     if (out->record.binary.size + out->overhead > budget / 4 * 3)
         return -EFBIG; /* it would push out all else, and then itself */
     return entry->request.size == 0 ? 0 : prepare_inputs(entry, budget, arena, out);
-}
-
-/* Never the same twice, so that the order of uses is exact. */
-static uint64_t time_of_use(struct store *store)
-{
-    uint64_t now = clock_us(CLOCK_REALTIME);
-    store->last_use_us = now > store->last_use_us ? now : store->last_use_us + 1;
-    return store->last_use_us;
 }
 
 /* Comparing with the bytes that are there repairs them, for every entry that holds them. */
@@ -308,12 +300,12 @@ static void put(struct sql *sql, struct batch *batch, struct store_change *chang
     uint64_t better = find_better(sql, entry, prepared);
     if (better) {
         touch(sql, &(struct entry){ .id = better, .uid = entry->uid, .key = entry->key },
-              time_of_use(batch->store));
+              store_clock_tick(&batch->clock, sql));
         return;
     }
 
     bool was_known = make_way(sql, entry, &prepared->variant, &batch->removed);
-    int64_t id = add_row(sql, entry, prepared, time_of_use(batch->store));
+    int64_t id = add_row(sql, entry, prepared, store_clock_tick(&batch->clock, sql));
     for (size_t i = 0; i < prepared->program.kernel_count; i++)
         add_kernel(sql, id, i, prepared->program.kernels[i]);
     int64_t source = prepared->has_inputs ? add_inputs(sql, id, entry, prepared) : 0;
@@ -335,6 +327,7 @@ static void restamp(struct sql *sql, const struct entry *entry, const struct pre
 static void write_batch(struct sql *sql, void *context)
 {
     struct batch *batch = context;
+    batch->clock = store_clock_read(sql);
     for (size_t i = 0; i < batch->count && !sql->error; i++) {
         struct store_change *change = batch->changes[i];
         if (change->result < 0)
@@ -344,7 +337,7 @@ static void write_batch(struct sql *sql, void *context)
         else if (change->type == STORE_RESTAMP)
             restamp(sql, &change->entry, &batch->prepared[i]);
         else
-            touch(sql, &change->entry, time_of_use(batch->store));
+            touch(sql, &change->entry, store_clock_tick(&batch->clock, sql));
     }
 }
 
@@ -364,7 +357,9 @@ void store_apply(struct store *store, struct store_change *const *changes, size_
 {
     CLEANUP(arena_free) struct arena arena = { 0 };
     struct batch batch = {
-        store, changes, ARENA_NEW(&arena, struct prepared, count), count, { 0 }
+        .changes = changes,
+        .prepared = ARENA_NEW(&arena, struct prepared, count),
+        .count = count,
     };
     uint64_t budget = database_budget(store->database);
     for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,7 @@
 /* What the files that implement store.h share. */
 #pragma once
 
+#include "cache/store/clock.h"
 #include "cache/store/database.h"
 #include "cache/store/store.h"
 #include "cache/store/tables.h"
@@ -10,15 +11,14 @@
 struct store {
     struct store_options options;
     struct database *database;
-    uint64_t last_use_us; /* the writer's */
 
     pthread_mutex_t counting;
     struct unsaved_counter *unsaved_counters;
 };
 
 /* rows.c: entries out of their rows. Both return false for one that is missing or damaged. */
-bool rows_load(struct sql *sql, uint64_t id, enum entry_detail detail, struct arena *arena,
-               struct entry *ret_entry);
+bool rows_load(struct sql *sql, const struct store_clock *clock, uint64_t id,
+               enum entry_detail detail, struct arena *arena, struct entry *ret_entry);
 bool rows_are_intact(struct sql *sql, uint64_t id);
 
 /* evict.c. Removals are gathered in @removed, to be announced once their transaction is over. */

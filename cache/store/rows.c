@@ -39,14 +39,13 @@ static void read_summary(struct sql *sql, sqlite3_stmt *row, struct arena *arena
     };
 }
 
-/* Returns the time of last use in microseconds. */
+/* Sets the entry's hits, and returns the store's time of its last use. */
 static uint64_t read_use(struct sql *sql, struct entry *entry)
 {
     sqlite3_stmt *row =
         SQL_QUERY(sql, "SELECT used_us, hits FROM uses WHERE entry = ?1", SQL_INT(entry->id));
     if (!sql_next(sql, row))
         return 0;
-    entry->used = sql_integer(row, 0) / US_PER_S;
     entry->hits = sql_integer(row, 1);
     return sql_integer(row, 0);
 }
@@ -157,15 +156,16 @@ static bool read_entry(struct sql *sql, sqlite3_stmt *row, enum entry_detail det
            !sql->error;
 }
 
-bool rows_load(struct sql *sql, uint64_t id, enum entry_detail detail, struct arena *arena,
-               struct entry *ret_entry)
+bool rows_load(struct sql *sql, const struct store_clock *clock, uint64_t id,
+               enum entry_detail detail, struct arena *arena, struct entry *ret_entry)
 {
     const char *text = detail < DETAIL_RESULT ? SELECT_ENTRY " FROM entries WHERE id = ?1"
                                               : SELECT_RESULT " FROM entries WHERE id = ?1";
     sqlite3_stmt *row = SQL_QUERY(sql, text, SQL_INT(id));
     if (!sql_next(sql, row) || !read_entry(sql, row, detail, arena, ret_entry))
         return false;
-    read_use(sql, ret_entry);
+    ret_entry->used = store_clock_seconds(clock, read_use(sql, ret_entry));
+    ret_entry->created = store_clock_seconds(clock, ret_entry->created * US_PER_S);
     return true;
 }
 
@@ -173,7 +173,7 @@ bool rows_are_intact(struct sql *sql, uint64_t id)
 {
     CLEANUP(arena_free) struct arena arena = { 0 };
     struct entry entry;
-    return rows_load(sql, id, DETAIL_INPUTS, &arena, &entry) &&
+    return rows_load(sql, &(struct store_clock){ 0 }, id, DETAIL_INPUTS, &arena, &entry) &&
            SQL_RUN(sql,
                    "SELECT checksum IS " USE_CHECKSUM " AND NOT EXISTS (SELECT 1 FROM kernels"
                    "  WHERE entry = ?1 AND checksum IS NOT " KERNEL_CHECKSUM ")"

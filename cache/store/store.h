@@ -46,8 +46,8 @@ struct store_query {
     struct arena *arena;
     bool any_toolchain; /* no compiler is installed, so there is none to differ from */
 
-    /* The intact variants, most recently used first, at DETAIL_RESULT; but @used and @hits may be
-     * left at zero. */
+    /* The intact variants, most recently used first, at DETAIL_RESULT; but their times and @hits
+     * are not to be relied on. */
     struct entry_list found;
     bool outdated; /* there is one for another toolchain */
     bool damaged;  /* one failed its digest; storing the key again repairs it */

@@ -62,12 +62,13 @@ static void select_page(struct sql *sql, void *context)
 {
     struct walk *walk = context;
     const struct entry_filter *filter = &walk->filter;
+    bool by_age = filter->used_before || filter->used_since;
+    struct store_clock clock = by_age ? store_clock_read(sql) : (struct store_clock){ 0 };
     const char *text = strlen(filter->key_prefix) < INDEXED_PREFIX_DIGITS
                            ? SELECT_CANDIDATES("NOT INDEXED")
                            : SELECT_CANDIDATES("INDEXED BY entries_by_key");
-    sqlite3_stmt *row =
-        SQL_QUERY(sql, text, SQL_INT(filter->after), SQL_DIGEST(&walk->first_key),
-                  SQL_DIGEST(&walk->last_key), SQL_INT(filter->used_before || filter->used_since));
+    sqlite3_stmt *row = SQL_QUERY(sql, text, SQL_INT(filter->after), SQL_DIGEST(&walk->first_key),
+                                  SQL_DIGEST(&walk->last_key), SQL_INT(by_age));
     for (walk->count = 0; walk->count < PAGE_ENTRIES && sql_next(sql, row);) {
         struct entry entry = {
             .id = sql_integer(row, 0),
@@ -76,7 +77,7 @@ static void select_page(struct sql *sql, void *context)
             .key = sql_digest(row, 3),
             .target = (const char *)sqlite3_column_text(row, 4) ?: "",
             .name = (const char *)sqlite3_column_text(row, 5) ?: "",
-            .used = sql_integer(row, 7) / US_PER_S,
+            .used = store_clock_seconds(&clock, sql_integer(row, 7)),
         };
         if (entry_filter_matches(filter, &entry))
             walk->page[walk->count++] =
@@ -115,10 +116,11 @@ static void load_page(struct sql *sql, void *context)
     if (!list->entries)
         sql_fail(sql, -ENOMEM, strerror(ENOMEM));
 
+    struct store_clock clock = store_clock_read(sql);
     size_t done = 0;
     for (uint64_t bytes = 0; done < walk->count && bytes < PAGE_BYTES && !sql->error; done++) {
         struct entry *entry = &list->entries[list->count];
-        if (!rows_load(sql, walk->page[done].id, walk->detail, walk->arena, entry))
+        if (!rows_load(sql, &clock, walk->page[done].id, walk->detail, walk->arena, entry))
             continue;
         bytes += loaded_bytes(entry);
         list->count++;
@@ -168,9 +170,10 @@ static void load_outdated(struct sql *sql, void *context)
                   "  WHERE key = old.key AND uid = old.uid AND instr(?1, toolchain))"
                   " ORDER BY used_us DESC LIMIT ?2",
                   SQL_BLOB(outdated->toolchains), SQL_INT(outdated->limit));
+    struct store_clock clock = store_clock_read(sql);
     struct entry_list *list = &outdated->list;
     while (sql_next(sql, row))
-        list->count += rows_load(sql, sql_integer(row, 0), DETAIL_SUMMARY, outdated->arena,
+        list->count += rows_load(sql, &clock, sql_integer(row, 0), DETAIL_SUMMARY, outdated->arena,
                                  &list->entries[list->count]);
 }
 

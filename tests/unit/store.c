@@ -20,6 +20,21 @@ static uint64_t max_bytes = GIB;
 static size_t removals;
 static const struct entry_filter everything = { .uid = UID_ALL };
 
+#define DAY INT64_C(86400)
+
+/* The seconds by which the time of day is wrong. */
+static int64_t clock_error;
+
+int __real_clock_gettime(clockid_t clock, struct timespec *now);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
+{
+    int r = __real_clock_gettime(clock, now);
+    now->tv_sec += clock == CLOCK_REALTIME ? clock_error : 0;
+    return r;
+}
+
 static void count_removals(UNUSED const struct store_removal *list, size_t count)
 {
     removals += count;
@@ -397,6 +412,81 @@ Test(store, eviction_keeps_the_files_under_a_small_cap_and_spares_what_is_used)
     cr_assert(counter(0, "entries") >= 25 && counter(0, "entries") + removals == 100);
     cr_assert_eq(apply(STORE_PUT, sample_entry(&arena, 200, MIB)).result, -EFBIG);
     cr_assert(has(0, 100));
+}
+
+Test(store, eviction_follows_the_order_of_use_whatever_the_clock_does)
+{
+    static const int64_t errors[] = { 365 * DAY, 0, -10000 * DAY, 0, 3600, 0 };
+    max_bytes = MIB;
+    uint64_t number = 0;
+    for (size_t i = 0; i < COUNT_OF(errors); i++) {
+        clock_error = errors[i];
+        reopen();
+        for (unsigned n = 0; n < 50; n++)
+            put(plain(0, ++number));
+        cr_assert(has(0, number) && has(0, number - 20) && !has(0, number - 50), "step %zu", i);
+    }
+}
+
+static int64_t days_since(uint64_t seconds)
+{
+    return ((int64_t)(clock_us(CLOCK_REALTIME) / US_PER_S - seconds) + DAY / 2) / DAY;
+}
+
+/* The entries' ages in days, in the order in which they were put. */
+static const char *ages(void)
+{
+    const char *text = "";
+    struct entry_list all = list(everything, DETAIL_SUMMARY);
+    for (size_t i = 0; i < all.count; i++) {
+        cr_assert_eq(days_since(all.entries[i].created), days_since(all.entries[i].used));
+        text = arena_printf(&arena, "%s %lld", text, (long long)days_since(all.entries[i].used));
+    }
+    return text;
+}
+
+static void put_on_day(int64_t day, uint64_t number)
+{
+    clock_error = day * DAY;
+    reopen();
+    put(plain(0, number));
+}
+
+Test(store, entries_from_a_clock_that_was_ahead_go_on_ageing)
+{
+    put_on_day(365, 1);
+    put_on_day(375, 2);
+    put_on_day(0, 3);
+    cr_assert_str_eq(ages(), " 10 0 0");
+    put_on_day(25, 4);
+    cr_assert_str_eq(ages(), " 35 25 25 0");
+
+    struct tally tally;
+    struct entry_filter old = { .used_before = clock_us(CLOCK_REALTIME) / US_PER_S - 30 * DAY };
+    cr_assert(store_purge(store, &old, false, &tally) == 0 && tally.entries == 1 && !has(0, 1));
+}
+
+Test(store, a_spell_of_a_wrong_clock_does_not_age_the_other_entries)
+{
+    put_on_day(0, 1);
+    put_on_day(-10000, 2);
+    cr_assert_str_eq(ages(), " 0 0");
+    put_on_day(5, 3);
+    cr_assert_str_eq(ages(), " 5 5 0");
+    put_on_day(370, 4);
+    put_on_day(6, 5);
+    cr_assert_str_eq(ages(), " 6 6 1 0 0");
+}
+
+Test(store, a_copy_from_elsewhere_takes_this_machines_time)
+{
+    for (uint32_t origin = ORIGIN_CLIENT; origin <= ORIGIN_REMOTE; origin++) {
+        struct entry entry = plain(0, origin);
+        entry.origin = origin;
+        entry.created = entry.used = origin == ORIGIN_CLIENT ? 1 : UINT32_MAX;
+        put(entry);
+    }
+    cr_assert_str_eq(ages(), " 0 0");
 }
 
 Test(store, one_user_does_not_evict_anothers_share)
