@@ -97,8 +97,9 @@ Fills the cache ahead of time, for each target, in parallel. A directory stands
 for every source under it, and one that does not suit a target, such as CUDA for
 an AMD chip, counts as failed. A manifest has a row for each program: _FILE_, or
 _FILE_ and _OPTIONS_, or _LABEL_, _FILE_ and _OPTIONS_, between tabs. Its paths
-start from its own directory, and rows that start with *#* are skipped. Spell
-names and options as the later request will, spaces too, since both are in the key.
+start from its own directory. Blanks around a column do not count, and a *#* that
+starts a column or stands alone begins a comment. Spell names and options as the
+later request will, with the same spaces between words, since both are in the key.
 
 *-j*, *--jobs* _N_
 	Keep _N_ requests under way. The default is twice the daemon's slots.

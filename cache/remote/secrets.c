@@ -3,6 +3,7 @@
 #include "proto/base/buffer.h"
 #include "proto/base/text.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <ini.h>
 #include <sys/stat.h>
@@ -13,14 +14,15 @@
 static const struct {
     const char *name;
     size_t offset;
+    bool takes_any_text; /* so that nothing in its line can be a comment */
 } credentials[] = {
-#define CREDENTIAL(member) { #member, offsetof(struct secrets, member) }
-    CREDENTIAL(username),
-    CREDENTIAL(password),
-    CREDENTIAL(token),
-    CREDENTIAL(aws_access_key_id),
-    CREDENTIAL(aws_secret_access_key),
-    CREDENTIAL(aws_session_token),
+#define CREDENTIAL(member, any_text) { #member, offsetof(struct secrets, member), any_text }
+    CREDENTIAL(username, false),
+    CREDENTIAL(password, true),
+    CREDENTIAL(token, false),
+    CREDENTIAL(aws_access_key_id, false),
+    CREDENTIAL(aws_secret_access_key, false),
+    CREDENTIAL(aws_session_token, false),
 };
 
 static const char *choose_file(const char *credential, const char *configured, struct arena *arena)
@@ -45,11 +47,24 @@ static const char *read_private(const char *path, struct arena *arena, struct sp
     return NULL;
 }
 
-/* The same secret, saved by another editor, must be the same key. */
+static bool is_text(struct span bytes)
+{
+    for (const char *at = bytes.data; at < (const char *)bytes.data + bytes.size; at++)
+        if (!isprint((unsigned char)*at) && !isspace((unsigned char)*at))
+            return false;
+    return true;
+}
+
+/* The same secret, saved by another editor, must be the same key. base64 wraps a long one into
+ * lines, and each of those loses its carriage return and trailing blanks. Works in place. */
 static struct span trim(struct span text)
 {
     text = text_without_bom(text);
-    const char *start = text.data, *end = start + text.size;
+    bool has_lines = is_text(text);
+    char *start = (char *)text.data, *end = start;
+    for (const char *at = start; at < start + text.size; *end++ = *at++)
+        while (has_lines && *at == '\n' && end > start && strchr(" \t\r", end[-1]))
+            end--;
     while (end > start && end[-1] != '\0' && strchr(" \t\r\n", end[-1]))
         end--;
     return span_of(start, (size_t)(end - start));
@@ -74,6 +89,14 @@ struct parse {
     struct arena *arena;
 };
 
+static size_t length_before_comment(const char *value)
+{
+    size_t length = strcspn(value, " \t");
+    for (size_t gap; (gap = strspn(value + length, " \t")) && !strchr("#;", value[length + gap]);)
+        length += gap + strcspn(value + length + gap, " \t");
+    return length;
+}
+
 static int on_credential(void *context, const char *section, const char *name, const char *value)
 {
     struct parse *parse = context;
@@ -81,8 +104,9 @@ static int on_credential(void *context, const char *section, const char *name, c
         return 1; /* another profile, in a file of AWS's */
     for (size_t i = 0; i < COUNT_OF(credentials); i++) {
         if (string_equal(name, credentials[i].name)) {
-            *(const char **)((char *)parse->secrets + credentials[i].offset) =
-                arena_strdup(parse->arena, value);
+            *(const char **)((char *)parse->secrets + credentials[i].offset) = arena_copy(
+                parse->arena, value,
+                credentials[i].takes_any_text ? strlen(value) : length_before_comment(value));
             return 1;
         }
     }
@@ -95,6 +119,9 @@ static const char *load_credentials(const char *path, struct arena *arena, struc
     const char *problem = string_is_empty(path) ? NULL : read_private(path, arena, &text);
     if (!text.data)
         return problem;
+
+    if (strlen(text.data) != text.size)
+        return arena_printf(arena, "%s holds NUL bytes; save it as UTF-8", path);
 
     /* A password may hold a ";", and a session token runs to thousands of characters. */
     ini_allow_inline_comments = ini_allow_multiline = ini_use_stack = false;

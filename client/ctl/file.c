@@ -32,9 +32,12 @@ char **file_read_lines(const char *path, size_t *ret_count)
     char *rest = (char *)string_without_bom(contents.data);
     while (*rest) {
         char *end = rest + strcspn(rest, "\r\n");
-        buffer_add(&lines, (const void *)&rest, sizeof(rest));
+        char *line = rest;
         rest = end + (string_after(end, "\r\n") ? 2 : *end != '\0');
         *end = '\0';
+        line = text_trim(line);
+        *line = *line == '#' ? '\0' : *line;
+        buffer_add(&lines, (const void *)&line, sizeof(line));
     }
     *ret_count = lines.size / sizeof(char *);
     return (char **)ctl_keep(&lines);

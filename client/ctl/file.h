@@ -11,7 +11,8 @@ static inline bool file_is_standard(const char *path)
 /* The contents, in ctl_arena and followed by a NUL. They must be within the source size limit. */
 struct span file_read(const char *path);
 
-/* The lines of a text file, without a byte order mark or their ends. */
+/* The lines of a text file, without a byte order mark, their ends or the blanks around them. A line
+ * that starts with '#' is made empty. */
 char **file_read_lines(const char *path, size_t *ret_count);
 
 /* Replaces the file, and leaves none if it cannot be written whole. */

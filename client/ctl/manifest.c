@@ -2,6 +2,7 @@
 
 #include "client/ctl/file.h"
 #include "client/ctl/request.h"
+#include "proto/base/text.h"
 
 #include <fts.h>
 #include <sys/stat.h>
@@ -36,23 +37,50 @@ static void add_directory(struct buffer *items, const char *path)
     fts_close(walk);
 }
 
+/* A comment starts at a '#' that is a word of its own outside quotes, or that starts a column. */
+static void cut_comment(char *row)
+{
+    char quote = '\0';
+    for (char *at = row; *at; at++) {
+        if (*at == '\\' && at[1])
+            at++;
+        else if (quote && (*at == quote || *at == '\t'))
+            quote = '\0';
+        else if (!quote && (*at == '"' || *at == '\''))
+            quote = *at;
+        if (!quote &&
+            (string_after(at, "\t#") || (string_after(at, " #") && strchr(" \t", at[2])))) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+static bool is_readable(const char *directory, const char *name)
+{
+    return *name && access(file_join(directory, name), R_OK) == 0;
+}
+
 static void add_rows(struct buffer *items, const char *path)
 {
     size_t line_count;
     char **lines = file_read_lines(path, &line_count);
     const char *directory = file_directory_of(path);
     for (size_t i = 0; i < line_count; i++) {
-        char *rest = lines[i];
-        if (*rest == '#' || rest[strspn(rest, " \t")] == '\0')
+        cut_comment(lines[i]);
+        char *rest = text_trim(lines[i]);
+        if (!*rest)
             continue;
 
-        const char *name = strsep(&rest, "\t");
-        if (rest && strchr(rest, '\t'))
-            name = strsep(&rest, "\t");
-        if (!*name || access(file_join(directory, name), R_OK) < 0)
+        /* A row with a label and no options has two columns too, so a file in the second decides.
+         */
+        const char *name = text_trim(strsep(&rest, "\t"));
+        if (rest && (strchr(rest, '\t') || is_readable(directory, text_trim(rest))))
+            name = text_trim(strsep(&rest, "\t"));
+        if (!is_readable(directory, name))
             ctl_fail(EXIT_USAGE, "%s:%zu: cannot read '%s'; a row is FILE, a tab, and its options",
                      path, i + 1, name);
-        add_item(items, directory, name, rest ?: "");
+        add_item(items, directory, name, rest ? text_trim(rest) : "");
     }
 }
 

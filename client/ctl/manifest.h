@@ -11,5 +11,5 @@ struct manifest_item {
 
 /* Appends to @items what @path stands for: the sources under a directory, one source, or the rows
  * of a manifest. A row is FILE, FILE<tab>OPTIONS or LABEL<tab>FILE<tab>OPTIONS, with paths that
- * start from the manifest's directory. Empty rows and those that start with '#' are skipped. */
+ * start from the manifest's directory. Comments, and blanks around a column, are left out. */
 void manifest_add(struct buffer *items, const char *path);

@@ -25,7 +25,13 @@ void recording_save(const struct file_list *files, const char *directory)
             continue;
 
         const char *name = copy_name(files, i);
-        buffer_printf(&index, "%s\t%s\n", name, show_percent_encoded(file->path));
+        buffer_printf(&index, "%s\t%s", name, show_percent_encoded(file->path));
+        /* Blanks at the end of a line are not read back. */
+        if (!index.failed && index.data[index.size - 1] == ' ') {
+            buffer_truncate(&index, index.size - 1);
+            buffer_add_string(&index, "%20");
+        }
+        buffer_add_string(&index, "\n");
         if (file->identity < i)
             continue;
         if (file->kind == FILE_DIRECTORY)

@@ -83,6 +83,20 @@ const char *string_without_bom(const char *text)
     return string_after(text, BOM) ?: text;
 }
 
+char *text_trim(char *text)
+{
+    text += strspn(text, " \t");
+    char *end = text;
+    for (char *at = text; *at; at++) {
+        if (*at != ' ' && *at != '\t') {
+            at += at[0] == '\\' && at[1] != '\0';
+            end = at + 1;
+        }
+    }
+    *end = '\0';
+    return text;
+}
+
 size_t text_utf8_length(struct span text)
 {
     static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };

@@ -16,6 +16,10 @@ int text_parse_count(const char *text, uint64_t max, uint64_t *ret_count);
 struct span text_without_bom(struct span text);
 const char *string_without_bom(const char *text);
 
+/* Cuts the spaces and tabs off both ends of @text, in place. One that a backslash protects stays.
+ */
+char *text_trim(char *text);
+
 /* The length of the valid UTF-8 character that starts @text, or 0 if none does. */
 size_t text_utf8_length(struct span text);
 

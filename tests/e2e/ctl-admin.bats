@@ -227,6 +227,17 @@ load ctl
 	[ -s report/fixed.elf ]
 }
 
+@test "reproduce: its index may be saved by any editor, and a path may end in a space" {
+	echo '#define EXTRA 3' >'include/extra '
+	echo '#include "include/extra "' >>k.cl
+	compile_k -o k.elf
+	jitcctl reproduce k.cl -o report
+	rm -r include k.cl
+	sed -i -e 's/$/ \t\r/' -e '1s/^/\xef\xbb\xbf# a note\r\n\r\n/' report/*.tsv
+	report/reproduce.sh -o again.elf
+	cmp k.elf report/again.elf
+}
+
 @test "reproduce: an entry with awkward names and every kind of input gives the same binary" {
 	mkdir -p deep/er
 	printf '#pragma once\nconstant int once = 5;\n' >$'include/it\'s 100%.h'

@@ -103,3 +103,15 @@ load ctl
 	run -2 jitcctl warm spaces.txt --target gfx1030
 	[[ $output == *spaces.txt:1:*tab* ]]
 }
+
+@test "warm: blanks and comments in a manifest do not change a row's key" {
+	echo 'kernel void k(void) {}' >plain.cl
+	compile_k -o /dev/null
+	jitcctl compile plain.cl --target gfx1030
+	jitcctl compile plain.cl --target gfx1030 --options '-DA="x # y" -DB=\ '
+	printf '%b\n' 'k.cl\t-I include ' 'k.cl\t-I include\t' ' k.cl \t -I include \t \r' \
+		'label\tk.cl\t-I include\t\t' 'k.cl\t-I include # why' 'k.cl\t-I include\t#why' '  # a note' \
+		'plain.cl ' 'plain.cl\t\t' 'label\tplain.cl\t' "it's\\tplain.cl # why" \
+		'plain.cl\t-DA="x # y" -DB=\\  ' >list.tsv
+	jitcctl warm list.tsv --target gfx1030 --json | holds '.requests == 11 and .hits == 11'
+}
