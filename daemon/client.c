@@ -1,11 +1,6 @@
 #include "daemon/client.h"
 
 #include "daemon/config.h"
-#include "daemon/jobs/job.h"
-#include "daemon/lookup/hot_index.h"
-#include "daemon/server/admin.h"
-#include "daemon/server/housekeeping.h"
-#include "daemon/server/put.h"
 #include "proto/base/log.h"
 #include "proto/limits.h"
 #include "proto/wire/socket.h"
@@ -16,18 +11,20 @@
 #include <sys/socket.h>
 #include <utlist.h>
 
-/* Past these, a client's next requests wait in its socket, so it holds little by not reading. */
+/* Past these limits a client's next requests wait in its socket, so one that does not read its
+ * answers holds little memory. */
 #define UNSENT_BYTES (1 * MIB)
 #define LOOKUPS 128
 
-/* Linux doubles this. With less, a batch's client and the loop take turns on one core. */
+/* Linux doubles this size. With a smaller socket buffer, a client that sends a batch and the daemon
+ * wait for each other instead of running side by side. */
 #define SOCKET_BYTES (208 * KIB)
 
 #define KEPT_BUFFER_BYTES (8 * MIB)
 
-/* When a user is over the memory limit, these are the connections that go. One that only
- * brings a small source with its GET must stay, since that may be a hit; trimmed, its buffer
- * counts for twice its contents at most. */
+/* When a user is over the memory limit, a connection is dropped if it holds this much, or has read
+ * nothing for this long. One that only brings a small source with its GET must stay, since that may
+ * be a hit; its trimmed buffer counts for at most twice its contents. */
 #define HOARDED_BYTES (2 * BLOCKING_EAGER_BYTES + 16 * KIB)
 #define NOT_READING_US (2 * US_PER_S)
 
@@ -126,71 +123,11 @@ static int admit(struct peer *peer)
     return channel_unsent(&peer->channel) <= UNSENT_BYTES && client->lookups < LOOKUPS;
 }
 
-/* Descriptors go with the first byte sent, which the client reads before it handles this frame. */
-static void send_mapping(struct client *client)
-{
-    const int *fds = hot_index_fds(client->user);
-    client_send(client, MESSAGE_MAP, 0, NULL);
-    channel_flush_with_fds(&client->peer.channel, fds);
-}
-
-static int continue_request(struct request *request, struct frame *frame, union message *message)
-{
-    switch (frame->type) {
-    case MESSAGE_VERDICT:
-        return request_take_verdict(request, &message->verdict);
-    case MESSAGE_INPUT:
-        return request_take_input(request, frame);
-    case MESSAGE_FILES:
-        if (request->job)
-            compile_take_files(request->job, request, &message->files);
-        return 0;
-    case MESSAGE_CANCEL:
-        job_take_cancel(request);
-        return 0;
-    default:
-        return -EBADMSG;
-    }
-}
-
 static int on_frame(struct peer *peer, struct frame *frame)
 {
     struct client *client = CONTAINER_OF(peer, struct client, peer);
     client->stalled = false;
-    housekeeping_note_activity();
-
-    CLEANUP(arena_free) struct arena arena = { 0 };
-    union message message;
-    int r = frame_decode(frame, &arena, &message);
-    if (r < 0)
-        return r;
-
-    struct request *request;
-    HASH_FIND(hh, client->requests, &frame->id, sizeof(frame->id), request);
-    if (request)
-        return continue_request(request, frame, &message);
-
-    switch (frame->type) {
-    case MESSAGE_GET:
-        request_start(client, frame->id, &message.get);
-        return 0;
-    case MESSAGE_VERDICT:
-    case MESSAGE_INPUT:
-    case MESSAGE_FILES:
-    case MESSAGE_CANCEL:
-        return 0; /* it crossed the end of its conversation */
-    case MESSAGE_PING:
-        client_send(client, MESSAGE_PING, 0, NULL);
-        return 0;
-    case MESSAGE_MAP:
-        send_mapping(client);
-        return 0;
-    case MESSAGE_PUT:
-        put_take(client, frame->id, &message.put);
-        return 0;
-    default:
-        return admin_take(client, frame, &message);
-    }
+    return client->handlers->on_frame(client, frame);
 }
 
 /* What the client sent is still read, and then the end, as if it had closed the socket. */
@@ -230,14 +167,11 @@ static void client_close(struct client *client)
     peer_close(&client->peer);
     if (client->process_fd >= 0)
         uv_close((uv_handle_t *)&client->process_poll, on_process_poll_closed);
-    client->stalled = true; /* so that no job picks another of its requests to lead */
-    while (client->requests)
-        request_free(client->requests);
     user_hold(client->user, &client->held_bytes, 0);
     client->user->connections--;
     DL_DELETE(clients, client);
     count--;
-    housekeeping_note_activity();
+    client->handlers->on_closing(client);
 }
 
 static void dismiss(struct client *client, int code, const char *text)
@@ -273,25 +207,24 @@ static void on_closed(struct peer *peer)
     client_unref(CONTAINER_OF(peer, struct client, peer));
 }
 
-void client_open(int fd)
+void client_open(struct client *client, int fd, const struct client_handlers *handlers)
 {
-    static const struct peer_handlers handlers = { on_frame, on_lost, on_closed, admit };
+    static const struct peer_handlers peer_handlers = { on_frame, on_lost, on_closed, admit };
 
     uint32_t uid;
-    struct client *client = NEW(struct client);
     if (socket_peer_uid(fd, &uid) < 0 || uid == UID_ALL ||
-        peer_open(&client->peer, fd, &handlers) < 0) {
+        peer_open(&client->peer, fd, &peer_handlers) < 0) {
         close(fd);
         free(client);
         return;
     }
     setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ SOCKET_BYTES }, sizeof(int));
+    client->handlers = handlers;
     client->references = 1;
     client->process_fd = -1;
     client->user = user_get(uid);
     DL_APPEND(clients, client);
     count++;
-    housekeeping_note_activity();
 
     if (++client->user->connections > config.max_connections) {
         char text[128];
@@ -317,7 +250,7 @@ static void tend(struct client *client)
         if (user_holds_too_much(client->user) && now_us() - peer->sent_us > NOT_READING_US)
             dismiss(client, JITC_ERROR_LIMIT, USER_MEMORY_TEXT);
     } else if (client->lookups >= LOOKUPS) {
-        /* Its own ping is not being read. */
+        /* The client's ping lies unread in its socket, and without a reply it would give up. */
         client_send(client, MESSAGE_PING, 0, NULL);
     }
 }

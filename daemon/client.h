@@ -1,16 +1,23 @@
-/* A client's connection: whose it is, what it may hold, and where each of its messages goes. */
+/* A client's connection: whose it is, how much it may hold, and how answers are sent on it. */
 #pragma once
 
 #include "daemon/peer.h"
 #include "daemon/user.h"
 
+struct client;
+
+struct client_handlers {
+    int (*on_frame)(struct client *client, struct frame *frame); /* a negative code dismisses it */
+    void (*on_closing)(struct client *client);
+};
+
 struct client {
     struct peer peer;
+    const struct client_handlers *handlers;
     struct user *user;
     unsigned references;
     struct client *prev, *next;
 
-    struct request *requests;
     int lookups; /* those of its requests that wait for the disk */
     size_t held_bytes;
     bool stalled; /* it has owed a job a reply for too long, and has said nothing since */
@@ -19,8 +26,8 @@ struct client {
     uv_poll_t process_poll;
 };
 
-/* Takes over @fd. */
-void client_open(int fd);
+/* Takes over @fd, and @client, which is zeroed memory from NEW(). */
+void client_open(struct client *client, int fd, const struct client_handlers *handlers);
 void client_close_all(void);
 size_t client_count(void);
 
@@ -28,7 +35,7 @@ size_t client_count(void);
  * a child that was forked keeps it open. */
 void client_watch_process(struct client *client);
 
-/* Each second: frees idle buffers, and drops clients that pin too much by not reading. */
+/* Frees idle buffers, and drops clients that pin too much by not reading. Call it each second. */
 void client_tend_all(void);
 
 /* A reference keeps the memory. Sending on a closed client does nothing. */
@@ -44,5 +51,4 @@ void client_fail(struct client *client, uint32_t id, int code, const char *text)
 bool client_admit_request(struct client *client, uint32_t id);
 
 /* A client stops being read while it has too much waiting for the disk. */
-#define CLIENT_LOOKUPS_PER_QUESTION 32
 void client_count_lookup(struct client *client, int change);

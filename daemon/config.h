@@ -40,6 +40,12 @@ struct config {
 
 extern struct config config;
 
+/* Beyond the slots, there is room for workers that wait for files, and for other users' turns. */
+static inline uint64_t config_max_workers(void)
+{
+    return 2 * config.workers + 2;
+}
+
 #define EXIT_USAGE 2
 #define EXIT_SERVICE 3
 

@@ -9,6 +9,7 @@
 #define FIND_BATCH 32
 #define WRITE_BATCH 1024
 #define BULK_FINDS 8
+#define BEHIND_BYTES (32 * MIB)
 #define STUCK_US (10 * US_PER_S)
 
 struct lane {
@@ -27,25 +28,26 @@ struct bundles *the_bundles;
 
 static void (*report_removal)(uint32_t uid, const struct digest *key);
 static pthread_mutex_t removals_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct buffer removals;
+static ARRAY(struct store_removal) removals;
+static size_t unwritten_bytes;
 
 static void note_removals(const struct store_removal *list, size_t count)
 {
     pthread_mutex_lock(&removals_lock);
-    buffer_add(&removals, list, count * sizeof(*list));
+    for (size_t i = 0; i < count; i++)
+        ARRAY_ADD(&removals, list[i]);
     pthread_mutex_unlock(&removals_lock);
 }
 
 static void report_removals(void)
 {
     pthread_mutex_lock(&removals_lock);
-    CLEANUP(buffer_free) struct buffer taken = removals;
-    removals = (struct buffer){ 0 };
+    CLEANUP(array_free) __typeof__(removals) taken = removals;
+    removals = (__typeof__(removals)){ 0 };
     pthread_mutex_unlock(&removals_lock);
 
-    const struct store_removal *list = (const void *)taken.data;
-    for (size_t i = 0; i < taken.size / sizeof(*list); i++)
-        report_removal(list[i].uid, &list[i].key);
+    for (size_t i = 0; i < taken.count; i++)
+        report_removal(taken.items[i].uid, &taken.items[i].key);
 }
 
 static void run_batch(uv_work_t *request)
@@ -62,8 +64,10 @@ static void finish_batch(uv_work_t *request, UNUSED int status)
 
     report_removals();
     struct disk_task *task, *next;
-    DL_FOREACH_SAFE (batch, task, next)
+    DL_FOREACH_SAFE (batch, task, next) {
+        unwritten_bytes -= task->bytes;
         task->done(task);
+    }
 }
 
 /* In a lane that works on one task at a time, users take turns. */
@@ -158,7 +162,13 @@ void disk_find_parts(struct disk_task *task)
 
 void disk_write(struct disk_task *task)
 {
+    unwritten_bytes += task->bytes;
     enqueue(&writes, task);
+}
+
+bool disk_is_behind(void)
+{
+    return unwritten_bytes > BEHIND_BYTES;
 }
 
 struct barrier {
@@ -216,5 +226,5 @@ void disk_close(void)
 {
     store_close(MOVE(the_store));
     bundles_close(MOVE(the_bundles));
-    buffer_free(&removals);
+    array_free(&removals);
 }

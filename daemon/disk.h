@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cache/bundles.h"
+#include "proto/base/array.h"
 
 struct disk_task {
     void (*work)(struct disk_task *task); /* on another thread; may be NULL */
@@ -13,11 +14,14 @@ struct disk_task {
     struct store_query *query;    /* for disk_find() */
     struct store_change *changes; /* for disk_write(); made after @work */
     size_t change_count;
+    size_t bytes; /* how much @changes hold, if that counts for disk_is_behind() */
     bool in_bulk; /* set by disk_find() if many were looked up together */
     struct disk_task *prev, *next;
 };
 
-/* For the tasks' own work. */
+typedef ARRAY(struct store_change) store_changes;
+
+/* Only a task's @work may wait for these. */
 extern struct store *the_store;
 extern struct bundles *the_bundles;
 
@@ -33,6 +37,9 @@ void disk_write(struct disk_task *task);
 void disk_administer(struct disk_task *task);
 
 bool disk_is_idle(void);
+
+/* Whether so much waits to be written that those who bring more should wait too. */
+bool disk_is_behind(void);
 
 /* Whether a lookup has taken so long that compiling is the better bet. */
 bool disk_is_stuck(void);

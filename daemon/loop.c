@@ -69,12 +69,16 @@ bool loop_run_once(void)
     return uv_run(uv_default_loop(), UV_RUN_ONCE) != 0 || queue;
 }
 
+void out_of_memory(void)
+{
+    log_error("out of memory");
+    abort();
+}
+
 void *must_allocate(size_t size)
 {
     void *memory = calloc(1, size);
-    if (!memory) {
-        log_error("out of memory");
-        abort();
-    }
+    if (!memory)
+        out_of_memory();
     return memory;
 }

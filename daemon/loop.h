@@ -26,6 +26,8 @@ bool loop_timer_is_running(const uv_timer_t *timer);
 /* Waits for events and handles them. Returns false once nothing is left to wait for. */
 bool loop_run_once(void);
 
-/* The daemon's own small allocations: without them it can only stop, and clients then reconnect. */
+/* These make the daemon's own small allocations, and abort if they fail. Clients then reconnect. */
 __attribute__((returns_nonnull)) void *must_allocate(size_t size);
 #define NEW(type) ((type *)must_allocate(sizeof(type)))
+#define MUST_ADD(array, item) (ARRAY_ADD(array, item) ? (void)0 : out_of_memory())
+_Noreturn void out_of_memory(void);

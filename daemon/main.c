@@ -1,14 +1,14 @@
 /* jitcd: starting up and shutting down. docs/architecture.md has the map of the rest. */
+#include "daemon/client.h"
 #include "daemon/config.h"
 #include "daemon/disk.h"
 #include "daemon/jobs/job.h"
-#include "daemon/jobs/scheduler.h"
 #include "daemon/jobs/toolchain.h"
 #include "daemon/jobs/worker.h"
 #include "daemon/lookup/hot_index.h"
+#include "daemon/lookup/key_state.h"
 #include "daemon/lookup/rebuild.h"
 #include "daemon/resources.h"
-#include "daemon/server/admin.h"
 #include "daemon/server/housekeeping.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/socket_link.h"
@@ -63,8 +63,7 @@ static void prepare_process(void)
     if (chdir("/") < 0)
         log_warning("cannot leave the working directory: %s", strerror(errno));
 
-    /* Memory goes back when the daemon rests. Until then, taking it again would cost page faults.
-     */
+    /* Freed memory is kept until the daemon rests, since taking it again costs page faults. */
     mallopt(M_MMAP_THRESHOLD, 4 * MIB);
     mallopt(M_TRIM_THRESHOLD, 16 * MIB);
 
@@ -85,8 +84,7 @@ static void stop(void)
     toolchain_close();
     hot_index_vouch(false);
     client_close_all();
-    while (all_jobs)
-        job_refuse(all_jobs, -ECANCELED, NULL);
+    jobs_cancel_all();
     worker_retire_all();
     uv_stop(uv_default_loop());
 }
@@ -108,23 +106,33 @@ static void watch_signals(void)
     }
 }
 
+static void on_toolchain_changed(void)
+{
+    key_state_forget(UID_ALL, true);
+}
+
 static void on_toolchain_settled(void)
 {
-    request_toolchain_settled();
-    admin_toolchain_settled();
-    scheduler_wake();
-    rebuild_start();
+    rebuild_start(housekeeping_note_activity);
 }
+
+static const struct toolchain_handlers toolchain_handlers = {
+    .start_worker = worker_start_spare,
+    .on_checked = hot_index_vouch,
+    .on_changed = on_toolchain_changed,
+    .on_settled = on_toolchain_settled,
+};
 
 static void on_entry_removed(uint32_t uid, const struct digest *key)
 {
     hot_index_remove(user_get(uid), key, NULL);
 }
 
-/* Not at once: a program that starts the daemon to load its kernels needs the cores for that. */
+/* The first worker starts after a delay, because a program that has started the daemon to load its
+ * kernels needs the cores for that. */
 static void warm_up(UNUSED uv_timer_t *timer)
 {
-    if (worker_count() == 0 && toolchain_state() == TOOLCHAIN_KNOWN)
+    if (worker_count() == 0 && toolchain_is_known())
         worker_start_spare();
 }
 
@@ -162,7 +170,7 @@ int main(int argc, char **argv)
         return EXIT_SERVICE;
     }
     socket_link_leave(store_directory(the_store), listener_path());
-    toolchain_open(on_toolchain_settled);
+    toolchain_open(&toolchain_handlers);
     housekeeping_start(stop);
     loop_start_timer(&warm_up_timer, warm_up, WARM_UP_AFTER_US, 0);
 

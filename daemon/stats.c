@@ -21,28 +21,19 @@ struct stats_touch {
     uint64_t hits;
 };
 
+struct user_stats {
+    struct stats_count *counts;
+    struct stats_touch *touches;
+};
+DEFINE_PER_USER(struct user_stats, stats_of)
+
 struct flush {
     struct disk_task task;
-    struct buffer items; /* of struct store_change, or of struct counter */
+    store_changes touches;
+    counter_array counters;
 };
 
-#define BUCKETS(prefix)                                                                            \
-    { prefix ".le_100",     prefix ".le_1000",     prefix ".le_10000",     prefix ".le_100000",    \
-      prefix ".le_1000000", prefix ".le_10000000", prefix ".le_100000000", prefix ".le_inf" }
-
-static const char *const hit_buckets[] = BUCKETS("hit_latency");
-static const char *const miss_buckets[] = BUCKETS("miss_latency");
-
 static unsigned readers;
-
-static size_t bucket_of(uint64_t latency_us)
-{
-    size_t bucket = 0;
-    for (uint64_t bound = 100; latency_us > bound && bucket < COUNT_OF(hit_buckets) - 1;
-         bound *= 10)
-        bucket++;
-    return bucket;
-}
 
 static char *add_label(char *end, const char *text)
 {
@@ -58,67 +49,80 @@ void stats_count(struct user *user, const char *target, const char *name, uint64
     char label[2 * (LIMIT_LABEL_BYTES + 1)];
     size_t size = (size_t)(add_label(add_label(label, target), name) - label);
 
+    struct user_stats *stats = stats_of(user);
     struct stats_count *count;
-    HASH_FIND(hh, user->counts, label, size, count);
-    if (!count && HASH_COUNT(user->counts) == MAX_COUNTS_PER_USER)
+    HASH_FIND(hh, stats->counts, label, size, count);
+    if (!count && HASH_COUNT(stats->counts) == MAX_COUNTS_PER_USER)
         return;
     if (!count) {
         count = must_allocate(sizeof(*count) + size);
         memcpy(count->label, label, size);
-        HASH_ADD(hh, user->counts, label, size, count);
+        HASH_ADD(hh, stats->counts, label, size, count);
     }
     count->unsaved += MIN(amount, INT64_MAX / 1024);
 }
 
 void stats_touch(struct user *user, const struct digest *key, uint64_t hits)
 {
+    struct user_stats *stats = stats_of(user);
     struct stats_touch *touched;
-    HASH_FIND(hh, user->touches, key, sizeof(*key), touched);
+    HASH_FIND(hh, stats->touches, key, sizeof(*key), touched);
     if (!touched) {
         touched = NEW(struct stats_touch);
         touched->key = *key;
-        HASH_ADD(hh, user->touches, key, sizeof(*key), touched);
+        HASH_ADD(hh, stats->touches, key, sizeof(*key), touched);
     }
     touched->hits += hits;
+}
+
+static void count_latency(struct user *user, const char *target, const struct histogram *histogram,
+                          uint64_t count, uint64_t latency_us)
+{
+    size_t bucket = 0;
+    while (latency_us > histogram->buckets[bucket].limit_us)
+        bucket++;
+    stats_count(user, target, histogram->buckets[bucket].name, count);
+    stats_count(user, target, histogram->sum, count * latency_us);
 }
 
 void stats_hits(struct user *user, const char *target, const struct digest *key,
                 enum hit_source source, uint64_t count, uint64_t compile_us, uint64_t latency_us)
 {
     static const char *const sources[] = {
-        "hit.memory", "hit.disk", "hit.shared", "hit.bundle", "hit.remote",
+        COUNTER_HIT "memory", COUNTER_HIT "disk",   COUNTER_HIT "shared",
+        COUNTER_HIT "bundle", COUNTER_HIT "remote",
     };
 
-    stats_count(user, target, "hits", count);
+    stats_count(user, target, COUNTER_HITS, count);
     stats_count(user, target, sources[source], count);
-    stats_count(user, target, "saved_us", count * (compile_us - MIN(compile_us, latency_us)));
-    stats_count(user, target, hit_buckets[bucket_of(latency_us)], count);
-    stats_count(user, target, "hit_latency.sum_us", count * latency_us);
+    stats_count(user, target, COUNTER_SAVED_US, count * (compile_us - MIN(compile_us, latency_us)));
+    count_latency(user, target, &hit_latency, count, latency_us);
     stats_touch(user, key, count);
 }
 
 void stats_miss(struct user *user, const char *target, uint64_t latency_us)
 {
-    stats_count(user, target, "misses", 1);
-    stats_count(user, target, miss_buckets[bucket_of(latency_us)], 1);
-    stats_count(user, target, "miss_latency.sum_us", latency_us);
+    stats_count(user, target, COUNTER_MISSES, 1);
+    count_latency(user, target, &miss_latency, 1, latency_us);
 }
 
 static void flush_free(struct disk_task *task)
 {
     struct flush *flush = CONTAINER_OF(task, struct flush, task);
-    buffer_free(&flush->items);
+    array_free(&flush->touches);
+    array_free(&flush->counters);
     free(flush);
 }
 
 void stats_flush_touches(void)
 {
     FOR_EACH_USER (user) {
-        if (!user->touches)
+        struct user_stats *stats = stats_of(user);
+        if (!stats->touches)
             continue;
         struct flush *flush = NEW(struct flush);
-        struct stats_touch *touched = user->touches;
-        HASH_CLEAR(hh, user->touches);
+        struct stats_touch *touched = stats->touches;
+        HASH_CLEAR(hh, stats->touches);
         while (touched) {
             CLEANUP(freep) struct stats_touch *taken = touched;
             touched = touched->hh.next;
@@ -126,26 +130,26 @@ void stats_flush_touches(void)
                 .type = STORE_TOUCH,
                 .entry = { .uid = user->uid, .key = taken->key, .hits = taken->hits },
             };
-            buffer_add(&flush->items, &change, sizeof(change));
+            ARRAY_ADD(&flush->touches, change);
         }
         flush->task = (struct disk_task){
             .done = flush_free,
-            .changes = (void *)flush->items.data,
-            .change_count = flush->items.size / sizeof(struct store_change),
+            .changes = flush->touches.items,
+            .change_count = flush->touches.count,
         };
         disk_write(&flush->task);
     }
 }
 
-static void gather(uint32_t uid, bool take, struct buffer *counters)
+static void gather(uint32_t uid, bool take, counter_array *counters)
 {
     FOR_EACH_USER (user) {
-        for (struct stats_count *count = user->counts; count; count = count->hh.next) {
+        for (struct stats_count *count = stats_of(user)->counts; count; count = count->hh.next) {
             if (count->unsaved == 0 || !user_matches(user, uid))
                 continue;
             const char *name = count->label + strlen(count->label) + 1;
             struct counter counter = { user->uid, count->label, name, count->unsaved };
-            buffer_add(counters, &counter, sizeof(counter));
+            ARRAY_ADD(counters, counter);
             if (take)
                 count->unsaved = 0;
         }
@@ -157,7 +161,7 @@ void stats_begin_reading(void)
     readers++;
 }
 
-void stats_finish_reading(uint32_t uid, struct buffer *counters)
+void stats_finish_reading(uint32_t uid, counter_array *counters)
 {
     readers--;
     gather(uid, false, counters);
@@ -165,9 +169,8 @@ void stats_finish_reading(uint32_t uid, struct buffer *counters)
 
 static void save_counters(struct disk_task *task)
 {
-    const struct buffer *items = &CONTAINER_OF(task, struct flush, task)->items;
-    struct counter_list list = { (void *)items->data, items->size / sizeof(struct counter) };
-    store_add_counters(the_store, &list);
+    const counter_array *counters = &CONTAINER_OF(task, struct flush, task)->counters;
+    store_add_counters(the_store, &(struct counter_list){ counters->items, counters->count });
 }
 
 void stats_flush(void)
@@ -178,8 +181,8 @@ void stats_flush(void)
 
     struct flush *flush = NEW(struct flush);
     flush->task = (struct disk_task){ .work = save_counters, .done = flush_free };
-    gather(UID_ALL, true, &flush->items);
-    if (flush->items.size > 0)
+    gather(UID_ALL, true, &flush->counters);
+    if (flush->counters.count > 0)
         disk_write(&flush->task);
     else
         flush_free(&flush->task);

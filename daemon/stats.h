@@ -3,28 +3,29 @@
 
 #include "daemon/user.h"
 #include "proto/format/entry.h"
+#include "proto/wire/counters.h"
 
 /* Where a hit came from. */
 enum hit_source { HIT_MEMORY, HIT_DISK, HIT_SHARED, HIT_BUNDLE, HIT_REMOTE };
 
 void stats_count(struct user *user, const char *target, const char *name, uint64_t amount);
 
-/* @count hits on an entry that took @compile_us to make, each answered in @latency_us. */
+/* Counts @count hits on an entry that took @compile_us to make, each answered in @latency_us. */
 void stats_hits(struct user *user, const char *target, const struct digest *key,
                 enum hit_source source, uint64_t count, uint64_t compile_us, uint64_t latency_us);
 
 /* Keeps an entry from eviction. stats_hits() does this too. */
 void stats_touch(struct user *user, const struct digest *key, uint64_t hits);
 
-/* Its reason is counted apart, as "miss.REASON". */
+/* Counts a miss. The caller counts its reason, as COUNTER_MISS and a name. */
 void stats_miss(struct user *user, const char *target, uint64_t latency_us);
 
 /* Queues a write of the entries used, or of those and the counters. */
 void stats_flush_touches(void);
 void stats_flush(void);
 
-/* To read the counters, begin, then read the store's, then finish, which appends a struct counter
- * for each of @uid's that the store lacks. In between none moves there, or it would be in neither.
- */
+/* To read the counters, begin, then read the store's, then finish, which adds those of @uid that
+ * the store lacks. None is saved in between, because it would then be missing from both. */
+typedef ARRAY(struct counter) counter_array;
 void stats_begin_reading(void);
-void stats_finish_reading(uint32_t uid, struct buffer *counters);
+void stats_finish_reading(uint32_t uid, counter_array *counters);

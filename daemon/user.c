@@ -13,6 +13,7 @@ struct user *user_get(uint32_t uid)
     if (!user) {
         user = NEW(struct user);
         user->uid = uid;
+        user->number = HASH_COUNT(all_users);
         HASH_ADD(hh, all_users, uid, sizeof(uid), user);
     }
     return user;
@@ -32,4 +33,11 @@ bool user_holds_too_much(const struct user *user)
 bool user_matches(const struct user *user, uint32_t uid)
 {
     return uid == UID_ALL || uid == user->uid;
+}
+
+void *user_state(user_states *states, const struct user *user, size_t size)
+{
+    while (states->count <= user->number)
+        MUST_ADD(states, must_allocate(size));
+    return states->items[user->number];
 }

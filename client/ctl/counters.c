@@ -1,7 +1,6 @@
 #include "client/ctl/counters.h"
 
 #include "client/ctl/ctl.h"
-#include "client/ctl/print.h"
 
 static int compare(const void *left, const void *right, void *order_pointer)
 {
@@ -51,19 +50,4 @@ struct counter_list counters_under(const struct counter_list *list, const char *
                 (struct counter){ .name = rest, .value = counters_sum(&names.groups[i], name) };
     }
     return sums;
-}
-
-struct latency counters_latency(const struct counter_list *list, const char *name)
-{
-    struct latency latency = { .sum_us = counters_sum(list, ctl_format("%s.sum_us", name)) };
-    uint64_t limit_us = 100;
-    uint64_t total = 0;
-    for (size_t i = 0; i < LATENCY_BUCKETS; i++, limit_us *= 10) {
-        bool is_last = i == LATENCY_BUCKETS - 1;
-        total += counters_sum(list,
-                              ctl_format("%s.le_%s", name, is_last ? "inf" : show_count(limit_us)));
-        latency.limit_us[i] = is_last ? UINT64_MAX : limit_us;
-        latency.within[i] = total;
-    }
-    return latency;
 }

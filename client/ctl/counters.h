@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/format/entry.h"
+#include "proto/wire/counters.h"
 
 enum counter_order { COUNTERS_BY_NAME, COUNTERS_BY_TARGET, COUNTERS_BY_USER, COUNTERS_BY_BOTH };
 
@@ -18,14 +19,3 @@ uint64_t counters_sum(const struct counter_list *list, const char *name);
 
 /* A sum for each name that starts with @prefix, named by what follows that. */
 struct counter_list counters_under(const struct counter_list *list, const char *prefix);
-
-#define LATENCY_BUCKETS 8
-
-struct latency {
-    uint64_t limit_us[LATENCY_BUCKETS]; /* the last is UINT64_MAX */
-    uint64_t within[LATENCY_BUCKETS];   /* cumulative, so the last counts all */
-    uint64_t sum_us;
-};
-
-/* The histogram called @name. */
-struct latency counters_latency(const struct counter_list *list, const char *name);

@@ -4,9 +4,9 @@
 #include "client/ctl/ctl.h"
 #include "client/ctl/print.h"
 
-enum metric_shape { METRIC_COUNT, METRIC_SECONDS, METRIC_GAUGE, METRIC_HISTOGRAM };
+enum metric_shape { METRIC_COUNT, METRIC_SECONDS, METRIC_GAUGE };
 
-/* Each has a series for every user and target. */
+/* Each metric has a series for every user and target. */
 static const struct metric {
     const char *name;
     enum metric_shape shape;
@@ -15,22 +15,24 @@ static const struct metric {
     const char *help;
 } metrics[] = {
     /* clang-format off */
-    { "hits_total", METRIC_COUNT, "hits", NULL, "Requests answered without a compile." },
-    { "misses_total", METRIC_COUNT, "misses", NULL, "Requests that needed a compile." },
-    { "compiles_total", METRIC_COUNT, "compiles", NULL, "Compiles run." },
-    { "rejected_total", METRIC_COUNT, "rejected", NULL, "Sources that did not compile." },
-    { "failures_total", METRIC_COUNT, "failures", NULL, "Compiles that crashed or hung." },
-    { "unstored_total", METRIC_COUNT, "unstored", NULL, "Results that the store could not keep." },
-    { "kernels_reused_total", METRIC_COUNT, "kernels_reused", NULL, "Kernels that misses reused." },
-    { "hits_by_source_total", METRIC_COUNT, "hit.", "source", "Hits, by where they were found." },
-    { "misses_by_reason_total", METRIC_COUNT, "miss.", "reason", "Misses, by their cause." },
-    { "passed_total", METRIC_COUNT, "passed.", "reason", "Builds left to the driver." },
-    { "compile_seconds_total", METRIC_SECONDS, "compile_us", NULL, "Time spent compiling." },
-    { "saved_seconds_total", METRIC_SECONDS, "saved_us", NULL, "Compile time that hits saved." },
-    { "entries", METRIC_GAUGE, "entries", NULL, "Entries in the store." },
-    { "entry_bytes", METRIC_GAUGE, "bytes", NULL, "Size of those entries." },
-    { "hit_duration_seconds", METRIC_HISTOGRAM, "hit_latency", NULL, "Time to answer a hit." },
-    { "miss_duration_seconds", METRIC_HISTOGRAM, "miss_latency", NULL, "Time to answer a miss." },
+    { "hits_total", METRIC_COUNT, COUNTER_HITS, NULL, "Requests answered without a compile." },
+    { "misses_total", METRIC_COUNT, COUNTER_MISSES, NULL, "Requests that needed a compile." },
+    { "compiles_total", METRIC_COUNT, COUNTER_COMPILES, NULL, "Compiles run." },
+    { "rejected_total", METRIC_COUNT, COUNTER_REJECTED, NULL, "Sources that did not compile." },
+    { "failures_total", METRIC_COUNT, COUNTER_FAILURES, NULL, "Compiles that crashed or hung." },
+    { "unstored_total", METRIC_COUNT, COUNTER_UNSTORED, NULL,
+      "Results that the store could not keep." },
+    { "kernels_reused_total", METRIC_COUNT, COUNTER_KERNELS_REUSED, NULL,
+      "Kernels that misses reused." },
+    { "hits_by_source_total", METRIC_COUNT, COUNTER_HIT, "source",
+      "Hits, by where they were found." },
+    { "misses_by_reason_total", METRIC_COUNT, COUNTER_MISS, "reason", "Misses, by their cause." },
+    { "passed_total", METRIC_COUNT, COUNTER_PASSED, "reason", "Builds left to the driver." },
+    { "compile_seconds_total", METRIC_SECONDS, COUNTER_COMPILE_US, NULL, "Time spent compiling." },
+    { "saved_seconds_total", METRIC_SECONDS, COUNTER_SAVED_US, NULL,
+      "Compile time that hits saved." },
+    { "entries", METRIC_GAUGE, COUNTER_ENTRIES, NULL, "Entries in the store." },
+    { "entry_bytes", METRIC_GAUGE, COUNTER_BYTES, NULL, "Size of those entries." },
     /* clang-format on */
 };
 
@@ -39,32 +41,42 @@ static const char *show_seconds(uint64_t us)
     return ctl_format("%.15g", (double)us / US_PER_S);
 }
 
-static void print_family(const char *name, enum metric_shape shape, const char *help)
+static void print_family(const char *name, const char *type, const char *help)
 {
-    static const char *const types[] = { "counter", "counter", "gauge", "histogram" };
-    printf("# HELP jitc_%s %s\n# TYPE jitc_%s %s\n", name, help, name, types[shape]);
+    printf("# HELP jitc_%s %s\n# TYPE jitc_%s %s\n", name, help, name, type);
 }
 
-static void print_histogram(const char *name, const char *labels, const struct latency *latency)
+/* Clients choose the names of drivers and reasons, so those can hold any bytes. */
+static const char *labels_of(const struct counter_list *group)
 {
-    for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
-        uint64_t limit_us = latency->limit_us[i];
-        printf("jitc_%s_bucket{%s,le=\"%s\"} %" PRIu64 "\n", name, labels,
-               limit_us == UINT64_MAX ? "+Inf" : show_seconds(limit_us), latency->within[i]);
+    return ctl_format("uid=\"%u\",target=\"%s\"", group->counters->uid,
+                      show_percent_encoded(group->counters->target));
+}
+
+static void print_histogram(const char *name, const struct histogram *histogram,
+                            const struct counter_groups *series, const char *help)
+{
+    print_family(name, "histogram", help);
+    for (size_t s = 0; s < series->count; s++) {
+        const struct counter_list *group = &series->groups[s];
+        const char *labels = labels_of(group);
+        uint64_t count = 0;
+        for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
+            uint64_t limit_us = histogram->buckets[i].limit_us;
+            count += counters_sum(group, histogram->buckets[i].name);
+            printf("jitc_%s_bucket{%s,le=\"%s\"} %" PRIu64 "\n", name, labels,
+                   limit_us == UINT64_MAX ? "+Inf" : show_seconds(limit_us), count);
+        }
+        printf("jitc_%s_sum{%s} %s\n", name, labels,
+               show_seconds(counters_sum(group, histogram->sum)));
+        printf("jitc_%s_count{%s} %" PRIu64 "\n", name, labels, count);
     }
-    printf("jitc_%s_sum{%s} %s\n", name, labels, show_seconds(latency->sum_us));
-    printf("jitc_%s_count{%s} %" PRIu64 "\n", name, labels, latency->within[LATENCY_BUCKETS - 1]);
 }
 
 static void print_series(const struct metric *metric, const struct counter_list *group)
 {
-    /* Clients choose the names of drivers and reasons, so they can hold any bytes. */
-    const char *labels = ctl_format("uid=\"%u\",target=\"%s\"", group->counters->uid,
-                                    show_percent_encoded(group->counters->target));
-    if (metric->shape == METRIC_HISTOGRAM) {
-        struct latency latency = counters_latency(group, metric->counter);
-        print_histogram(metric->name, labels, &latency);
-    } else if (metric->label) {
+    const char *labels = labels_of(group);
+    if (metric->label) {
         struct counter_list sums = counters_under(group, metric->counter);
         for (size_t i = 0; i < sums.count; i++)
             printf("jitc_%s{%s,%s=\"%s\"} %" PRIu64 "\n", metric->name, labels, metric->label,
@@ -78,7 +90,7 @@ static void print_series(const struct metric *metric, const struct counter_list 
 
 static void print_gauge(const char *name, uint64_t value, const char *help)
 {
-    print_family(name, METRIC_GAUGE, help);
+    print_family(name, "gauge", help);
     printf("jitc_%s %" PRIu64 "\n", name, value);
 }
 
@@ -86,10 +98,14 @@ void prometheus_print(const struct status_message *status)
 {
     struct counter_groups series = counters_group(&status->counters, COUNTERS_BY_BOTH);
     for (size_t m = 0; m < COUNT_OF(metrics); m++) {
-        print_family(metrics[m].name, metrics[m].shape, metrics[m].help);
+        print_family(metrics[m].name, metrics[m].shape == METRIC_GAUGE ? "gauge" : "counter",
+                     metrics[m].help);
         for (size_t i = 0; i < series.count; i++)
             print_series(&metrics[m], &series.groups[i]);
     }
+
+    print_histogram("hit_duration_seconds", &hit_latency, &series, "Time to answer a hit.");
+    print_histogram("miss_duration_seconds", &miss_latency, &series, "Time to answer a miss.");
 
     print_gauge("store_bytes", status->disk_bytes, "Size of the store on disk, for all users.");
     print_gauge("store_limit_bytes", status->max_bytes, "The size cap.");

@@ -1,45 +1,57 @@
 #include "daemon/jobs/compile.h"
 
 #include "daemon/config.h"
+#include "daemon/disk.h"
 #include "daemon/jobs/failures.h"
-#include "daemon/jobs/job.h"
-#include "daemon/jobs/scheduler.h"
+#include "daemon/jobs/parts.h"
 #include "daemon/jobs/toolchain.h"
 #include "daemon/jobs/worker.h"
-#include "daemon/lookup/sharing.h"
-#include "daemon/lookup/write_behind.h"
 #include "proto/base/log.h"
-#include "proto/format/recorded.h"
+#include "proto/limits.h"
 
 #include <stdio.h>
 
-/* For a worker killed from outside, or a toolchain that changes under the compile. */
-#define MAX_RESTARTS 4
+struct compile {
+    struct compile_order order;
+    struct user *user;
+    struct worker *worker;
+    bool begun;
+    uint64_t resumed_us; /* when the worker last got what it needs to go on; 0 while it waits */
+    uint64_t spent_us;   /* before then; waits for files do not count */
 
-void compile_begin(struct job *job)
+    struct inclusions inclusions;
+    size_t held_bytes;
+    struct arena lookup_arena;
+    struct lookup_message lookup;
+    struct parts parts;
+};
+
+void compile_begin(struct compile *compile)
 {
-    struct worker *worker = job->compile.worker;
-    job_set_state(job, JOB_COMPILING);
+    const struct compile_order *order = &compile->order;
+    struct worker *worker = compile->worker;
     if (!worker->ready)
         return;
-    if (!worker->confined && job->user->uid != geteuid()) {
-        job_refuse(
-            job, -EPERM,
+    if (!worker->confined && compile->user->uid != geteuid()) {
+        order->handlers->on_refused(
+            order->owner, -EPERM,
             "this kernel cannot confine the compiler, so jitcd compiles only for its own user");
         return;
     }
 
-    struct work_message work = { .request = job->input->request,
-                                 .threads = scheduler_threads_for(job) };
+    struct work_message work = { .request = order->input->request,
+                                 .threads = scheduler_threads_for(order->claim) };
     work.request.flags &= ~(uint32_t)JITC_NO_CACHE;
-    work.request.flags |= job->afresh ? JITC_NO_CACHE : 0;
-    job->compile.begun = true;
+    work.request.flags |= order->is_afresh ? JITC_NO_CACHE : 0;
+    compile->begun = true;
+    compile->resumed_us = now_us();
     peer_send(&worker->peer, MESSAGE_WORK, 0, &work);
 }
 
-void compile_reset(struct job *job)
+void compile_free(struct compile *compile)
 {
-    struct compile *compile = &job->compile;
+    if (!compile)
+        return;
     if (compile->worker && compile->begun)
         worker_retire(compile->worker);
     else if (compile->worker)
@@ -47,178 +59,121 @@ void compile_reset(struct job *job)
     parts_free(&compile->parts);
     inclusions_free(&compile->inclusions);
     arena_free(&compile->lookup_arena);
-    user_hold(job->user, &compile->held_bytes, 0);
-    *compile = (struct compile){ 0 };
+    user_hold(compile->user, &compile->held_bytes, 0);
+    free(compile);
 }
 
-static uint64_t time_spent(const struct job *job)
+static uint64_t time_spent(const struct compile *compile)
 {
-    return job->compile.spent_us + (job->state == JOB_COMPILING ? now_us() - job->since_us : 0);
+    return compile->spent_us + (compile->resumed_us ? now_us() - compile->resumed_us : 0);
 }
 
-static struct entry describe(const struct job *job)
+static struct entry describe(const struct compile *compile)
 {
+    const jitc_request *request = &compile->order.input->request;
     return (struct entry){
-        .key = job->key_state->key,
+        .key = compile->order.key,
         .kind = ENTRY_COMPILED,
         .origin = ORIGIN_WORKER,
-        .name = job->input->request.name,
-        .target = job->input->request.target,
-        .options = job->input->request.options,
-        .compile_us = time_spent(job),
-        .files = inclusions_list(&job->compile.inclusions),
+        .name = request->name,
+        .target = request->target,
+        .options = request->options,
+        .compile_us = time_spent(compile),
+        .files = inclusions_list(&compile->inclusions),
     };
 }
 
-/* Others who wait get the same error only if their files are the same. */
-static void fail(struct job *job, int code, const char *text)
+/* A failure lists its files as a result does, so only those with the same files share the error. */
+static void fail(struct compile *compile, int code, const char *text)
 {
-    struct entry entry = describe(job);
+    const struct compile_order *order = &compile->order;
+    struct user *user = compile->user;
+    struct entry entry = describe(compile);
     if (code == JITC_ERROR_CRASHED || code == JITC_ERROR_HUNG || code == JITC_ERROR_MEMORY) {
         /* The rest of the text is the compiler's, and may quote the user's source. */
-        log_warning("user %u, key %.12s, %s: %.*s", job->user->uid, digest_format(&entry.key).text,
+        log_warning("user %u, key %.12s, %s: %.*s", user->uid, digest_format(&entry.key).text,
                     entry.target, (int)strcspn(text, ":\n"), text);
-        stats_count(job->user, entry.target, "failures", 1);
-        entry.request = job->input->encoded;
-        failures_add(job->user, &entry, text);
+        stats_count(user, entry.target, COUNTER_FAILURES, 1);
+        entry.request = order->input->encoded;
+        failures_add(user, &entry, text);
     }
 
-    CLEANUP(outcome_unrefp) struct outcome *outcome = outcome_new(job->user, &entry, HIT_SHARED);
+    CLEANUP(outcome_unrefp) struct outcome *outcome = outcome_new(user, &entry, HIT_SHARED);
     if (!outcome) {
-        job_refuse(job, code, text);
+        order->handlers->on_refused(order->owner, code, text);
         return;
     }
     outcome->failure = (struct error_message){ code, arena_strdup(&outcome->arena, text) };
-    sharing_release(job->key_state);
-    job_finish(job, outcome, true);
+    order->handlers->on_finished(order->owner, outcome, false);
 }
 
-void compile_lose_worker(struct job *job, int code, const char *text, bool may_retry)
+static void succeed(struct compile *compile, const struct entry *entry, bool is_cacheable)
 {
-    job->compile.worker = NULL;
-    if ((may_retry || !job->compile.begun) && ++job->restarts <= MAX_RESTARTS)
-        job_restart(job);
-    else if (job->compile.begun)
-        fail(job, code, text);
-    else
-        job_refuse(job, JITC_ERROR_TOOLCHAIN, text);
+    const struct compile_order *order = &compile->order;
+    struct user *user = compile->user;
+    CLEANUP(outcome_unrefp) struct outcome *outcome = outcome_new(user, entry, HIT_SHARED);
+    if (!outcome) {
+        order->handlers->on_refused(order->owner, -ENOMEM, "the daemon is out of memory");
+        return;
+    }
+    stats_count(user, entry->target, COUNTER_COMPILES, 1);
+    stats_count(user, entry->target, COUNTER_COMPILE_US, entry->compile_us);
+    stats_count(user, entry->target, COUNTER_REJECTED, entry->rejected);
+    if (is_cacheable && !disk_is_behind())
+        parts_keep(&compile->parts, entry->target);
+    order->handlers->on_finished(order->owner, outcome, is_cacheable);
+    outcome->source = HIT_MEMORY;
 }
 
-void compile_watch(struct job *job)
+void compile_watch(struct compile *compile)
 {
-    worker_read_log(job->compile.worker);
-    parts_watch(&job->compile.parts);
-    if (!job->compile.begun || time_spent(job) <= config.compile_timeout_us)
+    worker_read_log(compile->worker);
+    parts_watch(&compile->parts);
+    if (time_spent(compile) <= config.compile_timeout_us)
         return;
     char text[128];
     snprintf(text, sizeof(text), "the compile ran past the compile-timeout limit of %g seconds",
              (double)config.compile_timeout_us / US_PER_S);
-    fail(job, JITC_ERROR_HUNG, text);
+    fail(compile, JITC_ERROR_HUNG, text);
 }
 
-/* The other waiters' files may be within the limits. */
-static void refuse_leader(struct job *job, int code, const char *text)
+const struct lookup_message *compile_lookup(const struct compile *compile)
 {
-    struct request *leader = job->leader;
-    if (!leader) {
-        job_refuse(job, code, text);
-        return;
-    }
-    job_restart(job);
-    request_fail(leader, code, text);
+    return &compile->lookup;
 }
 
-static void pass_files(struct job *job, struct file_list *files)
+struct inclusions *compile_inclusions(struct compile *compile)
 {
-    struct compile *compile = &job->compile;
-    const char *problem = USER_MEMORY_TEXT;
-    int r = user_holds_too_much(job->user) ? JITC_ERROR_LIMIT
-                                           : inclusions_add(&compile->inclusions, files, &problem);
-    if (r < 0) {
-        refuse_leader(job, r, problem);
-        return;
-    }
-    user_hold(job->user, &compile->held_bytes, compile->inclusions.bytes);
+    return &compile->inclusions;
+}
+
+int compile_give_files(struct compile *compile, struct file_list *files, const char **ret_problem)
+{
+    *ret_problem = USER_MEMORY_TEXT;
+    int r = user_holds_too_much(compile->user)
+                ? JITC_ERROR_LIMIT
+                : inclusions_add(&compile->inclusions, files, ret_problem);
+    if (r < 0)
+        return r;
+    user_hold(compile->user, &compile->held_bytes, compile->inclusions.bytes);
     peer_send(&compile->worker->peer, MESSAGE_FILES, 0, files);
-    job_set_state(job, JOB_COMPILING);
-    scheduler_retake_slot(job);
+    compile->resumed_us = now_us();
+    return 0;
 }
 
-static void ask_leader(struct job *job)
+static int take_lookup(struct compile *compile, const struct lookup_message *lookup)
 {
-    job_set_state(job, JOB_READING);
-    client_send(job->leader->client, MESSAGE_LOOKUP, job->leader->id, &job->compile.lookup);
-}
-
-static int take_lookup(struct job *job, const struct lookup_message *lookup)
-{
-    struct compile *compile = &job->compile;
-    if (job->input->request.flags & JITC_NO_FILESYSTEM)
+    if (compile->order.input->request.flags & JITC_NO_FILESYSTEM)
         return -EBADMSG;
-    compile->spent_us = time_spent(job);
+    compile->spent_us = time_spent(compile);
+    compile->resumed_us = 0;
 
     arena_free(&compile->lookup_arena);
     int r = schema_copy(message_schema(MESSAGE_LOOKUP), lookup, &compile->lookup_arena,
                         &compile->lookup);
-    if (r < 0)
-        return r;
-    if (!job->rebuild) {
-        ask_leader(job);
-        return 0;
-    }
-
-    struct file_list files;
-    r = recorded_files_answer(job->rebuild->files, lookup, &compile->lookup_arena, &files);
     if (r == 0)
-        pass_files(job, &files);
+        compile->order.handlers->on_lookup(compile->order.owner);
     return r;
-}
-
-void compile_take_files(struct job *job, const struct request *from, struct file_list *files)
-{
-    const struct lookup_message *lookup = &job->compile.lookup;
-    if (job->state != JOB_READING || from != job->leader || files->count != lookup->count)
-        return;
-    for (size_t i = 0; i < files->count; i++)
-        if (!string_equal(files->files[i].path, lookup->paths[i]))
-            return;
-    pass_files(job, files);
-}
-
-void compile_change_leader(struct job *job)
-{
-    job->compile.mixed |= inclusions_list(&job->compile.inclusions).count > 0;
-    if (job->state == JOB_READING)
-        ask_leader(job);
-}
-
-static void succeed(struct job *job, const struct entry *entry, bool is_cacheable)
-{
-    struct user *user = job->user;
-    CLEANUP(outcome_unrefp) struct outcome *outcome = outcome_new(user, entry, HIT_SHARED);
-    if (!outcome) {
-        job_refuse(job, -ENOMEM, "the daemon is out of memory");
-        return;
-    }
-    stats_count(user, entry->target, "compiles", 1);
-    stats_count(user, entry->target, "compile_us", entry->compile_us);
-    stats_count(user, entry->target, "rejected", entry->rejected);
-    if (job->leader)
-        stats_miss(user, entry->target, now_us() - job->leader->started_us);
-
-    const char *reason = job->leader ? request_miss_reason(job->leader) : NULL;
-    if (is_cacheable && !job->afresh) {
-        if (!keep_is_behind())
-            parts_keep(&job->compile.parts, user, entry->target);
-        write_behind_add(
-            job->key_state, outcome,
-            &(struct write_behind_options){ job->input, &job->compile.inclusions, reason, false });
-    } else if (reason) {
-        stats_count(user, entry->target, job->afresh ? reason : "miss.uncacheable", 1);
-        sharing_release(job->key_state);
-    }
-    job_finish(job, outcome, is_cacheable);
-    outcome->source = HIT_MEMORY;
 }
 
 static bool is_workers_error(int code)
@@ -227,11 +182,11 @@ static bool is_workers_error(int code)
            code == JITC_ERROR_MEMORY || code == JITC_ERROR_TOOLCHAIN;
 }
 
-static int take_done(struct job *job, const struct done_message *done)
+static int take_done(struct compile *compile, const struct done_message *done)
 {
-    struct compile *compile = &job->compile;
+    const struct compile_order *order = &compile->order;
     struct worker *worker = compile->worker;
-    struct entry entry = describe(job);
+    struct entry entry = describe(compile);
     entry.toolchain = done->identity;
     entry.record = done->record;
 
@@ -247,7 +202,7 @@ static int take_done(struct job *job, const struct done_message *done)
         (digest_is_zero(&done->identity) || !toolchain_accepts(&done->identity)))
         return -EBADMSG;
 
-    log_debug("user %u, key %.12s, %s: %.1f ms in worker %d", job->user->uid,
+    log_debug("user %u, key %.12s, %s: %.1f ms in worker %d", compile->user->uid,
               digest_format(&entry.key).text, entry.target, (double)entry.compile_us / US_PER_MS,
               worker->process.pid);
     compile->worker = NULL;
@@ -256,40 +211,70 @@ static int take_done(struct job *job, const struct done_message *done)
     else
         worker_release(worker);
 
-    if (!is_current && ++job->restarts <= MAX_RESTARTS)
-        job_restart(job);
+    bool is_untracked = done->uncacheable || compile->inclusions.untracked;
+    if (!is_current && order->may_retry)
+        order->handlers->on_interrupted(order->owner);
     else if (code)
-        fail(job, code, done->failure.text);
+        fail(compile, code, done->failure.text);
     else if (done->record.size > LIMIT_RECORD_BYTES)
-        fail(job, JITC_ERROR_LIMIT, "the result is over the result size limit of 128 MiB");
+        fail(compile, JITC_ERROR_LIMIT, "the result is over the result size limit of 128 MiB");
     else
-        succeed(job, &entry, is_current && !done->uncacheable && !compile->inclusions.untracked);
+        succeed(compile, &entry, is_current && !is_untracked && !order->is_afresh);
     return 0;
 }
 
-int compile_take_frame(struct job *job, struct frame *frame)
+static int on_worker_frame(void *owner, struct frame *frame)
 {
-    if (job->state != JOB_COMPILING || !job->compile.begun)
-        return -EBADMSG;
-
+    struct compile *compile = owner;
     CLEANUP(arena_free) struct arena arena = { 0 };
     union message message;
-    int r = frame_decode(frame, &arena, &message);
+    int r = compile->resumed_us ? frame_decode(frame, &arena, &message) : -EBADMSG;
     if (r < 0)
         return r;
 
-    struct compile *compile = &job->compile;
     switch (frame->type) {
     case MESSAGE_LOOKUP:
-        return take_lookup(job, &message.lookup);
+        return take_lookup(compile, &message.lookup);
     case MESSAGE_GET_PARTS:
-        return parts_find(&compile->parts, job->user, &message.parts, &compile->worker->peer);
+        return parts_find(&compile->parts, &message.parts, &compile->worker->peer);
     case MESSAGE_PUT_PARTS:
         parts_add(&compile->parts, &message.parts);
         return 0;
     case MESSAGE_DONE:
-        return take_done(job, &message.done);
+        return take_done(compile, &message.done);
     default:
         return -EBADMSG;
     }
+}
+
+static void on_worker_ready(void *owner)
+{
+    compile_begin(owner);
+}
+
+static void on_worker_lost(void *owner, int code, const char *text, bool is_blameless)
+{
+    struct compile *compile = owner;
+    const struct compile_order *order = &compile->order;
+    compile->worker = NULL;
+    if ((is_blameless || !compile->begun) && order->may_retry)
+        order->handlers->on_interrupted(order->owner);
+    else if (compile->begun)
+        fail(compile, code, text);
+    else
+        order->handlers->on_refused(order->owner, JITC_ERROR_TOOLCHAIN, text);
+}
+
+struct compile *compile_new(const struct compile_order *order)
+{
+    static const struct worker_handlers handlers = { on_worker_ready, on_worker_frame,
+                                                     on_worker_lost };
+
+    struct worker_role role = { .user = order->claim->user,
+                                .is_background = order->claim->is_background };
+    CLEANUP(freep) struct compile *compile = NEW(struct compile);
+    compile->order = *order;
+    compile->user = compile->parts.user = role.user;
+    compile->worker = worker_acquire(&role, &handlers, compile);
+    return compile->worker ? MOVE(compile) : NULL;
 }

@@ -1,43 +1,49 @@
-/* One attempt at a job in one worker: relaying its lookups, and judging what it returns. */
+/* One attempt at a job in one worker: it relays the worker's questions and judges its result. */
 #pragma once
 
 #include "daemon/jobs/inclusions.h"
-#include "daemon/jobs/parts.h"
-#include "proto/wire/channel.h"
+#include "daemon/jobs/input.h"
+#include "daemon/jobs/outcome.h"
+#include "daemon/jobs/scheduler.h"
 
-struct job;
-struct request;
+struct compile;
 
-struct compile {
-    struct worker *worker;
-    bool begun;
-    uint64_t spent_us; /* before the present stretch of compiling; waits for files do not count */
-
-    struct inclusions inclusions;
-    size_t held_bytes;
-    bool mixed; /* not all of them came from the present leader */
-
-    struct arena lookup_arena;
-    struct lookup_message lookup; /* the one that the leader has yet to answer */
-    struct parts parts;
+/* Any of these may free the compile, and all but the first must. */
+struct compile_handlers {
+    /* The worker waits for compile_give_files(). */
+    void (*on_lookup)(void *owner);
+    /* @outcome is a result, or a failure that the same files would bring about again. */
+    void (*on_finished)(void *owner, struct outcome *outcome, bool is_cacheable);
+    /* The attempt was lost through no fault of the source. Only if the order allows a retry. */
+    void (*on_interrupted)(void *owner);
+    void (*on_refused)(void *owner, int code, const char *text);
 };
 
-/* Hands the job to its worker, once that is ready. */
-void compile_begin(struct job *job);
+/* What the pointers lead to must outlast the compile. */
+struct compile_order {
+    struct digest key;
+    const struct input *input;
+    const struct claim *claim;
+    bool is_afresh; /* it neither reads nor writes any cache */
+    bool may_retry;
+    const struct compile_handlers *handlers;
+    void *owner;
+};
 
-/* Ends the attempt, and the worker with it if that is still at work. */
-void compile_reset(struct job *job);
+/* Takes a worker for @order. Returns NULL if none could be started. No handler runs before
+ * compile_begin(), which sends the worker the source as soon as it is ready for it. */
+struct compile *compile_new(const struct compile_order *order);
+void compile_begin(struct compile *compile);
 
-/* From the worker. A negative code means that it can no longer be trusted. */
-int compile_take_frame(struct job *job, struct frame *frame);
+/* Kills the worker if it is still at work. */
+void compile_free(struct compile *compile);
 
-/* From a client. An answer that comes too late is dropped. */
-void compile_take_files(struct job *job, const struct request *from, struct file_list *files);
+/* The paths that the worker waits for, and the files that it has had so far. */
+const struct lookup_message *compile_lookup(const struct compile *compile);
+struct inclusions *compile_inclusions(struct compile *compile);
 
-void compile_change_leader(struct job *job);
+/* Answers the lookup. Returns 0, or a negative code and a constant text. */
+int compile_give_files(struct compile *compile, struct file_list *files, const char **ret_problem);
 
-/* Enforces the time limit. */
-void compile_watch(struct job *job);
-
-/* The worker is gone. If @may_retry, it was not this compile's doing. */
-void compile_lose_worker(struct job *job, int code, const char *text, bool may_retry);
+/* Enforces the time limit. Call it often while the worker is not waiting for files. */
+void compile_watch(struct compile *compile);

@@ -14,9 +14,11 @@ struct failure {
     struct failure *prev, *next;
 };
 
+DEFINE_PER_USER(struct failure *, failures_of)
+
 static void drop(struct user *user, struct failure *failure)
 {
-    DL_DELETE(user->failures, failure);
+    DL_DELETE(*failures_of(user), failure);
     arena_free(&failure->arena);
     free(failure);
 }
@@ -26,7 +28,7 @@ static void trim(struct user *user)
     size_t count = 0;
     uint64_t bytes = 0;
     struct failure *failure, *next;
-    DL_FOREACH_SAFE (user->failures, failure, next) {
+    DL_FOREACH_SAFE (*failures_of(user), failure, next) {
         bytes += failure->entry.bytes;
         count++;
         if (count > MAX_FAILURES || (count > 1 && bytes > MAX_BYTES))
@@ -49,7 +51,7 @@ void failures_add(struct user *user, const struct entry *entry, const char *text
         described.bytes += entry->files.files[i].contents.size;
 
     struct failure *failure = NEW(struct failure);
-    DL_PREPEND(user->failures, failure);
+    DL_PREPEND(*failures_of(user), failure);
     if (schema_copy(&entry_schema, &described, &failure->arena, &failure->entry) < 0)
         drop(user, failure);
     trim(user);
@@ -64,13 +66,13 @@ static bool matches(const struct entry *entry, const struct entry_filter *filter
            (!*filter->name || fnmatch(filter->name, entry->name, 0) == 0);
 }
 
-/* One to a page, since one can be as large as a frame may be. */
+/* A page has one failure, since that can be as large as a frame may be. */
 struct entry_list failures_list(const struct entry_filter *filter, struct arena *arena)
 {
     const struct entry *first = NULL;
     struct failure *failure;
     FOR_EACH_USER (user)
-        DL_FOREACH (user->failures, failure)
+        DL_FOREACH (*failures_of(user), failure)
             if (user_matches(user, filter->uid) && matches(&failure->entry, filter) &&
                 (!first || failure->entry.id < first->id))
                 first = &failure->entry;
@@ -83,7 +85,7 @@ void failures_purge(const struct entry_filter *filter)
 {
     struct failure *failure, *next;
     FOR_EACH_USER (user)
-        DL_FOREACH_SAFE (user->failures, failure, next)
+        DL_FOREACH_SAFE (*failures_of(user), failure, next)
             if (user_matches(user, filter->uid) && matches(&failure->entry, filter))
                 drop(user, failure);
 }

@@ -13,15 +13,14 @@ struct inode_entry {
 void inclusions_free(struct inclusions *inclusions)
 {
     HASH_CLEAR(hh, inclusions->inodes);
-    buffer_free(&inclusions->files);
+    array_free(&inclusions->files);
     arena_free(&inclusions->arena);
     *inclusions = (struct inclusions){ 0 };
 }
 
 struct file_list inclusions_list(const struct inclusions *inclusions)
 {
-    return (struct file_list){ (void *)inclusions->files.data,
-                               inclusions->files.size / sizeof(struct file_ref) };
+    return (struct file_list){ inclusions->files.items, inclusions->files.count };
 }
 
 /* Numbers a list as it grows, with the result that file_list_number() has for a whole one. */
@@ -68,9 +67,9 @@ int inclusions_add(struct inclusions *inclusions, struct file_list *answer,
         copy.path = arena_strdup(&inclusions->arena, file->path);
         copy.contents.data =
             arena_copy(&inclusions->arena, file->contents.data, file->contents.size);
-        buffer_add(&inclusions->files, &copy, sizeof(copy));
+        ARRAY_ADD(&inclusions->files, copy);
     }
 
     *ret_problem = "the daemon is out of memory";
-    return inclusions->arena.failed ? -ENOMEM : buffer_status(&inclusions->files);
+    return inclusions->arena.failed || inclusions->files.failed ? -ENOMEM : 0;
 }

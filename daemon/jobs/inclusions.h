@@ -7,7 +7,7 @@
 
 struct inclusions {
     struct arena arena;
-    struct buffer files; /* of struct file_ref, with contents */
+    ARRAY(struct file_ref) files; /* with their contents */
     struct inode_entry *inodes;
     size_t bytes;
     bool untracked; /* a lookup failed in a way that cannot be checked later */

@@ -1,282 +1,424 @@
+/* A job's states, and the events that move it. Only set_state() changes the state.
+ *
+ *     PARKED     a leader is chosen, and the source is not known     -> ASKING
+ *                the source is known, and the leader has not stalled -> QUEUED
+ *     ASKING     the leader leaves or stalls, and another takes over -> ASKING
+ *                the source comes                                    -> QUEUED
+ *     QUEUED     its turn comes                                      -> COMPILING
+ *                its turn comes, but the leader has stalled          -> PARKED
+ *     COMPILING  the worker asks for files                           -> READING
+ *                the worker is lost, or is taken for another job     -> PARKED
+ *     READING    the files come                                      -> COMPILING
+ *                the leader leaves or stalls, and another takes over -> READING
+ *                the files are over a limit or never come, or the
+ *                worker is lost or taken                             -> PARKED
+ *
+ * A job ends from any state when its last waiter leaves, from QUEUED if there is no compiler, and
+ * from the last two when its compile is finished or refused. */
 #include "daemon/jobs/job.h"
 
 #include "daemon/config.h"
-#include "daemon/jobs/scheduler.h"
+#include "daemon/jobs/compile.h"
 #include "daemon/jobs/toolchain.h"
+#include "daemon/loop.h"
 
 #include <utlist.h>
 
 #define TICK_US (50 * US_PER_MS)
 #define SUCCESSORS_TRIED 32
 
-/* How long a leader may owe a reply while others wait. It doubles each time that it runs out, so
- * that a file system that is slow for everyone still gets its files read. */
+/* A compile starts again if its worker is killed from outside or the toolchain changes under it. */
+#define MAX_RETRIES 4
+
+/* A leader counts as stalled once it has owed a reply for this long. The time doubles whenever it
+ * runs out, so that a file system that is slow for everyone still gets its files read. */
 #define FIRST_PATIENCE_US (1 * US_PER_S)
 
-struct job *all_jobs;
+enum job_state { JOB_PARKED, JOB_ASKING, JOB_QUEUED, JOB_COMPILING, JOB_READING };
+
+struct job {
+    struct user_key id;
+    enum job_kind kind;
+    UT_hash_handle hh; /* if others can find it */
+    struct job *prev, *next;
+
+    enum job_state state;
+    uint64_t started_us;
+    uint64_t since_us; /* in this state, or with this leader */
+
+    struct job_waiter *waiters;
+    struct job_waiter *leader;
+    uint64_t patience_us;
+
+    struct input *input;
+    struct claim claim;
+    struct compile *compile; /* while it is compiling or reading */
+    bool has_mixed_files;    /* not all of the compile's files came from the present leader */
+    unsigned retries;
+};
+
+static struct job *all_jobs;
+static struct job *jobs_by_key;
 static uv_timer_t ticker;
 
-void job_set_state(struct job *job, enum job_state state)
+static void start_queued(struct deferred *deferred);
+static struct deferred starter = { .run = start_queued };
+
+static void set_state(struct job *job, enum job_state state)
 {
     job->state = state;
     job->since_us = now_us();
-}
-
-bool job_leader_is_stalled(const struct job *job)
-{
-    return job->leader && job->leader->client->stalled;
-}
-
-/* Moves its waiters to @ret_waiters. */
-static void job_free(struct job *job, struct request **ret_waiters)
-{
-    while (job->waiters) {
-        job->waiters->job = NULL;
-        request_wait_in(job->waiters, ret_waiters);
+    if (state == JOB_PARKED) {
+        scheduler_remove(&job->claim);
+        compile_free(MOVE(job->compile));
+        job->has_mixed_files = false;
+    } else if (state == JOB_QUEUED) {
+        scheduler_add(&job->claim);
+    } else if (state == JOB_COMPILING) {
+        scheduler_set_slot(&job->claim, true);
     }
-    scheduler_remove(job);
-    compile_reset(job);
+    if (state == JOB_PARKED || state == JOB_QUEUED)
+        loop_defer(&starter);
+}
+
+static bool can_be_found(enum job_kind kind)
+{
+    return kind == JOB_SHARED || kind == JOB_BACKGROUND;
+}
+
+static struct job *find(const struct user_key *id)
+{
+    struct job *job;
+    HASH_FIND(hh, jobs_by_key, id, sizeof(*id), job);
+    return job;
+}
+
+/* Frees @job, and returns the list of its waiters. */
+static struct job_waiter *end(struct job *job)
+{
+    struct job_waiter *waiters = job->waiters;
+    for (struct job_waiter *waiter = waiters; waiter; waiter = waiter->next)
+        waiter->job = NULL;
+    set_state(job, JOB_PARKED);
     input_unref(job->input);
-    if (job->key_state->job == job)
-        job->key_state->job = NULL;
-    key_state_unref(job->key_state);
+    if (can_be_found(job->kind))
+        HASH_DEL(jobs_by_key, job);
     DL_DELETE(all_jobs, job);
     if (!all_jobs)
         loop_stop_timer(&ticker);
-    if (job->rebuild)
-        job->rebuild->ended();
     free(job);
+    return waiters;
 }
 
-void job_finish(struct job *job, struct outcome *outcome, bool is_for_all)
+static void refuse(void *job, int code, const char *text)
 {
-    struct request *leader = job->leader;
-    bool is_lease = job->is_lease;
-    bool read_leaders_files = !job->compile.mixed;
-    struct request *waiters = NULL;
-    job_free(job, &waiters);
+    struct job_waiter *waiters = end(job), *waiter, *next;
+    DL_FOREACH_SAFE (waiters, waiter, next)
+        waiter->handlers->on_refused(waiter, code, text);
+}
 
-    while (waiters) {
-        struct request *request = waiters;
-        request_wait_in(request, NULL);
-        if (request == leader && is_lease) {
-            request_free(request);
-        } else if (request == leader) {
-            request->compiled = true;
-            request_offer(request, outcome, read_leaders_files);
-        } else if (is_for_all) {
-            request_offer(request, outcome, false);
-        } else {
-            request->alone = true;
-            request_advance(request);
-        }
+static void finish(void *owner, struct outcome *outcome, bool is_cacheable)
+{
+    struct job *job = owner;
+    struct job_waiter *leader = job->leader;
+    leader->handlers->on_made(leader, outcome, job->input,
+                              is_cacheable ? compile_inclusions(job->compile) : NULL);
+
+    enum job_share leaders = job->has_mixed_files ? JOB_SHARE_LED : JOB_SHARE_OWN;
+    enum job_share others =
+        is_cacheable || outcome->failure.code ? JOB_SHARE_OFFERED : JOB_SHARE_NONE;
+    struct job_waiter *waiters = end(job), *waiter, *next;
+    DL_FOREACH_SAFE (waiters, waiter, next)
+        waiter->handlers->on_outcome(waiter, outcome, waiter == leader ? leaders : others);
+}
+
+static bool leader_is_stalled(const struct job *job)
+{
+    return job->leader && job->leader->handlers->is_stalled(job->leader);
+}
+
+/* There may be thousands of waiters, so this tries a few, and sends the unfit ones to the back. */
+static struct job_waiter *find_successor(struct job *job)
+{
+    for (int i = 0; i < SUCCESSORS_TRIED; i++) {
+        struct job_waiter *waiter = job->waiters;
+        if (waiter != job->leader && !waiter->handlers->is_stalled(waiter))
+            return waiter;
+        DL_DELETE(job->waiters, waiter);
+        DL_APPEND(job->waiters, waiter);
     }
+    return job->leader ? NULL : job->waiters;
 }
 
-void job_refuse(struct job *job, int code, const char *text)
+static void read_files(void *owner)
 {
-    struct request *waiters = NULL;
-    job_free(job, &waiters);
-    while (waiters)
-        request_fail(waiters, code, text);
+    struct job *job = owner;
+    set_state(job, JOB_READING);
+    job->leader->handlers->ask_for_files(job->leader, compile_lookup(job->compile));
 }
 
-/* Looks at a few waiters, and sends those that will not do to the back: there may be thousands. */
-static struct request *find_successor(struct job *job)
+static struct file_list files_read(const struct job *job)
 {
-    for (int i = 0; i < SUCCESSORS_TRIED && job->waiters; i++) {
-        struct request *request = job->waiters;
-        if (request != job->leader && !request->client->stalled)
-            return request;
-        request_wait_in(request, &job->waiters);
-    }
-    return NULL;
+    return job->compile ? inclusions_list(compile_inclusions(job->compile))
+                        : (struct file_list){ 0 };
 }
 
-static void grant_lease(struct job *job)
+/* Does whatever the job's state and its waiters now allow. */
+static void proceed(struct job *job)
 {
-    struct request *holder = job->leader;
-    job_set_state(job, JOB_LEASED);
-    stats_miss(job->user, holder->target, now_us() - holder->started_us);
-    stats_count(job->user, holder->target, request_miss_reason(holder), 1);
-    client_send(holder->client, MESSAGE_LEASE, holder->id, NULL);
-    if (job->waiters->next)
-        client_send(holder->client, MESSAGE_CONTENDED, holder->id, NULL);
-}
-
-/* Puts to a new leader what the job is waiting for. */
-static void brief_leader(struct job *job)
-{
-    if (job->is_lease) {
-        grant_lease(job);
-    } else if (!job->input) {
-        job_set_state(job, JOB_ASKING);
-        client_send(job->leader->client, MESSAGE_NEED_INPUT, job->leader->id, NULL);
-    } else {
-        compile_change_leader(job);
-    }
-}
-
-void job_proceed(struct job *job)
-{
-    if (!job->waiters && !job->rebuild) {
-        job_free(job, NULL);
+    if (!job->waiters) {
+        end(job);
         return;
     }
 
-    struct request *successor =
-        !job->leader || job_leader_is_stalled(job) ? find_successor(job) : NULL;
-    if (!successor && !job->leader)
-        successor = job->waiters;
-    if (successor && (job->state != JOB_LEASED || !job->leader)) {
+    struct job_waiter *successor =
+        !job->leader || leader_is_stalled(job) ? find_successor(job) : NULL;
+    if (successor) {
         job->leader = successor;
-        brief_leader(job);
+        job->has_mixed_files |= files_read(job).count > 0;
     }
 
     bool is_unstarted = job->state == JOB_PARKED || job->state == JOB_ASKING;
-    if (is_unstarted && job->input && !job_leader_is_stalled(job))
-        scheduler_add(job);
+    if (successor && !job->input) {
+        set_state(job, JOB_ASKING);
+        successor->handlers->ask_for_input(successor);
+    } else if (successor && job->state == JOB_READING) {
+        read_files(job);
+    } else if (is_unstarted && job->input && !leader_is_stalled(job)) {
+        set_state(job, JOB_QUEUED);
+    }
 }
 
-void job_take_input(struct job *job, struct input *input)
+static void restart(struct job *job)
 {
-    if (input && !job->input)
-        job->input = input_ref(input);
-    job_proceed(job);
+    set_state(job, JOB_PARKED);
+    proceed(job);
 }
 
-void job_restart(struct job *job)
+static void retry(void *owner)
 {
-    scheduler_remove(job);
-    compile_reset(job);
-    job_set_state(job, JOB_PARKED);
-    job_proceed(job);
+    struct job *job = owner;
+    job->retries++;
+    restart(job);
+}
+
+static bool waits_for_stalled_leader(const struct claim *claim)
+{
+    const struct job *job = CONTAINER_OF(claim, struct job, claim);
+    return job->state == JOB_READING && leader_is_stalled(job);
+}
+
+/* Returns false if no more jobs can start for now. */
+static bool start(struct job *job)
+{
+    static const struct compile_handlers handlers = { read_files, finish, retry, refuse };
+
+    if (leader_is_stalled(job)) {
+        restart(job);
+        return true;
+    }
+    if (!scheduler_has_worker()) {
+        struct claim *victim = scheduler_choose_victim(&job->claim, waits_for_stalled_leader);
+        if (!victim)
+            return false;
+        restart(CONTAINER_OF(victim, struct job, claim));
+    }
+
+    job->compile = compile_new(&(struct compile_order){
+        .key = job->id.key,
+        .input = job->input,
+        .claim = &job->claim,
+        .is_afresh = job->kind == JOB_AFRESH,
+        .may_retry = job->retries < MAX_RETRIES,
+        .handlers = &handlers,
+        .owner = job,
+    });
+    if (!job->compile)
+        return false;
+    scheduler_start(&job->claim);
+    set_state(job, JOB_COMPILING);
+    compile_begin(job->compile);
+    return true;
+}
+
+static void on_toolchain_settled(UNUSED struct waiter *waiter)
+{
+    loop_defer(&starter);
+}
+
+static void start_queued(UNUSED struct deferred *deferred)
+{
+    static struct waiter for_toolchain = { .resume = on_toolchain_settled };
+
+    for (struct claim *claim; (claim = scheduler_next());) {
+        struct job *job = CONTAINER_OF(claim, struct job, claim);
+        if (toolchain_await(&for_toolchain))
+            return;
+        if (toolchain_complaint())
+            refuse(job, JITC_ERROR_TOOLCHAIN, toolchain_complaint());
+        else if (!start(job))
+            return;
+    }
 }
 
 static void watch_leader(struct job *job, uint64_t waited_us)
 {
-    if (waited_us > job->patience_us && !job_leader_is_stalled(job)) {
-        job->leader->client->stalled = true;
+    if (waited_us > job->patience_us && !leader_is_stalled(job)) {
+        job->leader->handlers->on_late(job->leader);
         job->patience_us *= 2;
     }
     if (job->state == JOB_READING && waited_us > config.compile_timeout_us + FIRST_PATIENCE_US)
-        job_restart(job);
-    else if (job_leader_is_stalled(job))
-        job_proceed(job);
+        restart(job);
+    else if (leader_is_stalled(job))
+        proceed(job);
 }
 
 static void watch(struct job *job, uint64_t waited_us)
 {
-    switch (job->state) {
-    case JOB_READING:
-        if (waited_us > TICK_US)
-            scheduler_release_slot(job);
-        /* fall through */
-    case JOB_ASKING:
+    if (job->state == JOB_READING && waited_us > TICK_US)
+        scheduler_set_slot(&job->claim, false);
+
+    if (job->state == JOB_READING || job->state == JOB_ASKING)
         watch_leader(job, waited_us);
-        break;
-    case JOB_PARKED:
-        job_proceed(job);
-        break;
-    case JOB_COMPILING:
-        compile_watch(job);
-        break;
-    case JOB_LEASED:
-        if (waited_us > (job->leader->lease_ms * US_PER_MS ?: config.compile_timeout_us))
-            request_free(job->leader);
-        break;
-    case JOB_QUEUED:
-        break;
-    }
+    else if (job->state == JOB_PARKED)
+        proceed(job);
+    else if (job->state == JOB_COMPILING)
+        compile_watch(job->compile);
 }
 
-/* Watching a job can end that job and start new ones, but touches no other. */
+/* Watching a job can end that job and start new ones, but it touches no other. */
 static void tick(UNUSED uv_timer_t *timer)
 {
     struct job *job, *next;
     DL_FOREACH_SAFE (all_jobs, job, next)
         watch(job, now_us() - job->since_us);
-    scheduler_wake();
+    loop_defer(&starter);
 }
 
-static struct job *job_new(struct key_state *key_state)
+static struct job *job_new(const struct user_key *id, enum job_kind kind)
 {
     static uint64_t last_number;
 
     struct job *job = NEW(struct job);
-    job->number = ++last_number;
-    job->key_state = key_state_ref(key_state);
-    job->user = key_state->user;
+    job->id = *id;
+    job->kind = kind;
     job->started_us = job->since_us = now_us();
     job->patience_us = FIRST_PATIENCE_US;
+    job->claim = (struct claim){ .user = user_get(id->uid),
+                                 .priority = INT32_MIN,
+                                 .number = ++last_number,
+                                 .is_background = kind == JOB_BACKGROUND };
+    if (can_be_found(kind))
+        HASH_ADD(hh, jobs_by_key, id, sizeof(*id), job);
     if (!all_jobs)
         loop_start_timer(&ticker, tick, TICK_US, TICK_US);
     DL_APPEND(all_jobs, job);
     return job;
 }
 
-void job_join(struct request *request)
+void job_join(struct job_waiter *waiter, const struct user_key *id, enum job_kind kind,
+              struct input *input)
 {
-    struct key_state *key_state = request->key_state;
-    bool is_lease = request->mode == GET_BLOB_OR_LEASE;
-    bool is_shared = request->mode != GET_COMPILE_AFRESH && !request->alone;
-    if (!is_lease && toolchain_state() == TOOLCHAIN_ABSENT) {
-        request_fail(request, JITC_ERROR_TOOLCHAIN, toolchain_complaint());
-        return;
-    }
+    /* A worker's priority cannot be raised again, so a client does not wait for an idle one. */
+    struct job *job = can_be_found(kind) ? find(id) : NULL;
+    if (job && job->kind == JOB_BACKGROUND)
+        refuse(MOVE(job), -ECANCELED, NULL);
 
-    /* Someone is waiting now, and a worker that has been made idle cannot be raised again. */
-    if (key_state->job && key_state->job->rebuild && is_shared)
-        job_free(key_state->job, NULL);
-
-    struct job *job = is_shared ? key_state->job : NULL;
-    if (job && job->is_lease != is_lease) {
-        request_fail(request, JITC_ERROR_PROTOCOL, "one key stands for both a blob and a compile");
-        return;
-    }
-    if (request_fail_for_input(request, job))
-        return;
-    if (!job) {
-        job = job_new(key_state);
-        job->afresh = request->mode == GET_COMPILE_AFRESH;
-        job->is_lease = is_lease;
-        job->priority = request->priority;
-        if (is_shared)
-            key_state->job = job;
-    }
-
-    if (job->state == JOB_LEASED && !job->waiters->next)
-        client_send(job->leader->client, MESSAGE_CONTENDED, job->leader->id, NULL);
-    client_watch_process(request->client);
-    request->job = job;
-    request_wait_in(request, &job->waiters);
-    scheduler_raise(job, request->priority);
-    job_take_input(job, request->input);
+    waiter->job = job = job ?: job_new(id, kind);
+    DL_APPEND(job->waiters, waiter);
+    scheduler_raise(&job->claim, waiter->priority);
+    job_take_input(waiter, input);
 }
 
-void job_leave(struct job *job, struct request *request)
+void job_leave(struct job_waiter *waiter)
 {
-    if (job->leader == request)
+    struct job *job = MOVE(waiter->job);
+    if (!job)
+        return;
+    DL_DELETE(job->waiters, waiter);
+    if (job->leader == waiter)
         job->leader = NULL;
-    job_proceed(job);
+    proceed(job);
 }
 
-/* The first holder to give up may not have heard yet that others wait. After the second, the blob
- * is taken to be one that cannot be stored, and the rest must not each wait for a turn to fail. */
-void job_take_cancel(struct request *request)
+void job_take_input(struct job_waiter *waiter, struct input *input)
 {
-    struct job *job = request->job;
-    if (job && job->is_lease && job->leader == request && ++job->leases_given_up == 2)
-        job_finish(job, NULL, false);
-    else
-        request_free(request);
+    struct job *job = waiter->job;
+    if (job && input && !job->input)
+        job->input = input_ref(input);
+    if (job)
+        proceed(job);
 }
 
-void job_start_rebuild(struct key_state *key_state, const struct rebuild *rebuild)
+static bool answers(const struct file_list *files, const struct lookup_message *lookup)
 {
-    struct job *job = key_state->job = job_new(key_state);
-    job->rebuild = rebuild;
-    job->input = input_ref(rebuild->input);
-    job->priority = INT32_MIN;
-    job_proceed(job);
+    for (size_t i = 0; i < files->count && i < lookup->count; i++)
+        if (!string_equal(files->files[i].path, lookup->paths[i]))
+            return false;
+    return files->count == lookup->count;
+}
+
+void job_take_files(struct job_waiter *waiter, struct file_list *files)
+{
+    struct job *job = waiter->job;
+    if (!job || job->state != JOB_READING || waiter != job->leader ||
+        !answers(files, compile_lookup(job->compile)))
+        return;
+
+    const char *problem;
+    int r = compile_give_files(job->compile, files, &problem);
+    if (r == 0) {
+        set_state(job, JOB_COMPILING);
+        return;
+    }
+    /* The other waiters' files may be within the limits, so only the leader is refused. */
+    set_state(job, JOB_PARKED);
+    job_leave(waiter);
+    waiter->handlers->on_refused(waiter, r, problem);
+}
+
+bool job_has_input(const struct job_waiter *waiter)
+{
+    return waiter->job && waiter->job->input;
+}
+
+bool job_exists(const struct user_key *id)
+{
+    return find(id) != NULL;
+}
+
+bool jobs_are_idle(void)
+{
+    return !all_jobs;
+}
+
+void jobs_cancel_all(void)
+{
+    while (all_jobs)
+        refuse(all_jobs, -ECANCELED, NULL);
+}
+
+void jobs_list(uint32_t uid, size_t limit, running_jobs *list)
+{
+    static const char *const states[] = {
+        [JOB_PARKED] = "reading",      [JOB_ASKING] = "reading",  [JOB_QUEUED] = "queued",
+        [JOB_COMPILING] = "compiling", [JOB_READING] = "reading",
+    };
+
+    for (struct job *job = all_jobs; job && list->count < limit; job = job->next) {
+        if (!user_matches(job->claim.user, uid))
+            continue;
+        struct running_job shown = {
+            .uid = job->id.uid,
+            .key = job->id.key,
+            .name = job->input ? job->input->request.name : "",
+            .target = job->leader->target,
+            .state = states[job->state],
+            .elapsed_us = now_us() - job->started_us,
+        };
+        struct job_waiter *waiter;
+        if (job->kind != JOB_BACKGROUND)
+            DL_COUNT(job->waiters, waiter, shown.waiters);
+        ARRAY_ADD(list, shown);
+    }
 }

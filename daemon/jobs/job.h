@@ -1,79 +1,79 @@
-/* The making of one entry, by a worker or under a client's lease, and those who wait for it.
+/* The compiling of one key, and those who wait for it. job.c has the states.
  *
  * One of the waiters leads: it is asked for the source and the files. If it leaves or stalls,
  * another takes over where it was. The result then rests on two clients' files, which is sound
  * because everyone, the leader too, checks its file list before taking it. */
 #pragma once
 
-#include "daemon/jobs/compile.h"
+#include "daemon/jobs/inclusions.h"
 #include "daemon/jobs/input.h"
-#include "daemon/lookup/request.h"
+#include "daemon/jobs/outcome.h"
 
-enum job_state {
-    JOB_PARKED, /* every waiter has stalled */
-    JOB_ASKING, /* for the source */
-    JOB_QUEUED,
-    JOB_COMPILING,
-    JOB_READING, /* the worker waits for the leader's files */
-    JOB_LEASED,
+struct job_waiter;
+
+/* How a waiter stands to the outcome of its job. */
+enum job_share {
+    JOB_SHARE_OWN,     /* it led, and supplied every file */
+    JOB_SHARE_LED,     /* it led at the end, and must check the files */
+    JOB_SHARE_OFFERED, /* it only waited, and must check the files */
+    JOB_SHARE_NONE,    /* the outcome is the leader's alone, so it must compile for itself */
 };
 
-/* A compile from an entry's stored inputs, at idle priority, that nobody waits for. */
-struct rebuild {
-    struct input *input;
-    struct recorded_files *files;
-    void (*ended)(void);
+struct job_handlers {
+    /* A stalled waiter does not lead if another can. @on_late says that it now counts as one. */
+    bool (*is_stalled)(const struct job_waiter *waiter);
+    void (*on_late)(struct job_waiter *leader);
+
+    /* The answers go to job_take_input() and job_take_files(). */
+    void (*ask_for_input)(struct job_waiter *leader);
+    void (*ask_for_files)(struct job_waiter *waiter, const struct lookup_message *lookup);
+
+    /* Runs before any waiter hears of @outcome. @inclusions, which may be taken over, is NULL
+     * unless the outcome is to be kept. */
+    void (*on_made)(struct job_waiter *leader, struct outcome *outcome, struct input *input,
+                    struct inclusions *inclusions);
+
+    /* After either of these the waiter has left the job. */
+    void (*on_outcome)(struct job_waiter *waiter, struct outcome *outcome, enum job_share share);
+    void (*on_refused)(struct job_waiter *waiter, int code, const char *text);
 };
 
-struct job {
-    struct key_state *key_state;
-    struct user *user;
-    enum job_state state;
-    uint64_t started_us;
-    uint64_t since_us; /* in this state, or with this leader */
-    struct job *prev, *next;
-
-    struct request *waiters;
-    struct request *leader;
-    const struct rebuild *rebuild;
-    bool afresh;
-    bool is_lease;
-    unsigned leases_given_up;
-    uint64_t patience_us;
-
-    struct input *input;
-    struct compile compile;
-    unsigned restarts;
-
-    /* scheduler.c */
+/* Its owner fills in the first three members. */
+struct job_waiter {
+    const struct job_handlers *handlers;
+    const char *target;
     int32_t priority;
-    bool holds_slot;
-    uint64_t number; /* in the order of arrival */
-    size_t place;    /* in its user's queue */
+
+    struct job *job; /* NULL unless it waits for one */
+    struct job_waiter *prev, *next;
 };
 
-extern struct job *all_jobs;
+enum job_kind {
+    JOB_SHARED,
+    JOB_PRIVATE,    /* nobody else waits for it */
+    JOB_AFRESH,     /* the same, and it uses no cache */
+    JOB_BACKGROUND, /* it runs at idle priority, and is cancelled if a client wants its key */
+};
 
-/* Adds @request to the job for its key, starting one if there is none. */
-void job_join(struct request *request);
-void job_leave(struct job *job, struct request *request);
-void job_take_cancel(struct request *request);
-void job_take_input(struct job *job, struct input *input);
-void job_start_rebuild(struct key_state *key_state, const struct rebuild *rebuild);
+/* Adds @waiter to the job for @id, starting one if there is none. @input may be NULL. */
+void job_join(struct job_waiter *waiter, const struct user_key *id, enum job_kind kind,
+              struct input *input);
 
-/* Does whatever the job's state now allows. It may end the job. */
-void job_proceed(struct job *job);
+/* Does nothing if @waiter has no job. A job ends when its last waiter leaves. */
+void job_leave(struct job_waiter *waiter);
 
-void job_set_state(struct job *job, enum job_state state);
+/* These drop an answer that comes too late. */
+void job_take_input(struct job_waiter *waiter, struct input *input);
+void job_take_files(struct job_waiter *waiter, struct file_list *files);
 
-/* Drops the compile under way, to start again from the source. */
-void job_restart(struct job *job);
+/* Whether the job that @waiter is in has its source. */
+bool job_has_input(const struct job_waiter *waiter);
 
-/* Ends the job. The leader gets @outcome; the other waiters are offered it if
- * @is_for_all, and otherwise each compile for themselves. */
-void job_finish(struct job *job, struct outcome *outcome, bool is_for_all);
+/* Whether a shared job, or one in the background, is making @id. */
+bool job_exists(const struct user_key *id);
 
-/* Ends the job with an error for all. */
-void job_refuse(struct job *job, int code, const char *text);
+bool jobs_are_idle(void);
+void jobs_cancel_all(void);
 
-bool job_leader_is_stalled(const struct job *job);
+/* Adds the jobs of @uid, which may be UID_ALL, to @list until that has @limit items. */
+void jobs_list(uint32_t uid, size_t limit, running_jobs *list);

@@ -16,10 +16,13 @@ struct outcome {
     enum hit_source source;
 };
 
+/* The jobs and the leases that a status message lists. */
+typedef ARRAY(struct running_job) running_jobs;
+
 /* Copies @entry, less its inputs. Returns NULL if memory is short. */
 struct outcome *outcome_new(struct user *user, const struct entry *entry, enum hit_source source);
 
-/* The same without a copy: takes over @arena, where @entry lives. */
+/* Makes an outcome without a copy, by taking over @arena, where @entry lives. */
 struct outcome *outcome_adopt(struct user *user, const struct entry *entry, enum hit_source source,
                               struct arena *arena);
 

@@ -16,11 +16,11 @@ struct parts_lookup {
 struct parts_write {
     struct disk_task task;
     struct arena arena;
-    struct buffer changes;
+    store_changes changes;
     size_t bytes;
 };
 
-/* So that no worker can name a request's key. */
+/* A worker's key is hashed again, so that no worker can name a request's entry. */
 static struct digest stored_key(const struct digest *key)
 {
     struct hasher hasher;
@@ -58,24 +58,23 @@ static void parts_read(struct disk_task *task)
             continue;
         struct digest key = stored_key(&lookup->list.parts[i].key);
         stats_touch(lookup->user, &key, 1);
-        stats_count(lookup->user, "", "kernels_reused", 1);
+        stats_count(lookup->user, "", COUNTER_KERNELS_REUSED, 1);
     }
     arena_free(&lookup->arena);
     free(lookup);
 }
 
-int parts_find(struct parts *parts, struct user *user, const struct part_list *wanted,
-               struct peer *asker)
+int parts_find(struct parts *parts, const struct part_list *wanted, struct peer *asker)
 {
     if (parts->lookup || wanted->count > LIMIT_REQUEST_ITEMS)
         return -EBADMSG;
 
     CLEANUP(freep) struct parts_lookup *lookup = NEW(struct parts_lookup);
     *lookup = (struct parts_lookup){
-        .task = { .work = read_parts, .done = parts_read, .uid = user->uid },
+        .task = { .work = read_parts, .done = parts_read, .uid = parts->user->uid },
         .owner = parts,
         .asker = asker,
-        .user = user,
+        .user = parts->user,
     };
     lookup->list =
         (struct part_list){ ARENA_NEW(&lookup->arena, struct part, wanted->count), wanted->count };
@@ -108,7 +107,7 @@ static void write_free(struct disk_task *task)
 {
     struct parts_write *made = CONTAINER_OF(task, struct parts_write, task);
     arena_free(&made->arena);
-    buffer_free(&made->changes);
+    array_free(&made->changes);
     free(made);
 }
 
@@ -133,11 +132,11 @@ void parts_add(struct parts *parts, const struct part_list *list)
                 .record = span_of(arena_copy(&made->arena, data.data, data.size), data.size),
             },
         };
-        buffer_add(&made->changes, &change, sizeof(change));
+        ARRAY_ADD(&made->changes, change);
     }
 }
 
-void parts_keep(struct parts *parts, const struct user *user, const char *target)
+void parts_keep(struct parts *parts, const char *target)
 {
     struct parts_write *made = parts->made;
     if (!made)
@@ -148,11 +147,11 @@ void parts_keep(struct parts *parts, const struct user *user, const char *target
 
     made->task = (struct disk_task){
         .done = write_free,
-        .changes = (void *)made->changes.data,
-        .change_count = made->changes.size / sizeof(struct store_change),
+        .changes = made->changes.items,
+        .change_count = made->changes.count,
     };
     for (size_t i = 0; i < made->task.change_count; i++) {
-        made->task.changes[i].entry.uid = user->uid;
+        made->task.changes[i].entry.uid = parts->user->uid;
         made->task.changes[i].entry.target = target;
     }
     parts->made = NULL;

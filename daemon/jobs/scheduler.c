@@ -1,153 +1,148 @@
 #include "daemon/jobs/scheduler.h"
 
 #include "daemon/config.h"
-#include "daemon/jobs/toolchain.h"
-#include "daemon/jobs/worker.h"
+#include "daemon/loop.h"
 
 #include <sys/param.h>
 #include <utlist.h>
 
+struct share {
+    ARRAY(struct claim *) queue; /* a binary heap: the highest priority first, then the oldest */
+    uint64_t slots;
+    uint64_t workers;
+    uint64_t last_turn;
+};
+DEFINE_PER_USER(struct share, share_of)
+
+static struct claim *running;
+static uint64_t workers_taken;
 static uint64_t slots_taken;
 static uint64_t queued;
 static uint64_t last_turn;
 
-static void enqueue(struct job *job)
+static bool goes_before(const struct claim *a, const struct claim *b)
 {
-    job_queue_add(&job->user->queue, job);
+    return a->priority != b->priority ? a->priority > b->priority : a->number < b->number;
+}
+
+static void put(struct claim **heap, size_t place, struct claim *claim)
+{
+    heap[place] = claim;
+    claim->place = place;
+}
+
+/* Puts @claim where it belongs in the queue, starting from the free @place. */
+static void settle(struct share *share, size_t place, struct claim *claim)
+{
+    struct claim **heap = share->queue.items;
+    for (; place > 0 && goes_before(claim, heap[(place - 1) / 2]); place = (place - 1) / 2)
+        put(heap, place, heap[(place - 1) / 2]);
+
+    for (size_t child; (child = 2 * place + 1) < share->queue.count; place = child) {
+        if (child + 1 < share->queue.count && goes_before(heap[child + 1], heap[child]))
+            child++;
+        if (!goes_before(heap[child], claim))
+            break;
+        put(heap, place, heap[child]);
+    }
+    put(heap, place, claim);
+}
+
+void scheduler_add(struct claim *claim)
+{
+    struct share *share = share_of(claim->user);
+    MUST_ADD(&share->queue, claim);
+    settle(share, share->queue.count - 1, claim);
+    claim->state = CLAIM_QUEUED;
     queued++;
 }
 
-static void dequeue(struct job *job)
+void scheduler_raise(struct claim *claim, int32_t priority)
 {
-    job_queue_remove(&job->user->queue, job);
-    queued--;
+    claim->priority = MAX(claim->priority, priority);
+    if (claim->state == CLAIM_QUEUED)
+        settle(share_of(claim->user), claim->place, claim);
 }
 
-void scheduler_add(struct job *job)
+void scheduler_set_slot(struct claim *claim, bool holds_slot)
 {
-    job_set_state(job, JOB_QUEUED);
-    enqueue(job);
-    scheduler_wake();
-}
-
-void scheduler_raise(struct job *job, int32_t priority)
-{
-    if (priority <= job->priority)
+    if (claim->holds_slot == holds_slot || claim->is_background)
         return;
-    job->priority = priority;
-    if (job->state == JOB_QUEUED) {
-        dequeue(job);
-        enqueue(job);
+    claim->holds_slot = holds_slot;
+    share_of(claim->user)->slots += holds_slot ? 1 : -1;
+    slots_taken += holds_slot ? 1 : -1;
+}
+
+void scheduler_remove(struct claim *claim)
+{
+    struct share *share = share_of(claim->user);
+    if (claim->state == CLAIM_QUEUED) {
+        struct claim *last = share->queue.items[--share->queue.count];
+        if (last != claim)
+            settle(share, claim->place, last);
+        queued--;
+    } else if (claim->state == CLAIM_RUNNING) {
+        scheduler_set_slot(claim, false);
+        DL_DELETE(running, claim);
+        share->workers--;
+        workers_taken--;
     }
+    claim->state = CLAIM_NONE;
 }
 
-void scheduler_release_slot(struct job *job)
+void scheduler_start(struct claim *claim)
 {
-    if (!job->holds_slot)
-        return;
-    job->holds_slot = false;
-    job->user->slots--;
-    slots_taken--;
-    scheduler_wake();
+    scheduler_remove(claim);
+    claim->state = CLAIM_RUNNING;
+    DL_APPEND(running, claim);
+    share_of(claim->user)->last_turn = ++last_turn;
+    share_of(claim->user)->workers++;
+    workers_taken++;
+    scheduler_set_slot(claim, true);
 }
 
-void scheduler_retake_slot(struct job *job)
+struct claim *scheduler_next(void)
 {
-    if (job->holds_slot || job->rebuild)
-        return;
-    job->holds_slot = true;
-    job->user->slots++;
-    slots_taken++;
-}
-
-void scheduler_remove(struct job *job)
-{
-    if (job->state == JOB_QUEUED)
-        dequeue(job);
-    scheduler_release_slot(job);
-}
-
-uint32_t scheduler_threads_for(const struct job *job)
-{
-    uint64_t busy = slots_taken + queued;
-    return job->rebuild || busy >= config.workers ? 1 : (uint32_t)(config.workers - busy + 1);
-}
-
-static struct user *next_user(void)
-{
-    struct user *best = NULL;
+    const struct share *best = NULL;
     uint64_t active = 0;
     FOR_EACH_USER (user) {
-        active += user->queue.count > 0 || user->slots > 0;
-        if (user->queue.count > 0 &&
-            (!best || user->slots < best->slots ||
-             (user->slots == best->slots && user->last_turn < best->last_turn)))
-            best = user;
+        const struct share *share = share_of(user);
+        active += share->queue.count > 0 || share->slots > 0;
+        if (share->queue.count > 0 &&
+            (!best || share->slots < best->slots ||
+             (share->slots == best->slots && share->last_turn < best->last_turn)))
+            best = share;
     }
-    if (best && slots_taken >= config.workers && best->slots >= MAX(1, config.workers / active))
+    if (!best || (slots_taken >= config.workers && best->slots >= MAX(1, config.workers / active)))
         return NULL;
-    return best;
+    return best->queue.items[0];
 }
 
-/* With every worker in use, picks a job to take one from: a rebuild, one whose client has stalled,
- * or the youngest of a user who has more than @user would then have. */
-static struct job *choose_victim(const struct user *user)
+bool scheduler_has_worker(void)
 {
-    struct job *victim = NULL;
-    size_t most = worker_count_of(user) + 1;
-    struct job *job;
-    DL_FOREACH (all_jobs, job) {
-        if (!job->compile.worker)
-            continue;
-        if (job->rebuild || (job->state == JOB_READING && job_leader_is_stalled(job)))
-            return job;
-        size_t count = worker_count_of(job->user);
-        if (count > most || (victim && count == most)) {
+    return workers_taken < config_max_workers();
+}
+
+struct claim *scheduler_choose_victim(const struct claim *claim,
+                                      bool (*is_stalled)(const struct claim *running))
+{
+    struct claim *victim = NULL;
+    uint64_t most = share_of(claim->user)->workers + 1;
+    for (struct claim *other = running; other && !claim->is_background; other = other->next) {
+        if (other->is_background || is_stalled(other))
+            return other;
+        uint64_t count = share_of(other->user)->workers;
+        if (count > most || (victim && count == most && other->number > victim->number)) {
             most = count;
-            victim = job;
+            victim = other;
         }
     }
     return victim;
 }
 
-/* Returns false if nothing more can start for now. */
-static bool start(struct job *job)
+uint32_t scheduler_threads_for(const struct claim *claim)
 {
-    if (job_leader_is_stalled(job)) {
-        job_restart(job);
-        return true;
-    }
-    if (!worker_is_available()) {
-        struct job *victim = job->rebuild ? NULL : choose_victim(job->user);
-        if (victim)
-            job_restart(victim);
-        if (!worker_is_available())
-            return false;
-    }
-
-    job->compile.worker = worker_acquire(job);
-    if (!job->compile.worker)
-        return false;
-    dequeue(job);
-    job->user->last_turn = ++last_turn;
-    scheduler_retake_slot(job);
-    compile_begin(job);
-    return true;
-}
-
-static void run(UNUSED struct deferred *deferred)
-{
-    for (struct user *user; (user = next_user());) {
-        enum toolchain_state state = toolchain_state();
-        if (state == TOOLCHAIN_ABSENT)
-            job_refuse(job_queue_first(&user->queue), JITC_ERROR_TOOLCHAIN, toolchain_complaint());
-        else if (state == TOOLCHAIN_UNKNOWN || !start(job_queue_first(&user->queue)))
-            return;
-    }
-}
-
-void scheduler_wake(void)
-{
-    static struct deferred deferred = { .run = run };
-    loop_defer(&deferred);
+    uint64_t busy = slots_taken + queued;
+    return claim->is_background || busy >= config.workers ? 1
+                                                          : (uint32_t)(config.workers - busy + 1);
 }

@@ -2,9 +2,7 @@
 
 #include "daemon/config.h"
 #include "daemon/disk.h"
-#include "daemon/jobs/worker.h"
-#include "daemon/lookup/hot_index.h"
-#include "daemon/lookup/key_state.h"
+#include "daemon/loop.h"
 #include "proto/base/log.h"
 
 #include <fcntl.h>
@@ -13,9 +11,16 @@
 #define CHECK_EVERY_US (300 * US_PER_MS)
 #define MAX_FAILED_STARTS 5
 
-/* While it is absent, or its files are too young for their stamps to show a change, the only way to
- * know is to start another worker. */
+/* While there is no compiler, or its files are too young for their stamps to show a change, the
+ * only way to learn of one is to start another worker. */
 #define ASK_AGAIN_US (700 * US_PER_MS)
+
+enum toolchain_state {
+    TOOLCHAIN_UNKNOWN, /* a worker is starting, to say */
+    TOOLCHAIN_KNOWN,
+    TOOLCHAIN_ABSENT, /* no worker can start */
+    TOOLCHAIN_CLOSED, /* the daemon is stopping */
+};
 
 static struct {
     enum toolchain_state state;
@@ -30,7 +35,8 @@ static struct {
     unsigned failed_starts;
     char complaint[900];
     struct deferred settled;
-    void (*on_settled)(void);
+    struct waiter *waiters;
+    const struct toolchain_handlers *handlers;
 } current;
 
 struct note_write {
@@ -82,7 +88,8 @@ static bool stamps_match(const struct file_list *list)
     return true;
 }
 
-/* Unlike a header's, these stamps are believed for one boot only, so an image's will do. */
+/* These stamps are believed for one boot only. So, unlike a header's, they will do even on a
+ * read-only image, whose times are fixed when it is built. */
 static bool stamps_were_old(const struct file_list *list, uint64_t since_us)
 {
     uint64_t then = clock_us(CLOCK_REALTIME) - (now_us() - since_us);
@@ -112,13 +119,13 @@ static bool settle(enum toolchain_state state, const struct identities *identiti
     if (changed) {
         current.generation++;
         current.identities = *identities;
-        key_state_forget_compiled();
+        current.handlers->on_changed();
     }
     if (changed || current.state != state)
         loop_defer(&current.settled);
     current.state = state;
     current.checked_us = current.asked_us = now_us();
-    hot_index_vouch(true);
+    current.handlers->on_checked(true);
     return changed;
 }
 
@@ -144,7 +151,7 @@ static bool adopt(const struct toolchain *toolchain)
 static void ask_a_worker(void)
 {
     current.asked_us = now_us();
-    worker_start_spare();
+    current.handlers->start_worker();
 }
 
 static void become_unknown(void)
@@ -153,13 +160,13 @@ static void become_unknown(void)
     current.generation++;
     current.stamps_settled = false;
     current.stamped_us = 0;
-    hot_index_vouch(false);
+    current.handlers->on_checked(false);
     ask_a_worker();
 }
 
 bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_started_us)
 {
-    /* Also learns of a change that this worker has seen and the daemon has not. */
+    /* This worker may have seen a change that the daemon has not noticed yet. */
     toolchain_check();
     if (!stamps_match(&toolchain->files) || !adopt(toolchain)) {
         toolchain_start_failed("the toolchain's files keep changing", START_UNLUCKY);
@@ -167,7 +174,8 @@ bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_start
     }
     current.failed_starts = 0;
 
-    /* Time settles the stamps too, should their clock be ahead of ours. */
+    /* Stamps from a clock that is ahead of ours never look old, so they also settle by staying the
+     * same for long enough. */
     if (!current.stamped_us)
         current.stamped_us = now_us();
     bool is_trusted = stamps_were_old(&toolchain->files, worker_started_us);
@@ -180,8 +188,7 @@ bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_start
 
 void toolchain_start_failed(const char *text, enum start_failure cause)
 {
-    /* While the files are as they were, so is the identity, and other workers may well be running.
-     */
+    /* A failed start says nothing against the identity while the files are unchanged. */
     toolchain_check();
     if (current.state != TOOLCHAIN_UNKNOWN) {
         log_debug("a worker did not start: %s", text);
@@ -206,7 +213,7 @@ void toolchain_start_failed(const char *text, enum start_failure cause)
 
 void toolchain_check(void)
 {
-    if (current.state == TOOLCHAIN_UNKNOWN)
+    if (current.state == TOOLCHAIN_UNKNOWN || current.state == TOOLCHAIN_CLOSED)
         return;
 
     current.checked_us = now_us();
@@ -214,7 +221,7 @@ void toolchain_check(void)
     if (current.state == TOOLCHAIN_ABSENT ? may_ask : !stamps_match(&current.description.files)) {
         become_unknown();
     } else {
-        hot_index_vouch(true);
+        current.handlers->on_checked(true);
         if (!current.stamps_settled && may_ask)
             ask_a_worker();
     }
@@ -229,24 +236,34 @@ void toolchain_check_mapped(void)
             become_unknown();
 }
 
-enum toolchain_state toolchain_state(void)
+bool toolchain_await(struct waiter *waiter)
 {
     if (now_us() - current.checked_us > CHECK_EVERY_US)
         toolchain_check();
-    return current.state;
+    bool must_wait = current.state == TOOLCHAIN_UNKNOWN || current.state == TOOLCHAIN_CLOSED;
+    if (must_wait)
+        waiter_move(waiter, &current.waiters);
+    return must_wait;
+}
+
+bool toolchain_is_known(void)
+{
+    return current.state == TOOLCHAIN_KNOWN;
 }
 
 static void report_settled(UNUSED struct deferred *deferred)
 {
-    if (current.state == TOOLCHAIN_UNKNOWN)
+    if (current.state == TOOLCHAIN_UNKNOWN) {
         ask_a_worker();
-    else
-        current.on_settled();
+        return;
+    }
+    waiters_resume(&current.waiters);
+    current.handlers->on_settled();
 }
 
-void toolchain_open(void (*on_settled)(void))
+void toolchain_open(const struct toolchain_handlers *handlers)
 {
-    current.on_settled = on_settled;
+    current.handlers = handlers;
     current.settled.run = report_settled;
 
     CLEANUP(arena_free) struct arena arena = { 0 };
@@ -267,8 +284,7 @@ void toolchain_open(void (*on_settled)(void))
 
 void toolchain_close(void)
 {
-    /* Nothing is checked, and no worker started, while one is thought to be starting. */
-    current.state = TOOLCHAIN_UNKNOWN;
+    current.state = TOOLCHAIN_CLOSED;
     loop_cancel(&current.settled);
 }
 
@@ -299,5 +315,5 @@ const struct toolchain *toolchain_description(void)
 
 const char *toolchain_complaint(void)
 {
-    return current.complaint;
+    return current.state == TOOLCHAIN_ABSENT ? current.complaint : NULL;
 }

@@ -3,15 +3,10 @@
  * serve hits without loading LLVM anywhere. */
 #pragma once
 
+#include "daemon/wait_list.h"
 #include "proto/wire/messages.h"
 
 #define TOOLCHAIN_MAX_BACKENDS 8
-
-enum toolchain_state {
-    TOOLCHAIN_UNKNOWN, /* a worker is starting, to say */
-    TOOLCHAIN_KNOWN,
-    TOOLCHAIN_ABSENT, /* no worker can start: only what is cached can be served */
-};
 
 struct identities {
     struct digest digests[TOOLCHAIN_MAX_BACKENDS];
@@ -19,15 +14,26 @@ struct identities {
     bool any; /* there is no compiler to differ from */
 };
 
-/* @on_settled runs whenever the state stops being unknown. */
-void toolchain_open(void (*on_settled)(void));
+struct toolchain_handlers {
+    void (*start_worker)(void);          /* one must start, to say what is installed */
+    void (*on_checked)(bool is_current); /* whether the identities are known to hold just now */
+    void (*on_changed)(void);            /* the identities are new */
+    void (*on_settled)(void); /* they are known again, or it is known that there are none */
+};
+
+void toolchain_open(const struct toolchain_handlers *handlers);
 void toolchain_close(void);
 
-/* Looks at the files now. toolchain_state() does so if that was not done lately. */
+/* Looks at the files now. toolchain_await() does so if that was not done lately. */
 void toolchain_check(void);
 /* Looks at the few files that can change a running worker; it has its own copy of the rest. */
 void toolchain_check_mapped(void);
-enum toolchain_state toolchain_state(void);
+
+/* While a worker is starting to say what is installed, makes @waiter wait, and returns true. */
+bool toolchain_await(struct waiter *waiter);
+
+/* Whether a compiler is known to be there. */
+bool toolchain_is_known(void);
 
 /* Changes whenever the files do. A worker of an earlier generation is out of date. */
 unsigned toolchain_generation(void);
@@ -39,10 +45,10 @@ bool toolchain_accepts(const struct digest *identity);
 
 const struct toolchain *toolchain_description(void);
 
-/* Why it is absent. */
+/* Says why no worker can start, so that only what is cached can be served. Otherwise NULL. */
 const char *toolchain_complaint(void);
 
-/* A worker's greeting. Returns false if the files have changed since it read them. */
+/* Takes a worker's greeting. Returns false if the files have changed since it read them. */
 bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_started_us);
 
 enum start_failure {

@@ -1,8 +1,6 @@
 #include "daemon/jobs/worker.h"
 
 #include "daemon/config.h"
-#include "daemon/jobs/job.h"
-#include "daemon/jobs/scheduler.h"
 #include "daemon/jobs/toolchain.h"
 #include "proto/base/log.h"
 
@@ -23,29 +21,9 @@ static struct worker *workers;
 static size_t count;
 static uv_timer_t sweeper;
 
-/* Beyond the slots, there is room for those that wait for files, and for other users' turns. */
-static size_t max_workers(void)
-{
-    return 2 * config.workers + 2;
-}
-
 size_t worker_count(void)
 {
     return count;
-}
-
-size_t worker_count_of(const struct user *user)
-{
-    size_t busy = 0;
-    struct worker *worker;
-    DL_FOREACH (workers, worker)
-        busy += worker->job && (!user || worker->user == user);
-    return busy;
-}
-
-bool worker_is_available(void)
-{
-    return worker_count_of(NULL) < max_workers();
 }
 
 void worker_read_log(struct worker *worker)
@@ -90,24 +68,22 @@ void worker_retire(struct worker *worker)
     if (worker->retired)
         return;
     worker->retired = true;
-    worker->job = NULL;
+    worker->owner = NULL;
     DL_DELETE(workers, worker);
     if (--count == 0)
         loop_stop_timer(&sweeper);
     stop_process(worker);
     peer_close(&worker->peer);
-    scheduler_wake();
 }
 
 void worker_release(struct worker *worker)
 {
     worker_read_log(worker);
     worker->log_size = 0;
-    worker->job = NULL;
+    worker->owner = NULL;
     worker->idle_since_us = now_us();
     DL_DELETE(workers, worker);
     DL_PREPEND(workers, worker);
-    scheduler_wake();
 }
 
 static bool spoke_nonsense(const struct worker *worker)
@@ -158,15 +134,15 @@ static void bury_if_over(struct worker *worker)
     CLEANUP(buffer_free) struct buffer text = { 0 };
     int code = describe_end(worker, &text);
     bool from_outside = was_stopped_from_outside(worker);
-    struct job *job = worker->job;
+    void *owner = worker->owner;
     worker_retire(worker);
     if (!worker->ready)
         toolchain_start_failed(buffer_string(&text), from_outside ? START_UNLUCKY
                                                      : worker->exit_status == LOADER_FAILED
                                                          ? START_NOT_INSTALLED
                                                          : START_BROKEN);
-    if (job)
-        compile_lose_worker(job, code, buffer_string(&text), from_outside);
+    if (owner)
+        worker->handlers->on_lost(owner, code, buffer_string(&text), from_outside);
 }
 
 static void on_exit_status(uv_process_t *process, int64_t status, int signal)
@@ -195,7 +171,7 @@ static int take_greeting(struct worker *worker, const struct frame *frame)
     if (frame->type != MESSAGE_TOOLCHAIN || frame_decode(frame, &arena, &message) < 0)
         return -EBADMSG;
 
-    struct job *job = worker->job;
+    void *owner = worker->owner;
     worker->ready = true;
     worker->confined = message.toolchain.confined;
     worker->idle_since_us = now_us();
@@ -204,10 +180,11 @@ static int take_greeting(struct worker *worker, const struct frame *frame)
     if (!is_current)
         worker_retire(worker);
 
-    if (job && is_current)
-        compile_begin(job);
-    else if (job)
-        compile_lose_worker(job, JITC_ERROR_TOOLCHAIN, "the toolchain keeps changing", true);
+    if (owner && is_current)
+        worker->handlers->on_ready(owner);
+    else if (owner)
+        worker->handlers->on_lost(owner, JITC_ERROR_TOOLCHAIN, "the toolchain keeps changing",
+                                  true);
     return 0;
 }
 
@@ -216,7 +193,7 @@ static int on_frame(struct peer *peer, struct frame *frame)
     struct worker *worker = CONTAINER_OF(peer, struct worker, peer);
     if (!worker->ready)
         return take_greeting(worker, frame);
-    return worker->job ? compile_take_frame(worker->job, frame) : -EBADMSG;
+    return worker->owner ? worker->handlers->on_frame(worker->owner, frame) : -EBADMSG;
 }
 
 static void sweep(UNUSED uv_timer_t *timer)
@@ -226,11 +203,11 @@ static void sweep(UNUSED uv_timer_t *timer)
     DL_FOREACH_SAFE (workers, worker, next) {
         if (!worker->ready && now - worker->started_us > START_TIMEOUT_US)
             uv_process_kill(&worker->process, SIGABRT);
-        else if (worker->ready && !worker->job &&
+        else if (worker->ready && !worker->owner &&
                  (now - worker->idle_since_us > config.worker_idle_us ||
                   worker->generation != toolchain_generation()))
             worker_retire(worker);
-        else if (!worker->job)
+        else if (!worker->owner)
             channel_trim(&worker->peer.channel);
     }
 }
@@ -260,7 +237,8 @@ static int start_process(struct worker *worker, int socket_fd, int log_fd)
         [STDERR_FILENO] = { .flags = UV_INHERIT_FD, .data.fd = log_fd },
         [WORKER_FD] = { .flags = UV_INHERIT_FD, .data.fd = socket_fd },
     };
-    /* Not in a session of its own: the kernel would schedule that apart, whatever its priority. */
+    /* A worker stays in the daemon's session. The kernel gives each session an equal share of the
+     * CPUs, whatever the priority of its processes. */
     uv_process_options_t options = {
         .file = config.worker,
         .args = (char **)arguments,
@@ -307,7 +285,7 @@ static void retire_least_recent(void)
     struct worker *last = NULL;
     struct worker *worker;
     DL_FOREACH (workers, worker)
-        if (!worker->job && worker->ready)
+        if (!worker->owner && worker->ready)
             last = worker;
     if (last)
         worker_retire(last);
@@ -315,7 +293,7 @@ static void retire_least_recent(void)
 
 static struct worker *spawn(void)
 {
-    if (count >= max_workers())
+    if (count >= config_max_workers())
         retire_least_recent();
 
     struct worker *worker = NEW(struct worker);
@@ -338,27 +316,27 @@ static struct worker *spawn(void)
     return worker;
 }
 
-static struct worker *find_idle(const struct user *user, bool is_idle_priority)
+static struct worker *find_idle(const struct worker_role *role)
 {
     struct worker *worker;
     DL_FOREACH (workers, worker)
-        if (!worker->job && !worker->lost_with && worker->user == user &&
-            worker->is_idle_priority == is_idle_priority &&
+        if (!worker->owner && !worker->lost_with && worker->role.user == role->user &&
+            worker->role.is_background == role->is_background &&
             (!worker->ready || worker->generation == toolchain_generation()))
             break;
     return worker;
 }
 
-struct worker *worker_acquire(struct job *job)
+struct worker *worker_acquire(const struct worker_role *role,
+                              const struct worker_handlers *handlers, void *owner)
 {
-    bool is_idle_priority = job->rebuild != NULL;
-    struct worker *worker = find_idle(job->user, is_idle_priority) ?: find_idle(NULL, false) ?: spawn();
+    struct worker *worker = find_idle(role) ?: find_idle(&(struct worker_role){ 0 }) ?: spawn();
     if (!worker)
         return NULL;
-    worker->user = job->user;
-    worker->job = job;
-    worker->is_idle_priority = is_idle_priority;
-    if (is_idle_priority)
+    worker->role = *role;
+    worker->handlers = handlers;
+    worker->owner = owner;
+    if (role->is_background)
         uv_os_setpriority(worker->process.pid, UV_PRIORITY_LOW);
     return worker;
 }

@@ -1,5 +1,5 @@
-/* The pool of jitc-worker processes. A worker starts with no user; its first job binds it to one
- * for life. */
+/* The pool of jitc-worker processes. A worker starts with no role, and keeps the first that it is
+ * given for life. */
 #pragma once
 
 #include "daemon/peer.h"
@@ -7,15 +7,27 @@
 
 #define WORKER_LOG_BYTES 600
 
+struct worker_role {
+    struct user *user;
+    bool is_background;
+};
+
+struct worker_handlers {
+    void (*on_ready)(void *owner); /* only if it was still starting when it was acquired */
+    int (*on_frame)(void *owner, struct frame *frame); /* a negative code loses the worker */
+    /* The worker is gone. If @is_blameless, that was not the doing of what it was compiling. */
+    void (*on_lost)(void *owner, int code, const char *text, bool is_blameless);
+};
+
 struct worker {
     struct peer peer;
     uv_process_t process;
     unsigned open_handles;
     struct worker *prev, *next; /* the most recently used first */
 
-    struct user *user;
-    struct job *job;
-    bool is_idle_priority;
+    struct worker_role role;
+    const struct worker_handlers *handlers;
+    void *owner;         /* NULL while it is idle */
     unsigned generation; /* of the toolchain that it announced */
     uint64_t started_us;
     uint64_t idle_since_us;
@@ -29,27 +41,24 @@ struct worker {
     int exit_signal;
     int lost_with; /* 0 while the socket is good */
     int log_fd;
-    char log[WORKER_LOG_BYTES]; /* the start of what it printed during this job */
+    char log[WORKER_LOG_BYTES]; /* the start of what it printed for this owner */
     size_t log_size;
 };
 
-/* Whether worker_acquire() has room for one more. */
-bool worker_is_available(void);
-
-/* Gives @job a worker, which may still be starting. NULL if none could be started. */
-struct worker *worker_acquire(struct job *job);
+/* Returns a worker, which may still be starting, or NULL if none could be started. */
+struct worker *worker_acquire(const struct worker_role *role,
+                              const struct worker_handlers *handlers, void *owner);
 void worker_release(struct worker *worker);
 
-/* Kills it. Its job, if it has one, hears no more of it. */
+/* Kills @worker. Its owner, if it has one, hears no more of it. */
 void worker_retire(struct worker *worker);
 
-/* Starts a worker with no job, unless one is starting already. */
+/* Starts a worker with no role, unless one is starting already. */
 void worker_start_spare(void);
 
 void worker_retire_all(void);
 
 size_t worker_count(void);
-size_t worker_count_of(const struct user *user); /* those at work; for all users if NULL */
 
 /* Empties the pipe of its standard error, so that it never blocks there. */
 void worker_read_log(struct worker *worker);

@@ -19,6 +19,7 @@
 #define LARGEST_SHARE_OF_RING 4 /* one entry takes at most a quarter */
 
 struct hot_index {
+    struct user *user;
     struct hot hot;
     int fds[CHANNEL_MAX_FDS]; /* for clients: the index, read-only, and the counters */
     uint64_t share;           /* of the cap, when it was made */
@@ -35,6 +36,12 @@ static struct robust_list_head robust_list;
 
 static size_t index_count;
 static uint64_t valid_until;
+
+DEFINE_PER_USER(struct hot_index *, index_of)
+
+#define FOR_EACH_INDEX(each)                                                                       \
+    FOR_EACH_USER (user_)                                                                          \
+        for (struct hot_index *each = *index_of(user_); each; each = NULL)
 
 static size_t page_bytes(void)
 {
@@ -94,8 +101,9 @@ static void *share_memory(const char *name, void *address, uint64_t size, int *r
     return memory;
 }
 
-/* A write seal would do too, but would also keep the daemon from freeing the pages while any client
- * has them mapped. With no permissions left, another user cannot open it again for writing. */
+/* Replaces *@fd with a read-only descriptor, and takes away the file's permissions so that no other
+ * user can open it again for writing. A write seal would keep the daemon from freeing the pages
+ * while any client has them mapped. */
 static int make_read_only(int *fd)
 {
     char path[32];
@@ -105,7 +113,7 @@ static int make_read_only(int *fd)
     return *fd < 0 || fchmod(writable, 0) < 0 ? negative_errno() : 0;
 }
 
-static struct hot_index *index_new(uint64_t share)
+static struct hot_index *index_new(struct user *user, uint64_t share)
 {
     uint32_t slots = HOT_GROUP;
     while (slots < MAX_SLOTS && slots * BYTES_PER_SLOT < share)
@@ -116,6 +124,7 @@ static struct hot_index *index_new(uint64_t share)
 
     CLEANUP(index_freep) struct hot_index *index = NEW(struct hot_index);
     *index = (struct hot_index){
+        .user = user,
         .hot = { .slot_count = slots, .ring_bytes = ring_bytes },
         .fds = { -1, -1 },
         .share = share,
@@ -136,9 +145,9 @@ static struct hot_index *index_new(uint64_t share)
     return announce(index) < 0 ? NULL : MOVE(index);
 }
 
-static bool harvest_slot(struct user *user, uint32_t slot)
+static bool harvest_slot(struct hot_index *index, uint32_t slot)
 {
-    const struct hot *hot = &user->hot->hot;
+    const struct hot *hot = &index->hot;
     if (atomic_load_explicit(&hot->hits[slot], memory_order_relaxed) == 0)
         return false;
 
@@ -146,20 +155,21 @@ static bool harvest_slot(struct user *user, uint32_t slot)
     uint64_t value = atomic_load_explicit(&hot->slots[slot], memory_order_relaxed);
     struct hot_item item;
     if (value && hot_read(hot, hot_slot_position(value), &item))
-        stats_hits(user, item.target, &item.entry.key, HIT_MEMORY, hits, item.entry.compile_us, 0);
+        stats_hits(index->user, item.target, &item.entry.key, HIT_MEMORY, hits,
+                   item.entry.compile_us, 0);
     return true;
 }
 
-static bool harvest(struct user *user)
+static bool harvest(struct hot_index *index)
 {
-    const struct hot *hot = &user->hot->hot;
+    const struct hot *hot = &index->hot;
     bool any = false;
     for (uint32_t group = 0; group < hot->slot_count / HOT_GROUP; group++) {
         if (!atomic_load_explicit(&hot->dirty[group], memory_order_relaxed))
             continue;
         atomic_store(&hot->dirty[group], 0);
         for (uint32_t slot = group * HOT_GROUP; slot < (group + 1) * HOT_GROUP; slot++)
-            any |= harvest_slot(user, slot);
+            any |= harvest_slot(index, slot);
     }
     return any;
 }
@@ -167,16 +177,15 @@ static bool harvest(struct user *user)
 bool hot_index_harvest(void)
 {
     bool any = false;
-    FOR_EACH_USER (user)
-        any |= user->hot && harvest(user);
+    FOR_EACH_INDEX(index)
+    any |= harvest(index);
     return any;
 }
 
-static void clear(struct user *user)
+static void clear(struct hot_index *index)
 {
-    struct hot_index *index = user->hot;
     const struct hot *hot = &index->hot;
-    harvest(user);
+    harvest(index);
     index->head = ALIGN_UP(index->head, hot->ring_bytes);
     atomic_store(&hot->header->tail, index->head);
 
@@ -190,59 +199,60 @@ static void clear(struct user *user)
 
 void hot_index_clear(uint32_t uid)
 {
-    FOR_EACH_USER (user)
-        if (user->hot && user_matches(user, uid))
-            clear(user);
+    FOR_EACH_INDEX(index)
+    if (user_matches(index->user, uid))
+        clear(index);
 }
 
-static void withdraw(struct user *user)
+static void withdraw(struct hot_index *index)
 {
-    clear(user);
-    index_free(MOVE(user->hot));
+    clear(index);
+    index_free(MOVE(*index_of(index->user)));
     index_count--;
 }
 
 void hot_index_withdraw(void)
 {
-    FOR_EACH_USER (user)
-        if (user->hot)
-            withdraw(user);
+    FOR_EACH_INDEX(index)
+    withdraw(index);
 }
 
-/* Shares halve as users come, so that an index is seldom made again. */
-static struct hot_index *index_of(struct user *user)
+/* Makes the user's index if need be. Shares halve as users come, so that the others' indexes seldom
+ * have to be made again. */
+static struct hot_index *get_index(struct user *user)
 {
-    if (user->hot)
-        return user->hot;
+    struct hot_index **index = index_of(user);
+    if (*index)
+        return *index;
 
     uint64_t share = config.shared_memory_bytes;
     for (size_t room = 1; room <= index_count; room *= 2)
         share /= 2;
     if (share < MIN_INDEX_BYTES || index_count == ROBUST_LIST_LIMIT - 1)
         return NULL;
-    FOR_EACH_USER (other)
-        if (other->hot && other->hot->share > share)
-            withdraw(other);
+    FOR_EACH_INDEX(other)
+    if (other->share > share)
+        withdraw(other);
 
-    user->hot = index_new(share);
-    if (user->hot)
+    *index = index_new(user, share);
+    if (*index)
         index_count++;
     else
         log_debug("no shared memory for user %u: %s", user->uid, strerror(errno));
-    return user->hot;
+    return *index;
 }
 
-static void clear_slot(struct user *user, uint32_t slot)
+static void clear_slot(struct hot_index *index, uint32_t slot)
 {
-    harvest_slot(user, slot);
-    atomic_store(&user->hot->hot.slots[slot], 0);
+    harvest_slot(index, slot);
+    atomic_store(&index->hot.slots[slot], 0);
 }
 
 /* Drops the oldest entries until everything before @position can be overwritten. An entry with no
  * record, or too little room for one, stands for the unused end of the ring. */
-static void advance_tail(struct user *user, uint64_t position)
+static void advance_tail(struct hot_index *index, uint64_t position)
 {
-    const struct hot *hot = &user->hot->hot;
+    const struct hot *hot = &index->hot;
     uint64_t tail = atomic_load(&hot->header->tail);
     while (tail < position) {
         struct hot_item item;
@@ -251,28 +261,27 @@ static void advance_tail(struct user *user, uint64_t position)
             continue;
         }
         if (atomic_load(&hot->slots[item.entry.slot]) == hot_slot_value(&item.entry.key, tail))
-            clear_slot(user, item.entry.slot);
+            clear_slot(index, item.entry.slot);
         tail += hot_entry_bytes(&item.entry);
     }
     atomic_store(&hot->header->tail, tail);
     __sync_synchronize();
 }
 
-static uint64_t reserve(struct user *user, uint64_t size)
+static uint64_t reserve(struct hot_index *index, uint64_t size)
 {
-    struct hot_index *index = user->hot;
     const struct hot *hot = &index->hot;
     uint64_t left = hot->ring_bytes - index->head % hot->ring_bytes;
     uint64_t position = index->head + (size > left ? left : 0);
     if (position + size > hot->ring_bytes)
-        advance_tail(user, position + size - hot->ring_bytes);
+        advance_tail(index, position + size - hot->ring_bytes);
     if (size > left)
         memset(hot->ring + hot->ring_bytes - left, 0, MIN(left, sizeof(struct hot_entry)));
     index->head = position + size;
     return position;
 }
 
-/* A free slot, else the bucket's oldest. */
+/* Returns a free slot of the entry's bucket, or else its oldest. */
 static uint32_t choose_slot(const struct hot *hot, const struct hot_entry *entry)
 {
     uint32_t first = hot_bucket(hot, &entry->key);
@@ -310,9 +319,10 @@ bool hot_index_has(struct user *user, const struct digest *key, const struct fil
 
 void hot_index_add(struct user *user, const struct entry *entry)
 {
-    if (!index_of(user))
+    struct hot_index *index = get_index(user);
+    if (!index)
         return;
-    const struct hot *hot = &user->hot->hot;
+    const struct hot *hot = &index->hot;
 
     CLEANUP(buffer_free) struct buffer files = { 0 };
     encode_files(&entry->files, &files);
@@ -329,22 +339,22 @@ void hot_index_add(struct user *user, const struct entry *entry)
         has_encoded(user, &entry->key, &files))
         return;
 
-    uint64_t position = reserve(user, size);
+    uint64_t position = reserve(index, size);
     header.slot = choose_slot(hot, &header);
     char *at = mempcpy(hot->ring + position % hot->ring_bytes, &header, sizeof(header));
     at = mempcpy(at, entry->target, header.target_size);
     at = mempcpy(at, buffer_string(&files), files.size);
     memcpy(at, entry->record.data, entry->record.size);
 
-    harvest_slot(user, header.slot);
+    harvest_slot(index, header.slot);
     atomic_store(&hot->slots[header.slot], hot_slot_value(&entry->key, position));
 }
 
 bool hot_index_find(struct user *user, const struct digest *key, unsigned *way,
                     struct hot_item *ret_item)
 {
-    return user->hot && hot_find(&user->hot->hot, key, way, ret_item) &&
-           hot_holds(&user->hot->hot, ret_item);
+    const struct hot_index *index = *index_of(user);
+    return index && hot_find(&index->hot, key, way, ret_item) && hot_holds(&index->hot, ret_item);
 }
 
 int hot_index_read(const struct hot_item *item, struct arena *arena, struct entry *ret_entry)
@@ -365,27 +375,25 @@ void hot_index_remove(struct user *user, const struct digest *key, const struct 
     struct hot_item item;
     for (unsigned way = 0; hot_index_find(user, key, &way, &item);)
         if (!variant || digest_equal(&item.entry.variant, variant))
-            clear_slot(user, item.entry.slot);
+            clear_slot(*index_of(user), item.entry.slot);
 }
 
 const int *hot_index_fds(struct user *user)
 {
-    return index_of(user) ? user->hot->fds : NULL;
+    const struct hot_index *index = get_index(user);
+    return index ? index->fds : NULL;
 }
 
 void hot_index_vouch(bool toolchain_is_current)
 {
     valid_until = toolchain_is_current ? clock_us(CLOCK_MONOTONIC_COARSE) + HOT_VALIDITY_US : 0;
-    FOR_EACH_USER (user)
-        if (user->hot)
-            atomic_store(&user->hot->hot.header->valid_until, valid_until);
+    FOR_EACH_INDEX(index)
+    atomic_store(&index->hot.header->valid_until, valid_until);
 }
 
 void hot_index_rest(void)
 {
-    FOR_EACH_USER (user)
-        if (user->hot)
-            madvise(user->hot->hot.header,
-                    hot_index_bytes(user->hot->hot.slot_count, user->hot->hot.ring_bytes),
-                    MADV_DONTNEED);
+    FOR_EACH_INDEX(index)
+    madvise(index->hot.header, hot_index_bytes(index->hot.slot_count, index->hot.ring_bytes),
+            MADV_DONTNEED);
 }

@@ -1,4 +1,4 @@
-/* Writing each user's hot index, which proto/format/hot_index.h describes. Users share the memory
+/* Writes each user's hot index, which proto/format/hot_index.h describes. Users share the memory
  * equally. */
 #pragma once
 
@@ -14,14 +14,14 @@ bool hot_index_has(struct user *user, const struct digest *key, const struct fil
 /* Removes one variant of @key, or all if @variant is NULL. */
 void hot_index_remove(struct user *user, const struct digest *key, const struct digest *variant);
 
-/* As hot_find(). The item lasts until the next change to an index. */
+/* Finds @key's next entry, as hot_find() does. The item lasts until the next change to an index. */
 bool hot_index_find(struct user *user, const struct digest *key, unsigned *way,
                     struct hot_item *ret_item);
 
 /* Makes an entry that points into @item and @arena. */
 int hot_index_read(const struct hot_item *item, struct arena *arena, struct entry *ret_entry);
 
-/* The descriptors for a client to map, or NULL. */
+/* Returns the descriptors for a client to map, or NULL. */
 const int *hot_index_fds(struct user *user);
 
 /* Empties the indexes of @uid, which may be UID_ALL, and gives back their memory. */

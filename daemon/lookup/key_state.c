@@ -3,14 +3,13 @@
 #include "daemon/disk.h"
 #include "daemon/jobs/toolchain.h"
 #include "daemon/lookup/hot_index.h"
-#include "daemon/lookup/request.h"
-#include "daemon/lookup/sharing.h"
+#include "daemon/loop.h"
 
 #define SEEN_KEYS 65536
 
 struct lookup {
     struct disk_task task;
-    struct key_state *key_state;
+    struct key_state *state;
     struct store_query query;
     struct identities identities;
     struct arena arena;
@@ -23,114 +22,103 @@ struct restamp {
     struct arena arena;
 };
 
+static struct key_state *states;
+
 struct key_state *key_state_get(struct user *user, const struct digest *key)
 {
-    struct key_state *key_state;
-    HASH_FIND(hh, user->key_states, key, sizeof(*key), key_state);
-    if (!key_state) {
-        key_state = NEW(struct key_state);
-        key_state->key = *key;
-        key_state->user = user;
-        HASH_ADD(hh, user->key_states, key, sizeof(*key), key_state);
+    struct user_key id = { user->uid, *key };
+    struct key_state *state;
+    HASH_FIND(hh, states, &id, sizeof(id), state);
+    if (!state) {
+        state = NEW(struct key_state);
+        state->id = id;
+        state->user = user;
+        HASH_ADD(hh, states, id, sizeof(id), state);
     }
-    return key_state_ref(key_state);
+    return key_state_ref(state);
 }
 
-struct key_state *key_state_ref(struct key_state *key_state)
+struct key_state *key_state_ref(struct key_state *state)
 {
-    key_state->references++;
-    return key_state;
+    state->references++;
+    return state;
 }
 
-static void forget(struct key_state *key_state)
+static void forget(struct key_state *state)
 {
-    while (key_state->known_count > 0)
-        outcome_unref(key_state->known[--key_state->known_count]);
-    key_state->looked_up = false;
-    if (key_state->lookup)
-        key_state->lookup->obsolete = true;
+    while (state->known_count > 0)
+        outcome_unref(state->known[--state->known_count]);
+    state->looked_up = false;
+    if (state->lookup)
+        state->lookup->obsolete = true;
 }
 
-void key_state_unref(struct key_state *key_state)
+void key_state_unref(struct key_state *state)
 {
-    if (!key_state || --key_state->references > 0)
+    if (!state || --state->references > 0)
         return;
-    forget(key_state);
-    sharing_release(key_state);
-    HASH_DEL(key_state->user->key_states, key_state);
-    free(key_state);
+    forget(state);
+    sharing_release(&state->sharing);
+    HASH_DEL(states, state);
+    free(state);
 }
 
-void key_state_forget(uint32_t uid)
+static bool knows_only_blobs(const struct key_state *state)
+{
+    for (size_t i = 0; i < state->known_count; i++)
+        if (state->known[i]->entry.kind != ENTRY_BLOB)
+            return false;
+    return state->known_count > 0;
+}
+
+void key_state_forget(uint32_t uid, bool keeps_blobs)
 {
     hot_index_clear(uid);
-    FOR_EACH_USER (user)
-        for (struct key_state *key_state = user->key_states; key_state && user_matches(user, uid);
-             key_state = key_state->hh.next)
-            forget(key_state);
-}
-
-static bool knows_only_blobs(const struct key_state *key_state)
-{
-    for (size_t i = 0; i < key_state->known_count; i++)
-        if (key_state->known[i]->entry.kind != ENTRY_BLOB)
-            return false;
-    return key_state->known_count > 0;
-}
-
-void key_state_forget_compiled(void)
-{
-    hot_index_clear(UID_ALL);
-    FOR_EACH_USER (user)
-        for (struct key_state *key_state = user->key_states; key_state;
-             key_state = key_state->hh.next)
-            if (!knows_only_blobs(key_state))
-                forget(key_state);
+    for (struct key_state *state = states; state; state = state->hh.next)
+        if (user_matches(state->user, uid) && !(keeps_blobs && knows_only_blobs(state)))
+            forget(state);
 }
 
 /* Returns @known_count if there is no such variant. */
-static size_t find_variant(const struct key_state *key_state, const struct digest *variant)
+static size_t find_variant(const struct key_state *state, const struct digest *variant)
 {
     size_t i = 0;
-    while (i < key_state->known_count && !digest_equal(&key_state->known[i]->variant, variant))
+    while (i < state->known_count && !digest_equal(&state->known[i]->variant, variant))
         i++;
     return i;
 }
 
-bool key_state_knows(const struct key_state *key_state, const struct digest *variant)
+bool key_state_knows(const struct key_state *state, const struct digest *variant)
 {
-    return find_variant(key_state, variant) < key_state->known_count;
+    return find_variant(state, variant) < state->known_count;
 }
 
-void key_state_remember(struct key_state *key_state, struct outcome *outcome)
+void key_state_remember(struct key_state *state, struct outcome *outcome)
 {
-    size_t i = find_variant(key_state, &outcome->variant);
+    size_t i = find_variant(state, &outcome->variant);
     if (i == LIMIT_VARIANTS)
         i--;
-    if (i < key_state->known_count)
-        outcome_unref(key_state->known[i]);
+    if (i < state->known_count)
+        outcome_unref(state->known[i]);
     else
-        key_state->known_count++;
+        state->known_count++;
 
     for (; i > 0; i--)
-        key_state->known[i] = key_state->known[i - 1];
-    key_state->known[0] = outcome_ref(outcome);
+        state->known[i] = state->known[i - 1];
+    state->known[0] = outcome_ref(outcome);
 }
 
 void key_state_give_up_lookups(void)
 {
-    FOR_EACH_USER (user) {
-        /* The lookup's own reference keeps such a key_state in the table. */
-        for (struct key_state *key_state = user->key_states; key_state;
-             key_state = key_state->hh.next)
-            if (key_state->lookup)
-                request_advance_all(&key_state->readers);
-    }
+    /* The lookup's own reference keeps such a key in the table while its readers go on. */
+    for (struct key_state *state = states; state; state = state->hh.next)
+        if (state->lookup)
+            waiters_resume(&state->readers);
 }
 
 /* A program that loads thousands of entries at start-up seldom asks for them again. Copying them
- * all into the hot index would slow that load and push out others, so they wait for a second time.
- */
+ * all into the hot index would slow that load and push out others. So an entry that is read in bulk
+ * goes there only the second time. */
 static bool was_seen_before(const struct digest *key)
 {
     static uint8_t seen[SEEN_KEYS];
@@ -142,54 +130,55 @@ static bool was_seen_before(const struct digest *key)
 
 static void take_found(struct lookup *lookup)
 {
-    struct key_state *key_state = lookup->key_state;
+    struct key_state *state = lookup->state;
     const struct entry_list *found = &lookup->query.found;
-    bool promote = !lookup->task.in_bulk || was_seen_before(&key_state->key);
+    bool promote = !lookup->task.in_bulk || was_seen_before(&state->id.key);
 
-    for (size_t i = 0; i < found->count && key_state->known_count < LIMIT_VARIANTS; i++) {
+    for (size_t i = 0; i < found->count && state->known_count < LIMIT_VARIANTS; i++) {
         struct entry entry = found->entries[i];
-        entry.key = key_state->key;
+        entry.key = state->id.key;
         enum hit_source source = entry.id ? HIT_DISK : HIT_BUNDLE;
         bool is_last = i + 1 == found->count;
         CLEANUP(outcome_unrefp)
-        struct outcome *outcome =
-            is_last ? outcome_adopt(key_state->user, &entry, source, &lookup->arena)
-                    : outcome_new(key_state->user, &entry, source);
+        struct outcome *outcome = is_last
+                                      ? outcome_adopt(state->user, &entry, source, &lookup->arena)
+                                      : outcome_new(state->user, &entry, source);
 
-        /* One that is known already is at least as new as the store's. */
-        if (!outcome || key_state_knows(key_state, &outcome->variant))
+        /* A variant that is known already is at least as new as the store's. */
+        if (!outcome || key_state_knows(state, &outcome->variant))
             continue;
         if (promote)
-            hot_index_add(key_state->user, &outcome->entry);
-        key_state->known[key_state->known_count++] = MOVE(outcome);
+            hot_index_add(state->user, &outcome->entry);
+        state->known[state->known_count++] = MOVE(outcome);
     }
-    key_state->looked_up = true;
-    key_state->outdated = lookup->query.outdated;
-    key_state->damaged = lookup->query.damaged;
+    state->looked_up = true;
+    state->outdated = lookup->query.outdated;
+    state->damaged = lookup->query.damaged;
 }
 
 static void lookup_done(struct disk_task *task)
 {
     struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
-    CLEANUP(key_state_unrefp) struct key_state *key_state = lookup->key_state;
-    key_state->lookup = NULL;
+    CLEANUP(key_state_unrefp) struct key_state *state = lookup->state;
+    state->lookup = NULL;
     if (!lookup->obsolete)
         take_found(lookup);
     arena_free(&lookup->arena);
     free(lookup);
-    request_advance_all(&key_state->readers);
+    waiters_resume(&state->readers);
 }
 
-void key_state_look_up(struct key_state *key_state)
+void key_state_look_up(struct key_state *state, struct waiter *reader)
 {
-    if (key_state->lookup)
+    waiter_move(reader, &state->readers);
+    if (state->lookup)
         return;
-    struct lookup *lookup = key_state->lookup = NEW(struct lookup);
-    lookup->key_state = key_state_ref(key_state);
+    struct lookup *lookup = state->lookup = NEW(struct lookup);
+    lookup->state = key_state_ref(state);
     lookup->identities = toolchain_identities();
     lookup->query = (struct store_query){
-        .uid = key_state->user->uid,
-        .key = key_state->key,
+        .uid = state->user->uid,
+        .key = state->id.key,
         .toolchains = lookup->identities.digests,
         .toolchain_count = lookup->identities.count,
         .any_toolchain = lookup->identities.any,
@@ -206,36 +195,36 @@ static void restamp_done(struct disk_task *task)
     free(restamp);
 }
 
-static void restamp_in_store(const struct key_state *key_state, const struct file_list *files)
+static void restamp_in_store(const struct key_state *state, const struct file_list *files)
 {
     struct restamp *restamp = NEW(struct restamp);
     restamp->change.type = STORE_RESTAMP;
     restamp->task =
         (struct disk_task){ .done = restamp_done, .changes = &restamp->change, .change_count = 1 };
-    struct entry entry = { .uid = key_state->user->uid, .key = key_state->key, .files = *files };
+    struct entry entry = { .uid = state->user->uid, .key = state->id.key, .files = *files };
     if (schema_copy(&entry_schema, &entry, &restamp->arena, &restamp->change.entry) == 0)
         disk_write(&restamp->task);
     else
         restamp_done(&restamp->task);
 }
 
-static bool find_in_memory(struct key_state *key_state, const struct digest *variant,
+static bool find_in_memory(struct key_state *state, const struct digest *variant,
                            struct arena *arena, struct entry *ret_entry)
 {
-    size_t index = find_variant(key_state, variant);
-    if (index < key_state->known_count) {
-        *ret_entry = key_state->known[index]->entry;
+    size_t index = find_variant(state, variant);
+    if (index < state->known_count) {
+        *ret_entry = state->known[index]->entry;
         return true;
     }
 
     struct hot_item item;
-    for (unsigned way = 0; hot_index_find(key_state->user, &key_state->key, &way, &item);)
+    for (unsigned way = 0; hot_index_find(state->user, &state->id.key, &way, &item);)
         if (digest_equal(&item.entry.variant, variant))
             return hot_index_read(&item, arena, ret_entry) == 0;
     return false;
 }
 
-void key_state_restamp(struct key_state *key_state, const struct file_list *files)
+void key_state_restamp(struct key_state *state, const struct file_list *files)
 {
     /* Until its files are old enough, a newer stamp proves no more than the old one. */
     for (size_t i = 0; i < files->count; i++)
@@ -245,16 +234,16 @@ void key_state_restamp(struct key_state *key_state, const struct file_list *file
     struct digest variant = file_list_digest(files);
     CLEANUP(arena_free) struct arena arena = { 0 };
     struct entry entry;
-    if (hot_index_has(key_state->user, &key_state->key, files) ||
-        !find_in_memory(key_state, &variant, &arena, &entry))
+    if (hot_index_has(state->user, &state->id.key, files) ||
+        !find_in_memory(state, &variant, &arena, &entry))
         return;
     entry.files = *files;
     CLEANUP(outcome_unrefp)
-    struct outcome *outcome = outcome_new(key_state->user, &entry, HIT_MEMORY);
+    struct outcome *outcome = outcome_new(state->user, &entry, HIT_MEMORY);
     if (!outcome)
         return;
-    key_state_remember(key_state, outcome);
-    hot_index_add(key_state->user, &outcome->entry);
+    key_state_remember(state, outcome);
+    hot_index_add(state->user, &outcome->entry);
     if (!disk_is_stuck())
-        restamp_in_store(key_state, &outcome->entry.files);
+        restamp_in_store(state, &outcome->entry.files);
 }

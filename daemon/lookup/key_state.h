@@ -1,54 +1,48 @@
-/* One user's key, for as long as anything is going on about it: the requests for it, the one job
- * that makes it, and its variants, among them those that the store does not have yet. */
+/* What the daemon knows of one user's key, for as long as a request or a write is about it: its
+ * variants, among them those that the store does not have yet, and who has been asked for more. */
 #pragma once
 
 #include "daemon/jobs/outcome.h"
+#include "daemon/lookup/sharing.h"
 #include "proto/limits.h"
 
 struct key_state {
     UT_hash_handle hh;
-    struct digest key;
+    struct user_key id;
     struct user *user;
     unsigned references;
 
     struct outcome *known[LIMIT_VARIANTS]; /* the newest first */
     size_t known_count;
-    struct job *job;
 
-    struct lookup *lookup;   /* under way */
-    struct request *readers; /* those that wait for it */
-    bool looked_up;          /* all that the store has is known */
-    bool outdated;           /* as in struct store_query */
+    struct lookup *lookup;  /* the reading of the store that is under way */
+    struct waiter *readers; /* those who wait for it */
+    bool looked_up;         /* all that the store has is known */
+    bool outdated;          /* these two are as in struct store_query */
     bool damaged;
 
-    /* sharing.c */
-    struct remote_ticket *ticket;
-    struct request *remote_readers;
-    bool remote_is_asked;
-    bool remote_is_exhausted;
+    struct sharing sharing;
 };
 
 struct key_state *key_state_get(struct user *user, const struct digest *key);
-struct key_state *key_state_ref(struct key_state *key_state);
-void key_state_unref(struct key_state *key_state);
+struct key_state *key_state_ref(struct key_state *state);
+void key_state_unref(struct key_state *state);
 DEFINE_CLEANUP(struct key_state *, key_state_unref)
 
-/* Reads the store and the bundles, unless that is under way, and then advances the readers. */
-void key_state_look_up(struct key_state *key_state);
+/* Reads the store and the bundles, unless that is under way, and then resumes @reader. */
+void key_state_look_up(struct key_state *state, struct waiter *reader);
 
-bool key_state_knows(const struct key_state *key_state, const struct digest *variant);
-
-/* Lets those go on who wait for a disk that does not answer. */
+/* Resumes all readers, for when the disk does not answer. */
 void key_state_give_up_lookups(void);
 
+bool key_state_knows(const struct key_state *state, const struct digest *variant);
+
 /* Makes @outcome the newest variant. */
-void key_state_remember(struct key_state *key_state, struct outcome *outcome);
+void key_state_remember(struct key_state *state, struct outcome *outcome);
 
-/* Gives the variant with these files their newer stamps, everywhere. */
-void key_state_restamp(struct key_state *key_state, const struct file_list *files);
+/* Gives the variant with these files their newer stamps, in memory and in the store. */
+void key_state_restamp(struct key_state *state, const struct file_list *files);
 
-/* After a purge: forgets all that is in memory for @uid, which may be UID_ALL. */
-void key_state_forget(uint32_t uid);
-
-/* For a new toolchain. Blobs stay, since one that is being written can be found nowhere else. */
-void key_state_forget_compiled(void);
+/* Forgets the entries in memory of @uid, which may be UID_ALL. A change of toolchain @keeps_blobs,
+ * since a blob that is still being written can be found nowhere else. */
+void key_state_forget(uint32_t uid, bool keeps_blobs);

@@ -3,8 +3,10 @@
 #include "daemon/config.h"
 #include "daemon/disk.h"
 #include "daemon/jobs/job.h"
+#include "daemon/jobs/lease.h"
 #include "daemon/jobs/toolchain.h"
-#include "daemon/server/housekeeping.h"
+#include "daemon/lookup/write_behind.h"
+#include "daemon/loop.h"
 #include "proto/base/log.h"
 #include "proto/format/recorded.h"
 
@@ -28,7 +30,10 @@ static struct {
 
     struct arena entry_arena;
     struct entry_list loaded;
-    struct rebuild job;
+    struct recorded_files *files;
+    struct key_state *key;
+    struct job_waiter waiter;
+    void (*on_progress)(void);
 } state;
 
 static void step(uv_timer_t *timer);
@@ -76,38 +81,82 @@ static void load_entry(UNUSED struct disk_task *task)
         state.loaded.count == 0 || state.loaded.entries[0].id != wanted->id)
         state.loaded.count = 0;
 
-    /* Trying each once is enough: one that crashes the new compiler must not do so at every start.
-     */
+    /* Each entry is tried once, so that one which crashes the compiler does not at every start. */
     if (state.next == state.list.count)
         store_set_note(the_store, NOTE, identities_span());
 }
 
-static void job_ended(void)
+static void entry_done(void)
 {
-    input_unref(MOVE(state.job.input));
+    key_state_unref(MOVE(state.key));
     arena_free(&state.entry_arena);
-    housekeeping_note_activity();
+    state.on_progress();
     step_after(0);
+}
+
+static bool is_stalled(UNUSED const struct job_waiter *waiter)
+{
+    return false;
+}
+
+static void ask_for_files(struct job_waiter *waiter, const struct lookup_message *lookup)
+{
+    CLEANUP(arena_free) struct arena arena = { 0 };
+    struct file_list files;
+    if (recorded_files_answer(state.files, lookup, &arena, &files) == 0) {
+        job_take_files(waiter, &files);
+    } else {
+        job_leave(waiter);
+        entry_done();
+    }
+}
+
+static void on_made(UNUSED struct job_waiter *waiter, struct outcome *outcome, struct input *input,
+                    struct inclusions *inclusions)
+{
+    if (inclusions)
+        write_behind_add(
+            state.key, outcome,
+            &(struct write_behind_options){ .input = input, .inclusions = inclusions });
+}
+
+static void on_outcome(UNUSED struct job_waiter *waiter, UNUSED struct outcome *outcome,
+                       UNUSED enum job_share share)
+{
+    entry_done();
+}
+
+static void on_refused(UNUSED struct job_waiter *waiter, UNUSED int code, UNUSED const char *text)
+{
+    entry_done();
 }
 
 static void entry_loaded(UNUSED struct disk_task *task)
 {
+    /* A rebuild has its source and answers at once, so it is never asked for one, and never late.
+     */
+    static const struct job_handlers handlers = {
+        is_stalled, NULL, NULL, ask_for_files, on_made, on_outcome, on_refused,
+    };
+
     if (state.loaded.count == 0 || state.stopped) {
-        job_ended();
+        entry_done();
         return;
     }
 
     const struct entry *entry = &state.loaded.entries[0];
-    struct user *user = user_get(entry->uid);
-    CLEANUP(key_state_unrefp) struct key_state *key_state = key_state_get(user, &entry->key);
+    state.key = key_state_get(user_get(entry->uid), &entry->key);
+    state.files = recorded_files_new(&entry->files, &state.entry_arena);
+    state.waiter = (struct job_waiter){ .handlers = &handlers,
+                                        .target = entry->target,
+                                        .priority = INT32_MIN };
+    CLEANUP(input_unrefp) struct input *input = NULL;
     const char *problem;
-    state.job = (struct rebuild){ .files = recorded_files_new(&entry->files, &state.entry_arena),
-                                  .ended = job_ended };
-    if (key_state->job || !state.job.files ||
-        input_new(user, entry->request, &state.job.input, &problem) < 0)
-        job_ended();
+    if (job_exists(&state.key->id) || !state.files ||
+        input_new(state.key->user, entry->request, &input, &problem) < 0)
+        entry_done();
     else
-        job_start_rebuild(key_state, &state.job);
+        job_join(&state.waiter, &state.key->id, JOB_BACKGROUND, input);
 }
 
 static void use_disk(void (*work)(struct disk_task *), void (*done)(struct disk_task *))
@@ -130,15 +179,16 @@ static void step(UNUSED uv_timer_t *timer)
         state.identities = toolchain_identities();
         if (state.identities.count > 0)
             use_disk(make_list, list_made);
-    } else if (state.list.count > 0 && all_jobs) {
+    } else if (state.list.count > 0 && !(jobs_are_idle() && leases_are_idle())) {
         step_after(BUSY_DELAY_US);
     } else if (state.list.count > 0) {
         use_disk(load_entry, entry_loaded);
     }
 }
 
-void rebuild_start(void)
+void rebuild_start(void (*on_progress)(void))
 {
+    state.on_progress = on_progress;
     state.wanted = config.rebuild > 0;
     if (!state.busy && state.wanted)
         step_after(START_DELAY_US);

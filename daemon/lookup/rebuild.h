@@ -4,7 +4,8 @@
 
 #include "proto/base/base.h"
 
-/* Starts over for the present toolchain, unless that has been done before. */
-void rebuild_start(void);
+/* Starts over for the present toolchain, unless that has been done before. @on_progress
+ * runs after each entry. */
+void rebuild_start(void (*on_progress)(void));
 void rebuild_stop(void);
 bool rebuild_is_pending(void);

@@ -1,79 +1,116 @@
 #include "daemon/lookup/request.h"
 
+#include "daemon/config.h"
 #include "daemon/disk.h"
 #include "daemon/jobs/job.h"
+#include "daemon/jobs/lease.h"
 #include "daemon/jobs/toolchain.h"
 #include "daemon/lookup/hot_index.h"
-#include "daemon/lookup/sharing.h"
+#include "daemon/lookup/write_behind.h"
 
 #include <sys/param.h>
-#include <utlist.h>
 
 /* A record this large is sent from its outcome, not copied for each client. */
 #define LENT_RECORD_BYTES (8 * KIB)
-/* One this large is copied out of the hot index once, for all who ask while it is being sent. */
+/* A record this large is copied out of the hot index once, for all who ask while it is being sent.
+ */
 #define SHARED_RECORD_BYTES (1 * MIB)
+
+/* This is more than memory can offer at one time, so a request never goes round in a circle. */
+#define REQUEST_TRIED (4 * LIMIT_VARIANTS)
+
+struct request {
+    UT_hash_handle hh;
+    struct request **table;
+    uint32_t id;
+    struct client *client;
+    struct key_state *state;
+    struct get_message get;
+    char target[LIMIT_LABEL_BYTES + 1];
+    uint64_t started_us;
+
+    /* It waits for one of these at a time. */
+    bool awaits_verdict;
+    struct waiter waiter; /* for the toolchain, the disk or the remote */
+    struct job_waiter for_job;
+    struct lease_waiter for_lease;
+
+    struct input *input;                /* once the client has sent it */
+    struct error_message input_refusal; /* why that was not kept; a hit does not need it */
+    bool reads_disk;
+    bool alone;    /* its result cannot be shared, so it does not wait for others */
+    bool compiled; /* a compile was counted as its miss */
+
+    struct {
+        enum hit_source source;
+        uint64_t compile_us;
+        bool is_failure;
+    } offer;
+    size_t tried_count;
+    struct digest tried[REQUEST_TRIED];
+};
 
 struct record_loan {
     struct loan loan;
     struct outcome *outcome;
-    struct key_state *key_state;
+    struct key_state *state;
 };
 
-static struct request *awaiting_toolchain;
+static void advance(struct request *request);
 
 static bool is_compile(const struct request *request)
 {
-    return request->mode == GET_COMPILE || request->mode == GET_COMPILE_AFRESH;
+    return request->get.mode == GET_COMPILE || request->get.mode == GET_COMPILE_AFRESH;
 }
 
-void request_wait_in(struct request *request, struct request **list)
+static void set_reads_disk(struct request *request, bool reads_disk)
 {
-    if (request->list == &request->key_state->readers)
-        client_count_lookup(request->client, -1);
-    if (request->list)
-        DL_DELETE(*request->list, request);
-
-    request->list = list;
-    if (list)
-        DL_APPEND(*list, request);
-    if (list == &request->key_state->readers)
-        client_count_lookup(request->client, 1);
+    if (request->reads_disk != reads_disk)
+        client_count_lookup(request->client, reads_disk ? 1 : -1);
+    request->reads_disk = reads_disk;
 }
 
 void request_free(struct request *request)
 {
-    request_wait_in(request, NULL);
-    if (request->job)
-        job_leave(MOVE(request->job), request);
-    HASH_DEL(request->client->requests, request);
+    set_reads_disk(request, false);
+    waiter_move(&request->waiter, NULL);
+    job_leave(&request->for_job);
+    lease_leave(&request->for_lease, false);
+    HASH_DEL(*request->table, request);
     request->client->user->requests--;
     input_unref(request->input);
-    key_state_unref(request->key_state);
+    key_state_unref(request->state);
     free(request);
 }
 
-void request_fail(struct request *request, int code, const char *text)
+static void fail(struct request *request, int code, const char *text)
 {
     client_fail(request->client, request->id, code, text);
     request_free(request);
 }
 
-const char *request_miss_reason(const struct request *request)
+static const char *miss_reason(const struct request *request)
 {
-    if (request->mode == GET_COMPILE_AFRESH)
-        return "miss.no_cache";
-    if (request->key_state->damaged)
-        return "miss.damaged";
+    if (request->get.mode == GET_COMPILE_AFRESH)
+        return COUNTER_MISS "no_cache";
+    if (request->state->damaged)
+        return COUNTER_MISS "damaged";
     if (request->tried_count > 0)
-        return "miss.file_changed";
-    return request->key_state->outdated ? "miss.toolchain_changed" : "miss.new";
+        return COUNTER_MISS "file_changed";
+    return request->state->outdated ? COUNTER_MISS "toolchain_changed" : COUNTER_MISS "new";
+}
+
+/* Counts a blob's miss. A compile's reason is counted later, when the store has made it exact. */
+static void count_blob_miss(const struct request *request)
+{
+    stats_miss(request->state->user, request->target, now_us() - request->started_us);
+    stats_count(request->state->user, request->target, miss_reason(request), 1);
 }
 
 static void conclude(struct request *request)
 {
     if (!request->compiled && !request->offer.is_failure)
-        stats_hits(request->key_state->user, request->target, &request->key_state->key,
+        stats_hits(request->state->user, request->target, &request->state->id.key,
                    request->offer.source, 1, request->offer.compile_us,
                    now_us() - request->started_us);
     request_free(request);
@@ -83,11 +120,11 @@ static void take_back(struct loan *loan)
 {
     struct record_loan *lent = CONTAINER_OF(loan, struct record_loan, loan);
     outcome_unref(lent->outcome);
-    key_state_unref(lent->key_state);
+    key_state_unref(lent->state);
     free(lent);
 }
 
-static struct loan *lend_record(struct key_state *key_state, struct outcome *outcome)
+static struct loan *lend_record(struct key_state *state, struct outcome *outcome)
 {
     if (outcome->entry.record.size < LENT_RECORD_BYTES)
         return NULL;
@@ -95,7 +132,7 @@ static struct loan *lend_record(struct key_state *key_state, struct outcome *out
     *lent = (struct record_loan){
         .loan = { .bytes = outcome->entry.record, .give_back = take_back },
         .outcome = outcome_ref(outcome),
-        .key_state = key_state_ref(key_state),
+        .state = key_state_ref(state),
     };
     return &lent->loan;
 }
@@ -119,7 +156,8 @@ static void send_offer(struct request *request, struct answer_message *answer, s
     client_send_lending(request->client, MESSAGE_OFFER, request->id, answer, loan);
 }
 
-void request_offer(struct request *request, struct outcome *outcome, bool is_final)
+/* Sends @outcome as the answer if @is_final or if it depends on no file, and else as an offer. */
+static void offer(struct request *request, struct outcome *outcome, bool is_final)
 {
     struct answer_message answer = {
         .compile_us = outcome->entry.compile_us,
@@ -127,7 +165,7 @@ void request_offer(struct request *request, struct outcome *outcome, bool is_fin
         .record = outcome->entry.record,
         .failure = outcome->failure,
     };
-    send_offer(request, &answer, lend_record(request->key_state, outcome), &outcome->variant,
+    send_offer(request, &answer, lend_record(request->state, outcome), &outcome->variant,
                outcome->source, is_final);
 }
 
@@ -141,10 +179,10 @@ static bool was_tried(const struct request *request, const struct digest *varian
 
 static bool offer_known(struct request *request)
 {
-    const struct key_state *key_state = request->key_state;
-    for (size_t i = 0; i < key_state->known_count; i++) {
-        if (!was_tried(request, &key_state->known[i]->variant)) {
-            request_offer(request, key_state->known[i], false);
+    const struct key_state *state = request->state;
+    for (size_t i = 0; i < state->known_count; i++) {
+        if (!was_tried(request, &state->known[i]->variant)) {
+            offer(request, state->known[i], false);
             return true;
         }
     }
@@ -153,9 +191,9 @@ static bool offer_known(struct request *request)
 
 static bool offer_hot(struct request *request)
 {
-    struct key_state *key_state = request->key_state;
+    struct key_state *state = request->state;
     struct hot_item item;
-    for (unsigned way = 0; hot_index_find(key_state->user, &key_state->key, &way, &item);) {
+    for (unsigned way = 0; hot_index_find(state->user, &state->id.key, &way, &item);) {
         CLEANUP(arena_free) struct arena arena = { 0 };
         struct entry entry;
         if (was_tried(request, &item.entry.variant) || hot_index_read(&item, &arena, &entry) < 0)
@@ -163,11 +201,11 @@ static bool offer_hot(struct request *request)
 
         CLEANUP(outcome_unrefp)
         struct outcome *outcome = entry.record.size >= SHARED_RECORD_BYTES
-                                      ? outcome_new(key_state->user, &entry, HIT_MEMORY)
+                                      ? outcome_new(state->user, &entry, HIT_MEMORY)
                                       : NULL;
         if (outcome) {
-            key_state_remember(key_state, outcome);
-            request_offer(request, outcome, false);
+            key_state_remember(state, outcome);
+            offer(request, outcome, false);
         } else {
             struct answer_message answer = { .compile_us = entry.compile_us,
                                              .files = entry.files,
@@ -179,107 +217,280 @@ static bool offer_hot(struct request *request)
     return false;
 }
 
+static void on_remote_found(void *context, const struct entry_list *found)
+{
+    CLEANUP(key_state_unrefp) struct key_state *state = key_state_ref(context);
+    for (size_t i = 0; i < found->count; i++) {
+        CLEANUP(outcome_unrefp)
+        struct outcome *outcome = outcome_new(state->user, &found->entries[i], HIT_REMOTE);
+        if (outcome && !key_state_knows(state, &outcome->variant) &&
+            outcome_record_is_sound(outcome->entry.record, &outcome->entry.rejected))
+            write_behind_add(state, outcome, NULL);
+    }
+    sharing_resume(&state->sharing, found);
+}
+
 /* Returns false if nothing that is cached will do. */
 static bool try_caches(struct request *request)
 {
-    struct key_state *key_state = request->key_state;
+    struct key_state *state = request->state;
     if (offer_known(request) || offer_hot(request))
         return true;
-    if (!key_state->looked_up && !disk_is_stuck()) {
-        request_wait_in(request, &key_state->readers);
-        key_state_look_up(key_state);
+    if (!state->looked_up && !disk_is_stuck()) {
+        set_reads_disk(request, true);
+        key_state_look_up(state, &request->waiter);
         return true;
     }
-    return !key_state->job && sharing_fetch(request);
+    return sharing_fetch(&state->sharing, &state->id, &request->get, &request->waiter,
+                         on_remote_found, state);
 }
 
-void request_advance(struct request *request)
+static bool is_stalled(const struct request *request)
 {
-    request_wait_in(request, NULL);
-    if (is_compile(request) && toolchain_state() == TOOLCHAIN_UNKNOWN) {
-        request_wait_in(request, &awaiting_toolchain);
-    } else if (request->mode != GET_COMPILE_AFRESH && try_caches(request)) {
+    return request->client->stalled || request->client->peer.closing;
+}
+
+static void tell(struct request *request, enum message_type type, const void *body)
+{
+    client_send(request->client, type, request->id, body);
+}
+
+static void go_on_alone(struct request *request)
+{
+    request->alone = true;
+    advance(request);
+}
+
+#define OF_JOB(waiter) CONTAINER_OF(waiter, struct request, for_job)
+
+static bool job_waiter_is_stalled(const struct job_waiter *waiter)
+{
+    return is_stalled(OF_JOB(waiter));
+}
+
+static void on_late(struct job_waiter *leader)
+{
+    OF_JOB(leader)->client->stalled = true;
+}
+
+static void ask_for_input(struct job_waiter *leader)
+{
+    tell(OF_JOB(leader), MESSAGE_NEED_INPUT, NULL);
+}
+
+static void ask_for_files(struct job_waiter *waiter, const struct lookup_message *lookup)
+{
+    tell(OF_JOB(waiter), MESSAGE_LOOKUP, lookup);
+}
+
+static void on_made(struct job_waiter *leader, struct outcome *outcome, struct input *input,
+                    struct inclusions *inclusions)
+{
+    const struct request *request = OF_JOB(leader);
+    struct key_state *state = request->state;
+    const char *target = outcome->entry.target;
+    const char *reason = miss_reason(request);
+    if (!outcome->failure.code)
+        stats_miss(state->user, target, now_us() - request->started_us);
+    if (inclusions) {
+        write_behind_add(state, outcome,
+                         &(struct write_behind_options){ input, inclusions, reason, false });
         return;
-    } else if (request->mode == GET_BLOB) {
-        stats_miss(request->key_state->user, request->target, now_us() - request->started_us);
-        stats_count(request->key_state->user, request->target, request_miss_reason(request), 1);
-        request_fail(request, -ENOENT, "there is no such blob");
+    }
+    if (!outcome->failure.code)
+        stats_count(state->user, target,
+                    request->get.mode == GET_COMPILE_AFRESH ? reason : COUNTER_MISS "uncacheable",
+                    1);
+    sharing_release(&state->sharing);
+}
+
+static void on_outcome(struct job_waiter *waiter, struct outcome *outcome, enum job_share share)
+{
+    struct request *request = OF_JOB(waiter);
+    request->compiled = share == JOB_SHARE_OWN || share == JOB_SHARE_LED;
+    if (share == JOB_SHARE_NONE)
+        go_on_alone(request);
+    else
+        offer(request, outcome, share == JOB_SHARE_OWN);
+}
+
+static void on_refused(struct job_waiter *waiter, int code, const char *text)
+{
+    fail(OF_JOB(waiter), code, text);
+}
+
+/* A client sends its input only once, so if that was refused it can only follow another's. */
+static void fail_without_input(struct request *request)
+{
+    if (request->input_refusal.code && request->for_job.job && !job_has_input(&request->for_job))
+        fail(request, request->input_refusal.code, request->input_refusal.text);
+}
+
+static void join_job(struct request *request)
+{
+    static const struct job_handlers handlers = {
+        job_waiter_is_stalled,
+        on_late,
+        ask_for_input,
+        ask_for_files,
+        on_made,
+        on_outcome,
+        on_refused,
+    };
+
+    enum job_kind kind = request->alone ? JOB_PRIVATE : JOB_SHARED;
+    request->for_job.handlers = &handlers;
+    request->for_job.target = request->target;
+    request->for_job.priority = request->get.priority;
+    job_join(&request->for_job, &request->state->id,
+             request->get.mode == GET_COMPILE_AFRESH ? JOB_AFRESH : kind, request->input);
+    fail_without_input(request);
+}
+
+#define OF_LEASE(waiter) CONTAINER_OF(waiter, struct request, for_lease)
+
+static bool lease_waiter_is_stalled(const struct lease_waiter *waiter)
+{
+    return is_stalled(OF_LEASE(waiter));
+}
+
+static void on_granted(struct lease_waiter *waiter)
+{
+    count_blob_miss(OF_LEASE(waiter));
+    tell(OF_LEASE(waiter), MESSAGE_LEASE, NULL);
+}
+
+static void on_contended(struct lease_waiter *holder)
+{
+    tell(OF_LEASE(holder), MESSAGE_CONTENDED, NULL);
+}
+
+static void on_lease_ended(struct lease_waiter *holder)
+{
+    request_free(OF_LEASE(holder));
+}
+
+static void on_waited(struct lease_waiter *waiter, struct outcome *blob)
+{
+    if (blob)
+        offer(OF_LEASE(waiter), blob, false);
+    else
+        go_on_alone(OF_LEASE(waiter));
+}
+
+static void join_lease(struct request *request)
+{
+    static const struct lease_handlers handlers = {
+        lease_waiter_is_stalled, on_granted, on_contended, on_lease_ended, on_waited,
+    };
+
+    request->for_lease = (struct lease_waiter){
+        .handlers = &handlers,
+        .driver = request->target,
+        .limit_us = request->get.lease_ms * US_PER_MS ?: config.compile_timeout_us,
+    };
+    lease_join(&request->for_lease, &request->state->id, !request->alone);
+}
+
+/* Takes the next step towards an answer. */
+static void advance(struct request *request)
+{
+    set_reads_disk(request, false);
+    if ((is_compile(request) && toolchain_await(&request->waiter)) ||
+        (request->get.mode != GET_COMPILE_AFRESH && try_caches(request)))
+        return;
+
+    if (request->get.mode == GET_BLOB) {
+        count_blob_miss(request);
+        fail(request, -ENOENT, "there is no such blob");
+    } else if (is_compile(request) && toolchain_complaint()) {
+        fail(request, JITC_ERROR_TOOLCHAIN, toolchain_complaint());
+    } else if ((is_compile(request) ? lease_exists : job_exists)(&request->state->id)) {
+        fail(request, JITC_ERROR_PROTOCOL, "one key stands for both a blob and a compile");
     } else {
-        job_join(request);
+        client_watch_process(request->client);
+        (is_compile(request) ? join_job : join_lease)(request);
     }
 }
 
-void request_advance_all(struct request **list)
+static void resume(struct waiter *waiter)
 {
-    /* Those that come back to the list wait for the next time. */
-    struct request *due = NULL;
-    while (*list)
-        request_wait_in(*list, &due);
-    while (due)
-        request_advance(due);
+    advance(CONTAINER_OF(waiter, struct request, waiter));
 }
 
-void request_toolchain_settled(void)
-{
-    request_advance_all(&awaiting_toolchain);
-}
-
-void request_start(struct client *client, uint32_t id, const struct get_message *get)
+void request_start(struct request **table, struct client *client, uint32_t id,
+                   const struct get_message *get)
 {
     if (!client_admit_request(client, id))
         return;
 
     struct request *request = NEW(struct request);
+    request->table = table;
     request->id = id;
     request->client = client;
-    request->key_state = key_state_get(client->user, &get->key);
-    request->mode = get->mode;
-    request->priority = get->priority;
-    request->lease_ms = get->lease_ms;
+    request->state = key_state_get(client->user, &get->key);
+    request->get = *get;
+    request->get.target =
+        memcpy(request->target, get->target, strnlen(get->target, LIMIT_LABEL_BYTES));
     request->started_us = now_us();
-    memcpy(request->target, get->target, strnlen(get->target, LIMIT_LABEL_BYTES));
-    HASH_ADD(hh, client->requests, id, sizeof(id), request);
+    request->waiter.resume = resume;
+    HASH_ADD(hh, *table, id, sizeof(id), request);
     client->user->requests++;
-    request_advance(request);
+    advance(request);
 }
 
-int request_take_verdict(struct request *request, struct verdict_message *verdict)
+struct request *request_find(struct request *table, uint32_t id)
 {
+    struct request *request;
+    HASH_FIND(hh, table, &id, sizeof(id), request);
+    return request;
+}
+
+int request_take_verdict(struct request *request, UNUSED struct frame *frame,
+                         union message *message)
+{
+    const struct verdict_message *verdict = &message->verdict;
     if (!request->awaits_verdict)
         return -EBADMSG;
     request->awaits_verdict = false;
 
     if (!verdict->holds) {
         request->compiled = false;
-        request_advance(request);
+        advance(request);
         return 0;
     }
     if (verdict->renewed.count > 0 && !request->offer.is_failure)
-        key_state_restamp(request->key_state, &verdict->renewed);
+        key_state_restamp(request->state, &verdict->renewed);
     conclude(request);
     return 0;
 }
 
-bool request_fail_for_input(struct request *request, const struct job *job)
-{
-    if (!request->input_refusal.code || (job && job->input))
-        return false;
-    request_fail(request, request->input_refusal.code, request->input_refusal.text);
-    return true;
-}
-
-int request_take_input(struct request *request, struct frame *frame)
+int request_take_input(struct request *request, struct frame *frame, UNUSED union message *message)
 {
     if (!is_compile(request) || request->input || request->input_refusal.code)
         return -EBADMSG;
 
     const char *problem = USER_MEMORY_TEXT;
-    int r = user_holds_too_much(request->key_state->user)
+    int r = user_holds_too_much(request->state->user)
                 ? JITC_ERROR_LIMIT
-                : input_new(request->key_state->user, frame->body, &request->input, &problem);
+                : input_new(request->state->user, frame->body, &request->input, &problem);
     if (r < 0)
         request->input_refusal = (struct error_message){ r, problem };
-    if (request->job && !request_fail_for_input(request, request->job))
-        job_take_input(request->job, request->input);
+    job_take_input(&request->for_job, request->input);
+    fail_without_input(request);
+    return 0;
+}
+
+int request_take_files(struct request *request, UNUSED struct frame *frame, union message *message)
+{
+    job_take_files(&request->for_job, &message->files);
+    return 0;
+}
+
+int request_take_cancel(struct request *request, UNUSED struct frame *frame,
+                        UNUSED union message *message)
+{
+    lease_leave(&request->for_lease, true);
+    request_free(request);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* Keeping a new entry: it can be found at once, and goes to the store behind the answer. */
+/* Keeps a new entry. It can be found at once, and goes to the store after the answer is sent. */
 #pragma once
 
 #include "daemon/jobs/inclusions.h"
@@ -6,8 +6,8 @@
 #include "daemon/lookup/key_state.h"
 
 struct write_behind_options {
-    /* What it was made from, so that the store can describe or rebuild it; both or neither. The
-     * inclusions are taken over. */
+    /* The entry's inputs, with which the store can describe or rebuild it. Give both or neither.
+     * The inclusions are taken over. */
     struct input *input;
     struct inclusions *inclusions;
     const char *miss_reason; /* counted once it is stored; "miss.new" may then be made more exact */
@@ -15,8 +15,5 @@ struct write_behind_options {
 };
 
 /* @options may be NULL. */
-void write_behind_add(struct key_state *key_state, struct outcome *outcome,
+void write_behind_add(struct key_state *state, struct outcome *outcome,
                       const struct write_behind_options *options);
-
-/* Whether so much waits to be written that those who bring more should wait too. */
-bool keep_is_behind(void);

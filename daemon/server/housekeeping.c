@@ -1,10 +1,13 @@
 #include "daemon/server/housekeeping.h"
 
+#include "daemon/client.h"
 #include "daemon/config.h"
 #include "daemon/disk.h"
 #include "daemon/jobs/job.h"
+#include "daemon/jobs/lease.h"
 #include "daemon/jobs/toolchain.h"
 #include "daemon/lookup/hot_index.h"
+#include "daemon/lookup/key_state.h"
 #include "daemon/lookup/rebuild.h"
 
 #include <malloc.h>
@@ -49,7 +52,8 @@ static void task_free(struct disk_task *task)
     free(task);
 }
 
-/* With nobody watching the toolchain, clients must come back to the socket, which wakes us. */
+/* A daemon at rest does not watch the toolchain, so it withdraws its promise from the hot indexes.
+ * The next client then comes to the socket, which wakes it. */
 static void rest(void)
 {
     loop_stop_timer(&ticker);
@@ -78,7 +82,7 @@ static void tick(UNUSED uv_timer_t *timer)
     static unsigned ticks;
 
     toolchain_check();
-    if (hot_index_harvest() || all_jobs)
+    if (hot_index_harvest() || !jobs_are_idle() || !leases_are_idle())
         quiet_ticks = 0;
     if (++quiet_ticks > QUIET_TICKS_TO_REST && disk_is_idle())
         rest();

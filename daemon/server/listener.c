@@ -1,7 +1,8 @@
 #include "daemon/server/listener.h"
 
-#include "daemon/client.h"
 #include "daemon/config.h"
+#include "daemon/loop.h"
+#include "daemon/server/session.h"
 #include "proto/base/log.h"
 #include "proto/wire/socket.h"
 
@@ -45,7 +46,7 @@ static void on_connection(UNUSED uv_poll_t *poll, UNUSED int status, UNUSED int 
     for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
         int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd >= 0) {
-            client_open(fd);
+            session_open(fd);
         } else if (errno == EAGAIN) {
             return;
         } else if (errno != ECONNABORTED && errno != EINTR) {

@@ -1,7 +1,7 @@
 #include "daemon/server/put.h"
 
 #include "daemon/disk.h"
-#include "daemon/jobs/job.h"
+#include "daemon/jobs/lease.h"
 #include "daemon/lookup/write_behind.h"
 #include "proto/format/parcel.h"
 
@@ -56,22 +56,22 @@ static int keep(struct user *user, struct entry *entry, const char **ret_problem
             return r;
     }
 
-    CLEANUP(key_state_unrefp) struct key_state *key_state = key_state_get(user, &entry->key);
+    CLEANUP(key_state_unrefp) struct key_state *state = key_state_get(user, &entry->key);
     CLEANUP(outcome_unrefp) struct outcome *outcome = outcome_new(user, entry, HIT_SHARED);
     *ret_problem = "the daemon is out of memory";
     if (!outcome)
         return -ENOMEM;
 
     bool is_import = parcel_brought(entry);
-    write_behind_add(key_state, outcome,
+    write_behind_add(state, outcome,
                      &(struct write_behind_options){
                          .input = input, .inclusions = &inclusions, .is_import = is_import });
     if (!is_import && entry->compile_us > 0) {
-        stats_count(user, entry->target, "compiles", 1);
-        stats_count(user, entry->target, "compile_us", entry->compile_us);
+        stats_count(user, entry->target, COUNTER_COMPILES, 1);
+        stats_count(user, entry->target, COUNTER_COMPILE_US, entry->compile_us);
     }
-    if (entry->kind == ENTRY_BLOB && key_state->job && key_state->job->is_lease)
-        job_finish(key_state->job, outcome, true);
+    if (entry->kind == ENTRY_BLOB)
+        lease_fulfil(&state->id, outcome);
     outcome->source = HIT_MEMORY;
     return 0;
 }
@@ -84,8 +84,9 @@ static void reply_late(struct disk_task *task)
     free(reply);
 }
 
-void put_take(struct client *client, uint32_t id, struct entry *entry)
+void put_take(struct client *client, uint32_t id, union message *message)
 {
+    struct entry *entry = &message->put;
     const char *problem = find_fault(entry);
     int r = problem ? -EINVAL : 0;
     if (r == 0 && user_holds_too_much(client->user)) {
@@ -97,7 +98,7 @@ void put_take(struct client *client, uint32_t id, struct entry *entry)
 
     if (r < 0) {
         client_fail(client, id, r, problem);
-    } else if (!keep_is_behind()) {
+    } else if (!disk_is_behind()) {
         client_send(client, MESSAGE_OK, id, NULL);
     } else {
         struct late_reply *reply = NEW(struct late_reply);

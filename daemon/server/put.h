@@ -3,4 +3,4 @@
 
 #include "daemon/client.h"
 
-void put_take(struct client *client, uint32_t id, struct entry *entry);
+void put_take(struct client *client, uint32_t id, union message *message);

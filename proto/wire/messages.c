@@ -138,31 +138,8 @@ DEFINE_SCHEMA(done_schema,
 
 const struct schema *message_schema(enum message_type type)
 {
-    static const struct schema *const schemas[MESSAGE_TYPE_COUNT] = {
-        [MESSAGE_ERROR] = &error_schema,
-        [MESSAGE_GET] = &get_schema,
-        [MESSAGE_OFFER] = &answer_schema,
-        [MESSAGE_VERDICT] = &verdict_schema,
-        [MESSAGE_ANSWER] = &answer_schema,
-        [MESSAGE_INPUT] = &request_schema,
-        [MESSAGE_LOOKUP] = &lookup_schema,
-        [MESSAGE_FILES] = &file_list_schema,
-        [MESSAGE_PUT] = &entry_schema,
-        [MESSAGE_COUNT] = &counter_schema,
-        [MESSAGE_GET_STATUS] = &entry_filter_schema,
-        [MESSAGE_STATUS] = &status_schema,
-        [MESSAGE_TOOLCHAIN] = &toolchain_schema,
-        [MESSAGE_LIST] = &list_schema,
-        [MESSAGE_ENTRIES] = &entry_list_schema,
-        [MESSAGE_PURGE] = &purge_schema,
-        [MESSAGE_VERIFY] = &purge_schema,
-        [MESSAGE_TALLY] = &tally_schema,
-        [MESSAGE_WORK] = &work_schema,
-        [MESSAGE_GET_PARTS] = &part_list_schema,
-        [MESSAGE_PARTS] = &part_list_schema,
-        [MESSAGE_PUT_PARTS] = &part_list_schema,
-        [MESSAGE_DONE] = &done_schema,
-    };
+#define MESSAGE_SCHEMA(name, schema) schema,
+    static const struct schema *const schemas[] = { MESSAGES(MESSAGE_SCHEMA) };
     return schemas[type];
 }
 

@@ -22,44 +22,45 @@
 
 #define PROTOCOL_VERSION 1
 
-enum message_type {
-    MESSAGE_ERROR, /* struct error_message; its number and layout hold in every version */
-    MESSAGE_OK,    /* empty; final */
+/* Each message, with the schema of its body, or NULL if that is empty. NAME_schema describes
+ * struct NAME_message or struct NAME. A message's number is its place, so a new one goes last. */
+/* clang-format off */
+#define MESSAGES(X)                                                                                \
+    X(MESSAGE_ERROR, &error_schema)             /* its number and layout hold in every version */  \
+    X(MESSAGE_OK, NULL)                         /* final */                                        \
+    X(MESSAGE_GET, &get_schema)                                                                    \
+    X(MESSAGE_OFFER, &answer_schema)            /* check its files, and send a verdict */          \
+    X(MESSAGE_VERDICT, &verdict_schema)                                                            \
+    X(MESSAGE_ANSWER, &answer_schema)           /* final */                                        \
+    X(MESSAGE_NEED_INPUT, NULL)                                                                    \
+    X(MESSAGE_INPUT, &request_schema)                                                              \
+    X(MESSAGE_LOOKUP, &lookup_schema)                                                              \
+    X(MESSAGE_FILES, &file_list_schema)         /* with contents, in the order of the paths */     \
+    X(MESSAGE_LEASE, NULL)                                                                         \
+    X(MESSAGE_CONTENDED, NULL)                  /* someone waits for this lease */                 \
+    X(MESSAGE_PUT, &entry_schema)               /* a blob or an import -> OK */                    \
+    X(MESSAGE_CANCEL, NULL)                     /* no reply */                                     \
+    X(MESSAGE_COUNT, &counter_schema)           /* adds one to "passed.NAME" -> OK */              \
+    X(MESSAGE_MAP, NULL)                        /* -> MAP, with the hot index's descriptors */     \
+    X(MESSAGE_PING, NULL)                       /* -> PING */                                      \
+    X(MESSAGE_GET_STATUS, &entry_filter_schema) /* for the filter's uid -> STATUS */               \
+    X(MESSAGE_STATUS, &status_schema)           /* final */                                        \
+    X(MESSAGE_GET_TOOLCHAIN, NULL)              /* -> TOOLCHAIN */                                 \
+    X(MESSAGE_TOOLCHAIN, &toolchain_schema)     /* final; also a worker's first message */         \
+    X(MESSAGE_LIST, &list_schema)               /* -> ENTRIES */                                   \
+    X(MESSAGE_ENTRIES, &entry_list_schema)      /* a page of a few megabytes; final */             \
+    X(MESSAGE_PURGE, &purge_schema)             /* -> TALLY */                                     \
+    X(MESSAGE_VERIFY, &purge_schema)            /* removes what is damaged -> TALLY */             \
+    X(MESSAGE_TALLY, &tally_schema)             /* final */                                        \
+    X(MESSAGE_WORK, &work_schema)                                                                  \
+    X(MESSAGE_GET_PARTS, &part_list_schema)     /* the keys alone -> PARTS */                      \
+    X(MESSAGE_PARTS, &part_list_schema)         /* the data is empty for those not stored */       \
+    X(MESSAGE_PUT_PARTS, &part_list_schema)     /* kept only if a good DONE follows */             \
+    X(MESSAGE_DONE, &done_schema)
+/* clang-format on */
 
-    MESSAGE_GET,        /* struct get_message */
-    MESSAGE_OFFER,      /* struct answer_message: check its files, and send a verdict */
-    MESSAGE_VERDICT,    /* struct verdict_message */
-    MESSAGE_ANSWER,     /* struct answer_message; final */
-    MESSAGE_NEED_INPUT, /* empty */
-    MESSAGE_INPUT,      /* jitc_request */
-    MESSAGE_LOOKUP,     /* struct lookup_message */
-    MESSAGE_FILES,      /* struct file_list with contents, one for each path and in their order */
-    MESSAGE_LEASE,      /* empty */
-    MESSAGE_CONTENDED,  /* empty: someone waits for this lease */
-    MESSAGE_PUT,        /* struct entry, a blob or an import -> OK */
-    MESSAGE_CANCEL,     /* empty; no reply */
-    MESSAGE_COUNT,      /* struct counter, to add to "passed.NAME" -> OK */
-    MESSAGE_MAP,        /* empty -> MAP, with the two descriptors of hot.h if they can be had */
-    MESSAGE_PING,       /* empty -> PING */
-
-    MESSAGE_GET_STATUS,    /* struct entry_filter, for its uid -> STATUS */
-    MESSAGE_STATUS,        /* struct status_message; final */
-    MESSAGE_GET_TOOLCHAIN, /* empty -> TOOLCHAIN */
-    MESSAGE_TOOLCHAIN,     /* struct toolchain; final. Also the first message of a worker */
-    MESSAGE_LIST,          /* struct list_message -> ENTRIES */
-    MESSAGE_ENTRIES,       /* struct entry_list, a page of a few megabytes; final */
-    MESSAGE_PURGE,         /* struct purge_message -> TALLY */
-    MESSAGE_VERIFY,        /* struct purge_message -> TALLY; removes what is damaged unless dry */
-    MESSAGE_TALLY,         /* struct tally; final */
-
-    MESSAGE_WORK,      /* struct work_message */
-    MESSAGE_GET_PARTS, /* struct part_list, keys alone -> PARTS */
-    MESSAGE_PARTS,     /* struct part_list: the same keys, with empty data for those not stored */
-    MESSAGE_PUT_PARTS, /* struct part_list; no reply; kept only if a good DONE follows */
-    MESSAGE_DONE,      /* struct done_message */
-
-    MESSAGE_TYPE_COUNT
-};
+#define MESSAGE_NAME(name, schema) name,
+enum message_type { MESSAGES(MESSAGE_NAME) MESSAGE_TYPE_COUNT };
 
 struct error_message {
     int32_t code; /* enum jitc_error, or a negated errno value */

@@ -26,9 +26,9 @@ static const struct breakdown {
     const char *member;
     const char *heading;
 } breakdowns[] = {
-    { "hit.", "hit_sources", "HIT FROM" },
-    { "miss.", "miss_reasons", "MISSED BECAUSE" },
-    { "passed.", "passed", "LEFT TO THE DRIVER BECAUSE" },
+    { COUNTER_HIT, "hit_sources", "HIT FROM" },
+    { COUNTER_MISS, "miss_reasons", "MISSED BECAUSE" },
+    { COUNTER_PASSED, "passed", "LEFT TO THE DRIVER BECAUSE" },
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -71,16 +71,17 @@ static const struct argp argp = {
 
 static double hit_rate(const struct counter_list *list)
 {
-    uint64_t hits = counters_sum(list, "hits");
-    uint64_t requests = hits + counters_sum(list, "misses");
+    uint64_t hits = counters_sum(list, COUNTER_HITS);
+    uint64_t requests = hits + counters_sum(list, COUNTER_MISSES);
     return requests > 0 ? (double)hits / (double)requests : 0;
 }
 
 static json_t *json_of_counters(const struct counter_list *list)
 {
     static const char *const totals[] = {
-        "hits",  "misses",   "compiles",   "rejected", "failures",       "entries",
-        "bytes", "saved_us", "compile_us", "unstored", "kernels_reused",
+        COUNTER_HITS,       COUNTER_MISSES,   COUNTER_COMPILES,       COUNTER_REJECTED,
+        COUNTER_FAILURES,   COUNTER_ENTRIES,  COUNTER_BYTES,          COUNTER_SAVED_US,
+        COUNTER_COMPILE_US, COUNTER_UNSTORED, COUNTER_KERNELS_REUSED,
     };
     json_t *object = json_object();
     for (size_t i = 0; i < COUNT_OF(totals); i++)
@@ -143,17 +144,18 @@ static void print_totals(const struct status_message *status)
 {
     const struct counter_list *list = &status->counters;
     struct table table = TABLE("", "");
-    TABLE_ROW(&table, "Hits", ctl_format("%s (%s)", show_sum(list, "hits"), show_hit_rate(list)));
-    TABLE_ROW(&table, "Misses", show_sum(list, "misses"));
+    TABLE_ROW(&table, "Hits",
+              ctl_format("%s (%s)", show_sum(list, COUNTER_HITS), show_hit_rate(list)));
+    TABLE_ROW(&table, "Misses", show_sum(list, COUNTER_MISSES));
     TABLE_ROW(&table, "Compiles",
-              ctl_format("%s in %s; %s rejected, %s failed", show_sum(list, "compiles"),
-                         show_duration(counters_sum(list, "compile_us")),
-                         show_sum(list, "rejected"), show_sum(list, "failures")));
-    TABLE_ROW(&table, "Kernels reused", show_sum(list, "kernels_reused"));
-    TABLE_ROW(&table, "Time saved", show_duration(counters_sum(list, "saved_us")));
-    TABLE_ROW(
-        &table, "Entries",
-        ctl_format("%s (%s)", show_sum(list, "entries"), show_bytes(counters_sum(list, "bytes"))));
+              ctl_format("%s in %s; %s rejected, %s failed", show_sum(list, COUNTER_COMPILES),
+                         show_duration(counters_sum(list, COUNTER_COMPILE_US)),
+                         show_sum(list, COUNTER_REJECTED), show_sum(list, COUNTER_FAILURES)));
+    TABLE_ROW(&table, "Kernels reused", show_sum(list, COUNTER_KERNELS_REUSED));
+    TABLE_ROW(&table, "Time saved", show_duration(counters_sum(list, COUNTER_SAVED_US)));
+    TABLE_ROW(&table, "Entries",
+              ctl_format("%s (%s)", show_sum(list, COUNTER_ENTRIES),
+                         show_bytes(counters_sum(list, COUNTER_BYTES))));
     TABLE_ROW(&table, "Store",
               ctl_format("%s of %s in %s", show_bytes(status->disk_bytes),
                          show_bytes(status->max_bytes), status->cache_directory));
@@ -172,10 +174,10 @@ static void print_groups(const struct counter_list *list, enum counter_order ord
         const struct counter_list *group = &split.groups[i];
         if (!*name_of_group(group, order))
             continue;
-        TABLE_ROW(&table, name_of_group(group, order), show_sum(group, "hits"),
-                  show_sum(group, "misses"), show_hit_rate(group),
-                  show_duration(counters_sum(group, "saved_us")), show_sum(group, "entries"),
-                  show_bytes(counters_sum(group, "bytes")));
+        TABLE_ROW(&table, name_of_group(group, order), show_sum(group, COUNTER_HITS),
+                  show_sum(group, COUNTER_MISSES), show_hit_rate(group),
+                  show_duration(counters_sum(group, COUNTER_SAVED_US)),
+                  show_sum(group, COUNTER_ENTRIES), show_bytes(counters_sum(group, COUNTER_BYTES)));
     }
     table_print(&table, true);
 }
