@@ -10,3 +10,12 @@ $(BUILD)/bin/jitcd: $(call objects,$(wildcard daemon/*.c $(addsuffix /*.c,$(DAEM
 
 all: $(BUILD)/bin/jitcd
 INSTALLED += $(BUILD)/bin/jitcd:$(BINDIR)/jitcd
+
+DAEMON_UNIT_TESTS := $(addprefix $(BUILD)/tests/unit/,job scheduler hot_index)
+$(DAEMON_UNIT_TESTS): $(call objects,daemon/user.c daemon/loop.c)
+$(DAEMON_UNIT_TESTS): LDLIBS += -luv
+$(BUILD)/tests/unit/job: $(call objects,daemon/wait_list.c \
+	$(addprefix daemon/jobs/,job.c scheduler.c inclusions.c input.c))
+$(BUILD)/tests/unit/job: LDLIBS += -Wl,--wrap=clock_gettime,--wrap=loop_start_timer
+$(BUILD)/tests/unit/scheduler: $(call objects,daemon/jobs/scheduler.c)
+$(BUILD)/tests/unit/hot_index: $(call objects,daemon/lookup/hot_index.c)
