@@ -114,7 +114,7 @@ static const struct {
 
 #define REFUSE(...) (log_error(__VA_ARGS__), exit(EXIT_USAGE))
 
-/* The daemon leaves its working directory. */
+/* Paths are made absolute because the daemon leaves its working directory. */
 static const char *absolute(const char *path)
 {
     CLEANUP(freep) char *cwd = path[0] == '/' ? NULL : getcwd(NULL, 0);
@@ -225,7 +225,7 @@ static bool read_file(const char *path, bool optional)
     return true;
 }
 
-/* An XDG base folder's @leaf, or NULL if the user has no home. */
+/* Returns the path of @leaf in an XDG base folder, or NULL if the user has no home. */
 static const char *user_path(const char *variable, const char *in_home, const char *leaf)
 {
     const char *base = getenv(variable);

@@ -115,7 +115,8 @@ static void find_all(struct disk_task *batch)
         task->in_bulk = count >= BULK_FINDS;
 }
 
-/* Neighbouring changes share a transaction, but a task with none sees all those before it. */
+/* Neighbouring tasks' changes share a transaction. A task that has no changes runs only after all
+ * the changes before it have been made. */
 static void write_all(struct disk_task *batch)
 {
     struct store_change *changes[WRITE_BATCH];

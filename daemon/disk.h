@@ -1,5 +1,5 @@
-/* The store, off the event loop. Work goes down four lanes that do not wait for each other: lookups
- * of entries, lookups of parts, writes, and slow administration.
+/* This keeps the store off the event loop. Work goes down four lanes that do not wait for each
+ * other: lookups of entries, lookups of parts, writes, and slow administration.
  *
  * A task belongs to its caller, and must last until its @done has run on the loop. */
 #pragma once

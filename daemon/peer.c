@@ -34,7 +34,8 @@ static void watch(struct peer *peer, bool for_frames)
     peer->events = events;
 }
 
-/* Sending comes first, since the frames may be waiting for it. What they send takes a new turn. */
+/* This sends before it delivers, because a peer with too much unsent is not read. Replies to the
+ * frames that it delivers go out in a later turn. */
 static void take_turn(struct deferred *turn)
 {
     struct peer *peer = CONTAINER_OF(turn, struct peer, turn);
@@ -46,7 +47,7 @@ static void take_turn(struct deferred *turn)
     if (peer->closing)
         return;
 
-    /* A peer that has gone may have left last words, so a broken pipe is read to its end. */
+    /* A peer that has gone may have said why, so a broken pipe is read to its end. */
     if (sent < 0 && sent != -EAGAIN && r == 0)
         r = sent;
     if (r < 0)

@@ -40,7 +40,7 @@ static void find_daemon(char ret_path[PATH_MAX])
     snprintf(ret_path, PATH_MAX, "%s", JITC_BINDIR "/jitcd");
 }
 
-/* Only what tells the daemon where its files are: above all, none of the loader's variables. */
+/* The daemon gets only the variables that say where its files are, and so none of the loader's. */
 static void pick_environment(char *ret_variables[MAX_VARIABLES + 1])
 {
     static const char *const kept[] = {

@@ -229,11 +229,8 @@ void toolchain_check(void)
 
 void toolchain_check_mapped(void)
 {
-    const struct file_list *list = &current.description.files;
-    for (size_t i = 0; current.state == TOOLCHAIN_KNOWN && i < list->count; i++)
-        if (list->files[i].identity == TOOLCHAIN_FILE_MAPPED &&
-            !file_stamp_matches(AT_FDCWD, &list->files[i]))
-            become_unknown();
+    if (current.state == TOOLCHAIN_KNOWN && !stamps_match(&current.description.mapped))
+        become_unknown();
 }
 
 bool toolchain_await(struct waiter *waiter)

@@ -12,7 +12,8 @@
 
 #define NOTE "rebuilt"
 
-/* An upgrade replaces its files one after another, and clients may be waiting to start. */
+/* Rebuilding starts after a delay, because an upgrade replaces its files one after another, and
+ * because clients may be waiting to start. */
 #define START_DELAY_US (1 * US_PER_S)
 #define BUSY_DELAY_US (200 * US_PER_MS)
 

@@ -12,8 +12,8 @@
 #define IDLE_US (60 * US_PER_S) /* then the process goes, and its connections with it */
 #define WARNING_SHOWN_US (3600 * US_PER_S)
 
-/* In timeouts: how long a fetch may be queued, and then how long it may download, before its owner
- * goes on without it. Neither is held against the remote. */
+/* A fetch may be queued, and may then download, for these many timeouts before its owner goes on
+ * without it. Neither is held against the remote. */
 #define QUEUED_TIMEOUTS 5
 #define DOWNLOAD_TIMEOUTS 15
 
@@ -180,7 +180,7 @@ static void trip(const char *reason)
     if (closing_deadline)
         return;
 
-    /* Spread out, so that a cluster does not come back all at once. */
+    /* Probes are spread out, so that a cluster does not come back all at once. */
     loop_start_timer(&probe_timer, probe, probe_delay_us + now_us() % (probe_delay_us / 4), 0);
     probe_delay_us = 2 * probe_delay_us < LAST_PROBE_US ? 2 * probe_delay_us : LAST_PROBE_US;
 }

@@ -4,7 +4,7 @@
 
 #include <utlist.h>
 
-/* Of a user who holds a turn. */
+/* A user has one of these while holding any turn. */
 static struct lease_quota {
     uint32_t uid;
     size_t held;

@@ -8,7 +8,7 @@ struct turn {
     uint32_t uid;
     int32_t priority;
     size_t limit; /* how many turns its user may have at once */
-    /* Must not call any function below. */
+    /* This callback must not call any function below. */
     void (*on_granted)(struct turn *turn);
 
     enum { TURN_NONE, TURN_AWAITED, TURN_HELD } state;
@@ -18,7 +18,7 @@ struct turn {
 /* Takes the turn if one is free. Returns whether it is held. */
 bool turn_try(struct turn *turn);
 
-/* When none is free: has @on_granted called once it is held. */
+/* Waits for a turn, when none is free. @on_granted runs once it is held. */
 void turn_await(struct turn *turn);
 void turn_raise(struct turn *turn, int32_t priority);
 

@@ -15,7 +15,8 @@
  * compile in single file. So a ticket waits for one holder and one successor, and no more. */
 #define MAX_HOLDERS 2
 
-/* Then a lease stops using up a turn, or a few stalled compiles would hold up all their user's. */
+/* A lease gives back its turn after this long. Otherwise a few stalled compiles would hold up all
+ * the others of their user. */
 #define LONGEST_TURN_US (15 * US_PER_S)
 
 struct remote_ticket {
@@ -129,13 +130,13 @@ static void yield_variants(struct remote_ticket *ticket, struct entry_list found
 
 static void on_fetched(struct call *call, const struct remote_reply *reply);
 
-/* A driver compiles a blob itself, so there is no queue for workers. */
+/* A blob needs no turn, because its driver compiles it without waiting for a worker. */
 static bool has_turn(struct remote_ticket *ticket)
 {
     return ticket->request.personal || turn_try(&ticket->turn);
 }
 
-/* Without a turn it only looks, so that no hit waits for a compile. */
+/* A ticket without a turn fetches but claims no lease, so that no hit waits for a compile. */
 static bool start_fetch(struct remote_ticket *ticket)
 {
     bool claims =

@@ -47,10 +47,10 @@ typedef void remote_callback(void *context, const struct entry_list *found);
 struct remote_ticket *remote_fetch(const struct remote_query *query, remote_callback *callback,
                                    void *context);
 
-/* None of the variants held: calls back once more. */
+/* Asks for more variants, since none of those so far held. The callback runs once more. */
 void remote_fetch_again(struct remote_ticket *ticket);
 
-/* A more urgent request has come to wait for the same key. */
+/* Raises the ticket's priority, when a more urgent request comes to wait for the same key. */
 void remote_raise(struct remote_ticket *ticket, int32_t priority);
 
 /* Copies @entry, without its inputs, to be written behind. If @ticket is not NULL, its lease ends

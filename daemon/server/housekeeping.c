@@ -18,7 +18,7 @@
 #define QUIET_TICKS_TO_REST 8
 #define EMPTY_AFTER_US (15 * 60 * US_PER_S)
 
-/* Whoever started the daemon needs time to connect. */
+/* An idle daemon stays at least this long, so that whoever started it has time to connect. */
 #define SHORTEST_LIFE_US (2 * US_PER_S)
 
 static uv_timer_t ticker;

@@ -71,8 +71,8 @@ static bool someone_listens(const struct sockaddr_un *address)
     return listener.pid == 0 || kill(listener.pid, 0) == 0 || errno != ESRCH;
 }
 
-/* Without a lock, two daemons could each take the other's new socket for a stale one. The one who
- * holds it may be about to exit. */
+/* Without a lock, two daemons could each take the other's new socket for a stale one. This waits a
+ * little, because the daemon that holds the lock may be about to exit. */
 static int take_lock(const struct sockaddr_un *address)
 {
     char lock_path[PATH_MAX + 8];

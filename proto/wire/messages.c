@@ -106,7 +106,8 @@ DEFINE_SCHEMA(toolchain_schema,
     FIELD_LIST(STRUCT, targets, target_count, .schema = &target_info_schema),
     FIELD(STRUCT, files, .schema = &file_list_schema),
     FIELD(STRING, sandbox),
-    FIELD(BOOL, confined));
+    FIELD(BOOL, confined),
+    FIELD(STRUCT, mapped, .schema = &file_list_schema));
 #undef SCHEMA_TYPE
 
 #define SCHEMA_TYPE struct work_message

@@ -87,7 +87,7 @@ struct answer_message {
     uint64_t compile_us;
     struct file_list files;
     struct span record;
-    /* In an offer, in place of the record: how the compile of these very files just failed. */
+    /* If this is set there is no record, because a compile of these files has just failed. */
     struct error_message failure;
 };
 
@@ -160,9 +160,6 @@ struct target_info {
     uint32_t wave_size;
 };
 
-/* As the identity of a toolchain's file: the worker has it mapped, and so sees a write to it. */
-#define TOOLCHAIN_FILE_MAPPED 1
-
 struct toolchain {
     struct backend_info *backends;
     size_t backend_count;
@@ -173,6 +170,8 @@ struct toolchain {
     struct file_list files;
     const char *sandbox; /* what confines the worker, for people */
     bool confined;       /* whether it is fit to serve a user other than the daemon's own */
+    /* Those of @files that the worker has mapped, so that a write to one changes it as it runs. */
+    struct file_list mapped;
 };
 
 struct work_message {
@@ -195,7 +194,7 @@ struct done_message {
     struct span record;
     struct digest identity; /* of the back end that did the work */
     bool uncacheable;       /* it depends on something untracked, such as __TIME__ */
-    bool last; /* the worker wants no more work: say so here rather than exit between jobs */
+    bool last; /* the worker takes no more work; an exit between jobs would look like a crash */
 };
 
 /* The schema of a message's body, or NULL if that is empty. */
@@ -232,7 +231,7 @@ union message {
 
 /*
  * How the daemon starts a worker: with its end of the socket at WORKER_FD, standard error going to
- * the daemon's log, an empty environment, and these arguments:
+ * a pipe that the daemon reads, an empty environment, and these arguments:
  *
  *     jitc-worker --memory BYTES [--device-libs DIR] [--rocm-path DIR] [--cuda-dir DIR]
  *

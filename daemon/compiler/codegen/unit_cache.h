@@ -9,13 +9,13 @@ bool unit_cache_is_on(const struct compilation *comp);
 void unit_cache_fetch(struct compilation *comp, struct part_list list);
 void unit_cache_store(const struct compilation *comp, struct part_list list);
 
-/* A part that holds compiled code and what was said about it. Reading fails if it has no data. */
+/* These make and read a part that holds compiled code and its log. Reading fails if it is empty. */
 struct part part_of_code(struct compilation *comp, struct digest key, const struct buffer *code,
                          const struct buffer *log);
 bool part_read_code(const struct part *part, struct buffer *code, struct buffer *log);
 
-/* Gives @units their keys, and those that are stored their output and log. */
+/* Gives each of @units its key, and its output and log if those are stored. */
 void unit_cache_fetch_units(struct compilation *comp, struct unit *const *units, size_t count);
 
-/* Stores those that were not. */
+/* Stores those of @units that did not come from the cache. */
 void unit_cache_store_units(struct compilation *comp, const struct unit *units, size_t count);

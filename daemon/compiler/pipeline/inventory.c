@@ -109,7 +109,8 @@ static void add_loaded_object(struct inventory *inventory, const struct dl_phdr_
      * nothing has the daemon start another worker. */
     if (was_replaced(maps, (uintptr_t)object->dlpi_phdr))
         *file = (struct file_ref){ .path = file->path, .kind = FILE_REGULAR };
-    file->identity = TOOLCHAIN_FILE_MAPPED;
+    struct file_list *mapped = &inventory->toolchain.mapped;
+    *APPEND(inventory, mapped->files, mapped->count) = *file;
 }
 
 struct object_walk {

@@ -17,12 +17,15 @@
 #include <sys/prctl.h>
 #include <sysexits.h>
 
-/* A worker that was started for a waiting request has it by then. */
+/* A new worker waits this long for the request that it may have been started for. If none comes, it
+ * uses the idle time to warm up. */
 #define WARM_UP_AFTER_US (20 * US_PER_MS)
-/* And one for which a compilation was queued has it by then. */
+/* Between compilations it waits this long for a queued one before it uses the idle time to get
+ * ready for the next. */
 #define ANTICIPATE_AFTER_US US_PER_MS
 
-/* LLVM never frees some of what a compilation adds to the builtin libraries' context. */
+/* A worker retires after this many compilations, because LLVM never frees some of what each adds
+ * to the builtin libraries' context. */
 #define MAX_JOBS 20000
 
 static uint64_t parse_arguments(int argc, char **argv, struct worker_settings *settings)
@@ -51,7 +54,8 @@ static uint64_t parse_arguments(int argc, char **argv, struct worker_settings *s
     return memory;
 }
 
-/* The daemon puts the last lines of standard error into its report of the crash. */
+/* The daemon's report of the crash quotes the first few hundred bytes that this compilation wrote
+ * to standard error. */
 static void on_fatal_error(const char *reason)
 {
     fprintf(stderr, "LLVM error: %.1000s\n", reason);
@@ -139,7 +143,7 @@ int main(int argc, char **argv)
 {
     static struct inventory inventory;
     require(memory_limit(parse_arguments(argc, argv, &inventory.settings)), "cap its memory");
-    /* A worker that hangs would never see its socket close. */
+    /* The worker dies with the daemon, since one that hangs would never see its socket close. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     LLVMInstallFatalErrorHandler(on_fatal_error);
     uplink_init(WORKER_FD);

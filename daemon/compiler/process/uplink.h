@@ -1,5 +1,6 @@
-/* The worker's connection to the daemon. Only the main thread uses it. A worker without a daemon
- * has nothing to do, so these calls exit rather than fail. */
+/* The worker's connection to the daemon. Any thread may use it, but only one at a time, since it
+ * has no lock. A worker without a daemon has nothing to do, so these calls exit rather than fail.
+ */
 #pragma once
 
 #include "proto/wire/messages.h"
@@ -10,7 +11,7 @@ void uplink_init(int fd);
 void uplink_send(enum message_type type, const void *body);
 void uplink_flush(void);
 
-/* Whether nothing comes for so long. */
+/* Sends what is queued, and returns whether the daemon then sends nothing for @us. */
 bool uplink_stays_quiet(uint64_t us);
 
 /* Waits for a message of @type, and decodes it into @arena. */
