@@ -1,6 +1,5 @@
 #include "client/ctl/ctl.h"
 
-#include "client/ctl/print.h"
 #include "proto/base/text.h"
 
 #include <ctype.h>
@@ -107,14 +106,21 @@ uint32_t ctl_parse_choice(const char *option, const char *text, const char *cons
     ctl_fail(EXIT_USAGE, "%s takes one of %s; not '%s'", option, choices, text);
 }
 
+void ctl_print(FILE *stream, struct span text)
+{
+    CLEANUP(buffer_free) struct buffer printable = { 0 };
+    text_add_printable(&printable, text, true);
+    fwrite(buffer_string(&printable), 1, printable.size, stream);
+}
+
 __attribute__((format(printf, 1, 0))) static void warn_with(const char *format, va_list arguments)
 {
     CLEANUP(freep) char *text = NULL;
     if (vasprintf(&text, format, arguments) < 0)
         text = NULL;
     fflush(stdout);
-    print_text(stderr, span_of_string("jitcctl: "));
-    print_text(stderr, span_of_string(text ?: format));
+    ctl_print(stderr, span_of_string("jitcctl: "));
+    ctl_print(stderr, span_of_string(text ?: format));
     fputc('\n', stderr);
 }
 

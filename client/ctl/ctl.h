@@ -5,6 +5,7 @@
 #include "client/lib/call.h"
 
 #include <argp.h>
+#include <inttypes.h>
 
 enum exit_status {
     EXIT_DONE,
@@ -53,6 +54,9 @@ extern const struct argp json_argp;
 uint64_t ctl_parse_count(const char *option, const char *text, uint64_t max);
 uint64_t ctl_parse_duration(const char *option, const char *text);
 uint32_t ctl_parse_choice(const char *option, const char *text, const char *const *names);
+
+/* Writes @text, which may have several lines, so that it cannot drive the terminal. */
+void ctl_print(FILE *stream, struct span text);
 
 /* These write a line to standard error, in which users' text cannot drive the terminal. */
 PRINTF_LIKE(1) void ctl_warn(const char *format, ...);

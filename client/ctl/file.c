@@ -55,7 +55,7 @@ void file_write(const char *path, struct span contents)
 {
     if (file_is_standard(path)) {
         if (isatty(STDOUT_FILENO))
-            print_text(stdout, contents);
+            ctl_print(stdout, contents);
         else
             fwrite(contents.data, 1, contents.size, stdout);
         return;

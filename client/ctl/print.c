@@ -7,13 +7,6 @@
 #include <stdarg.h>
 #include <sys/param.h>
 
-void print_text(FILE *stream, struct span text)
-{
-    CLEANUP(buffer_free) struct buffer printable = { 0 };
-    text_add_printable(&printable, text, true);
-    fwrite(buffer_string(&printable), 1, printable.size, stream);
-}
-
 void print_line(const char *format, ...)
 {
     CLEANUP(freep) char *line = NULL;

@@ -7,9 +7,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Writes @text, which may have several lines. */
-void print_text(FILE *stream, struct span text);
-
 /* Writes one line to standard output. */
 PRINTF_LIKE(1) void print_line(const char *format, ...);
 

@@ -1,24 +1,6 @@
 /* Devices, buffers and modules, as far as they are the same for every driver. */
 #include "client/launch/device.h"
 
-#include <stdarg.h>
-
-static __thread char last_error[4096];
-
-int launch_fail(int code, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(last_error, sizeof(last_error), format, arguments);
-    va_end(arguments);
-    return code;
-}
-
-const char *jitc_launch_error(void)
-{
-    return last_error;
-}
-
 int jitc_device_open(enum jitc_device_kind kind, jitc_device **ret_device)
 {
     if (kind != JITC_DEVICE_HOST && kind != JITC_DEVICE_CUDA)

@@ -41,7 +41,7 @@ int jitc_queue_new(jitc_client *client, jitc_queue **ret_queue)
 {
     if (!client || !ret_queue)
         return error_plain(-EINVAL);
-    jitc_queue *queue = client_borrow(client);
+    jitc_queue *queue = pool_borrow(client);
     if (!queue)
         return error_plain(-ENOMEM);
     queue->pid = getpid();

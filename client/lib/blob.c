@@ -1,6 +1,6 @@
 /* Blobs and leases, for drivers with a compiler of their own. */
 #include "client/lib/mapping.h"
-#include "client/lib/queue.h"
+#include "client/lib/pool.h"
 #include "client/lib/result.h"
 #include "proto/limits.h"
 
@@ -115,7 +115,7 @@ int jitc_blob_acquire(jitc_client *client, const jitc_blob_key *key, jitc_result
     int r = client_copy_sized(&ours, sizeof(ours), key) ?: check_key(&ours);
     if (r < 0)
         return r;
-    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     if (!queue)
         return error_plain(-ENOMEM);
 
@@ -196,7 +196,7 @@ static void give_up(jitc_lease *lease)
     if (queue->lease_wire_id)
         queue_notify(queue, MESSAGE_CANCEL, queue->lease_wire_id, NULL);
     queue->lease_wire_id = 0;
-    client_return(queue);
+    pool_return(queue);
     directory_unref(MOVE(lease->directory));
 }
 
@@ -213,11 +213,11 @@ int jitc_lease_commit(jitc_lease *lease, const void *data, size_t size)
     if (!lease)
         return error_plain(-EINVAL);
 
-    CLEANUP(client_returnp) jitc_queue *borrowed = NULL;
+    CLEANUP(pool_returnp) jitc_queue *borrowed = NULL;
     if (lease->queue)
         end_compile(lease);
     else
-        borrowed = client_borrow(lease->client);
+        borrowed = pool_borrow(lease->client);
 
     int r = lease->stale
                 ? error_set(-ESTALE, "a file changed during the compile, or could not be read")
@@ -246,7 +246,7 @@ size_t jitc_blob_get(jitc_client *client, const void *key, size_t key_size, void
     if (!client || check_key(&plain) < 0)
         return 0;
     struct entry entry = entry_for(&plain);
-    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     CLEANUP(jitc_result_freep) jitc_result *result = NULL;
     if (!queue || get(queue, &plain, &entry, GET_BLOB, &result) < 0 || !result)
         return 0;
@@ -264,13 +264,13 @@ int jitc_blob_set(jitc_client *client, const void *key, size_t key_size, const v
     int r = client ? check_key(&plain) : error_plain(-EINVAL);
     if (r < 0)
         return r;
-    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     return put(queue, entry_for(&plain), span_of(value, size));
 }
 
 void jitc_count_bypass(jitc_client *client, const char *driver, const char *reason)
 {
-    CLEANUP(client_returnp) jitc_queue *queue = client ? client_borrow(client) : NULL;
+    CLEANUP(pool_returnp) jitc_queue *queue = client ? pool_borrow(client) : NULL;
     struct counter counter = { .target = driver, .name = reason, .value = 1 };
     CLEANUP(conversation_freep)
     struct conversation *conversation = conversation_new(MESSAGE_COUNT, &counter, PLAIN_TIMEOUT_MS);

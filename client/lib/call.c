@@ -6,7 +6,7 @@
 int client_call(jitc_client *client, enum message_type type, const void *body, struct arena *arena,
                 union message *ret_reply)
 {
-    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     CLEANUP(conversation_freep) struct conversation *conversation = conversation_new(type, body, 0);
     if (!queue || !conversation)
         return error_plain(-ENOMEM);
@@ -24,7 +24,7 @@ int client_compile_recorded(jitc_client *client, const jitc_request *request,
         return r;
     prepared.get.mode = GET_COMPILE_AFRESH;
 
-    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     CLEANUP(conversation_freep) struct conversation *conversation = NULL;
     if (!queue)
         return error_plain(-ENOMEM);

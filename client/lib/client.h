@@ -1,4 +1,4 @@
-/* A client: its settings, and the idle connections that its threads share. */
+/* A client's settings, its log, and the structs that its caller passes in. */
 #pragma once
 
 #include "client/lib/error.h"
@@ -14,17 +14,13 @@ struct jitc_client {
     jitc_log_function *log;
     void *log_context;
 
-    /* Taken and put back by exchange. There is no lock that a fork could leave held. */
+    /* pool.c takes and returns these by atomic exchange, so a fork leaves no lock held. */
     _Atomic(jitc_queue *) idle[CLIENT_IDLE_QUEUES];
 };
 
-/* Whether JITC_DISABLE turns jitc off. */
+/* What JITC_DISABLE and JITC_AUTOSTART say. */
 bool client_is_disabled(void);
-
-/* Lends the calling thread a queue with nothing under way, or returns NULL if memory is short. */
-jitc_queue *client_borrow(jitc_client *client);
-void client_return(jitc_queue *queue);
-DEFINE_CLEANUP(jitc_queue *, client_return)
+bool client_may_autostart(void);
 
 PRINTF_LIKE(3)
 void client_log(const jitc_client *client, enum jitc_log_level level, const char *format, ...);

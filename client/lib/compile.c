@@ -84,7 +84,7 @@ int jitc_compile(jitc_client *client, const jitc_request *request, jitc_result *
     int r = compile_prepare(request, &prepared);
     if (r < 0)
         return r;
-    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     if (!queue)
         return error_plain(-ENOMEM);
 
@@ -160,7 +160,7 @@ int jitc_compile_batch(jitc_client *client, const jitc_request *const *requests,
     if (!client || (count > 0 && (!requests || !ret_results || !ret_codes)))
         return error_plain(-EINVAL);
 
-    CLEANUP(client_returnp) jitc_queue *queue = client_borrow(client);
+    CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     CLEANUP(directory_unrefp) struct directory *directory = NULL;
     int r = queue ? directory_open(NULL, NULL, &directory) : error_plain(-ENOMEM);
     if (r < 0) {

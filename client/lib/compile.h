@@ -1,7 +1,7 @@
 /* From a caller's request to a conversation, for the blocking calls and the queue alike. */
 #pragma once
 
-#include "client/lib/queue.h"
+#include "client/lib/pool.h"
 
 /* A request in our own layout, checked, with the GET that stands for it. */
 struct prepared {

@@ -146,7 +146,7 @@ static int run(int argc, char **argv)
     uint64_t elapsed_us = now_us() - started_us;
 
     if (!compile.json)
-        print_text(stderr, span_of_string(jitc_result_log(result)));
+        ctl_print(stderr, span_of_string(jitc_result_log(result)));
     if (compile.output && !rejected)
         file_write(compile.output, result_code(result));
     if (compile.json)

@@ -190,7 +190,7 @@ static void print_tables(const struct inspect *inspect)
     print_files(&inspect->entry->files);
     if (inspect->record.log.size > 0) {
         puts("\nLOG");
-        print_text(stdout, inspect->record.log);
+        ctl_print(stdout, inspect->record.log);
     }
 }
 
@@ -207,7 +207,7 @@ static int show_text_output(const struct inspect *inspect)
     CLEANUP(jitc_result_freep)
     jitc_result *result = request_compile_recorded(&request, &inspect->entry->files, &rejected);
     if (rejected)
-        print_text(stderr, span_of_string(jitc_result_log(result)));
+        ctl_print(stderr, span_of_string(jitc_result_log(result)));
     else if (inspect->json)
         json_print(json_pack("{s:o}", "text", json_of_span(result_code(result))));
     else

@@ -110,7 +110,7 @@ static void check(int code)
 {
     if (code == -EFAULT) {
         fflush(stdout);
-        print_text(stderr, span_of_string(ctl_format("jitcctl: %s\n", jitc_launch_error())));
+        ctl_print(stderr, span_of_string(ctl_format("jitcctl: %s\n", jitc_launch_error())));
         exit(EXIT_REJECTED);
     }
     if (code < 0)
@@ -303,7 +303,7 @@ static void launch_kernel(struct launch *launch, jitc_device *device, const jitc
     fclose(request->printf_output);
 
     if (!launch->json && isatty(STDOUT_FILENO))
-        print_text(stdout, span_of(printed, printed_size));
+        ctl_print(stdout, span_of(printed, printed_size));
     else if (!launch->json)
         fwrite(printed, 1, printed_size, stdout);
     if (dropped > 0)
@@ -323,7 +323,7 @@ static int run(int argc, char **argv)
     bool rejected;
     CLEANUP(jitc_result_freep)
     jitc_result *result = request_compile(request_finish(&launch.source, build_options), &rejected);
-    print_text(stderr, span_of_string(jitc_result_log(result)));
+    ctl_print(stderr, span_of_string(jitc_result_log(result)));
     if (rejected)
         return EXIT_REJECTED;
 

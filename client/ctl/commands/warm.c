@@ -179,7 +179,7 @@ static void collect(struct warm *warm)
         *(jitc_result_is_hit(done.result) ? &warm->hits : &warm->compiled) += 1;
     } else if (done.code == JITC_ERROR_REJECTED) {
         count_failure(warm, done.context, EXIT_REJECTED, "rejected");
-        print_text(stderr, span_of_string(jitc_result_log(done.result)));
+        ctl_print(stderr, span_of_string(jitc_result_log(done.result)));
     } else {
         count_failure(warm, done.context, ctl_status_of(done.code), jitc_last_error());
     }
