@@ -10,7 +10,8 @@
 #include <sys/prctl.h>
 #include <utlist.h>
 
-struct job {
+/* One request of jitcd's, from its arrival until its thread has replied. */
+struct exchange {
     struct arena arena;
     struct frame frame;
     struct remote_request request;
@@ -83,36 +84,39 @@ static void return_link(struct link *link)
     pthread_mutex_unlock(&links_mutex);
 }
 
-static void *run_job(void *context)
+static void *answer(void *context)
 {
-    CLEANUP(freep) struct job *job = context;
+    CLEANUP(freep) struct exchange *exchange = context;
     struct remote_reply reply = { .failure = configuration_problem };
     if (!reply.failure) {
         struct link *link = take_link();
-        link->id = job->frame.id;
+        link->id = exchange->frame.id;
         link->received = 0;
-        reply = tier_serve(link, job->frame.type, &job->request, &job->arena);
+        reply = tier_serve(link, exchange->frame.type, &exchange->request, &exchange->arena);
         return_link(link);
     }
 
-    send_reply(REMOTE_REPLY, job->frame.id, &reply);
-    arena_free(&job->arena);
+    send_reply(REMOTE_REPLY, exchange->frame.id, &reply);
+    arena_free(&exchange->arena);
     return NULL;
 }
 
-static void start_job(struct channel *requests)
+static void take_request(struct channel *requests)
 {
-    struct job *job = calloc(1, sizeof(*job));
-    if (!job)
+    struct exchange *exchange = calloc(1, sizeof(*exchange));
+    if (!exchange)
         quit(-ENOMEM);
-    check(channel_receive(requests, NO_DEADLINE, &job->frame));
-    check(job->frame.type > REMOTE_CONFIGURE && job->frame.type < REMOTE_REPLY ? 0 : -EBADMSG);
-    check(frame_keep(&job->frame, &job->arena));
-    check(schema_decode(&remote_request_schema, job->frame.body, &job->arena, &job->request));
+    check(channel_receive(requests, NO_DEADLINE, &exchange->frame));
+    check(exchange->frame.type > REMOTE_CONFIGURE && exchange->frame.type < REMOTE_REPLY
+              ? 0
+              : -EBADMSG);
+    check(frame_keep(&exchange->frame, &exchange->arena));
+    check(schema_decode(&remote_request_schema, exchange->frame.body, &exchange->arena,
+                        &exchange->request));
     channel_trim(requests);
 
     pthread_t thread;
-    check(-pthread_create(&thread, NULL, run_job, job));
+    check(-pthread_create(&thread, NULL, answer, exchange));
     pthread_detach(thread);
 }
 
@@ -151,5 +155,5 @@ int main(void)
     channel_init(&replies, REMOTE_FD);
     configure(&requests);
     for (;;)
-        start_job(&requests);
+        take_request(&requests);
 }

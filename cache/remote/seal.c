@@ -1,10 +1,14 @@
-/* An object is its variants one after another, the newest first:
+/* An object is its variants one after another, the newest first. Each variant is:
  *
- *       0  HMAC-SHA-256 of "jitc entry 1", the namespace, each with a NUL, the key, and what
- * follows 32  the toolchain's identity 64  the digest of the file list 96  u64  size of the parcel
- * (little-endian) 104  the parcel (see proto/format/parcel.h)
+ *       0  its code
+ *      32  the toolchain's identity
+ *      64  the digest of the file list
+ *      96  u64  size of the parcel (little-endian)
+ *     104  the parcel (see proto/format/parcel.h)
  *
- * Its name is the HMAC of "jitc name 1", the namespace and the key. */
+ * The code is the HMAC-SHA-256 of "jitc entry 1" and the namespace, each with a NUL, then the key,
+ * then the rest of the variant. The object's name is the HMAC of "jitc name 1", the namespace and
+ * the key. */
 #include "cache/remote/seal.h"
 
 #include "proto/format/parcel.h"

@@ -33,19 +33,11 @@ static bool get(struct task *task, const char *name, struct buffer *object)
     return !task->reply.failure;
 }
 
-static bool is_among(const struct digest *digest, const struct digest *list, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (digest_equal(digest, &list[i]))
-            return true;
-    return false;
-}
-
 static bool is_wanted(const struct remote_request *request, const struct sealed *sealed)
 {
-    return !is_among(&sealed->variant, request->seen, request->seen_count) &&
+    return !digest_is_among(&sealed->variant, request->seen, request->seen_count) &&
            (request->any_toolchain || digest_is_zero(&sealed->toolchain) ||
-            is_among(&sealed->toolchain, request->toolchains, request->toolchain_count));
+            digest_is_among(&sealed->toolchain, request->toolchains, request->toolchain_count));
 }
 
 /* Returns whether the fetch is over: something was found, or the remote has failed. */

@@ -35,7 +35,7 @@ struct batch {
     struct prepared *prepared;
     size_t count;
     struct store_clock clock;
-    struct buffer removed;
+    removal_array removed;
 };
 
 static struct span encode(const struct schema *schema, const void *value, struct arena *arena)
@@ -221,7 +221,7 @@ static int64_t add_row(struct sql *sql, const struct entry *entry, const struct 
 /* Removes the entry that this one replaces, damaged ones, and the least recently used beyond the
  * limit. Returns whether the key had any. */
 static bool make_way(struct sql *sql, const struct entry *entry, const struct digest *variant,
-                     struct buffer *removed)
+                     removal_array *removed)
 {
     sqlite3_stmt *row =
         SQL_QUERY(sql,

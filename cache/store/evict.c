@@ -7,24 +7,23 @@
 /* Bounds the log, and how long other writes wait, when the cap has been lowered by much. */
 #define EVICTIONS_PER_TRANSACTION 256
 
-void evict_entry(struct sql *sql, uint64_t id, struct buffer *removed)
+void evict_entry(struct sql *sql, uint64_t id, removal_array *removed)
 {
     sqlite3_stmt *row =
         SQL_QUERY(sql, "SELECT uid, key, kind FROM entries WHERE id = ?1", SQL_INT(id));
     if (removed && sql_next(sql, row) && sql_integer(row, 2) != ENTRY_PART) {
         struct store_removal removal = { (uint32_t)sql_integer(row, 0), sql_digest(row, 1) };
-        buffer_add(removed, &removal, sizeof(removal));
+        ARRAY_ADD(removed, removal);
     }
     sqlite3_reset(row);
     SQL_RUN(sql, "DELETE FROM entries WHERE id = ?1", SQL_INT(id));
 }
 
-void evict_announce(struct store *store, struct buffer *removed)
+void evict_announce(struct store *store, removal_array *removed)
 {
-    size_t count = removed->size / sizeof(struct store_removal);
-    if (count > 0 && store->options.on_removed)
-        store->options.on_removed((const void *)removed->data, count);
-    buffer_free(removed);
+    if (removed->count > 0 && store->options.on_removed)
+        store->options.on_removed(removed->items, removed->count);
+    array_free(removed);
 }
 
 static uint64_t choose_victim(struct sql *sql)
@@ -36,7 +35,7 @@ static uint64_t choose_victim(struct sql *sql)
 
 struct eviction {
     uint64_t budget;
-    struct buffer removed;
+    removal_array removed;
     bool has_more;
 };
 

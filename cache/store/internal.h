@@ -5,8 +5,11 @@
 #include "cache/store/database.h"
 #include "cache/store/store.h"
 #include "cache/store/tables.h"
+#include "proto/base/array.h"
 
 #include <pthread.h>
+
+typedef ARRAY(struct store_removal) removal_array;
 
 struct store {
     struct store_options options;
@@ -22,8 +25,8 @@ bool rows_load(struct sql *sql, const struct store_clock *clock, uint64_t id,
 bool rows_are_intact(struct sql *sql, uint64_t id);
 
 /* evict.c. Removals are gathered in @removed, to be announced once their transaction is over. */
-void evict_entry(struct sql *sql, uint64_t id, struct buffer *removed);
-void evict_announce(struct store *store, struct buffer *removed);
+void evict_entry(struct sql *sql, uint64_t id, removal_array *removed);
+void evict_announce(struct store *store, removal_array *removed);
 void evict_to_cap(struct store *store);
 
 /* counters.c */

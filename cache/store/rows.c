@@ -185,10 +185,8 @@ bool rows_are_intact(struct sql *sql, uint64_t id)
 
 bool store_query_takes(const struct store_query *query, const struct digest *toolchain)
 {
-    for (size_t i = 0; i < query->toolchain_count; i++)
-        if (digest_equal(toolchain, &query->toolchains[i]))
-            return true;
-    return query->any_toolchain || digest_is_zero(toolchain);
+    return query->any_toolchain || digest_is_zero(toolchain) ||
+           digest_is_among(toolchain, query->toolchains, query->toolchain_count);
 }
 
 static void sort_by_use(struct sql *sql, struct entry *entries, size_t count)

@@ -32,7 +32,7 @@ struct walk {
     enum entry_detail detail;
     struct arena *arena;
     struct entry_list list;
-    struct buffer removed;
+    removal_array removed;
 };
 
 static bool pad_prefix(const char *prefix, char digit, struct digest *ret_key)
@@ -214,29 +214,26 @@ static int purge_matching(struct store *store, const struct entry_filter *filter
     return r;
 }
 
-static bool has_same_parts(const struct entry_filter *parts, const struct entry *entry)
-{
-    return parts->uid == entry->uid && string_equal(parts->target, entry->target);
-}
+typedef ARRAY(struct entry_filter) filter_array;
 
 /* Adds to @filters one for the parts of @entry's user and target, unless it is there. */
-static void note_parts(const struct entry *entry, struct arena *arena, struct buffer *filters)
+static void note_parts(const struct entry *entry, struct arena *arena, filter_array *filters)
 {
-    const struct entry_filter *known = (void *)filters->data;
-    for (size_t i = 0; i < filters->size / sizeof(*known); i++)
-        if (has_same_parts(&known[i], entry))
+    for (size_t i = 0; i < filters->count && !arena->failed; i++)
+        if (filters->items[i].uid == entry->uid &&
+            string_equal(filters->items[i].target, entry->target))
             return;
     struct entry_filter parts = { .uid = entry->uid,
                                   .kinds = 1u << ENTRY_PART,
                                   .target = arena_strdup(arena, entry->target) };
-    buffer_add(filters, &parts, sizeof(parts));
+    ARRAY_ADD(filters, parts);
 }
 
 /* Nothing says which parts went into an entry, so all that could have are removed. */
 static int purge_parts_of_entries(struct store *store, struct entry_filter entries)
 {
     CLEANUP(arena_free) struct arena targets = { 0 };
-    CLEANUP(buffer_free) struct buffer filters = { 0 };
+    CLEANUP(array_free) filter_array filters = { 0 };
     entries.kinds = 1u << ENTRY_COMPILED;
     do {
         CLEANUP(arena_free) struct arena arena = { 0 };
@@ -249,10 +246,9 @@ static int purge_parts_of_entries(struct store *store, struct entry_filter entri
         entries.after = page.next;
     } while (entries.after);
 
-    const struct entry_filter *parts = (void *)filters.data;
     int r = targets.failed || filters.failed ? -ENOMEM : 0;
-    for (size_t i = 0; r == 0 && i < filters.size / sizeof(*parts); i++)
-        r = purge_matching(store, &parts[i], false, &(struct tally){ 0 });
+    for (size_t i = 0; r == 0 && i < filters.count; i++)
+        r = purge_matching(store, &filters.items[i], false, &(struct tally){ 0 });
     return r;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/lib/call.h"
+#include "proto/base/array.h"
 
 #include <argp.h>
 #include <inttypes.h>
@@ -81,6 +82,12 @@ extern struct arena ctl_arena;
 void *ctl_need(const void *pointer);
 #define CTL_NEW(type, count) ((type *)ctl_need(ARENA_NEW(&ctl_arena, type, (count) + 1)))
 PRINTF_LIKE(1) const char *ctl_format(const char *format, ...);
+
+/* Appends to an ARRAY(), or exits. CTL_ITEMS() hands the finished array's memory to ctl_arena. */
+#define CTL_ADD(array, ...) ((void)ctl_need(ARRAY_ADD(array, __VA_ARGS__) ? "" : NULL))
+#define CTL_ITEMS(array)                                                                           \
+    ((__typeof__((array)->items))ctl_need(                                                         \
+        arena_adopt(&ctl_arena, (void *)(array)->items ?: malloc(1))))
 
 /* Returns a copy of what @buffer holds, or exits if it could not be built. */
 void *ctl_keep(const struct buffer *buffer);

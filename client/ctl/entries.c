@@ -155,16 +155,16 @@ static int compare_recency(const void *left, const void *right)
 
 struct entry_list entries_by_recency(struct entry_filter filter)
 {
-    CLEANUP(buffer_free) struct buffer all = { 0 };
+    ARRAY(struct entry) all = { 0 };
     do {
         struct entry_list page =
             ctl_call(MESSAGE_LIST, &(struct list_message){ filter, DETAIL_SUMMARY }).entries;
-        buffer_add(&all, page.entries, page.count * sizeof(struct entry));
+        for (size_t i = 0; i < page.count; i++)
+            CTL_ADD(&all, page.entries[i]);
         filter.after = page.next;
     } while (filter.after != 0);
 
-    struct entry_list list = { .entries = ctl_keep(&all),
-                               .count = all.size / sizeof(struct entry) };
+    struct entry_list list = { .entries = CTL_ITEMS(&all), .count = all.count };
     qsort(list.entries, list.count, sizeof(struct entry), compare_recency);
     return list;
 }

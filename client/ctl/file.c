@@ -28,7 +28,7 @@ char **file_read_lines(const char *path, size_t *ret_count)
     if (strlen(contents.data) != contents.size)
         ctl_fail(EXIT_USAGE, "%s holds NUL bytes; if it is text, save it as UTF-8", path);
 
-    CLEANUP(buffer_free) struct buffer lines = { 0 };
+    ARRAY(char *) lines = { 0 };
     char *rest = (char *)string_without_bom(contents.data);
     while (*rest) {
         char *end = rest + strcspn(rest, "\r\n");
@@ -37,10 +37,10 @@ char **file_read_lines(const char *path, size_t *ret_count)
         *end = '\0';
         line = text_trim(line);
         *line = *line == '#' ? '\0' : *line;
-        buffer_add(&lines, (const void *)&line, sizeof(line));
+        CTL_ADD(&lines, line);
     }
-    *ret_count = lines.size / sizeof(char *);
-    return (char **)ctl_keep(&lines);
+    *ret_count = lines.count;
+    return CTL_ITEMS(&lines);
 }
 
 /* Devices, pipes and links are written through, never replaced. */

@@ -7,19 +7,12 @@
 #include <fts.h>
 #include <sys/stat.h>
 
-static void add_item(struct buffer *items, const char *directory, const char *name,
-                     const char *options)
-{
-    struct manifest_item item = { directory, name, options };
-    buffer_add(items, &item, sizeof(item));
-}
-
 static int compare_names(const FTSENT **a, const FTSENT **b)
 {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static void add_directory(struct buffer *items, const char *path)
+static void add_directory(manifest *items, const char *path)
 {
     char *roots[] = { (char *)path, NULL };
     FTS *walk = ctl_need(fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_names));
@@ -31,7 +24,7 @@ static void add_directory(struct buffer *items, const char *path)
         } else if (found->fts_info == FTS_F && request_language_of(found->fts_name) >= 0) {
             /* The name is in the key, so it is spelled as someone in this directory would. */
             const char *name = string_after(found->fts_path, "./") ?: found->fts_path;
-            add_item(items, ".", ctl_format("%s", name), "");
+            CTL_ADD(items, { ".", ctl_format("%s", name), "" });
         }
     }
     fts_close(walk);
@@ -61,7 +54,7 @@ static bool is_readable(const char *directory, const char *name)
     return *name && access(file_join(directory, name), R_OK) == 0;
 }
 
-static void add_rows(struct buffer *items, const char *path)
+static void add_rows(manifest *items, const char *path)
 {
     size_t line_count;
     char **lines = file_read_lines(path, &line_count);
@@ -80,17 +73,17 @@ static void add_rows(struct buffer *items, const char *path)
         if (!is_readable(directory, name))
             ctl_fail(EXIT_USAGE, "%s:%zu: cannot read '%s'; a row is FILE, a tab, and its options",
                      path, i + 1, name);
-        add_item(items, directory, name, rest ? text_trim(rest) : "");
+        CTL_ADD(items, { directory, name, rest ? text_trim(rest) : "" });
     }
 }
 
-void manifest_add(struct buffer *items, const char *path)
+void manifest_add(manifest *items, const char *path)
 {
     struct stat status;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         add_directory(items, path);
     else if (request_language_of(path) >= 0)
-        add_item(items, ".", path, "");
+        CTL_ADD(items, { ".", path, "" });
     else
         add_rows(items, path);
 }

@@ -2,6 +2,7 @@
 #include "client/lib/mapping.h"
 #include "client/lib/pool.h"
 #include "client/lib/result.h"
+#include "proto/base/array.h"
 #include "proto/limits.h"
 
 #include <fcntl.h>
@@ -22,7 +23,7 @@ struct jitc_lease {
     struct directory *directory;
     struct arena arena;
     struct entry entry;
-    struct buffer files; /* of struct file_ref */
+    ARRAY(struct file_ref) files;
     struct known_path *paths;
     bool stale;
     uint64_t started_us;
@@ -134,12 +135,6 @@ int jitc_blob_acquire(jitc_client *client, const jitc_blob_key *key, jitc_result
     return 0;
 }
 
-static struct file_list files_of(const jitc_lease *lease)
-{
-    return (struct file_list){ (void *)lease->files.data,
-                               lease->files.size / sizeof(struct file_ref) };
-}
-
 int jitc_lease_add_file(jitc_lease *lease, const char *path)
 {
     if (!lease || !lease->queue || !path)
@@ -152,7 +147,7 @@ int jitc_lease_add_file(jitc_lease *lease, const char *path)
     /* Whatever goes wrong here, the list is no longer complete. */
     bool was_stale = lease->stale;
     lease->stale = true;
-    if (files_of(lease).count == LIMIT_INCLUDE_FILES)
+    if (lease->files.count == LIMIT_INCLUDE_FILES)
         return error_set(JITC_ERROR_LIMIT, "over the limit of %d files", LIMIT_INCLUDE_FILES);
     known = ARENA_NEW(&lease->arena, struct known_path, 1);
     path = arena_strdup(&lease->arena, path);
@@ -162,9 +157,9 @@ int jitc_lease_add_file(jitc_lease *lease, const char *path)
 
     struct file_ref file;
     file_probe(lease->directory->fd, path, LIMIT_INCLUDE_BYTES, NULL, &file);
-    buffer_add(&lease->files, &file, sizeof(file));
+    ARRAY_ADD(&lease->files, file);
     lease->stale = was_stale || lease->files.failed || file.kind == FILE_UNREADABLE;
-    return error_plain(buffer_status(&lease->files));
+    return error_plain(lease->files.failed ? -ENOMEM : 0);
 }
 
 bool jitc_lease_is_contended(jitc_lease *lease)
@@ -179,7 +174,7 @@ bool jitc_lease_is_contended(jitc_lease *lease)
  * undone since, and the digest one that a coarse clock hides. */
 static void end_compile(jitc_lease *lease)
 {
-    struct file_list list = files_of(lease);
+    struct file_list list = { lease->files.items, lease->files.count };
     for (size_t i = 0; i < list.count && !lease->stale; i++)
         lease->stale = !file_stamp_matches(lease->directory->fd, &list.files[i]);
 
@@ -234,7 +229,7 @@ void jitc_lease_free(jitc_lease *lease)
     if (lease->queue)
         give_up(lease);
     HASH_CLEAR(hh, lease->paths);
-    buffer_free(&lease->files);
+    array_free(&lease->files);
     arena_free(&lease->arena);
     free(lease);
 }

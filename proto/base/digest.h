@@ -43,3 +43,12 @@ static inline bool digest_is_zero(const struct digest *digest)
     static const struct digest zero = { { 0 } };
     return digest_equal(digest, &zero);
 }
+
+static inline bool digest_is_among(const struct digest *digest, const struct digest *list,
+                                   size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (digest_equal(digest, &list[i]))
+            return true;
+    return false;
+}

@@ -31,14 +31,14 @@ struct mark {
     struct digest digest;
 };
 
-struct slot {
+struct bundle_slot {
     uint8_t prefix[PREFIX_BYTES];
     uint64_t offset;
 };
 
 struct bundle {
     FILE *stream;
-    struct slot *slots;
+    struct bundle_slot *slots;
     size_t count;
 };
 
@@ -84,9 +84,9 @@ int bundle_write(struct bundle_writer *writer, const struct entry *entry)
     if (r < 0 || (r = emit_header_once(writer)) < 0)
         return r;
 
-    struct slot slot = { .offset = htole64(writer->size) };
+    struct bundle_slot slot = { .offset = htole64(writer->size) };
     memcpy(slot.prefix, &entry->key, sizeof(slot.prefix));
-    buffer_add(&writer->index, &slot, sizeof(slot));
+    ARRAY_ADD(&writer->index, slot);
     r = emit_mark(writer, parcel.size, buffer_span(&parcel));
     return r < 0 ? r : emit(writer, parcel.data, parcel.size);
 }
@@ -94,30 +94,29 @@ int bundle_write(struct bundle_writer *writer, const struct entry *entry)
 /* A key's latest entries come first. */
 static int compare_slots(const void *left, const void *right)
 {
-    const struct slot *a = left, *b = right;
+    const struct bundle_slot *a = left, *b = right;
     int order = memcmp(a->prefix, b->prefix, PREFIX_BYTES);
     return order ? order : le64toh(a->offset) < le64toh(b->offset) ? 1 : -1;
 }
 
 int bundle_finish(struct bundle_writer *writer)
 {
-    struct buffer *index = &writer->index;
-    size_t count = index->size / sizeof(struct slot);
+    size_t count = writer->index.count;
+    struct span index = span_of(writer->index.items, count * sizeof(struct bundle_slot));
     if (count > 0)
-        qsort(index->data, count, sizeof(struct slot), compare_slots);
+        qsort(writer->index.items, count, sizeof(struct bundle_slot), compare_slots);
 
-    int r = buffer_status(index);
+    int r = writer->index.failed ? -ENOMEM : 0;
     if (r < 0 || (r = emit_header_once(writer)) < 0 ||
         (r = emit(writer, &(struct mark){ 0 }, sizeof(struct mark))) < 0 ||
-        (r = emit(writer, index->data, index->size)) < 0 ||
-        (r = emit_mark(writer, count, buffer_span(index))) < 0)
+        (r = emit(writer, index.data, index.size)) < 0 || (r = emit_mark(writer, count, index)) < 0)
         return r;
     return fflush(writer->stream) == 0 ? 0 : negative_errno();
 }
 
 void bundle_writer_free(struct bundle_writer *writer)
 {
-    buffer_free(&writer->index);
+    array_free(&writer->index);
 }
 
 static int take(FILE *stream, void *data, size_t size)
@@ -161,12 +160,12 @@ static int take_entry(FILE *stream, struct arena *arena, struct entry *ret_entry
 }
 
 /* Checks an index of @count slots against the trailer. Keeps them in @slots unless that is NULL. */
-static int take_index(FILE *stream, uint64_t count, struct slot *slots)
+static int take_index(FILE *stream, uint64_t count, struct bundle_slot *slots)
 {
     struct hasher hasher;
     hasher_init(&hasher);
     for (uint64_t i = 0; i < count; i++) {
-        struct slot unkept, *slot = slots ? &slots[i] : &unkept;
+        struct bundle_slot unkept, *slot = slots ? &slots[i] : &unkept;
         int r = take(stream, slot, sizeof(*slot));
         if (r < 0)
             return r;
@@ -208,13 +207,13 @@ static int load_index(struct bundle *bundle, uint64_t file_size)
         return r;
 
     uint64_t count = le64toh(trailer.size);
-    if (count > (file_size - least_size) / (sizeof(struct mark) + sizeof(struct slot)))
+    if (count > (file_size - least_size) / (sizeof(struct mark) + sizeof(struct bundle_slot)))
         return -ENODATA;
     bundle->count = count;
-    bundle->slots = calloc(count + 1, sizeof(struct slot));
+    bundle->slots = calloc(count + 1, sizeof(struct bundle_slot));
     if (!bundle->slots)
         return -ENOMEM;
-    r = seek(bundle->stream, file_size - sizeof(trailer) - count * sizeof(struct slot));
+    r = seek(bundle->stream, file_size - sizeof(trailer) - count * sizeof(struct bundle_slot));
     return r < 0 ? r : take_index(bundle->stream, count, bundle->slots);
 }
 

@@ -4,6 +4,7 @@
  * writer also keeps 16 bytes for each. Failures are negative codes for bundle_describe_error(). */
 #pragma once
 
+#include "proto/base/array.h"
 #include "proto/format/entry.h"
 
 #include <stdio.h>
@@ -12,7 +13,7 @@
 struct bundle_writer {
     FILE *stream;
     uint64_t size; /* written so far */
-    struct buffer index;
+    ARRAY(struct bundle_slot) index;
 };
 
 /* Adds a compiled entry or a blob: without its sources at DETAIL_RESULT, with at DETAIL_INPUTS. */

@@ -24,8 +24,7 @@ struct reason {
 /* How a request differs from @entry. With no reason, it is a hit. */
 struct comparison {
     const struct entry *entry;
-    struct buffer reasons; /* of struct reason */
-    size_t distance;
+    ARRAY(struct reason) reasons;
 };
 
 static error_t parse_option(int key, UNUSED char *value, struct argp_state *state)
@@ -48,14 +47,13 @@ static const struct argp argp = {
 
 static void add_reason(struct comparison *comparison, const char *cause, const char *text)
 {
-    buffer_add(&comparison->reasons, &(struct reason){ cause, text }, sizeof(struct reason));
-    comparison->distance++;
+    CTL_ADD(&comparison->reasons, { cause, text });
 }
 
 static void compare_files(struct comparison *comparison)
 {
     struct file_list list = comparison->entry->files;
-    size_t before = comparison->distance;
+    size_t before = comparison->reasons.count;
     for (size_t i = 0; i < list.count; i++) {
         const char *change = entry_file_change(&list.files[i]);
         if (change)
@@ -63,7 +61,7 @@ static void compare_files(struct comparison *comparison)
     }
 
     size_t changed;
-    if (comparison->distance == before && !file_list_holds(AT_FDCWD, &list, &changed))
+    if (comparison->reasons.count == before && !file_list_holds(AT_FDCWD, &list, &changed))
         add_reason(comparison, "file_changed",
                    ctl_format("%s is linked differently", list.files[changed].path));
 }
@@ -167,7 +165,7 @@ static void compare_requests(struct comparison *comparison, const jitc_request *
                 comparison, ctl_format("%s_changed", field->name),
                 ctl_format("the %s changed%s", field->name, show_change(field, &old, request)));
     }
-    if (comparison->distance == 0)
+    if (comparison->reasons.count == 0)
         add_reason(comparison, "source_changed", "the source or another input changed");
 }
 
@@ -188,15 +186,15 @@ static struct comparison find_nearest(const struct explain *explain, struct entr
 {
     bool by_key = filter.key_prefix;
     struct entry_list list = entries_by_recency(filter);
-    struct comparison nearest = { .distance = SIZE_MAX };
+    struct comparison nearest = { 0 };
     for (size_t i = 0; i < (by_key ? list.count : MIN(list.count, CANDIDATES)); i++) {
         const struct entry *entry =
             entries_fetch(&list.entries[i], by_key ? DETAIL_FILES : DETAIL_INPUTS);
         if (!entry)
             continue;
         struct comparison comparison = compare(explain, entry, by_key);
-        bool is_nearer = comparison.distance < nearest.distance;
-        buffer_free(is_nearer ? &nearest.reasons : &comparison.reasons);
+        bool is_nearer = !nearest.entry || comparison.reasons.count < nearest.reasons.count;
+        array_free(is_nearer ? &nearest.reasons : &comparison.reasons);
         if (is_nearer)
             nearest = comparison;
     }
@@ -241,28 +239,28 @@ static struct comparison diagnose(const struct explain *explain, const struct di
 
 static void print_json(const struct digest *key, const struct comparison *comparison)
 {
-    const struct reason *reasons = ctl_keep(&comparison->reasons);
+    const struct reason *reasons = comparison->reasons.items;
     json_t *array = json_array();
-    for (size_t i = 0; i < comparison->distance; i++)
+    for (size_t i = 0; i < comparison->reasons.count; i++)
         json_append(array, json_pack("{s:s, s:o}", "cause", reasons[i].cause, "text",
                                      json_of_text(reasons[i].text)));
-    json_print(json_pack("{s:s, s:o, s:o?, s:o}", "cache", comparison->distance ? "miss" : "hit",
-                         "key", json_of_digest(key), "nearest",
-                         comparison->entry ? json_of_digest(&comparison->entry->key) : NULL,
-                         "reasons", array));
+    json_print(json_pack(
+        "{s:s, s:o, s:o?, s:o}", "cache", comparison->reasons.count ? "miss" : "hit", "key",
+        json_of_digest(key), "nearest",
+        comparison->entry ? json_of_digest(&comparison->entry->key) : NULL, "reasons", array));
 }
 
 static void print_reasons(const jitc_request *request, const struct comparison *comparison)
 {
     const struct entry *entry = comparison->entry;
-    const struct reason *reasons = ctl_keep(&comparison->reasons);
+    const struct reason *reasons = comparison->reasons.items;
     print_line("%s for %s would %s%s", request->name, request->target,
-               comparison->distance ? "miss" : "hit",
+               comparison->reasons.count ? "miss" : "hit",
                entry ? ctl_format(". The %s is %s, used %s",
-                                  comparison->distance ? "nearest entry" : "entry",
+                                  comparison->reasons.count ? "nearest entry" : "entry",
                                   show_key(&entry->key), show_age(entry->used))
                      : "");
-    for (size_t i = 0; i < comparison->distance; i++)
+    for (size_t i = 0; i < comparison->reasons.count; i++)
         print_line("  %s", reasons[i].text);
 }
 
@@ -283,7 +281,7 @@ static int run(int argc, char **argv)
         print_json(&key, &comparison);
     else
         print_reasons(request, &comparison);
-    buffer_free(&comparison.reasons);
+    array_free(&comparison.reasons);
     return EXIT_DONE;
 }
 

@@ -16,8 +16,8 @@
 enum { OPTION_EXTENSIONS = OPTION_FIRST };
 
 struct warm {
-    struct buffer items;   /* of struct manifest_item */
-    struct buffer targets; /* of const char * */
+    manifest items;
+    ARRAY(const char *) targets;
     const char *options;
     const char *extensions;
     size_t jobs;
@@ -40,7 +40,7 @@ static void add_targets(struct warm *warm, char *list)
 {
     for (const char *target; (target = strsep(&list, ","));)
         if (*target)
-            buffer_add(&warm->targets, (const void *)&target, sizeof(target));
+            CTL_ADD(&warm->targets, target);
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -63,9 +63,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         warm->extensions = value;
         return 0;
     case ARGP_KEY_END:
-        if (warm->items.size == 0)
+        if (warm->items.count == 0)
             argp_error(state, "there is no source to compile");
-        if (warm->targets.size == 0)
+        if (warm->targets.count == 0)
             argp_error(state, "give a --target; 'jitcctl targets' lists them");
         return 0;
     default:
@@ -94,11 +94,11 @@ static const struct argp argp = {
 
 static void plan_tasks(struct warm *warm)
 {
-    const struct manifest_item *items = ctl_keep(&warm->items);
-    const char *const *targets = (const char *const *)ctl_keep(&warm->targets);
-    size_t target_count = warm->targets.size / sizeof(*targets);
+    const struct manifest_item *items = CTL_ITEMS(&warm->items);
+    const char *const *targets = CTL_ITEMS(&warm->targets);
+    size_t target_count = warm->targets.count;
 
-    warm->task_count = warm->items.size / sizeof(*items) * target_count;
+    warm->task_count = warm->items.count * target_count;
     warm->tasks = CTL_NEW(struct task, warm->task_count);
     for (size_t i = 0; i < warm->task_count; i++)
         warm->tasks[i] = (struct task){ &items[i / target_count], targets[i % target_count] };
@@ -107,8 +107,6 @@ static void plan_tasks(struct warm *warm)
     char id[JITC_ID_SIZE];
     for (size_t i = 0; i < target_count; i++)
         ctl_check(jitc_toolchain_id(ctl_client(), targets[i], id));
-    buffer_free(&warm->items);
-    buffer_free(&warm->targets);
 }
 
 static size_t count_done(const struct warm *warm)
