@@ -7,7 +7,8 @@
 
 #define PROGRESS_BYTES (64 * KIB)
 
-/* No request reads more than two objects, so a reply without end still meets its deadline. */
+/* No request reads more than two objects. Bytes past that do not count as progress, so that an
+ * endless reply still runs into its deadline. */
 #define MAX_RECEIVED_BYTES (2 * REMOTE_OBJECT_BYTES)
 
 bool link_fail(struct link *link, const char *format, ...)

@@ -32,7 +32,7 @@ struct backend {
     bool (*holder)(struct link *link, const char *name, uint64_t *ret_holder);
     /* Takes or renews the lease unless another token has it, and says which has it then. */
     bool (*claim)(struct link *link, const char *name, uint64_t token, uint64_t *ret_holder);
-    /* Never takes the lease, so one that arrives after the release does no harm. */
+    /* A renewal never takes the lease, so one that arrives after the release does no harm. */
     bool (*renew)(struct link *link, const char *name, uint64_t token);
     bool (*release)(struct link *link, const char *name, uint64_t token);
 };

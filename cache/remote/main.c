@@ -58,7 +58,7 @@ static void send_progress(uint32_t id)
     send_reply(REMOTE_PROGRESS, id, &(struct remote_reply){ 0 });
 }
 
-/* The last one used comes first, so that a quiet machine has one connection to the remote. */
+/* The link that was used last is taken first, so that a quiet machine keeps one connection. */
 static struct link *take_link(void)
 {
     pthread_mutex_lock(&links_mutex);
@@ -131,7 +131,7 @@ static void configure(struct channel *requests)
         configuration_problem = secrets_load(&settings, &configuration, &secrets);
 }
 
-/* Whoever is served can publish in any user's name. */
+/* The peer can publish in any user's name, so it must be our own user or root. */
 static bool peer_is_trusted(void)
 {
     uint32_t uid;

@@ -9,7 +9,7 @@
 
 #define DEFAULT_PORT 6379
 
-/* So that a server without a memory cap does not grow for ever. */
+/* Objects expire, so that a server without a memory cap does not grow for ever. */
 #define OBJECT_SECONDS (30 * 24 * 3600)
 
 static const char claim_script[] =
@@ -77,7 +77,8 @@ static bool connect_link(struct link *link)
     if (!context)
         return link_fail(link, "expected redis://HOST[:PORT][/DATABASE], or unix:// and a path of "
                                "at most 107 bytes");
-    /* The server's own words can quote the command, and so the password. */
+    /* The server's error text is not passed on, since it can quote the command with its password.
+     */
     if (context->err || !log_in(context, link->secrets))
         return link_fail(link, "%s", context->err ? context->errstr : "the password was refused");
     if (database > 0 && !succeeded(redisCommand(context, "SELECT %d", (int)database)))
@@ -86,7 +87,7 @@ static bool connect_link(struct link *link)
     return true;
 }
 
-/* As redisvCommand(), but with an eye on the bytes that arrive. */
+/* Does what redisvCommand() does, and counts the bytes that arrive. */
 static redisReply *exchange(struct link *link, const char *format, va_list arguments)
 {
     redisContext *context = link->connection;
@@ -132,7 +133,7 @@ static redisReply *call(struct link *link, const char *format, ...)
 
 static bool redis_get(struct link *link, const char *name, struct buffer *object)
 {
-    /* Unlike GET, this bounds the reply. */
+    /* Unlike GET, this command limits the size of the reply. */
     CLEANUP(freeReplyObjectp)
     redisReply *reply = call(link, "GETRANGE %s 0 %d", name, (int)REMOTE_OBJECT_BYTES);
     if (reply && reply->type == REDIS_REPLY_STRING && reply->len <= REMOTE_OBJECT_BYTES)

@@ -85,7 +85,7 @@ static void renew(struct task *task)
         warn(task, "renew a lease");
 }
 
-/* A lease that cannot be given up expires. */
+/* A failure is ignored here, since the lease then expires by itself. */
 static void release(struct task *task)
 {
     if (has_lease(task))
@@ -128,8 +128,8 @@ static void keep_others(const struct seal *seal, const struct entry *entry, stru
     }
 }
 
-/* Without leases, of two machines that add to an object at once one wins, and the other's variant
- * costs someone a compile. */
+/* Without leases, two machines can add to an object at once. One of the two variants is then lost,
+ * which costs someone a compile. */
 static void publish(struct task *task)
 {
     const struct entry *entry = &task->request->entry;

@@ -24,13 +24,13 @@ enum remote_message {
     REMOTE_RENEW,
     REMOTE_RELEASE,
     REMOTE_REPLY,
-    REMOTE_PROGRESS, /* an empty remote_reply: the download for this id is getting on */
+    REMOTE_PROGRESS, /* an empty remote_reply: the download for this id has advanced */
 };
 
 struct remote_request {
     uint32_t uid;
     struct digest key;
-    bool personal;    /* a client's word, which never goes in a group's namespace */
+    bool personal;    /* a client supplied it, so it stays out of a group's namespace */
     uint64_t token;   /* names the holder of a lease */
     uint64_t awaited; /* a holder; while it has the lease, a fetch reads nothing else */
 

@@ -1,4 +1,4 @@
-/* Writing entries. */
+/* Adds entries to the store, and records their uses and newer stamps. */
 #include "cache/store/internal.h"
 #include "proto/format/parcel.h"
 #include "proto/format/record.h"
@@ -9,15 +9,14 @@
 /* How many of a program's latest entries a new one is compared with. */
 #define RELATIVES 32
 
-/* About what an entry's small rows take, and one row of a kernel or an argument without its text.
- */
+/* These estimate the size of an entry's small rows, and of a kernel's or an argument's row. */
 #define ENTRY_ROWS_BYTES 512
 #define DESCRIPTION_ROW_BYTES 48
 
 /* A put rewrites about this much of the tables and their indexes, whatever its size. */
 #define PUT_PAGES_BYTES (UINT64_C(24) * TABLES_PAGE_BYTES)
 
-/* A change taken apart and checked, before the write lock is taken. */
+/* A change that has been decoded and checked, which is done before the write lock is taken. */
 struct prepared {
     struct digest variant;
     struct span files;
@@ -126,7 +125,7 @@ static int prepare(const struct store_change *change, uint64_t budget, struct ar
     return entry->request.size == 0 ? 0 : prepare_inputs(entry, budget, arena, out);
 }
 
-/* Comparing with the bytes that are there repairs them, for every entry that holds them. */
+/* If the content is stored already but damaged, this repairs it for every entry that holds it. */
 static int64_t add_content(struct sql *sql, uint32_t uid, struct span data,
                            const struct digest *known)
 {
@@ -149,7 +148,7 @@ static void hold(struct sql *sql, int64_t id, int64_t slot, int64_t content)
             SQL_INT(content));
 }
 
-/* Returns the content that is the source. */
+/* Returns the id of the content that holds the source. */
 static int64_t add_inputs(struct sql *sql, int64_t id, const struct entry *entry,
                           const struct prepared *prepared)
 {
@@ -255,7 +254,7 @@ static enum store_relation relation_of(struct sql *sql, int64_t id, const struct
         int64_t other = sqlite3_column_int64(row, 1);
         if (!same_options && source && other == source)
             return RELATION_OPTIONS_CHANGED;
-        /* Programs without a name have nothing in common but by their source. */
+        /* Two programs without a name are related only if they have the same source. */
         if (!string_is_empty(entry->name) && relation != RELATION_SOURCE_CHANGED)
             relation = same_options || (source && other) ? RELATION_SOURCE_CHANGED
                                                          : RELATION_OPTIONS_CHANGED;
@@ -275,8 +274,8 @@ static void touch(struct sql *sql, const struct entry *entry, uint64_t now)
             SQL_INT(hits));
 }
 
-/* The intact entry that a copy from elsewhere must not replace, or 0: one that was compiled here,
- * or the same result with inputs that the copy lacks. */
+/* Returns the id of an intact entry that a copy from elsewhere must not replace, or 0. Such an
+ * entry was compiled here, or is the same result with inputs that the copy lacks. */
 static uint64_t find_better(struct sql *sql, const struct entry *entry,
                             const struct prepared *prepared)
 {
@@ -341,7 +340,7 @@ static void write_batch(struct sql *sql, void *context)
     }
 }
 
-/* The eviction that follows a put moves as many bytes again. */
+/* Estimates what @batch adds to the log. The eviction after a put moves as many bytes again. */
 static uint64_t log_bytes_of(const struct batch *batch)
 {
     uint64_t bytes = 0;

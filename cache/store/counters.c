@@ -1,11 +1,10 @@
-/* The statistics. Increments that cannot be written wait in memory, and are counted all the same.
- */
+/* The statistics' counters. Increments that cannot be written wait in memory, and still count. */
 #include "cache/store/internal.h"
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
-/* Clients choose the names of targets and drivers, and counters are never evicted. */
+/* Counters need limits, since clients choose their names and none is ever evicted. */
 #define COUNTERS_PER_USER 2048
 #define MAX_UNSAVED_COUNTERS 16384
 
@@ -130,7 +129,8 @@ int store_counters(struct store *store, uint32_t uid, struct arena *arena,
 {
     struct reading reading = { .uid = uid };
     pthread_mutex_lock(&store->counting);
-    /* The statistics are how one learns of a store that cannot be read, so that is no failure. */
+    /* A store that cannot be read is no failure here, since the status is how a user learns of it.
+     */
     database_read(store->database, read_counters, &reading);
     for (const struct unsaved_counter *each = store->unsaved_counters; each; each = each->hh.next)
         if (uid == UID_ALL || each->counter.uid == uid)

@@ -85,7 +85,7 @@ const char *database_directory(const struct database *database)
     return database->directory;
 }
 
-/* Logs changes only, since a full disk fails every write. */
+/* A full disk fails every write, so only the first failure and the recovery are logged. */
 static void set_problem(struct database *database, const char *problem)
 {
     pthread_mutex_lock(&database->mutex);
@@ -209,7 +209,8 @@ static void open_files(struct database *database, int wait_ms)
     database->readable = size_of(database, FILE_MAIN) > 0;
 }
 
-/* A lock that is held is kept, unless the directory has been removed under us. */
+/* Takes the lock unless we hold it on a directory that still exists. Returns the id of a process
+ * that has it instead, or -1. */
 static pid_t lock_directory(struct database *database, uint64_t wait_us)
 {
     struct stat status;
@@ -274,7 +275,7 @@ static struct database *database_new(const char *directory, uint64_t max_bytes)
 
 int database_open(const char *directory, uint64_t max_bytes, struct database **ret_database)
 {
-    /* The statistics put one mutex around all of SQLite's allocations. */
+    /* SQLite's memory statistics would put one mutex around all of its allocations. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 
     struct database *database = database_new(directory ? directory : "", max_bytes);
@@ -319,8 +320,8 @@ static struct sql *take_reader(struct database *database)
     if (sql)
         return sql;
 
-    /* Nothing is mapped: a failing disk or a truncated file would then be a SIGBUS. Binaries pass
-     * through the page cache once, so one that fits in the processor's is the fastest. */
+    /* The file is not mapped, since a failing disk or a truncated file would then be a SIGBUS. Each
+     * binary is read once, so the fastest page cache is one that fits in the processor's cache. */
     sql = open_connection(database, SQLITE_OPEN_READONLY, database->frozen ? "?immutable=1" : "");
     if (!sql)
         return NULL;
@@ -392,7 +393,7 @@ static bool log_has_room(struct database *database, uint64_t bytes)
            database_disk_bytes(database) - log_bytes + 2 * needed <= database->max_bytes;
 }
 
-/* People clear a cache by removing its directory. */
+/* People clear a cache by removing its directory, which leaves the writer on a deleted file. */
 static bool has_moved(struct sql *sql)
 {
     int moved = 0;
@@ -419,7 +420,7 @@ static int write_once(struct database *database, uint64_t bytes, database_work *
     bool wrote = sqlite3_total_changes64(sql->handle) != changes;
     int r = sql_end(sql);
 
-    /* Someone who keeps the write lock costs one wait, not one for each write. */
+    /* A program that keeps the write lock costs us one wait, not one for each write. */
     sqlite3_busy_timeout(sql->handle, r == -EBUSY ? 0 : BUSY_WAIT_MS);
     if (r == -EUCLEAN)
         database->damaged = true;

@@ -12,7 +12,8 @@
 
 struct database;
 
-/* The body of a transaction. That of a write runs again if the database has to be rebuilt. */
+/* The body of a transaction. A write's body runs a second time if the database had to be rebuilt.
+ */
 typedef void database_work(struct sql *sql, void *context);
 
 /* Fails only with -ENOMEM, or with -EBUSY, logged, if another process has the directory. */
@@ -28,7 +29,7 @@ int database_write(struct database *database, database_work *work, void *context
 int database_write_sized(struct database *database, uint64_t bytes, database_work *work,
                          void *context);
 
-/* How many bytes of pages there may be, for all the files together to stay under the cap. */
+/* Returns how large the database may be, so that it and its log stay under the cap together. */
 uint64_t database_budget(const struct database *database);
 uint64_t database_used_bytes(struct sql *sql);
 uint64_t database_disk_bytes(struct database *database);

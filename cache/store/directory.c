@@ -33,7 +33,8 @@ static bool is_on_network(const char *path)
     return false;
 }
 
-/* Anyone can make a name in a temporary directory first. */
+/* Another user may have made this name in the temporary directory first, so its owner is checked.
+ */
 static bool make_private(const char *path)
 {
     struct stat status;
@@ -54,7 +55,7 @@ static const char *stand_in_for(const char *wanted, struct arena *arena)
     if (!path || make_private(path))
         return path;
 
-    /* If it cannot be made, neither can it be locked, which is reported. */
+    /* If mkdtemp() fails, locking the directory will fail too, and that failure is reported. */
     path = arena_printf(arena, "%s.XXXXXX", path);
     return path ? mkdtemp(path) ?: path : NULL;
 }

@@ -11,5 +11,6 @@ const char *directory_choose(const char *wanted, struct arena *arena, bool *ret_
  * -EBUSY, with its id in *ret_holder, if another process holds it for all of @wait_us. */
 int directory_lock(const char *path, uint64_t wait_us, pid_t *ret_holder);
 
-/* Whether @path is missing, or belongs to this user or to root. What is stored gets executed. */
+/* Whether @path is missing, or belongs to this user or to root. Programs run the code in the store,
+ * so another user's file must not be read. */
 bool directory_trusts(const char *path);

@@ -4,7 +4,7 @@
  * that others leave empty, and nobody is pushed below an equal share. */
 #include "cache/store/internal.h"
 
-/* Bounds the log, and how long other writes wait, when the cap has been lowered by much. */
+/* When the cap has been lowered by much, this limit bounds the log and the wait of other writes. */
 #define EVICTIONS_PER_TRANSACTION 256
 
 void evict_entry(struct sql *sql, uint64_t id, removal_array *removed)

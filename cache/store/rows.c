@@ -1,4 +1,5 @@
-/* Reading entries. SQLite does not notice a changed byte, so nothing leaves here unchecked. */
+/* Reads entries. SQLite does not notice a changed byte, so each is checked against its checksums.
+ */
 #include "cache/store/internal.h"
 #include "proto/format/record.h"
 #include "proto/limits.h"

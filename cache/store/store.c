@@ -1,4 +1,4 @@
-/* Opening the store, and what it says of itself. */
+/* Opens the store, reports its state, and keeps its notes. */
 #include "cache/store/internal.h"
 
 int store_open(const struct store_options *options, struct store **ret_store)

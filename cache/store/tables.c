@@ -23,12 +23,13 @@ static const char *const migrations[] = {
     " PRIMARY KEY (entry, slot)) WITHOUT ROWID;"
     "CREATE INDEX holds_by_content ON holds (content);"
 
-    /* Apart from the entry, so that a hit rewrites a few bytes and not its long row. */
+    /* Uses have a table of their own, so that a hit rewrites a few bytes and not the entry's row.
+     */
     "CREATE TABLE uses (entry INTEGER PRIMARY KEY, uid INTEGER, used_us INTEGER, hits INTEGER,"
     " checksum INTEGER);"
     "CREATE INDEX uses_by_age ON uses (uid, used_us);"
 
-    /* For people's queries. Results are served from the entry's metadata. */
+    /* These two tables are for people's queries. Results are served from the entry's metadata. */
     "CREATE TABLE kernels (entry INTEGER, position INTEGER, name TEXT, stage TEXT,"
     " code_size INTEGER, args_size INTEGER, wave_size INTEGER, vector_registers INTEGER,"
     " scalar_registers INTEGER, spills INTEGER, local_memory INTEGER, private_memory INTEGER,"
@@ -41,7 +42,7 @@ static const char *const migrations[] = {
     " PRIMARY KEY (uid, target, name)) WITHOUT ROWID;"
     "CREATE TABLE notes (name TEXT PRIMARY KEY, value BLOB, checksum INTEGER) WITHOUT ROWID;"
 
-    /* Sums that the triggers keep, so that nothing has to count a million rows. */
+    /* The triggers keep these sums, so that nothing has to count a million rows. */
     "CREATE TABLE totals (uid INTEGER, target TEXT, kind INTEGER, toolchain BLOB, entries INTEGER,"
     " bytes INTEGER, PRIMARY KEY (uid, target, kind, toolchain)) WITHOUT ROWID;"
     "CREATE TABLE shares (uid INTEGER PRIMARY KEY, bytes INTEGER);"
@@ -82,8 +83,8 @@ int tables_version(void)
 
 static void migrate(struct sql *sql, int64_t version)
 {
-    /* The first two are ignored once the journal is a WAL. Full vacuuming gives freed pages back
-     * to the file system with each commit. */
+    /* The page size and vacuuming cannot be set once the journal is a WAL. Full vacuuming gives
+     * freed pages back to the file system with each commit. */
     char text[128];
     snprintf(text, sizeof(text),
              "PRAGMA page_size = %d; PRAGMA auto_vacuum = FULL;"

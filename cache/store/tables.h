@@ -16,7 +16,7 @@
 #define ARGUMENT_CHECKSUM                                                                          \
     "checksum(entry, kernel, position, name, type, kind, address_space, offset, size, alignment)"
 
-/* What a content is to the entry that holds it. From 0 up: the file at that index of its list. */
+/* The part that a content plays in an entry. A slot from 0 up is an index in the entry's files. */
 enum slot { SLOT_BINARY = -3, SLOT_REQUEST = -2, SLOT_SOURCE = -1 };
 
 int tables_version(void);
@@ -25,5 +25,5 @@ int tables_version(void);
  * if they are of a later version, and with -EUCLEAN if they are not ours. */
 void tables_prepare(struct sql *sql);
 
-/* Works the sums that triggers keep out afresh, after a damaged row has misled them. */
+/* Recomputes the sums that the triggers keep, which a damaged row may have made wrong. */
 void tables_recount(struct sql *sql);

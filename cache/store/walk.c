@@ -229,7 +229,7 @@ static void note_parts(const struct entry *entry, struct arena *arena, filter_ar
     ARRAY_ADD(filters, parts);
 }
 
-/* Nothing says which parts went into an entry, so all that could have are removed. */
+/* The store does not record which parts went into an entry, so this removes all that could have. */
 static int purge_parts_of_entries(struct store *store, struct entry_filter entries)
 {
     CLEANUP(arena_free) struct arena targets = { 0 };
@@ -323,7 +323,8 @@ static void recount(struct sql *sql, UNUSED void *context)
     tables_recount(sql);
 }
 
-/* Checking the structure reads every user's pages, so it is for those whose store this is. */
+/* The check of the structure reads every user's pages, so only the store's owner and root get it.
+ */
 static bool covers_structure(const struct entry_filter *filter)
 {
     return (filter->uid == UID_ALL || filter->uid == geteuid()) &&

@@ -44,7 +44,7 @@ static error_t parse_stray(int key, char *value, UNUSED struct argp_state *state
     ctl_fail(EXIT_USAGE, "-%c%s looks like a build option; those go after '--'", key, value ?: "");
 }
 
-/* What a compiler's users type by habit, for which argp would only say "invalid option". */
+/* People type these build options by habit, and argp would only call them invalid. */
 #define STRAY(letter) { .key = (letter), .arg = "", .flags = OPTION_HIDDEN | OPTION_ARG_OPTIONAL }
 static const struct argp_option stray_options[] = {
     STRAY('D'), STRAY('U'), STRAY('I'), STRAY('O'), STRAY('W'), STRAY('c'), STRAY('f'), { 0 },

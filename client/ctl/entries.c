@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <pwd.h>
 
-/* Fewer digits are more likely a slip than a wish to select a sixteenth of the cache. */
+/* A shorter key is more likely a slip than a wish to select a sixteenth of the cache. */
 #define SHORTEST_KEY 4
 
 enum { OPTION_USER = OPTION_FIRST, OPTION_KEY, OPTION_NAME, OPTION_OLDER, OPTION_NEWER };
@@ -58,7 +58,7 @@ void entries_filter_key(struct entry_filter *filter, const char *text)
     filter->key_prefix = key;
 }
 
-/* Never 0, which to a filter means no limit. */
+/* Returns the time that is @text ago. It is never 0, which a filter takes for no limit. */
 static uint64_t time_before(const char *option, const char *text)
 {
     uint64_t age_us = ctl_parse_duration(option, text);

@@ -85,7 +85,7 @@ static void parse_text_file(struct launch_arg *arg, const char *path)
     parse_list(arg, numbers + (string_without_bom(numbers) - numbers));
 }
 
-/* The number of scalars in so many elements. */
+/* Parses a number of elements, and returns the number of scalars in them. */
 static uint64_t parse_count(const struct launch_arg *arg, const char *text)
 {
     uint64_t count = ctl_parse_count("--arg", text, BUFFER_BYTES_MAX);

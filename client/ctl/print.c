@@ -93,7 +93,8 @@ const char *show_key(const struct digest *key)
 
 const char *show_user(uint32_t uid)
 {
-    /* A list asks once a row, and the answer can come from a directory server. */
+    /* Names are remembered, since a list asks for one in each row and a directory server may be
+     * slow. */
     static struct {
         uint32_t uid;
         char name[33];

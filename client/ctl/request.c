@@ -93,7 +93,7 @@ static uint32_t parse_timeout(const char *text)
     return (uint32_t)MIN(ms, UINT32_MAX);
 }
 
-/* No list can be longer than the command line. */
+/* Each list gets room for every word of the command line, which none can exceed. */
 static void make_lists(struct request_options *options, size_t room)
 {
     options->files = CTL_NEW(const char *, room);

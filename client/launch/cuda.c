@@ -15,7 +15,7 @@ enum {
 #define CU_LAUNCH_PARAM_BUFFER_POINTER ((void *)1)
 #define CU_LAUNCH_PARAM_BUFFER_SIZE ((void *)2)
 
-/* What a kernel may use without asking for more. */
+/* A kernel may use this much shared memory without asking the driver for more. */
 #define DEFAULT_SHARED_SIZE (48 * KIB)
 
 #define CUDA_FUNCTIONS(F)                                                                          \
@@ -66,7 +66,8 @@ static int check(int status, int code, const char *what)
                        "%s: %s (CUDA error %d)", what, text ? text : "unknown", status);
 }
 
-/* The driver's status for @call, made in the device's context. The thread keeps the one it had. */
+/* Makes @call in the device's context and yields its status. The thread's own context is restored.
+ */
 #define IN_CONTEXT(device, call)                                                                   \
     ({                                                                                             \
         int status_ = cuCtxPushCurrent_v2((device)->context);                                      \

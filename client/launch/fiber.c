@@ -43,7 +43,7 @@ struct fiber *fiber_new(size_t stack_size, void (*main)(void *argument), void *a
     if (!fiber)
         return NULL;
 
-    /* Whole granules, so that the guard lies directly below the stack. */
+    /* The size is rounded up to whole granules, so that the guard lies directly below the stack. */
     fiber->stack_size = (stack_size + STACK_GRANULE - 1) / STACK_GRANULE * STACK_GRANULE;
     fiber->stack = guarded_new(fiber->stack_size);
     fiber->main = main;
@@ -58,7 +58,8 @@ struct fiber *fiber_new(size_t stack_size, void (*main)(void *argument), void *a
 void fiber_free(struct fiber *fiber)
 {
     if (fiber && fiber->stack) {
-        /* Its last frames never returned, and the address may be mapped again. */
+        /* The fiber's last frames never returned, so ASan's marks would stay on memory that is
+         * reused. */
         ASAN_UNPOISON_MEMORY_REGION(fiber->stack, fiber->stack_size);
         guarded_free(fiber->stack, fiber->stack_size);
     }
@@ -67,7 +68,7 @@ void fiber_free(struct fiber *fiber)
 
 static void switch_context(ucontext_t *from, const ucontext_t *to)
 {
-#ifdef __SANITIZE_ADDRESS__ /* which prints a warning for swapcontext() */
+#ifdef __SANITIZE_ADDRESS__ /* ASan prints a warning for swapcontext(). */
     volatile bool left = false;
     getcontext(from);
     if (!left) {

@@ -11,8 +11,8 @@ struct fiber *fiber_new(size_t stack_size, void (*main)(void *argument), void *a
 void fiber_free(struct fiber *fiber);
 
 void fiber_resume(struct fiber *fiber);
-/* From within @fiber, or from a signal handler that interrupted it: the resumer's signal mask is
- * restored too. */
+/* Call this from within @fiber, or from a signal handler that interrupted it. It restores the
+ * resumer's signal mask too. */
 void fiber_yield(struct fiber *fiber);
 
 /* Whether these bytes lie on the fiber's stack. */

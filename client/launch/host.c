@@ -13,7 +13,7 @@
 #define PRINTF_CAPACITY MIB
 #define SIGNAL_STACK_SIZE (128 * KIB)
 #define THREADS_MAX 256
-/* Beyond a kernel's private variables: for spills and the C library, and for recursion. */
+/* A stack has this much room beyond the private variables, for spills, libc and recursion. */
 #define STACK_SLACK (256 * KIB)
 #define DYNAMIC_STACK_SLACK (8 * MIB)
 
@@ -42,7 +42,7 @@ static void on_fault(int number, siginfo_t *signal, void *context)
     } else if (earlier->sa_handler != SIG_DFL && earlier->sa_handler != SIG_IGN) {
         earlier->sa_handler(number);
     } else if (!sent || earlier->sa_handler == SIG_DFL) {
-        /* It is blocked until this returns, and then ends the process. */
+        /* The signal is blocked until this handler returns, and then ends the process. */
         sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
         raise(number);
     }
@@ -70,7 +70,7 @@ static void run_groups(struct run *run)
     work_group_free(group);
 }
 
-/* The handler needs a stack of its own, for when the kernel has overflowed its one. */
+/* The signal handler needs a stack of its own, since a kernel may overflow its stack. */
 static void *run_thread(void *run)
 {
     stack_t earlier;

@@ -14,7 +14,7 @@ struct value_type {
 /* Understands "float" and "uchar16". Returns 0 or -EINVAL. */
 int value_type_parse(struct span name, struct value_type *ret_type);
 
-/* In memory three lanes take the room of four. */
+/* A vector of three lanes takes the room of four. */
 size_t value_type_size(struct value_type type);
 
 /* Where the @index-th scalar of an array of @type lies. */

@@ -48,7 +48,7 @@ struct work_group {
     struct fault fault;
 };
 
-/* Only so that a signal handler can find the work-item that it interrupted. */
+/* This lets a signal handler find the work-item that it interrupted. */
 static __thread struct runner *running;
 
 static void suspend(struct runner *runner, enum item_state state)
@@ -163,7 +163,7 @@ static bool release_exchange(struct item *lanes, uint32_t count)
     return exchange.active != 0;
 }
 
-/* Every work-item waits or has finished. Returns whether any could be made ready. */
+/* Is called when every work-item waits or has finished. Returns whether any could be made ready. */
 static bool release_items(struct work_group *group)
 {
     bool released = false;
@@ -199,7 +199,7 @@ int work_group_run(struct work_group *group, uint64_t index)
     return r;
 }
 
-/* Whole pages, since a variable may ask for any alignment. */
+/* The size is in whole pages, since a variable may ask for any alignment. */
 static size_t static_local_size(const struct work_group_plan *plan)
 {
     return ALIGN_UP(plan->static_local_size, 4 * KIB);

@@ -28,6 +28,6 @@ int work_group_run(struct work_group *group, uint64_t index);
 /* The cause, the work-item and its source frames, as lines of text that the caller frees. */
 char *work_group_describe_fault(const struct work_group *group, const char *kernel_name);
 
-/* For a signal handler. If the calling thread is in a work-item, that ends its group and does not
- * return. */
+/* A signal handler calls this. If its thread is in a work-item, that group ends and the call does
+ * not return. */
 void work_group_fault(const siginfo_t *signal);

@@ -1,4 +1,4 @@
-/* The public face of a queue: submitting without blocking, and a descriptor to poll. */
+/* The jitc_queue_*() calls, which submit without blocking and give a descriptor to poll. */
 #include "client/lib/compile.h"
 
 #include <sys/epoll.h>

@@ -144,7 +144,7 @@ int jitc_lease_add_file(jitc_lease *lease, const char *path)
     if (known)
         return 0;
 
-    /* Whatever goes wrong here, the list is no longer complete. */
+    /* Any failure below leaves the list incomplete, so the lease counts as stale until the end. */
     bool was_stale = lease->stale;
     lease->stale = true;
     if (lease->files.count == LIMIT_INCLUDE_FILES)
@@ -170,8 +170,8 @@ bool jitc_lease_is_contended(jitc_lease *lease)
     return lease->queue->lease_contended;
 }
 
-/* The compiler read each file some time after it was hashed. The stamp shows a change that was
- * undone since, and the digest one that a coarse clock hides. */
+/* Checks that no file changed between being hashed and being read by the compiler. The stamp shows
+ * a change that was undone since, and the digest shows one that a coarse clock hides. */
 static void end_compile(jitc_lease *lease)
 {
     struct file_list list = { lease->files.items, lease->files.count };

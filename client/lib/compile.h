@@ -1,4 +1,4 @@
-/* From a caller's request to a conversation, for the blocking calls and the queue alike. */
+/* Turns a caller's request into a conversation, for the blocking calls and the queue alike. */
 #pragma once
 
 #include "client/lib/pool.h"
@@ -8,7 +8,7 @@ struct prepared {
     jitc_request request;
     struct get_message get;
 
-    /* What the requests of a batch share; else NULL. */
+    /* The requests of a batch share these two, which are otherwise NULL. */
     struct directory *working_directory;
     struct slab **slabs;
 };

@@ -43,7 +43,8 @@ static int connect_to(const char *path)
         poll(NULL, 0, RETRY_MS);
     }
 
-    /* Whoever listens will choose the code that this process runs. systemd's sockets are root's. */
+    /* The daemon chooses the code that this process runs, so it must be this user's or root's. A
+     * socket that systemd opened is root's. */
     uint32_t uid = UID_ALL;
     if (socket_peer_uid(fd, &uid) < 0 || (uid != geteuid() && uid != 0))
         return error_set(-EPERM, "the socket %s belongs to user %u, who is neither you nor root",
@@ -153,7 +154,7 @@ bool connection_is_usable(const struct connection *connection)
 
 void connection_close(struct connection *connection)
 {
-    /* A forked child's copy would otherwise hide from the daemon that this end has gone. */
+    /* Without shutdown(), a forked child's copy would keep the connection open for the daemon. */
     if (connection_is_usable(connection))
         shutdown(connection->channel.fd, SHUT_RDWR);
     else if (!descriptor_is_ours(connection))

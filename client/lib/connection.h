@@ -1,5 +1,4 @@
-/* A connection to the daemon: finding the socket, trusting it, and knowing that it is still ours.
- */
+/* A connection to the daemon: finding its socket, checking its owner, and noticing a fork. */
 #pragma once
 
 #include "client/lib/client.h"

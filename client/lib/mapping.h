@@ -4,8 +4,7 @@
 #include "client/lib/result.h"
 #include "proto/format/hot_index.h"
 
-/* Replaces @hot with a view of the two descriptors, which stay the caller's. A failure leaves none.
- */
+/* Maps the two descriptors, which stay the caller's, into @hot. A failure leaves @hot empty. */
 void mapping_open(struct hot *hot, int index_fd, int counters_fd);
 void mapping_close(struct hot *hot);
 

@@ -9,7 +9,7 @@
 #define WINDOW_BYTES (64 * MIB)
 #define IDLE_BUFFER_BYTES (1 * MIB)
 
-/* A request that keeps losing its daemon may be what kills it. */
+/* A request is not retried for ever, since it may be what crashes the daemon. */
 #define MAX_ATTEMPTS 5
 
 /* A daemon that is stopped or stuck must not hold a driver for a whole compile timeout. */
@@ -51,7 +51,7 @@ void jitc_queue_free(jitc_queue *queue)
     directory_unref(queue->last_directory);
     connection_close(&queue->connection);
     mapping_close(&queue->hot);
-    /* Nothing can show that a forked child still has these two; they close on exec. */
+    /* A forked child may have reused these two numbers, so it leaves them to close on exec. */
     if (queue->epoll_fd >= 0 && queue->pid == getpid()) {
         close(queue->epoll_fd);
         close(queue->timer_fd);
@@ -84,7 +84,8 @@ static bool is_connected(const jitc_queue *queue)
 
 static void disconnect(jitc_queue *queue)
 {
-    /* Closing alone would leave it registered for as long as a forked child has a copy. */
+    /* The socket is removed by hand, since epoll keeps it for as long as a forked child has a copy.
+     */
     if (queue->epoll_fd >= 0)
         epoll_ctl(queue->epoll_fd, EPOLL_CTL_DEL, queue->connection.channel.fd, NULL);
     connection_close(&queue->connection);
@@ -178,7 +179,7 @@ void queue_add(jitc_queue *queue, struct conversation *conversation)
         return;
     }
 
-    /* Anything may have happened to the descriptor while the queue was idle. */
+    /* The application may have forked or closed the descriptor while the queue was idle. */
     if (queue->unfinished_count++ == 0) {
         if (!connection_is_usable(&queue->connection))
             disconnect(queue);
@@ -246,7 +247,8 @@ void queue_send(jitc_queue *queue)
            queue->active_bytes < WINDOW_BYTES)
         activate(queue, queue->waiting);
 
-    /* If the daemon has closed, reading finds that out, after its last words. */
+    /* A closed connection is left for the next read to find, so that the daemon's last error is
+     * read. */
     struct channel *channel = &queue->connection.channel;
     size_t unsent = channel_unsent(channel);
     int r = channel_flush(channel);
@@ -293,7 +295,7 @@ static int handle(jitc_queue *queue, struct frame *frame)
 
     struct conversation *conversation = queue->by_wire_id[frame->id % QUEUE_WINDOW];
     if (!conversation || conversation->wire_id != frame->id)
-        return 0; /* it crossed our CANCEL */
+        return 0; /* The daemon sent this before it saw our CANCEL. */
     int r = conversation_handle(conversation, &queue->connection.channel, frame);
     if (r == 0 && conversation->done)
         finish(queue, conversation);

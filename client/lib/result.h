@@ -1,4 +1,4 @@
-/* Making results. */
+/* A result, as the library holds it. */
 #pragma once
 
 #include "client/include/jitc.h"
@@ -11,7 +11,7 @@ struct jitc_result {
     uint64_t compile_us;
     struct record record;
     _Atomic(struct decoded_program *) decoded; /* on first use */
-    struct slab *slab;                         /* that it lies in, or NULL if it is from malloc() */
+    struct slab *slab;                         /* holds this result; NULL after malloc() */
     _Alignas(16) char bytes[];
 };
 

@@ -7,8 +7,9 @@
 #define LARGEST_ITEM (SLAB_BYTES / 4)
 #define ALIGNMENT 64
 
-/* Few enough that the zeroed pages are still in the processor's cache when they are filled. Huge
- * pages are several times slower in a virtual machine that has given its free ones to the host. */
+/* Pages are faulted in this many bytes at a time, so that they are still in the processor's cache
+ * when they are filled. Huge pages are several times slower in a virtual machine that has given its
+ * free ones to the host. */
 #define POPULATED_BYTES (128 * KIB)
 
 struct slab {

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* Small enough for malloc's per-thread cache, since most arenas hold one short message. */
+/* The first chunk fits malloc's per-thread cache, since most arenas hold one short message. */
 #define FIRST_CHUNK_BYTES 1000
 
 void arena_free(struct arena *arena)

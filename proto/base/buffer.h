@@ -15,8 +15,7 @@ struct buffer {
 
 void buffer_free(struct buffer *buffer);
 
-/* Makes room for @size more bytes and returns it, or NULL. buffer_advance() says how much was used.
- */
+/* Returns room for @size more bytes, or NULL. Tell buffer_advance() how many were used. */
 void *buffer_reserve(struct buffer *buffer, size_t size);
 void buffer_advance(struct buffer *buffer, size_t size);
 

@@ -1,5 +1,5 @@
-/* The service's log: a line a message on standard error, with the priority that the journal reads
- * when that is where it goes. Users' text cannot forge a line. Never for the client library. */
+/* The service's log. Each message is one line on standard error, with its priority if that goes to
+ * the journal. Users' text cannot forge a line. The client library must not use this. */
 #pragma once
 
 #include "proto/base/base.h"

@@ -10,7 +10,7 @@ struct unit {
     uint64_t scale;
 };
 
-/* strtod() would follow the locale, and take signs, exponents and "inf". */
+/* This avoids strtod(), which follows the locale and takes signs, exponents and "inf". */
 static int parse_scaled(const char *text, const struct unit *units, uint64_t *ret_value)
 {
     if (!isdigit((unsigned char)*text))

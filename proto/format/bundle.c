@@ -25,7 +25,7 @@ struct header {
     uint64_t version;
 };
 
-/* Both what precedes an entry and the trailer. */
+/* A mark precedes each entry, and the trailer has the same layout. */
 struct mark {
     uint64_t size;
     struct digest digest;

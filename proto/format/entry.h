@@ -16,7 +16,7 @@ enum entry_origin {
     ORIGIN_REMOTE,
 };
 
-/* It is identified by its uid, key, toolchain and file_list_digest(). */
+/* An entry is identified by its uid, key, toolchain and file_list_digest(). */
 struct entry {
     struct digest key;
     struct digest toolchain; /* the identity of its back end; zero for blobs and parts */
@@ -32,7 +32,7 @@ struct entry {
     struct span record;     /* from DETAIL_RESULT on; see record.h */
     struct span request;    /* request_schema, at DETAIL_INPUTS; empty if the inputs are unknown */
 
-    /* What one store knows of it. */
+    /* The rest is local to one store. */
     uint64_t id;
     uint32_t uid;
     uint64_t created; /* seconds since 1970 */

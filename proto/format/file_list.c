@@ -134,14 +134,15 @@ bool file_stamp_is_old(const struct file_stamp *stamp, uint64_t at_us)
     return stamp->ctime_ns / 1000 + FILE_SETTLE_US <= at_us;
 }
 
-/* Images such as squashfs keep one time, in whole seconds, and reproducible builds fix it. */
+/* Images such as squashfs keep one time in whole seconds, which reproducible builds set to a
+ * constant, so a stamp of that form proves nothing. */
 static bool is_settled(const struct file_stamp *stamp, uint64_t at_us)
 {
     bool has_own_ctime = stamp->ctime_ns != stamp->mtime_ns || stamp->ctime_ns % 1000000000 != 0;
     return has_own_ctime && file_stamp_is_old(stamp, at_us);
 }
 
-/* O_NONBLOCK, because the path may have become a FIFO since it was last seen. */
+/* The open does not block, because the path may have become a FIFO since it was last seen. */
 static int open_and_stat(int directory, struct file_ref *file)
 {
     struct stat status;
@@ -159,8 +160,8 @@ void file_stat(int directory, const char *path, struct file_ref *ret_file)
         ret_file->stamp.trust = STAMP_LOCAL;
 }
 
-/* A process that builds many programs meets the same files in each. A slot that is busy is passed
- * over, so nothing waits, not even after a fork. */
+/* Digests are remembered, since a process that builds many programs meets the same files in each. A
+ * slot that is busy is passed over, so nothing waits, not even after a fork. */
 static struct known_digest {
     atomic_flag busy;
     struct file_stamp stamp;
@@ -227,7 +228,7 @@ static int hash_fd(int fd, size_t limit, struct digest *ret_digest)
 void file_probe(int directory, const char *path, size_t limit, struct arena *arena,
                 struct file_ref *ret_file)
 {
-    /* Opening a device can have effects of its own, so look first. */
+    /* Opening a device can have effects of its own, so the kind of file is checked first. */
     file_stat(directory, path, ret_file);
     if (ret_file->kind != FILE_REGULAR)
         return;

@@ -81,8 +81,8 @@ int file_list_number(struct file_list *list);
 /* Names a variant: covers what the compiler saw, and leaves out stamps and contents. */
 struct digest file_list_digest(const struct file_list *list);
 
-/* For a list that leaves this machine or comes from another. */
+/* Clears the stamps, which mean nothing on another machine. */
 void file_list_forget_stamps(struct file_list *list);
 
-/* For a list that travels with a result. */
+/* Drops the contents, which a list that travels with a result does not need. */
 void file_list_forget_contents(struct file_list *list);

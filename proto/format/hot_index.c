@@ -42,7 +42,8 @@ bool hot_is_alive(const struct hot *hot)
 
 bool hot_is_current(const struct hot *hot)
 {
-    /* Bounded on both sides, since a client in another time namespace has another clock. */
+    /* The unsigned difference also rejects a time far ahead, as a client in another time namespace
+     * may see. */
     uint64_t until = atomic_load(&hot->header->valid_until);
     return until - clock_us(CLOCK_MONOTONIC_COARSE) <= HOT_VALIDITY_US && hot_is_alive(hot);
 }

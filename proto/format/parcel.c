@@ -74,7 +74,7 @@ int parcel_unpack(struct span data, struct arena *arena, struct entry *ret_entry
 
 bool parcel_brought(const struct entry *entry)
 {
-    /* A driver's own blob has yet to get a creation time. */
+    /* A blob that a driver has just made has no creation time yet, while an imported one has. */
     return entry->origin == ORIGIN_REMOTE ||
            (entry->origin == ORIGIN_CLIENT && (entry->kind != ENTRY_BLOB || entry->created != 0));
 }

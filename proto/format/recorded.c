@@ -19,8 +19,8 @@ struct recorded_files *recorded_files_new(const struct file_list *list, struct a
 
     for (size_t i = 0; i < list->count; i++) {
         files[i] = list->files[i];
-        /* Identities are worked out from stamps. Where those are gone, make up some that keep the
-         * identities and that no file system will match. */
+        /* Identities are computed from stamps. An imported file has no stamp, so it gets a made-up
+         * one that gives the same identity and matches no real file. */
         if (files[i].stamp.inode == 0 && files[i].kind != FILE_MISSING)
             files[i].stamp = (struct file_stamp){ .device = UINT64_MAX,
                                                   .inode = files[i].identity + UINT64_C(1) };

@@ -2,8 +2,7 @@
 
 #include <msgpack.h>
 
-/* A byte of input can stand for a whole zeroed struct, so lists are capped by their decoded size.
- */
+/* One byte of input can decode to a whole zeroed struct, so the decoded size has a limit too. */
 #define DECODED_BYTES_LIMIT (64 * MIB)
 
 #define MEMBER(type, value, offset) (*(type *)((char *)(value) + (offset)))

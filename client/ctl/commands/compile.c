@@ -1,4 +1,4 @@
-/* jitcctl compile */
+/* jitcctl compile: compiles one source through the cache. */
 #include "client/ctl/file.h"
 #include "client/ctl/json.h"
 #include "client/ctl/print.h"

@@ -150,7 +150,7 @@ static void compare_requests(struct comparison *comparison, const jitc_request *
     const struct entry *entry = comparison->entry;
     jitc_request old;
     if (!entry_request(entry, &old)) {
-        /* Its summary is all that there is to go by. */
+        /* The entry was stored without its request, so only its summary can be compared. */
         old = *request;
         old.name = entry->name;
         old.target = entry->target;
@@ -181,7 +181,7 @@ static struct comparison compare(const struct explain *explain, const struct ent
     return comparison;
 }
 
-/* Without an entry if none matches @filter. */
+/* The result has no entry if none matches @filter. */
 static struct comparison find_nearest(const struct explain *explain, struct entry_filter filter)
 {
     bool by_key = filter.key_prefix;
@@ -201,7 +201,7 @@ static struct comparison find_nearest(const struct explain *explain, struct entr
     return nearest;
 }
 
-/* A glob for the names that start with @prefix and end in @text. */
+/* Returns a pattern of @prefix followed by @text, with the wildcards of @text escaped. */
 static const char *glob_of(const char *prefix, const char *text)
 {
     CLEANUP(buffer_free) struct buffer glob = { 0 };

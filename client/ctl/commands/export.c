@@ -1,4 +1,4 @@
-/* jitcctl export */
+/* jitcctl export: writes entries to a bundle. */
 #include "client/ctl/entries.h"
 #include "client/ctl/file.h"
 #include "client/ctl/json.h"

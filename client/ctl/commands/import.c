@@ -1,4 +1,4 @@
-/* jitcctl import */
+/* jitcctl import: adds a bundle's entries to the user's own. */
 #include "client/ctl/counters.h"
 #include "client/ctl/entries.h"
 #include "client/ctl/file.h"
@@ -56,7 +56,7 @@ static uint64_t count_unstored(void)
     return counters_sum(&status.counters, "unstored");
 }
 
-/* Returns whether there was one. */
+/* Imports one entry. Returns false at the end of the bundle. */
 static bool import_next(struct import *import, struct bundle_reader *reader)
 {
     CLEANUP(arena_free) struct arena arena = { 0 };

@@ -1,4 +1,4 @@
-/* jitcctl launch */
+/* jitcctl launch: compiles a kernel, runs it, and prints its buffers. */
 #include "client/ctl/file.h"
 #include "client/ctl/json.h"
 #include "client/ctl/launch_args.h"

@@ -1,4 +1,4 @@
-/* jitcctl list */
+/* jitcctl list: lists the entries that a filter selects. */
 #include "client/ctl/entries.h"
 #include "client/ctl/json.h"
 #include "client/ctl/print.h"
@@ -40,7 +40,7 @@ static const struct argp argp = {
     .children = CTL_CHILDREN({ .argp = &entries_filter_argp }, { .argp = &json_argp }),
 };
 
-/* Written an entry at a time, so that a million take no more memory than one page. */
+/* Entries are written one at a time, so that a million take no more memory than one page. */
 static void print_json(struct entry_cursor *cursor)
 {
     const struct entry *entry = entries_next(cursor);

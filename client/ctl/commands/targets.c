@@ -1,4 +1,4 @@
-/* jitcctl targets */
+/* jitcctl targets: lists the daemon's back ends and their targets. */
 #include "client/ctl/ctl.h"
 #include "client/ctl/json.h"
 #include "client/ctl/print.h"

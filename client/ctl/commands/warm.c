@@ -1,4 +1,4 @@
-/* jitcctl warm */
+/* jitcctl warm: compiles many programs ahead of time. */
 #include "client/ctl/entries.h"
 #include "client/ctl/file.h"
 #include "client/ctl/json.h"
@@ -103,7 +103,8 @@ static void plan_tasks(struct warm *warm)
     for (size_t i = 0; i < warm->task_count; i++)
         warm->tasks[i] = (struct task){ &items[i / target_count], targets[i % target_count] };
 
-    /* A mistyped target is said once, not for every program. */
+    /* Targets are checked first, so that a mistyped one is reported once and not for every program.
+     */
     char id[JITC_ID_SIZE];
     for (size_t i = 0; i < target_count; i++)
         ctl_check(jitc_toolchain_id(ctl_client(), targets[i], id));
