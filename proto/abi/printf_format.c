@@ -115,10 +115,12 @@ int printf_format_next(const char **cursor, struct printf_piece *piece)
     }
 
     bool valid = true;
-    if (take(cursor, "%"))
+    if (take(cursor, "%")) {
         valid = take_conversion(cursor, piece);
-    else
-        *cursor += strcspn(start, "%");
+    } else {
+        *cursor += strcspn(start, "%\\");
+        take(cursor, "\\");
+    }
     piece->length = (size_t)(*cursor - start);
     return valid ? 1 : -EINVAL;
 }

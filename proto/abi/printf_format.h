@@ -39,5 +39,6 @@ struct printf_piece {
 };
 
 /* Reads the piece of a format at *cursor and moves past it. Returns 1, 0 at the end, or -EINVAL
- * for a conversion that OpenCL C does not have, which the piece's text then spans. */
+ * for a conversion that OpenCL C does not have, which the piece's text then spans. A piece of text
+ * ends after a backslash, since a record for ROCm may have to end there. */
 int printf_format_next(const char **cursor, struct printf_piece *piece);

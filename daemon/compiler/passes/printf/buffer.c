@@ -1,3 +1,6 @@
+/* Lowers printf to records in a buffer. jitc_printf_decode() reads them by the table of formats
+ * that is made here, and ROCm's runtime by the one that targets/amd/printf_table.c derives from it.
+ */
 #include <llvm-c/Target.h>
 #include <sys/param.h>
 
@@ -7,8 +10,6 @@
 #include "daemon/compiler/passes/printf/printf.h"
 
 #define WORD 4u
-/* ROCm takes a first word of zero for a null pointer. */
-#define EMPTY_STRING_WORD 0xffffff00u
 /* "..." and a NUL. */
 #define CUT_MARK_WORD 0x002e2e2eu
 #define BUFFER_STRING_MAX 255u
@@ -45,7 +46,7 @@ static void store_literal(struct writer *writer, const char *text)
 {
     size_t size = strlen(text) + 1;
     for (size_t i = 0; i < size; i += WORD) {
-        uint32_t word = size == 1 ? EMPTY_STRING_WORD : 0;
+        uint32_t word = 0;
         memcpy(&word, text + i, MIN(WORD, size - i));
         store_word(writer, word);
     }
@@ -111,8 +112,7 @@ static void store_string(struct writer *writer, LLVMValueRef string)
     LLVMTypeRef byte = LLVMInt8TypeInContext(writer->llvm);
     uint32_t room = room_for_string(writer->call->context, string);
     LLVMValueRef place = ir_build_offset(builder, writer->memory, writer->size);
-    store_word(writer, EMPTY_STRING_WORD);
-    writer->size += room - 2 * WORD;
+    writer->size += room - WORD;
 
     LLVMBasicBlockRef from[2] = { LLVMGetInsertBlock(builder) };
     from[1] = LLVMAppendBasicBlockInContext(writer->llvm, writer->call->function, "copy");
@@ -141,64 +141,124 @@ static void store_string(struct writer *writer, LLVMValueRef string)
           WORD);
 }
 
-/* ROCm's runtime reads whole words, and no halves. */
+static bool fits_word(const struct printf_part *part)
+{
+    LLVMTypeRef lane = ir_lane_type(LLVMTypeOf(part->value));
+    unsigned cut_to = part->piece.integer_bits;
+    return (part->piece.kind == PRINTF_SIGNED || part->piece.kind == PRINTF_UNSIGNED) &&
+           ((cut_to > 0 && cut_to <= 32) ||
+            (LLVMGetTypeKind(lane) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(lane) <= 32));
+}
+
+/* ROCm's runtime is right only for doubles and for integers of 4 or 8 bytes, so each lane becomes
+ * one of those. The fourth lane of a vector of three is zero. */
 static void store_number(struct writer *writer, const struct printf_part *part)
 {
     LLVMTargetDataRef layout = LLVMGetModuleDataLayout(writer->call->module);
-    LLVMValueRef value = part->value;
-    LLVMTypeRef type = LLVMTypeOf(value);
-
-    if (LLVMGetTypeKind(type) == LLVMPointerTypeKind)
-        value = LLVMBuildPtrToInt(writer->builder, value, LLVMInt64TypeInContext(writer->llvm), "");
-    else if (LLVMGetTypeKind(ir_lane_type(type)) == LLVMHalfTypeKind)
-        value = LLVMBuildFPExt(writer->builder, value,
-                               ir_shaped_like(type, LLVMFloatTypeInContext(writer->llvm)), "");
-    else if (LLVMABISizeOfType(layout, type) % WORD != 0)
-        value = LLVMBuildIntCast2(writer->builder, value,
-                                  ir_shaped_like(type, LLVMInt32TypeInContext(writer->llvm)),
-                                  part->piece.kind == PRINTF_SIGNED, "");
-    store(writer, value, (uint32_t)LLVMABISizeOfType(layout, LLVMTypeOf(value)));
+    for (unsigned lane = 0; lane < part->piece.lanes; lane++) {
+        LLVMValueRef value = printf_build_number(writer->call, part, lane);
+        if (fits_word(part))
+            value =
+                LLVMBuildTrunc(writer->builder, value, LLVMInt32TypeInContext(writer->llvm), "");
+        uint32_t size = (uint32_t)LLVMABISizeOfType(layout, LLVMTypeOf(value));
+        store(writer, value, size);
+        if (lane == 2 && part->piece.lanes == 3)
+            store(writer, LLVMConstNull(LLVMTypeOf(value)), size);
+    }
 }
 
-/* Writes a record for the parts from @first on, and returns the first that it leaves.
- *
- * ROCm's runtime looks for the next value right after a string's NUL, so a string with room to
- * spare has to be the last of its record. Records that share an allocation print as one. */
-static size_t write_record(struct writer *writer, size_t first)
+static bool is_padded(const struct printf_part *part)
 {
-    const struct printf_call *call = writer->call;
-    struct compilation *comp = call->comp;
+    return part->piece.kind == PRINTF_STRING && string_is_empty(part->literal);
+}
+
+static bool contains(const struct printf_piece *piece, const char *word)
+{
+    return memmem(piece->text, piece->length, word, strlen(word));
+}
+
+/* Returns the part after the last one of the record that starts at @first. The records of a call
+ * share an allocation, so they print as one. A record ends where ROCm's runtime would go wrong:
+ * - It looks for the next value right after a string's NUL, even if the string has room to spare.
+ * - It takes "hh" or "hl" in the text before a number for that number's modifier.
+ * - It takes a backslash and a letter for an escape, and has no escape for a backslash. */
+static size_t find_record_end(const struct printf_call *call, size_t first)
+{
+    bool ends_at_value = false;
+    for (size_t i = first; i < call->part_count; i++) {
+        const struct printf_part *part = &call->parts[i];
+        const char *text = part->piece.text;
+        if (part->value ? ends_at_value : i > first && text[-1] == '\\' && strchr("abfnrv7", *text))
+            return i;
+        ends_at_value |= part->value ? is_padded(part)
+                                     : contains(&part->piece, "hh") || contains(&part->piece, "hl");
+    }
+    return call->part_count;
+}
+
+static LLVMValueRef add_format(struct compilation *comp, jitc_printf_format format)
+{
     jitc_printf_format *entry = COMPILATION_APPEND(
         comp, jitc_printf_format, comp->program.printf_formats, comp->program.printf_format_count);
-    uint32_t *sizes = ARENA_NEW(&comp->arena, uint32_t, call->part_count);
+    *entry = format;
     entry->id = (uint32_t)comp->program.printf_format_count;
-    entry->arg_sizes = sizes;
-    store_word(writer, entry->id);
+    return ir_u32(comp->llvm, entry->id);
+}
 
-    size_t next = first;
-    for (bool padded = false; next < call->part_count; next++) {
-        const struct printf_part *part = &call->parts[next];
+/* ROCm's runtime takes an empty string for a null pointer, and prints "(null)" unless the precision
+ * is too small for that. So such a record gets the id of a second format, with a precision of 0. */
+static LLVMValueRef build_id(struct writer *writer, jitc_printf_format format, const char *text,
+                             const struct printf_part *padded)
+{
+    struct compilation *comp = writer->call->comp;
+    LLVMValueRef id = add_format(comp, format);
+    if (!padded)
+        return id;
+
+    const struct printf_piece *piece = &padded->piece;
+    int offset = (int)(piece->text - text);
+    format.format = arena_printf(&comp->arena, "%.*s%.*s.0s%s", offset, text,
+                                 (int)strcspn(piece->c_format, ".s"), piece->c_format,
+                                 format.format + offset + piece->length);
+    LLVMValueRef has_text =
+        build_has_character(writer->builder, padded->value, ir_u32(writer->llvm, 0));
+    return LLVMBuildSelect(writer->builder, has_text, id, add_format(comp, format), "");
+}
+
+static const char *text_from(const struct printf_call *call, size_t part)
+{
+    return part < call->part_count ? call->parts[part].piece.text : strchr(call->format, '\0');
+}
+
+static void write_record(struct writer *writer, size_t first, size_t end)
+{
+    const struct printf_call *call = writer->call;
+    struct arena *arena = &call->comp->arena;
+    const char *text = text_from(call, first);
+    uint32_t *sizes = ARENA_NEW(arena, uint32_t, end - first);
+    jitc_printf_format format = {
+        .format = arena_copy(arena, text, (size_t)(text_from(call, end) - text)),
+        .arg_sizes = sizes,
+    };
+
+    struct writer id_writer = *writer;
+    writer->size += WORD;
+    const struct printf_part *padded = NULL;
+    for (const struct printf_part *part = &call->parts[first]; part < &call->parts[end]; part++) {
         if (!part->value)
             continue;
-        if (padded)
-            break;
-
         uint32_t start = writer->size;
-        padded = part->piece.kind == PRINTF_STRING && !part->literal;
-        if (padded)
+        if (is_padded(part)) {
             store_string(writer, part->value);
-        else if (part->literal)
+            padded = part;
+        } else if (part->literal) {
             store_literal(writer, part->literal);
-        else
+        } else {
             store_number(writer, part);
-        sizes[entry->arg_count++] = writer->size - start;
+        }
+        sizes[format.arg_count++] = writer->size - start;
     }
-
-    const char *text = first > 0 ? call->parts[first].piece.text : call->format;
-    size_t length =
-        next < call->part_count ? (size_t)(call->parts[next].piece.text - text) : strlen(text);
-    entry->format = arena_copy(&comp->arena, text, length);
-    return next;
+    store(&id_writer, build_id(writer, format, text, padded), WORD);
 }
 
 static void build(const struct printf_call *call)
@@ -214,10 +274,12 @@ static void build(const struct printf_call *call)
     LLVMBuildCondBr(call->builder, LLVMBuildIsNull(call->builder, writer.memory, ""), full, write);
 
     LLVMPositionBuilderAtEnd(call->builder, write);
-    size_t next = 0;
-    do
-        next = write_record(&writer, next);
-    while (next < call->part_count);
+    size_t first = 0;
+    do {
+        size_t end = find_record_end(call, first);
+        write_record(&writer, first, end);
+        first = end;
+    } while (first < call->part_count);
     LLVMSetOperand(writer.memory, 0, ir_u32(llvm, writer.size));
     LLVMBuildRet(call->builder, ir_u32(llvm, 0));
 

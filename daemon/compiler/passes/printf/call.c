@@ -114,10 +114,10 @@ static int take_apart(struct printf_call *call, LLVMValueRef instruction)
     if (!call->format)
         return compilation_reject(call->comp, "the format of printf must be a string literal");
 
-    size_t percent_signs = 0;
+    size_t separators = 0;
     for (const char *c = call->format; *c; c++)
-        percent_signs += *c == '%';
-    call->parts = ARENA_NEW(&call->comp->arena, struct printf_part, 2 * percent_signs + 2);
+        separators += *c == '%' || *c == '\\';
+    call->parts = ARENA_NEW(&call->comp->arena, struct printf_part, 2 * separators + 2);
 
     unsigned next = 1;
     for (const char *cursor = call->format;; call->part_count++) {
@@ -176,6 +176,29 @@ static void call_new_function(struct printf_call *call, LLVMValueRef instruction
     LLVMPositionBuilderAtEnd(call->builder,
                              LLVMAppendBasicBlockInContext(call->comp->llvm, call->function, ""));
     LLVMSetCurrentDebugLocation2(call->builder, NULL);
+}
+
+LLVMValueRef printf_build_number(const struct printf_call *call, const struct printf_part *part,
+                                 unsigned lane)
+{
+    LLVMBuilderRef builder = call->builder;
+    LLVMContextRef llvm = call->comp->llvm;
+    LLVMTypeRef wide = LLVMInt64TypeInContext(llvm);
+    LLVMValueRef value = part->value;
+    if (part->piece.lanes > 1)
+        value = LLVMBuildExtractElement(builder, value, ir_u32(llvm, lane), "");
+    if (part->piece.kind == PRINTF_FLOAT)
+        return LLVMBuildFPCast(builder, value, LLVMDoubleTypeInContext(llvm), "");
+
+    if (LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMPointerTypeKind)
+        value = LLVMBuildPtrToInt(builder, value, wide, "");
+    if (part->piece.kind == PRINTF_CHARACTER)
+        return LLVMBuildIntCast2(builder, value, LLVMInt32TypeInContext(llvm), false, "");
+
+    unsigned bits = part->piece.kind == PRINTF_POINTER ? 0 : part->piece.integer_bits;
+    if (bits > 0 && bits < LLVMGetIntTypeWidth(LLVMTypeOf(value)))
+        value = LLVMBuildTrunc(builder, value, LLVMIntTypeInContext(llvm, bits), "");
+    return LLVMBuildIntCast2(builder, value, wide, part->piece.kind == PRINTF_SIGNED, "");
 }
 
 int printf_replace_calls(struct compilation *comp, LLVMModuleRef module,

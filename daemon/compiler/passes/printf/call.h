@@ -25,3 +25,7 @@ struct printf_call {
  * itself, a lowering can branch without touching the caller's blocks. */
 int printf_replace_calls(struct compilation *comp, LLVMModuleRef module,
                          void (*build)(const struct printf_call *call), const void *context);
+
+/* Converts one lane of a part that is not a string to the type that its c_format takes. */
+LLVMValueRef printf_build_number(const struct printf_call *call, const struct printf_part *part,
+                                 unsigned lane);

@@ -45,28 +45,13 @@ static void flush(struct batch *batch)
     buffer_truncate(&batch->format, 0);
 }
 
-/* As the piece's c_format takes it. */
-static LLVMValueRef promote(const struct printf_call *call, const struct printf_part *part,
-                            LLVMValueRef value)
+static LLVMValueRef build_argument(const struct printf_call *call, const struct printf_part *part,
+                                   unsigned lane)
 {
-    LLVMBuilderRef builder = call->builder;
-    LLVMContextRef llvm = call->comp->llvm;
-    LLVMTypeRef wide = LLVMInt64TypeInContext(llvm);
-    if (part->piece.kind == PRINTF_FLOAT)
-        return LLVMBuildFPCast(builder, value, LLVMDoubleTypeInContext(llvm), "");
-    if (part->piece.kind == PRINTF_STRING)
-        return generic(
-            call, part->literal ? ir_add_string(call->module, part->literal, SPACE_GLOBAL) : value);
-
-    if (LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMPointerTypeKind)
-        value = LLVMBuildPtrToInt(builder, value, wide, "");
-    if (part->piece.kind == PRINTF_CHARACTER)
-        return LLVMBuildIntCast2(builder, value, LLVMInt32TypeInContext(llvm), false, "");
-
-    unsigned bits = part->piece.kind == PRINTF_POINTER ? 0 : part->piece.integer_bits;
-    if (bits > 0 && bits < LLVMGetIntTypeWidth(LLVMTypeOf(value)))
-        value = LLVMBuildTrunc(builder, value, LLVMIntTypeInContext(llvm, bits), "");
-    return LLVMBuildIntCast2(builder, value, wide, part->piece.kind == PRINTF_SIGNED, "");
+    if (part->piece.kind != PRINTF_STRING)
+        return printf_build_number(call, part, lane);
+    return generic(call, part->literal ? ir_add_string(call->module, part->literal, SPACE_GLOBAL)
+                                       : part->value);
 }
 
 static void add_conversion(struct batch *batch, const struct printf_part *part)
@@ -75,12 +60,7 @@ static void add_conversion(struct batch *batch, const struct printf_part *part)
     for (unsigned lane = 0; lane < part->piece.lanes; lane++) {
         if (batch->count == MAX_ARGUMENTS)
             flush(batch);
-
-        LLVMValueRef value = part->value;
-        if (part->piece.lanes > 1)
-            value =
-                LLVMBuildExtractElement(call->builder, value, ir_u32(call->comp->llvm, lane), "");
-        batch->values[batch->count++] = promote(call, part, value);
+        batch->values[batch->count++] = build_argument(call, part, lane);
         buffer_printf(&batch->format, "%s%s", lane > 0 ? "," : "", part->piece.c_format);
     }
 }

@@ -24,6 +24,11 @@ const char *amd_libraries_add_chip(struct inventory *inventory, const char *chip
 int amd_libraries_choose(struct compilation *comp, struct amd_settings *settings,
                          struct target *target, bool *ret_has_images);
 
+/* printf_table.c */
+
+/* Adds @format to @out as a row of the note's amdhsa.printf. The row may contain NULs. */
+void amd_printf_table_row(const jitc_printf_format *format, struct buffer *out);
+
 /* note.c: the MessagePack metadata in a code object. */
 
 /* Decodes the note of @elf into the compilation's arena. Returns false if there is none. */

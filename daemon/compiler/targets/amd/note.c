@@ -62,32 +62,15 @@ static int pack_into(void *buffer, const char *data, size_t size)
     return 0;
 }
 
-/* "ID:COUNT:SIZE:...:FORMAT", with the escapes that ROCm's runtime undoes. */
-static void pack_format(msgpack_packer *packer, const jitc_printf_format *format)
-{
-    static const char special[] = "\a\b\f\n\r\v:";
-    static const char *const escapes[] = { "\\a", "\\b", "\\f", "\\n", "\\r", "\\v", "\\72" };
-
-    CLEANUP(buffer_free) struct buffer text = { 0 };
-    buffer_printf(&text, "%u:%zu:", format->id, format->arg_count);
-    for (size_t i = 0; i < format->arg_count; i++)
-        buffer_printf(&text, "%u:", format->arg_sizes[i]);
-    for (const char *c = format->format; *c; c++) {
-        const char *found = strchr(special, *c);
-        if (found)
-            buffer_add_string(&text, escapes[found - special]);
-        else
-            buffer_add(&text, c, 1);
-    }
-    msgpack_pack_str_with_body(packer, text.data, text.size);
-}
-
 static void pack_printf_table(msgpack_packer *packer, const jitc_program *program)
 {
     msgpack_pack_str_with_body(packer, "amdhsa.printf", strlen("amdhsa.printf"));
     msgpack_pack_array(packer, program->printf_format_count);
-    for (size_t i = 0; i < program->printf_format_count; i++)
-        pack_format(packer, program->printf_formats[i]);
+    for (size_t i = 0; i < program->printf_format_count; i++) {
+        CLEANUP(buffer_free) struct buffer row = { 0 };
+        amd_printf_table_row(program->printf_formats[i], &row);
+        msgpack_pack_str_with_body(packer, row.data, row.size);
+    }
 }
 
 static void pack_kernels(msgpack_packer *packer, const msgpack_object *notes, size_t count)
