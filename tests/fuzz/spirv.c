@@ -43,8 +43,8 @@ static void run(struct span input, const struct machine *machine)
 
     if (machine)
         comp.target.source = comp.target.machine = *machine;
-    int r =
-        machine ? spirv_to_llvm(&comp, input, &module) : spirv_to_spirv(&comp, input, false, &out);
+    int r = machine ? spirv_to_llvm(&comp, input, SPIRV_FROM_CLIENT, &module)
+                    : spirv_to_spirv(&comp, input, SPIRV_FROM_GLSL, &out);
 
     /* A failure must say why. */
     if (r < 0 && !comp.failure && !strstr(buffer_string(&comp.log), "error: "))

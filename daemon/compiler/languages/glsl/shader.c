@@ -86,16 +86,21 @@ static int run_shaderc(struct compilation *comp, bool for_spirv, struct span *re
     return 0;
 }
 
+static enum spirv_origin origin(const struct compilation *comp)
+{
+    return shader_options_say_hlsl(comp) ? SPIRV_FROM_HLSL : SPIRV_FROM_GLSL;
+}
+
 static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
 {
     struct span spirv = { 0 };
-    return run_shaderc(comp, false, &spirv) ?: spirv_to_llvm(comp, spirv, ret_module);
+    return run_shaderc(comp, false, &spirv) ?: spirv_to_llvm(comp, spirv, origin(comp), ret_module);
 }
 
 static int compile_to_spirv(struct compilation *comp, struct buffer *out)
 {
     struct span spirv = { 0 };
-    return run_shaderc(comp, true, &spirv) ?: spirv_to_spirv(comp, spirv, false, out);
+    return run_shaderc(comp, true, &spirv) ?: spirv_to_spirv(comp, spirv, origin(comp), out);
 }
 
 const struct frontend glsl_frontend = {

@@ -313,7 +313,7 @@ static int apply_next(struct compilation *comp, bool for_spirv, shaderc_compile_
     return 0;
 }
 
-static bool is_hlsl(const struct compilation *comp)
+bool shader_options_say_hlsl(const struct compilation *comp)
 {
     const char *language = options_value(&comp->options, "-x");
     return language ? string_equal(language, "hlsl")
@@ -325,8 +325,11 @@ int shader_options_apply(struct compilation *comp, bool for_spirv,
 {
     /* glslc's default is the oldest Vulkan. A native target has subgroups, which need the next. */
     set_environment(options, for_spirv ? "vulkan1.0" : "vulkan1.1");
-    if (is_hlsl(comp))
+    if (shader_options_say_hlsl(comp)) {
         shaderc_compile_options_set_source_language(options, shaderc_source_language_hlsl);
+        /* Otherwise every resource without a register, and every counter, gets binding 0. */
+        shaderc_compile_options_set_auto_bind_uniforms(options, !for_spirv);
+    }
 
     struct cursor cursor = { comp->options.items, comp->options.items + comp->options.count };
     while (cursor.next < cursor.end) {

@@ -7,6 +7,9 @@
 
 extern const struct option_spec shader_options[];
 
+/* By -x, or else by the request's language. */
+bool shader_options_say_hlsl(const struct compilation *comp);
+
 /* Returns 0, or what compilation_fail() returned. */
 int shader_options_apply(struct compilation *comp, bool for_spirv,
                          shaderc_compile_options_t options);

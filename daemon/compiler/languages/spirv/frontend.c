@@ -11,7 +11,7 @@ static struct span source_of(const struct compilation *comp)
 
 static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
 {
-    return spirv_to_llvm(comp, source_of(comp), ret_module);
+    return spirv_to_llvm(comp, source_of(comp), SPIRV_FROM_CLIENT, ret_module);
 }
 
 static int compile_to_spirv(struct compilation *comp, struct buffer *spirv)
@@ -20,7 +20,7 @@ static int compile_to_spirv(struct compilation *comp, struct buffer *spirv)
         return compilation_fail(comp, JITC_ERROR_OPTION,
                                 "-O%u: SPIR-V is not optimized for the target spirv",
                                 comp->target.optimization);
-    return spirv_to_spirv(comp, source_of(comp), true, spirv);
+    return spirv_to_spirv(comp, source_of(comp), SPIRV_FROM_CLIENT, spirv);
 }
 
 static const struct option_spec options[] = {

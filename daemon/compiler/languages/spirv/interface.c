@@ -21,16 +21,78 @@ const char *interface_name(struct spirv *s, const struct variable *variable)
     return *name ? name : definition_name(s, type_strip_arrays(variable->type)->instruction->id);
 }
 
+static bool is_uniform_buffer(struct spirv *s, const struct variable *buffer)
+{
+    return buffer->storage == SpvStorageClassUniform &&
+           decoration_get(s, type_strip_arrays(buffer->type)->instruction->id, SpvDecorationBlock);
+}
+
+bool interface_is_read_only(struct spirv *s, const struct variable *buffer)
+{
+    const struct type *block = type_strip_arrays(buffer->type);
+    bool all_members = true;
+
+    for (uint32_t i = 0; i < block->length; i++)
+        all_members &=
+            decoration_find(block->members[i].decorations, SpvDecorationNonWritable) != NULL;
+    return all_members || decoration_get(s, buffer->instruction->id, SpvDecorationNonWritable) ||
+           is_uniform_buffer(s, buffer);
+}
+
+/* HLSL numbers its b, t, u and s registers apart, and glslang makes binding 0 of b0, t0, u0 and s0.
+ * In other modules a read-only buffer may alias a writable one, and a sampler may alias the image
+ * of a combined descriptor. */
+static unsigned resource_class(struct spirv *s, const struct variable *variable)
+{
+    enum { B_REGISTER, T_REGISTER, U_REGISTER, S_REGISTER } letter = T_REGISTER;
+    enum { BUFFER, BUFFER_ARRAY, IMAGE, TEXEL_BUFFER, FORMS } form = IMAGE;
+
+    const struct type *type = type_strip_arrays(variable->type);
+    if (type->kind == TYPE_SAMPLED_IMAGE)
+        type = type->element;
+    if (type->kind == TYPE_STRUCT) {
+        form = type == variable->type ? BUFFER : BUFFER_ARRAY;
+        if (is_uniform_buffer(s, variable))
+            letter = B_REGISTER;
+        else if (!s->is_hlsl || !interface_is_read_only(s, variable))
+            letter = U_REGISTER;
+    } else if (type->kind == TYPE_IMAGE) {
+        if (instruction_word(s, type->instruction, IMAGE_DIM) == SpvDimBuffer)
+            form = TEXEL_BUFFER;
+        if (instruction_word(s, type->instruction, IMAGE_SAMPLED) == IMAGE_IS_STORAGE)
+            letter = U_REGISTER;
+    } else if (s->is_hlsl) {
+        letter = S_REGISTER;
+    }
+    return letter * FORMS + form;
+}
+
 struct use interface_use(struct spirv *s, struct variable *variable)
 {
-    return (struct use){
+    uint32_t id = variable->instruction->id;
+    struct use use = {
         .variable = variable,
         .is_binding = is_binding(s, variable),
-        .set = decoration_value(s, variable->instruction->id, SpvDecorationDescriptorSet, 0),
-        .binding = decoration_value(s, variable->instruction->id, SpvDecorationBinding, 0),
+        .set = decoration_value(s, id, SpvDecorationDescriptorSet, 0),
+        .binding = decoration_value(s, id, SpvDecorationBinding, 0),
         .argument = -1,
         .size_argument = -1,
     };
+    if (!use.is_binding || !variable->type)
+        return use;
+
+    /* glslc gives binding 0 to each resource of HLSL's that has no register, unless it is told to
+     * number them, as jitc tells it. */
+    bool may_be_default = s->is_hlsl && s->origin == SPIRV_FROM_CLIENT && use.binding == 0;
+    use.may_alias = decoration_get(s, id, SpvDecorationBinding) && !may_be_default;
+    use.resource_class = resource_class(s, variable);
+    return use;
+}
+
+bool interface_is_alias(const struct use *a, const struct use *b)
+{
+    return a->may_alias && b->may_alias && a->set == b->set && a->binding == b->binding &&
+           a->resource_class == b->resource_class;
 }
 
 static int compare_uses(const void *left, const void *right)
@@ -43,6 +105,8 @@ static int compare_uses(const void *left, const void *right)
         return a->set < b->set ? -1 : 1;
     if (a->binding != b->binding)
         return a->binding < b->binding ? -1 : 1;
+    if (a->resource_class != b->resource_class)
+        return a->resource_class < b->resource_class ? -1 : 1;
     return (int)a->variable->index - (int)b->variable->index;
 }
 

@@ -5,7 +5,7 @@
  * or a module that skipped it, ends in a message rather than a stray access. */
 #pragma once
 
-#include "daemon/compiler/pipeline/compilation.h"
+#include "daemon/compiler/languages/spirv/spirv.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
@@ -56,6 +56,8 @@ enum {
     IMAGE_SAMPLED,
     IMAGE_FORMAT
 };
+
+#define IMAGE_IS_STORAGE 2 /* a value of IMAGE_SAMPLED */
 
 #define MAX_COMPONENTS 16
 #define MAX_COLUMNS 4
@@ -139,7 +141,9 @@ struct function {
 struct use {
     struct variable *variable;
     bool is_binding;
+    bool may_alias; /* its binding was chosen, and is not a default */
     uint32_t set, binding;
+    unsigned resource_class;     /* variables of different classes are never one resource */
     int argument, size_argument; /* in the entry point's kernel, or -1 */
     LLVMValueRef address;        /* likewise */
 };
@@ -152,7 +156,7 @@ struct entry_point {
     struct reference *interface;
     bool has_group_size;
     uint32_t group_size[3];
-    struct use *uses; /* first the bindings, in order of set and number */
+    struct use *uses; /* first the bindings, in order of set, number and class */
     size_t n_uses;
     struct function **functions; /* those that it reaches, callees first */
     size_t n_functions;
@@ -205,7 +209,8 @@ struct spirv {
     size_t n_functions;
     struct entry_point *entry_points;
     uint32_t workgroup_size; /* the constant that is decorated so, or 0 */
-    bool is_opencl;
+    enum spirv_origin origin;
+    bool is_opencl, is_hlsl;
     bool has_fragment_shader;
     bool interpolates_anew; /* it has GLSL's interpolateAt functions */
 
@@ -302,6 +307,9 @@ void interface_collect(struct spirv *s, struct entry_point *entry);
 const struct instruction *interface_mode(struct spirv *s, const struct entry_point *entry,
                                          SpvExecutionMode mode);
 struct use interface_use(struct spirv *s, struct variable *variable);
+/* Whether two uses are views of one resource, and so share a kernel's arguments. */
+bool interface_is_alias(const struct use *a, const struct use *b);
+bool interface_is_read_only(struct spirv *s, const struct variable *buffer);
 const char *interface_name(struct spirv *s, const struct variable *variable);
 
 /* An input or an output; or a member of one, if it is a struct. */

@@ -264,6 +264,9 @@ static void read_annotation(struct spirv *s)
     case SpvOpExecutionModeId:
         read_mode(s);
         break;
+    case SpvOpSource:
+        s->is_hlsl |= word(s, 0) == SpvSourceLanguageHLSL;
+        break;
     case SpvOpName:
         definition_get(s, word(s, 0))->name = instruction_string(s, s->at, 1, NULL);
         break;

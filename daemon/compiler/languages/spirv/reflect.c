@@ -109,7 +109,7 @@ static void reflect_declaration(struct spirv *s, const struct instruction *at)
 static const char *image_kind(struct spirv *s, const struct type *image, const char *if_sampled)
 {
     SpvDim dim = instruction_word(s, image->instruction, IMAGE_DIM);
-    bool is_storage = instruction_word(s, image->instruction, IMAGE_SAMPLED) == 2;
+    bool is_storage = instruction_word(s, image->instruction, IMAGE_SAMPLED) == IMAGE_IS_STORAGE;
 
     if (dim == SpvDimSubpassData)
         return "input_attachment";

@@ -4,12 +4,14 @@
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 #include "daemon/compiler/passes/kernels.h"
 
-static struct spirv *spirv_new(struct compilation *comp)
+static struct spirv *spirv_new(struct compilation *comp, enum spirv_origin origin)
 {
     struct spirv *s = ARENA_NEW(&comp->arena, struct spirv, 1);
     LLVMContextRef context = comp->llvm;
 
     s->comp = comp;
+    s->origin = origin;
+    s->is_hlsl = origin == SPIRV_FROM_HLSL;
     s->context = context;
     s->builder = LLVMCreateBuilderInContext(context);
     s->module = LLVMModuleCreateWithNameInContext("spirv", context);
@@ -58,9 +60,10 @@ static int link_image_library(struct spirv *s)
     return r;
 }
 
-int spirv_to_llvm(struct compilation *comp, struct span binary, LLVMModuleRef *ret_module)
+int spirv_to_llvm(struct compilation *comp, struct span binary, enum spirv_origin origin,
+                  LLVMModuleRef *ret_module)
 {
-    CLEANUP(spirv_freep) struct spirv *s = spirv_new(comp);
+    CLEANUP(spirv_freep) struct spirv *s = spirv_new(comp, origin);
     if (setjmp(s->on_failure))
         return s->status;
 
@@ -78,13 +81,14 @@ int spirv_to_llvm(struct compilation *comp, struct span binary, LLVMModuleRef *r
     return s->uses_images ? link_image_library(s) : 0;
 }
 
-int spirv_to_spirv(struct compilation *comp, struct span binary, bool validate, struct buffer *out)
+int spirv_to_spirv(struct compilation *comp, struct span binary, enum spirv_origin origin,
+                   struct buffer *out)
 {
-    CLEANUP(spirv_freep) struct spirv *s = spirv_new(comp);
+    CLEANUP(spirv_freep) struct spirv *s = spirv_new(comp, origin);
     if (setjmp(s->on_failure))
         return s->status;
 
-    read_module(s, binary, validate);
+    read_module(s, binary, origin == SPIRV_FROM_CLIENT);
     reflect_module(s);
     buffer_add(out, s->words, s->n_words * sizeof(*s->words));
     return 0;

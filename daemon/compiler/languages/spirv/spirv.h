@@ -5,7 +5,15 @@
 
 #include "daemon/compiler/pipeline/compilation.h"
 
-int spirv_to_llvm(struct compilation *comp, struct span binary, LLVMModuleRef *ret_module);
+enum spirv_origin {
+    SPIRV_FROM_CLIENT,
+    SPIRV_FROM_GLSL,
+    SPIRV_FROM_HLSL,
+};
 
-/* Adds the module to @out. What shaderc has just made needs no validation for this. */
-int spirv_to_spirv(struct compilation *comp, struct span binary, bool validate, struct buffer *out);
+int spirv_to_llvm(struct compilation *comp, struct span binary, enum spirv_origin origin,
+                  LLVMModuleRef *ret_module);
+
+/* Adds the module to @out. Only a client's module is validated for this. */
+int spirv_to_spirv(struct compilation *comp, struct span binary, enum spirv_origin origin,
+                   struct buffer *out);

@@ -1,8 +1,8 @@
 /* An entry point becomes a kernel that sets the scene and calls the entry point's function, which
  * stays an ordinary one that others can call.
  *
- * A shader's kernel takes, in this order: the batch, for a vertex or fragment shader; each binding
- * that it uses, by set and number, followed by the buffer's size if it asks for an array's length;
+ * A shader's kernel takes, in this order: the batch, for a vertex or fragment shader; each resource
+ * that it uses, by set and binding, followed by the buffer's size if it asks for an array's length;
  * and the push constants. */
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 
@@ -95,26 +95,21 @@ static bool is_single_buffer(const struct variable *variable)
     return variable->type->kind == TYPE_STRUCT;
 }
 
-static const char *binding_name(struct spirv *s, const struct use *use)
+/* Resources without names may have the same binding, so the later ones get their index added. */
+static const char *binding_name(struct spirv *s, const struct use *use,
+                                const struct arguments *arguments)
 {
     const char *name = interface_name(s, use->variable);
-    return *name ? name : spirv_format(s, "set%u_binding%u", use->set, use->binding);
+    if (*name)
+        return name;
+
+    name = spirv_format(s, "set%u_binding%u", use->set, use->binding);
+    bool is_taken =
+        arguments->count > 0 && string_after(arguments->items[arguments->count - 1].name, name);
+    return is_taken ? spirv_format(s, "%s_%u", name, arguments->count) : name;
 }
 
-static bool is_read_only(struct spirv *s, const struct variable *buffer)
-{
-    const struct type *block = buffer->type;
-    bool all_members = true;
-
-    for (uint32_t i = 0; i < block->length; i++)
-        all_members &=
-            decoration_find(block->members[i].decorations, SpvDecorationNonWritable) != NULL;
-    return all_members || decoration_get(s, buffer->instruction->id, SpvDecorationNonWritable) ||
-           (buffer->storage == SpvStorageClassUniform &&
-            decoration_get(s, block->instruction->id, SpvDecorationBlock));
-}
-
-/* Variables that alias one binding share its arguments. */
+/* The variables from @first to @end are views of one resource, and share its arguments. */
 static void list_binding(struct spirv *s, struct use *first, struct use *end,
                          struct arguments *arguments)
 {
@@ -122,18 +117,15 @@ static void list_binding(struct spirv *s, struct use *first, struct use *end,
     bool single = is_single_buffer(first->variable), needs_size = false, is_const = true;
 
     for (const struct use *use = first; use < end; use++) {
-        if (is_single_buffer(use->variable) != single)
-            spirv_fail(s, "binding %u of set %u is both a buffer and something else", use->binding,
-                       use->set);
         if (use->variable->type->kind == TYPE_ARRAY &&
             use->variable->type->element->kind == TYPE_ARRAY)
             spirv_fail(s, "arrays of arrays of descriptors are not supported");
-        is_const &= !single || is_read_only(s, use->variable);
+        is_const &= !single || interface_is_read_only(s, use->variable);
         needs_size |= single && use->variable->length_is_queried;
     }
 
     struct argument address = {
-        .name = binding_name(s, first),
+        .name = binding_name(s, first, arguments),
         .type_name = single ? spirv_format(s, "%s*", type_name(s, type)) : "jitc_descriptor*",
         .type = LLVMPointerTypeInContext(s->context, SPACE_GLOBAL),
         .align = single ? JITC_SHADER_BUFFER_ALIGNMENT : _Alignof(jitc_descriptor),
@@ -155,9 +147,8 @@ static void list_resources(struct spirv *s, const struct entry_point *entry,
     struct use *end = entry->uses + entry->n_uses;
 
     for (struct use *first = entry->uses, *next; first < end && first->is_binding; first = next) {
-        for (next = first; next < end && next->is_binding; next++)
-            if (next->set != first->set || next->binding != first->binding)
-                break;
+        for (next = first + 1; next < end && interface_is_alias(first, next);)
+            next++;
         list_binding(s, first, next, arguments);
     }
 
