@@ -187,3 +187,13 @@ reads() {
 	grep v_cvt_i32_f32 k.s
 	run -1 grep v_cmp k.s
 }
+
+@test "the linear id depends on whether the work-group is a partial one, with either library" {
+	for TARGET in $LIBCLC_CHIP $ROCM_CHIP; do
+		for id in get_local_linear_id get_sub_group_id; do
+			[ "$TARGET $id" != "$LIBCLC_CHIP get_sub_group_id" ] || continue
+			echo "kernel void k(global ulong *o) { *o = $id(); }" >k.cl
+			emit optimized-ir k.cl -- -cl-std=CL2.0 | grep 'call.*amdgcn.workgroup.id.y'
+		done
+	done
+}

@@ -4,6 +4,7 @@
 load helpers
 load ../piglit/piglit
 load ../kernels/overloads
+load ../kernels/values
 
 setup() { common_setup && start_daemon; }
 
@@ -15,4 +16,35 @@ setup() { common_setup && start_daemon; }
 	check_overloads host 61
 	check_overloads sm_75 59 --emit assembly
 	check_overloads gfx1030 53
+}
+
+@test "a sample of the overloads that OpenCL C 2.0 and 3.0 add links with each library" {
+	for target in host gfx1030 gfx1100; do
+		check_later_overloads $target 67
+	done
+}
+
+@test "what a library is known to get wrong is right on each target" {
+	for target in host gfx1030 gfx1100; do
+		check_facts $target
+	done
+}
+
+@test "the atomics that a library lacks link, and work" {
+	cat >k.cl <<-'EOF'
+		kernel void k(global long *p, global int *i)
+		{
+		    atomic_fetch_add((atomic_uintptr_t *)p, (ptrdiff_t)-3);
+		    atomic_fetch_sub_explicit((atomic_uintptr_t *)p, (ptrdiff_t)-10, memory_order_relaxed);
+		    int expected = 5;
+		    i[1] = atomic_compare_exchange_strong_explicit((atomic_int *)i, &expected, 1, memory_order_relaxed,
+		                                                   memory_order_relaxed);
+		}
+	EOF
+	[ "$(jitcctl launch k.cl --global 1 --arg 100 --arg 5,0 -- -cl-std=CL2.0 | xargs)" = 'p = 107 i = 1 1' ]
+	for target in gfx1030 gfx1100; do
+		jitcctl compile k.cl --target $target --emit optimized-ir -o k.ll -- -cl-std=CL2.0
+		grep 'atomicrmw volatile add .* i64 -3' k.ll
+		grep 'cmpxchg .* i32 5, i32 1 ' k.ll
+	done
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The device-libs setting.
+# Where ROCm's device libraries come from: the device-libs setting, ROCM_PATH, /opt/rocm or Debian.
 
 load helpers
 
@@ -35,4 +35,92 @@ setup() {
 	start_daemon --device-libs "$PWD/rocm"
 	echo 'kernel void k(read_only image2d_t i, sampler_t s, global float4 *o) { *o = read_imagef(i, s, o->xy); }' >k.cl
 	jitcctl compile k.cl --target gfx942 --emit assembly | grep image_sample
+}
+
+# start_with_opt: as start_daemon, where ./opt stands in for /opt.
+start_with_opt() {
+	needs_namespaces
+	mkdir -p opt bin
+	cat >bin/jitcd <<-EOF
+		#!/bin/sh
+		exec unshare --mount sh -c 'mount --bind $PWD/opt /opt && exec $JITC_BUILD/bin/jitcd'
+	EOF
+	chmod +x bin/jitcd
+	PATH=$PWD/bin:$PATH start_daemon
+}
+
+# add_chip ROOT CHIP: makes the ROCm in ROOT one that knows a further chip.
+add_chip() { cp "$1"/amdgcn/bitcode/oclc_isa_version_{1030,"$2"}.bc; }
+
+# claim_clang ROOT VERSION: makes the ROCm in ROOT say that it comes from that clang.
+claim_clang() {
+	llvm-dis-22 -o - /usr/lib/*-linux-gnu/amdgcn/bitcode/ocml.bc | sed "s/clang version [0-9]*/clang version $2/" |
+		llvm-as-22 -o "$1/amdgcn/bitcode/ocml.bc"
+}
+
+comes_from() { [ "$(builtins_of "$1")" = "$2" ]; }
+
+@test "a ROCm in /opt/rocm is used once it is installed, and so is its upgrade" {
+	start_with_opt
+	comes_from gfx1100 libclc
+	expect_fresh miss k.cl --target gfx1100
+	mv out.elf libclc.elf
+
+	add_chip rocm 1100
+	mv rocm opt/rocm-1
+	ln -s rocm-1 opt/rocm
+	wait_until comes_from gfx1100 ROCm
+	expect_fresh miss k.cl --target gfx1100
+	run -1 cmp out.elf libclc.elf
+
+	cp -r opt/rocm-1 opt/rocm-2
+	add_chip opt/rocm-2 1101
+	ln -sfn rocm-2 opt/rocm
+	wait_until comes_from gfx1101 ROCm
+}
+
+@test "ROCM_PATH comes before /opt/rocm, and the setting before both" {
+	mkdir opt
+	cp -r rocm opt/rocm
+	add_chip opt/rocm 1100
+	add_chip rocm 1101
+	ROCM_PATH=$PWD/rocm start_with_opt
+	comes_from gfx1101 ROCm
+	comes_from gfx1100 libclc
+
+	stop_daemon
+	ROCM_PATH=$PWD/nowhere start_with_opt
+	comes_from gfx1100 ROCm
+
+	ROCM_PATH=$PWD/rocm restart_daemon --device-libs "$PWD/opt/rocm"
+	comes_from gfx1101 libclc
+}
+
+@test "a daemon that starts on demand takes ROCM_PATH" {
+	add_chip rocm 1100
+	ROCM_PATH=$PWD/rocm JITC_AUTOSTART=1 jitcctl compile k.cl --target gfx1100
+	builtins=$(builtins_of gfx1100)
+	pid=$(counter pid)
+	kill "$pid"
+	wait_until has_exited "$pid"
+	[ "$builtins" = ROCm ]
+}
+
+@test "a ROCm that is damaged, too new for LLVM or older than Debian's is passed over" {
+	start_daemon --rebuild 0
+	expect_fresh miss k.cl
+	add_chip rocm 1100
+	for fault in damaged new old; do cp -r rocm $fault; done
+	truncate --size 100K damaged/amdgcn/bitcode/opencl.bc
+	claim_clang new 99
+	claim_clang old 9
+	for fault in damaged new old; do
+		ROCM_PATH=$PWD/$fault restart_daemon
+		comes_from gfx1100 libclc
+		expect_fresh hit k.cl
+	done
+
+	claim_clang new 22
+	ROCM_PATH=$PWD/new restart_daemon
+	comes_from gfx1100 ROCm
 }

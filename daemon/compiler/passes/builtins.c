@@ -13,6 +13,7 @@
 
 /* In instructions; well below what the inliner takes anyway. */
 #define SMALL_FUNCTION 100
+#define WRAPPER_PREFIX "__jitc_"
 
 /* A symbol in which an older clang has spelled out the generic address space. */
 struct old_spelling {
@@ -100,6 +101,23 @@ static LLVMValueRef find_old_spelling(struct library_set *set, LLVMValueRef decl
         return NULL;
     LLVMSetValueName2(declaration, old->symbol, strlen(old->symbol));
     return find_symbol(set, old->symbol);
+}
+
+/* Renames @declaration to the library's wrapper of that overload, if there is one. A mangled name
+ * starts with the length of the plain one. */
+static LLVMValueRef find_wrapper(struct compilation *comp, const struct library_set *set,
+                                 LLVMValueRef declaration)
+{
+    const char *mangled = string_after(value_name(declaration), "_Z");
+    if (!mangled)
+        return NULL;
+    char *rest = NULL;
+    size_t length = strtoul(mangled, &rest, 10) + strlen(WRAPPER_PREFIX);
+    const char *symbol = arena_printf(&comp->arena, "_Z%zu" WRAPPER_PREFIX "%s", length, rest);
+    LLVMValueRef wrapper = find_symbol(set, symbol);
+    if (wrapper)
+        LLVMSetValueName2(declaration, symbol, strlen(symbol));
+    return wrapper;
 }
 
 static LLVMValueRef resolve(void *set, LLVMValueRef global, UNUSED bool *ret_define)
@@ -255,7 +273,7 @@ int builtins_link(struct compilation *comp, LLVMModuleRef module)
     FOR_EACH_GLOBAL (global, module) {
         if (!LLVMIsDeclaration(global))
             continue;
-        LLVMValueRef found = find_symbol(set, value_name(global)) ?: find_old_spelling(set, global);
+        LLVMValueRef found = find_wrapper(comp, set, global) ?: find_symbol(set, value_name(global)) ?: find_old_spelling(set, global);
         if (found && !LLVMIsDeclaration(found))
             roots = compilation_extend_list(comp, roots, count++, found);
     }

@@ -21,7 +21,8 @@ struct builtin_constant {
 /* Each list ends at its first empty element. */
 struct builtins {
     /* Bitcode that lasts as long as the process. The first library to define a symbol supplies it,
-     * to the program and to the other libraries alike. */
+     * to the program and to the other libraries alike. An overload of __jitc_NAME takes the
+     * place of the same overload of NAME for the program only, so it can call that one. */
     struct span libraries[BUILTINS_MAX_LIBRARIES];
     struct builtin_constant constants[BUILTINS_MAX_CONSTANTS];
 };

@@ -3,7 +3,6 @@
 #include "daemon/compiler/languages/clang/clang.h"
 #include "daemon/compiler/passes/casts.h"
 #include "daemon/compiler/passes/printf/printf.h"
-#include "daemon/compiler/targets/nvptx/nvptx.h"
 
 #include <llvm-c/Target.h>
 
@@ -187,9 +186,6 @@ static int state_version(struct compilation *comp, LLVMModuleRef module)
 /* printf goes before the builtins are linked, as ROCm's library has one that prints nothing. */
 static int prepare(struct compilation *comp, LLVMModuleRef module)
 {
-    const struct amd_settings *settings = comp->backend_state;
-    if (settings->uses_libclc)
-        nvptx_redirect_powers(comp, module);
     int r = state_version(comp, module);
     return r < 0 ? r : printf_lower_to_buffer(comp, module);
 }

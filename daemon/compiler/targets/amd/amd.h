@@ -13,7 +13,6 @@ struct amd_settings {
     struct bridge_amd_chip chip;
     unsigned code_object_version;
     bool flushes_denormals;
-    bool uses_libclc;
 };
 
 /* Also describes the back end. */

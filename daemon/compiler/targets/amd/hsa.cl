@@ -81,12 +81,6 @@ BUILTIN size_t get_global_linear_id(void)
            index_in_grid(0);
 }
 
-BUILTIN size_t get_local_linear_id(void)
-{
-    return (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) +
-           get_local_id(0);
-}
-
 #define FENCE(order, scope)                                                                        \
     do {                                                                                           \
         if ((scope) == memory_scope_all_svm_devices)                                               \

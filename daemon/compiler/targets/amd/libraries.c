@@ -1,13 +1,17 @@
 #include "daemon/compiler/targets/amd/amd.h"
 
+#include "daemon/compiler/targets/amd/rocm.h"
+
 #include <uthash.h>
 
-#define DEBIAN_DEVICE_LIBS "/usr/lib/" MULTIARCH "/amdgcn/bitcode"
 #define LIBCLC "/usr/lib/clc/amdgcn-amd-amdhsa.bc"
 #define ISA_VERSION "__oclc_ISA_version"
 #define ISA_GFX90A 9010
 
 EMBED_FILE(hsa_builtins, BUILD_DIR "/obj/daemon/compiler/targets/amd/hsa.cl.bc")
+EMBED_FILE(common_builtins, BUILD_DIR "/obj/daemon/compiler/targets/amd/common.cl.bc")
+EMBED_FILE(rocm_corrections, BUILD_DIR "/obj/daemon/compiler/targets/amd/rocm_corrections.cl.bc")
+EMBED_FILE(atomics, BUILD_DIR "/obj/daemon/compiler/targets/amd/atomics.cl.bc")
 EMBED_FILE(corrected_math, BUILD_DIR "/obj/daemon/compiler/targets/amd/math.cl.bc")
 
 /* Turned off, so that a portable source takes the branch that can link. cl_amd_media_ops stays, as
@@ -18,13 +22,6 @@ EMBED_FILE(corrected_math, BUILD_DIR "/obj/daemon/compiler/targets/amd/math.cl.b
     "-__opencl_c_pipes,-__opencl_c_device_enqueue,"                                                \
     "-__opencl_c_work_group_collective_functions"
 
-static const struct {
-    const char *name;
-    bool is_optional;
-} rocm_files[] = {
-    { "opencl.bc", false }, { "ocml.bc", false }, { "ockl.bc", false }, { "hip.bc", true }
-};
-
 /* ROCm has a small library for each chip that it knows, with the chip's number in it. */
 struct rocm_chip {
     const char *name;
@@ -33,41 +30,15 @@ struct rocm_chip {
     UT_hash_handle hh;
 };
 
-static const char *rocm_directory; /* NULL without ROCm */
-static struct span rocm[COUNT_OF(rocm_files)];
+static struct rocm rocm;
 static struct rocm_chip *rocm_chips;
 static struct span libclc;
-
-/* The setting may name the bitcode's own directory, or the root of a ROCm or a conda prefix. */
-static const char *find_rocm(struct inventory *inventory, const char *root)
-{
-    static const char *const below_root[] = { "", "/amdgcn/bitcode", "/lib/amdgcn/bitcode" };
-    for (size_t i = 0; i < COUNT_OF(below_root); i++) {
-        const char *directory = arena_printf(&inventory->arena, "%s%s", root, below_root[i]);
-        if (inventory_exists(inventory, arena_printf(&inventory->arena, "%s/ocml.bc", directory)))
-            return directory;
-    }
-    return NULL;
-}
-
-static bool read_rocm(struct inventory *inventory, const char *directory)
-{
-    bool is_whole = true;
-    for (size_t i = 0; i < COUNT_OF(rocm_files); i++) {
-        rocm[i] = inventory_read(
-            inventory, arena_printf(&inventory->arena, "%s/%s", directory, rocm_files[i].name));
-        is_whole &= rocm[i].data || rocm_files[i].is_optional;
-    }
-    return is_whole;
-}
 
 void amd_libraries_load(struct inventory *inventory)
 {
     struct arena *arena = &inventory->arena;
     const char *setting = inventory->settings.device_libs;
-    const char *directory = find_rocm(inventory, setting ?: DEBIAN_DEVICE_LIBS);
-    if (directory && read_rocm(inventory, directory))
-        rocm_directory = directory;
+    rocm = rocm_find(inventory);
     libclc = inventory_read(inventory, LIBCLC);
 
     unsigned major = 0, minor = 0, patch = 0;
@@ -75,11 +46,11 @@ void amd_libraries_load(struct inventory *inventory)
     struct backend_info *info = inventory->backend;
     info->description = arena_printf(
         arena, "LLVM %u.%u.%u%s%s%s", major, minor, patch, libclc.data ? ", libclc" : "",
-        rocm_directory ? ", ROCm device libraries in " : "", rocm_directory ?: "");
-    if (!rocm_directory && setting)
+        rocm.directory ? ", ROCm device libraries in " : "", rocm.directory ?: "");
+    if (!rocm.directory && setting)
         info->missing =
             arena_printf(arena, "ROCm's device libraries, which are not in %s", setting);
-    else if (!rocm_directory)
+    else if (!rocm.directory)
         info->missing = "rocm-device-libs";
     else if (!libclc.data)
         info->missing = "libclc-" LLVM_VERSION;
@@ -89,10 +60,10 @@ const char *amd_libraries_add_chip(struct inventory *inventory, const char *name
 {
     struct rocm_chip *chip = ARENA_NEW(&inventory->arena, struct rocm_chip, 1);
     chip->name = name;
-    if (rocm_directory)
+    if (rocm.directory)
         chip->bitcode =
             inventory_read(inventory, arena_printf(&inventory->arena, "%s/oclc_isa_version_%s.bc",
-                                                   rocm_directory, name + strlen("gfx")));
+                                                   rocm.directory, name + strlen("gfx")));
     if (!chip->bitcode.data)
         return libclc.data ? "libclc" : "none";
     HASH_ADD_STR(rocm_chips, name, chip);
@@ -123,7 +94,7 @@ static int choose_rocm(struct compilation *comp, const struct amd_settings *sett
     if (isa_version == 0)
         return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
                                 "cannot read ROCm's library for %s in %s: %s", chip->name,
-                                rocm_directory, buffer_string(&comp->log));
+                                rocm.directory, buffer_string(&comp->log));
 
     const struct options *options = &comp->options;
     bool relaxed =
@@ -132,6 +103,7 @@ static int choose_rocm(struct compilation *comp, const struct amd_settings *sett
                       (comp->request->language == JITC_LANGUAGE_HIP &&
                        !options_has(options, "-fno-hip-fp32-correctly-rounded-divide-sqrt"));
     target->builtins = (struct builtins){
+        .libraries = { rocm_corrections(), common_builtins(), rocm.opencl, rocm.ocml, rocm.ockl, atomics(), rocm.hip },
         .constants = {
             /* gfx90a's successors lack the same sampling instructions, but ROCm does without them only there. */
             { ISA_VERSION, lacks_images(chip) ? ISA_GFX90A : isa_version, .only_for = "__ockl_image_" },
@@ -145,7 +117,6 @@ static int choose_rocm(struct compilation *comp, const struct amd_settings *sett
             { "__oclc_correctly_rounded_sqrt32", .value = exact_sqrt },
         },
     };
-    memcpy(target->builtins.libraries, rocm, sizeof(rocm));
     return 0;
 }
 
@@ -163,16 +134,14 @@ int amd_libraries_choose(struct compilation *comp, struct amd_settings *settings
                                 "there are no builtins for %s; install libclc-" LLVM_VERSION
                                 ", or ROCm device libraries that support it",
                                 settings->chip.name);
-    target->builtins =
-        (struct builtins){ .libraries = { hsa_builtins(), corrected_math(), libclc } };
-    settings->uses_libclc = true;
+    target->builtins = (struct builtins){ .libraries = { hsa_builtins(), common_builtins(),
+                                                         corrected_math(), libclc, atomics() } };
     target->opencl_extensions = NOT_IN_LIBCLC;
     target->missing_builtin_advice = arena_printf(
         &comp->arena,
         "the builtins for %s come from libclc, which lacks images, pipes, group functions and "
-        "AMD's "
-        "own; for those, install rocm-device-libs from a ROCm that supports %s, and name its "
-        "directory in jitcd's device-libs setting",
+        "AMD's own; for those, install rocm-device-libs from a ROCm that supports %s in "
+        "/opt/rocm, or name its directory in ROCM_PATH or jitcd's device-libs setting",
         settings->chip.name, settings->chip.name);
     return 0;
 }

@@ -1,2 +1,2 @@
-/* The corrections to libclc that the other targets have, built for AMD. */
+/* The corrections to libclc's math, built for AMD. */
 #include "daemon/compiler/targets/builtins/math.cl"

@@ -1,5 +1,5 @@
-/* The 64-bit atomics of OpenCL C 1.2, and the C11-style ones of 2.0. libclc has none of the first,
- * and of the second only the longest form for 32 bits. */
+/* The 64-bit atomics of OpenCL C 1.2, and the C11-style ones of 2.0. libclc's portable library has
+ * none of the first and few of the second. The libraries for AMD lack only some overloads. */
 #include "daemon/compiler/targets/builtins/macros.h"
 
 #define ATOM_FETCH(space, type, op)                                     \
@@ -36,8 +36,12 @@ ATOM(local, ulong)
 
 /* The NVPTX back end drops the ordering of a read-modify-write, so each operation is relaxed and
  * stands between fences of its own. */
+#ifdef __AMDGCN__
+#define RELAXED memory_order_relaxed, scope
+#else
 #define RELAXED memory_order_relaxed, memory_scope_device
-#define FENCE() atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, order, scope)
+#endif
+#define FENCE() atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE, order, scope)
 #define FENCED(expression)                 \
     ({                                     \
         FENCE();                           \
@@ -87,7 +91,8 @@ ATOM(local, ulong)
 #define COMPARE_EXCHANGES(strength, space, type)     \
     COMPARE_EXCHANGE(strength, space, private, type) \
     COMPARE_EXCHANGE(strength, space, global, type)  \
-    COMPARE_EXCHANGE(strength, space, local, type)
+    COMPARE_EXCHANGE(strength, space, local, type)   \
+    IF_GENERIC_DIFFERS(COMPARE_EXCHANGE(strength, space, generic, type))
 
 #define ANY_TYPE(space, type)                                                                   \
     BUILTIN void atomic_init(volatile space atomic_##type *p, type value)                       \
@@ -103,9 +108,10 @@ ATOM(local, ulong)
     COMPARE_EXCHANGES(strong, space, type)                                                      \
     COMPARE_EXCHANGES(weak, space, type)
 
-#define FETCH(space, type, op)                                                                  \
-    FORMS(type, atomic_fetch_##op, (volatile space atomic_##type * p, type value), (p, value),  \
-          return FENCED(__opencl_atomic_fetch_##op(p, value, RELAXED)))
+#define FETCH_WITH(space, type, op, operand)                                                    \
+    FORMS(type, atomic_fetch_##op, (volatile space atomic_##type * p, operand value),           \
+          (p, value), return FENCED(__opencl_atomic_fetch_##op(p, value, RELAXED)))
+#define FETCH(space, type, op) FETCH_WITH(space, type, op, type)
 
 #define INTEGER_TYPE(space, type) \
     ANY_TYPE(space, type)         \
@@ -123,10 +129,19 @@ ATOM(local, ulong)
     FORMS(void, atomic_flag_clear, (volatile space atomic_flag * p), (p),      \
           atomic_store_explicit(p, 0, order, scope))
 
-EACH_WRITABLE_SPACE(INTEGER_TYPE, int)
-EACH_WRITABLE_SPACE(INTEGER_TYPE, uint)
-EACH_WRITABLE_SPACE(INTEGER_TYPE, long)
-EACH_WRITABLE_SPACE(INTEGER_TYPE, ulong)
-EACH_WRITABLE_SPACE(ANY_TYPE, float)
-EACH_WRITABLE_SPACE(ANY_TYPE, double)
-EACH_WRITABLE_SPACE(FLAG)
+/* No overload takes a private atomic, but for NVPTX that spelling stands for the generic one. */
+#ifdef __AMDGCN__
+#define EACH_ATOMIC_SPACE(F, ...) F(generic, __VA_ARGS__) F(global, __VA_ARGS__) F(local, __VA_ARGS__)
+#else
+#define EACH_ATOMIC_SPACE EACH_WRITABLE_SPACE
+#endif
+
+EACH_ATOMIC_SPACE(INTEGER_TYPE, int)
+EACH_ATOMIC_SPACE(INTEGER_TYPE, uint)
+EACH_ATOMIC_SPACE(INTEGER_TYPE, long)
+EACH_ATOMIC_SPACE(INTEGER_TYPE, ulong)
+EACH_ATOMIC_SPACE(FETCH_WITH, uintptr_t, add, ptrdiff_t)
+EACH_ATOMIC_SPACE(FETCH_WITH, uintptr_t, sub, ptrdiff_t)
+EACH_ATOMIC_SPACE(ANY_TYPE, float)
+EACH_ATOMIC_SPACE(ANY_TYPE, double)
+EACH_ATOMIC_SPACE(FLAG)

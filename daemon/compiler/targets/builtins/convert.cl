@@ -1,5 +1,6 @@
-/* Conversions to and from half, which libclc lacks, and those of its own that are wrong: it leaves
- * a saturated NaN undefined, and rounds a tiny value to zero when it should round away from it. */
+/* Conversions of real numbers, for every target. libclc and ROCm's libraries do not saturate a NaN to
+ * 0. libclc rounds a tiny value to zero when it should round away from it, and its portable library
+ * has no halves. ROCm 5.2 rounds an integer to the wrong half. */
 #include "daemon/compiler/targets/builtins/macros.h"
 
 #define EACH_ROUNDING(F, ...)                                                        \
@@ -35,64 +36,57 @@
 DIRECTED(float)
 DIRECTED(double)
 
+#define INTEGRAL(x) x
+#define INTEGRAL_rte(x) __builtin_elementwise_roundeven(x)
+#define INTEGRAL_rtz(x) x
+#define INTEGRAL_rtp(x) __builtin_elementwise_ceil(x)
+#define INTEGRAL_rtn(x) __builtin_elementwise_floor(x)
+
+/* With -fno-strict-float-cast-overflow, a cast saturates, and gives 0 for a NaN. */
+#define TO_INTEGER(rounding, to, from, wide)                      \
+    CONVERSION(to, rounding, from, INTEGRAL##rounding((wide)x))   \
+    CONVERSION(to, _sat##rounding, from, INTEGRAL##rounding((wide)x))
+
 /* float holds every half, and every integer up to far beyond the largest half. */
 #define TO_HALF(rounding, from) CONVERSION(half, rounding, from, convert_half##rounding((float)x))
-#define FROM_HALF(rounding, to, saturation) \
-    CONVERSION(to, saturation##rounding, half, convert_##to##saturation##rounding((float)x))
 
-#define INTEGRAL(x) trunc(x)
-#define INTEGRAL_rte(x) rint(x)
-#define INTEGRAL_rtz(x) trunc(x)
-#define INTEGRAL_rtp(x) ceil(x)
-#define INTEGRAL_rtn(x) floor(x)
+#define INTEGER(type)                               \
+    EACH_ROUNDING(TO_INTEGER, type, half, float)    \
+    EACH_ROUNDING(TO_INTEGER, type, float, float)   \
+    EACH_ROUNDING(TO_INTEGER, type, double, double) \
+    EACH_ROUNDING(TO_HALF, type)
 
-#define SATURATE_FROM(to, from, least, most)                                  \
-    static BUILTIN to saturate_##to(from x)                                   \
-    {                                                                         \
-        return isnan(x) ? 0 : x <= (from)least ? least : x >= (from)most ? most : (to)x; \
-    }                                                                         \
-    EACH_ROUNDING(SATURATED, to, from)
-#define SATURATED(rounding, to, from) \
-    CONVERSION(to, _sat##rounding, from, saturate_##to(INTEGRAL##rounding(x)))
-
-#define INTEGER(type, least, most)           \
-    SATURATE_FROM(type, float, least, most)  \
-    SATURATE_FROM(type, double, least, most) \
-    EACH_ROUNDING(TO_HALF, type)             \
-    EACH_ROUNDING(FROM_HALF, type, )         \
-    EACH_ROUNDING(FROM_HALF, type, _sat)
-
-INTEGER(char, CHAR_MIN, CHAR_MAX)
-INTEGER(uchar, 0, UCHAR_MAX)
-INTEGER(short, SHRT_MIN, SHRT_MAX)
-INTEGER(ushort, 0, USHRT_MAX)
-INTEGER(int, INT_MIN, INT_MAX)
-INTEGER(uint, 0, UINT_MAX)
-INTEGER(long, LONG_MIN, LONG_MAX)
-INTEGER(ulong, 0, ULONG_MAX)
+INTEGER(char) INTEGER(uchar) INTEGER(short) INTEGER(ushort)
+INTEGER(int) INTEGER(uint) INTEGER(long) INTEGER(ulong)
 
 #define EXACT(rounding, to) CONVERSION(to, rounding, half, x)
 EACH_ROUNDING(EXACT, half)
 EACH_ROUNDING(EXACT, float)
 EACH_ROUNDING(EXACT, double)
 
-#define STORE_VECTOR(n, space, type, rounding)                                             \
-    BUILTIN void vstore_half##n##rounding(type##n x, size_t offset, space half *p)         \
-    {                                                                                      \
-        vstore##n(convert_half##n##rounding(x), offset, p);                                \
-    }                                                                                      \
-    BUILTIN void vstorea_half##n##rounding(type##n x, size_t offset, space half *p)        \
-    {                                                                                      \
-        vstore_half##n##rounding(x, 0, p + offset * vec_step(x));                          \
+#define STORE_VECTOR(n, name, stride, space, type, rounding)                      \
+    BUILTIN void name##n##rounding(type##n x, size_t offset, space half *p)       \
+    {                                                                             \
+        _Pragma("unroll") for (int i = 0; i < n; i++)                             \
+            p[offset * stride + i] = convert_half##rounding(x[i]);                \
     }
-#define STORE(space, type, rounding)                                                       \
-    BUILTIN void vstore_half##rounding(type x, size_t offset, space half *p)               \
-    {                                                                                      \
-        p[offset] = convert_half##rounding(x);                                             \
-    }                                                                                      \
-    EACH_VECTOR(STORE_VECTOR, space, type, rounding)
+#define STORE_VECTORS(n, ...)                      \
+    STORE_VECTOR(n, vstore_half, n, __VA_ARGS__)   \
+    STORE_VECTOR(n, vstorea_half, vec_step(x), __VA_ARGS__)
+#define STORE_DIRECTED(space, type, rounding)                                     \
+    BUILTIN void vstore_half##rounding(type x, size_t offset, space half *p)      \
+    {                                                                             \
+        p[offset] = convert_half##rounding(x);                                    \
+    }                                                                             \
+    EACH_VECTOR(STORE_VECTORS, space, type, rounding)
 
-EACH_WRITABLE_SPACE(STORE, float, _rtp)
-EACH_WRITABLE_SPACE(STORE, float, _rtn)
-EACH_WRITABLE_SPACE(STORE, double, _rtp)
-EACH_WRITABLE_SPACE(STORE, double, _rtn)
+/* ROCm's vstorea_half3 writes a fourth half, whatever the rounding. */
+#define STORES(space, type)                              \
+    STORE_DIRECTED(space, type, _rtp)                    \
+    STORE_DIRECTED(space, type, _rtn)                    \
+    STORE_VECTOR(3, vstorea_half, 4, space, type, )      \
+    STORE_VECTOR(3, vstorea_half, 4, space, type, _rte)  \
+    STORE_VECTOR(3, vstorea_half, 4, space, type, _rtz)
+
+EACH_WRITABLE_SPACE(STORES, float)
+EACH_WRITABLE_SPACE(STORES, double)

@@ -2,11 +2,6 @@
  * extra bits leave every result within an ulp; whatever only moves bits is done in ushort. */
 #include "daemon/compiler/targets/builtins/macros.h"
 
-#define WIDE(n, x) convert_float##n(x)
-#define NARROW(n, x) convert_half##n(x)
-
-#define UNARY(n, name) \
-    BUILTIN half##n name(half##n x) { return NARROW(n, name(WIDE(n, x))); }
 #define BINARY(n, name) \
     BUILTIN half##n name(half##n x, half##n y) { return NARROW(n, name(WIDE(n, x), WIDE(n, y))); }
 #define TERNARY(n, name)                                            \
@@ -18,15 +13,16 @@
     BUILTIN half##n name(half##n x, int##n k) { return NARROW(n, name(WIDE(n, x), k)); }
 
 #define MATH(n, ...)                                                                             \
-    UNARY(n, acos) UNARY(n, acosh) UNARY(n, acospi) UNARY(n, asin) UNARY(n, asinh)               \
-    UNARY(n, asinpi) UNARY(n, atan) UNARY(n, atanh) UNARY(n, atanpi) UNARY(n, cbrt)              \
-    UNARY(n, ceil) UNARY(n, cos) UNARY(n, cosh) UNARY(n, cospi) UNARY(n, degrees) UNARY(n, erf)  \
-    UNARY(n, erfc) UNARY(n, exp) UNARY(n, exp10) UNARY(n, exp2) UNARY(n, expm1) UNARY(n, fabs)   \
-    UNARY(n, floor) UNARY(n, lgamma) UNARY(n, log) UNARY(n, log10) UNARY(n, log1p)               \
-    UNARY(n, log2) UNARY(n, logb) UNARY(n, radians) UNARY(n, rint) UNARY(n, round)               \
-    UNARY(n, rsqrt) UNARY(n, sign) UNARY(n, sin) UNARY(n, sinh) UNARY(n, sinpi) UNARY(n, sqrt)   \
-    UNARY(n, tan) UNARY(n, tanh) UNARY(n, tanpi) UNARY(n, tgamma) UNARY(n, trunc)                \
-    BINARY(n, atan2) BINARY(n, atan2pi) BINARY(n, copysign) BINARY(n, fdim) BINARY(n, fmax)      \
+    IN_FLOAT(n, acos) IN_FLOAT(n, acosh) IN_FLOAT(n, acospi) IN_FLOAT(n, asin)                   \
+    IN_FLOAT(n, asinh) IN_FLOAT(n, asinpi) IN_FLOAT(n, atan) IN_FLOAT(n, atanh)                  \
+    IN_FLOAT(n, atanpi) IN_FLOAT(n, cbrt) IN_FLOAT(n, ceil) IN_FLOAT(n, cos) IN_FLOAT(n, cosh)   \
+    IN_FLOAT(n, cospi) IN_FLOAT(n, degrees) IN_FLOAT(n, erf) IN_FLOAT(n, erfc) IN_FLOAT(n, exp)  \
+    IN_FLOAT(n, exp10) IN_FLOAT(n, exp2) IN_FLOAT(n, expm1) IN_FLOAT(n, fabs) IN_FLOAT(n, floor) \
+    IN_FLOAT(n, lgamma) IN_FLOAT(n, log) IN_FLOAT(n, log10) IN_FLOAT(n, log1p) IN_FLOAT(n, log2) \
+    IN_FLOAT(n, logb) IN_FLOAT(n, radians) IN_FLOAT(n, rint) IN_FLOAT(n, round)                  \
+    IN_FLOAT(n, rsqrt) IN_FLOAT(n, sign) IN_FLOAT(n, sin) IN_FLOAT(n, sinh) IN_FLOAT(n, sinpi)   \
+    IN_FLOAT(n, sqrt) IN_FLOAT(n, tan) IN_FLOAT(n, tanh) IN_FLOAT(n, tanpi) IN_FLOAT(n, trunc)   \
+    BINARY(n, atan2) BINARY(n, atan2pi) BINARY(n, copysign) BINARY(n, fmax)                      \
     BINARY(n, fmin) BINARY(n, fmod) BINARY(n, hypot) BINARY(n, max) BINARY(n, maxmag)            \
     BINARY(n, min) BINARY(n, minmag) BINARY(n, pow) BINARY(n, powr) BINARY(n, remainder)         \
     BINARY(n, step) TERNARY(n, clamp) TERNARY(n, mad) TERNARY(n, mix) TERNARY(n, smoothstep)     \
@@ -39,22 +35,7 @@
     }
 EACH_WIDTH(MATH)
 
-BUILTIN half nextafter(half x, half toward)
-{
-    if (isunordered(x, toward))
-        return x + toward;
-    if (x == toward)
-        return toward;
-    if (x == 0)
-        return copysign(as_half((ushort)1), toward);
-    return as_half((ushort)(as_ushort(x) + ((x < toward) == (x > 0) ? 1 : -1)));
-}
-
 #define VECTOR_FORMS(n, ...)                                                                     \
-    BUILTIN half##n nextafter(half##n x, half##n y)                                              \
-    {                                                                                            \
-        return LANEWISE(half, n, nextafter(x[i], y[i]));                                         \
-    }                                                                                            \
     BUILTIN half##n fmax(half##n x, half y) { return fmax(x, (half##n)y); }                      \
     BUILTIN half##n fmin(half##n x, half y) { return fmin(x, (half##n)y); }                      \
     BUILTIN half##n max(half##n x, half y) { return max(x, (half##n)y); }                        \
@@ -97,15 +78,8 @@ EACH_VECTOR(VECTOR_FORMS)
 #define TWO_RESULTS_ANYWHERE(n, ...) EACH_WRITABLE_SPACE(TWO_RESULTS, n)
 EACH_WIDTH(TWO_RESULTS_ANYWHERE)
 
-#define GEOMETRY(n)                                                                          \
-    UNARY(n, normalize)                                                                      \
-    BUILTIN half length(half##n x) { return length(WIDE(n, x)); }                            \
-    BUILTIN half dot(half##n x, half##n y) { return dot(WIDE(n, x), WIDE(n, y)); }           \
-    BUILTIN half distance(half##n x, half##n y) { return distance(WIDE(n, x), WIDE(n, y)); }
-GEOMETRY()
-GEOMETRY(2)
-GEOMETRY(3)
-GEOMETRY(4)
+#define DOT(n) BUILTIN half dot(half##n x, half##n y) { return dot(WIDE(n, x), WIDE(n, y)); }
+DOT() DOT(2) DOT(3) DOT(4)
 BINARY(3, cross)
 BINARY(4, cross)
 

@@ -6,12 +6,6 @@ BUILTIN size_t get_enqueued_local_size(uint dimension)
     return get_local_size(dimension);
 }
 
-BUILTIN size_t get_local_linear_id(void)
-{
-    return (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) +
-           get_local_id(0);
-}
-
 static size_t position(uint dimension)
 {
     return get_global_id(dimension) - get_global_offset(dimension);
@@ -49,4 +43,15 @@ BUILTIN void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope)
     if (scope != memory_scope_work_group)
         __atomic_thread_fence(__ATOMIC_SEQ_CST);
     barrier(flags);
+}
+
+/* The standard asks only for flags that are valid for the pointer, and these are for any. */
+BUILTIN cl_mem_fence_flags get_fence(const void *pointer)
+{
+    return CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE;
+}
+
+BUILTIN cl_mem_fence_flags get_fence(void *pointer)
+{
+    return get_fence((const void *)pointer);
 }

@@ -80,6 +80,20 @@ BUILTIN void mem_fence(cl_mem_fence_flags flags)
         __nvvm_membar_cta();
 }
 
+/* clang calls these for to_global(), to_local() and to_private(). PTX's local memory is OpenCL's
+ * private one. This file has no generic address space, so the casts are spelled for LLVM. */
+typedef __attribute__((address_space(0))) void *any_pointer;
+#define TO_SPACE(name, ptx_space, number)                                                     \
+    __attribute__((address_space(number))) void *__to_##name(any_pointer pointer)             \
+    {                                                                                         \
+        typedef __attribute__((address_space(number))) void *result;                          \
+        extern bool is_##name(any_pointer) __asm__("llvm.nvvm.isspacep." #ptx_space);         \
+        return is_##name(pointer) ? __builtin_astype(pointer, result) : 0;                    \
+    }
+TO_SPACE(global, global, 1)
+TO_SPACE(local, shared, 3)
+TO_SPACE(private, local, 0)
+
 BUILTIN float native_log2(float x)
 {
     return __nvvm_lg2_approx_f(x);

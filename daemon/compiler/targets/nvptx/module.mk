@@ -4,11 +4,9 @@ TARGET_BUILTINS := $(BUILD)/obj/daemon/compiler/targets/host/builtins.cl.bc \
 	$(BUILD)/obj/daemon/compiler/targets/nvidia/builtins.cl.bc
 
 # clang takes the PTX version from the CUDA toolkit, and with none picks one too old for the chip.
-# With clang's own declarations, defining one overload would hide the others of that name.
 $(COMMON_BUILTINS) $(TARGET_BUILTINS): TRIPLE := nvptx64-nvidia-cuda
-$(COMMON_BUILTINS) $(TARGET_BUILTINS): CL_FLAGS := -march=sm_75 --cuda-feature=+ptx80 \
-	-nostdlibinc -cl-no-stdinc \
-	-include opencl-c.h -Wno-unused-parameter -Xclang -cl-ext=+all,-__opencl_c_images \
+$(COMMON_BUILTINS) $(TARGET_BUILTINS): CL_FLAGS = -march=sm_75 --cuda-feature=+ptx80 \
+	-nostdlibinc $(BUILTINS_FLAGS) -Xclang -cl-ext=+all,-__opencl_c_images \
 	-Xclang -cl-ext=-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue \
 	-Xclang -cl-ext=-__opencl_c_read_write_images,-__opencl_c_3d_image_writes,-cl_khr_3d_image_writes
 

@@ -98,24 +98,6 @@ static void lower_assertion(LLVMBuilderRef builder, LLVMValueRef call)
     ir_replace(call, ir_build_call(builder, "__assertfail", LLVMTypeOf(call), arguments, 5));
 }
 
-void nvptx_redirect_powers(struct compilation *comp, LLVMModuleRef module)
-{
-    static const char *const prefixes[][2] = { { "_Z3pow", "_Z10__jitc_pow" },
-                                               { "_Z4powr", "_Z11__jitc_powr" } };
-    FOR_EACH_FUNCTION (function, module) {
-        LLVMTypeRef result = ir_lane_type(LLVMGetReturnType(LLVMGlobalGetValueType(function)));
-        if (!LLVMIsDeclaration(function) || LLVMGetTypeKind(result) != LLVMDoubleTypeKind)
-            continue;
-        for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-            const char *types = string_after(value_name(function), prefixes[i][0]);
-            const char *name =
-                types ? arena_printf(&comp->arena, "%s%s", prefixes[i][1], types) : NULL;
-            if (name)
-                LLVMSetValueName2(function, name, strlen(name));
-        }
-    }
-}
-
 int nvptx_prepare(struct compilation *comp, LLVMModuleRef module)
 {
     for (size_t i = 0; i < comp->program.kernel_count; i++) {
@@ -125,7 +107,6 @@ int nvptx_prepare(struct compilation *comp, LLVMModuleRef module)
     }
 
     nvptx_keep_unions_whole(comp, module);
-    nvptx_redirect_powers(comp, module);
 
     LLVMValueRef assertion = LLVMGetNamedFunction(module, ASSERT_FUNCTION);
     if (!assertion)

@@ -19,12 +19,9 @@ int nvptx_configure(struct compilation *comp, struct target *target, struct span
                     const char *const *clang_args);
 
 /* For `prepare`: refuses images and their like, turns assertions into calls of __assertfail, and
- * works around faults of clang and libclc. */
+ * works around a fault of clang. */
 int nvptx_prepare(struct compilation *comp, LLVMModuleRef module);
 void nvptx_keep_unions_whole(struct compilation *comp, LLVMModuleRef module);
-
-/* Sends calls of pow and powr to math.cl's wrappers, which call libclc's under the real names. */
-void nvptx_redirect_powers(struct compilation *comp, LLVMModuleRef module);
 
 static inline bool nvptx_is_kernel(LLVMValueRef function)
 {
