@@ -2,10 +2,11 @@
 
 #include "client/ctl/ctl.h"
 #include "client/ctl/print.h"
-#include "client/dropin/core/settings.h"
+#include "client/dropin/core/events.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 struct reason {
@@ -64,32 +65,40 @@ static void count_reason(struct summary *summary, const char *line)
     reason->count++;
 }
 
-static void count_line(struct summary *summary, const char *line)
+/* How the summary introduces the reason of an event, or NULL for an event that has none. */
+static const char *outcome_of(enum build_event event)
 {
-    switch (line[0]) {
-    case EVENT_HIT:
-        summary->hits++;
-        summary->saved_us += strtoull(line + 1, NULL, 10);
-        break;
-    case EVENT_MISS:
-        summary->misses++;
-        break;
+    switch (event) {
     case EVENT_PASSED:
-        summary->passed++;
-        count_reason(summary, line);
-        break;
+        return "passed through";
     case EVENT_DECLINED:
+        return "left to the driver's compiler";
+    case EVENT_UNUSED:
+        return "found but not used";
     case EVENT_UNSTORED:
-        count_reason(summary, line);
-        break;
+        return "built but not stored";
+    case EVENT_UNREACHED:
+        return "loaded but not reached";
+    default:
+        return NULL;
     }
 }
 
-static const char *outcome_of(enum build_event event)
+static void count_line(struct summary *summary, const char *line)
 {
-    if (event == EVENT_DECLINED)
-        return "left to the driver's compiler";
-    return event == EVENT_UNSTORED ? "built but not stored" : "passed through";
+    uint64_t saved_us = strtoull(line + 1, NULL, 10);
+    if (line[0] == EVENT_HIT) {
+        summary->hits++;
+        summary->saved_us += saved_us;
+    } else if (line[0] == EVENT_RETRACTED && summary->hits > 0) {
+        /* Both sides of a fork can take back the same hit. */
+        summary->hits--;
+        summary->saved_us -= MIN(saved_us, summary->saved_us);
+    }
+    summary->misses += line[0] == EVENT_MISS;
+    summary->passed += line[0] == EVENT_PASSED;
+    if (outcome_of(line[0]))
+        count_reason(summary, line);
 }
 
 void summary_print(const char *path)

@@ -22,7 +22,7 @@ setup() {
 disguised() {
 	export DISGUISE=$1
 	# shellcheck disable=SC2034 # the test uses it
-	BELOW=(env "OPENCL_LAYERS=$TOOLS/libdisguise.so:$MODULES/libjitc-opencl.so")
+	BELOW=(env "OPENCL_LAYERS=$TOOLS/libdisguise.so:$MODULES/libjitc-dropins.so")
 }
 
 @test "a hit answers every query, callback and second build as the driver does" {
@@ -42,7 +42,7 @@ disguised() {
 	steps=(callbacks source k.cl build -DN=7 describe launch release)
 	same "0 1 0" env -u OPENCL_LAYERS "$PROBE" "${steps[@]}"
 	same "1 0 0" env -u OPENCL_LAYERS "$PROBE" "${steps[@]}"
-	same "1 0 0" env -u LD_AUDIT "$PROBE" "${steps[@]}"
+	same "1 0 0" env -u LD_PRELOAD "$PROBE" "${steps[@]}"
 }
 
 @test "the random constant that PyOpenCL appends is not in the key, and is in the source" {

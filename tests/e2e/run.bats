@@ -79,14 +79,14 @@ is_awake() { ! is_stopped "$1"; }
 }
 
 @test "env prints what run sets, keeps the user's own entries, and can be applied twice" {
-	export OPENCL_LAYERS="/it's mine.so"
-	show='echo "$OPENCL_LAYERS|$LD_AUDIT|$JITC_COMPILER|$JITC_SOCKET"'
-	expected="$MODULES/libjitc-opencl.so:/it's mine.so|$MODULES/libjitc-audit.so|jitc|$PWD/socket"
+	export OPENCL_LAYERS="/it's mine.so" LD_PRELOAD=libm.so.6
+	show='echo "$OPENCL_LAYERS|$LD_PRELOAD|$JITC_COMPILER|$JITC_SOCKET"'
+	expected="$MODULES/libjitc-dropins.so:/it's mine.so|libm.so.6:$MODULES/libjitc-preload.so|jitc|$PWD/socket"
 	[ "$(jitcctl run --compiler=jitc --socket socket -- sh -c "$show")" = "$expected" ]
 	[ "$(sh -c 'eval "$(jitcctl env --compiler=jitc --socket socket)"; eval "$(jitcctl env)"; '"$show")" = "$expected" ]
 }
 
-@test "a program with more static TLS than glibc allows under LD_AUDIT still starts" {
+@test "a program with much static TLS starts" {
 	echo '__thread char block[65536] MODEL; char *get(void) { return block; }' >library.c
 	echo 'char *get(void); extern __thread char block[]; int main(int n, char **v) { return USE + n; }' >main.c
 	cc -shared -fPIC -DMODEL='__attribute__((tls_model("initial-exec")))' library.c -o libstatic.so

@@ -4,6 +4,8 @@
 #include "client/ctl/summary.h"
 #include "client/dropin/core/settings.h"
 #include "client/lib/client.h"
+#include "proto/base/digest.h"
+#include "proto/wire/socket.h"
 
 enum { OPTION_COMPILER = OPTION_FIRST, OPTION_SOCKET, OPTION_SUMMARY };
 
@@ -98,15 +100,40 @@ static const char *module_path(const char *file)
     return ctl_format("%s", path);
 }
 
-/* The list in @variable with our module first, nearest to the driver, and no other copy of it. */
-static const char *with_module(const char *variable, const char *file)
+/* LD_PRELOAD has no way to quote a space, so such a path is replaced by a link in the user's
+ * folder. */
+static const char *preload_entry(void)
 {
-    const char *list = module_path(file);
+    const char *path = module_path(PRELOAD_FILE);
+    if (!strchr(path, ' '))
+        return path;
+
+    char socket[PATH_MAX], folder[PATH_MAX];
+    socket_user_path(socket);
+    path_folder(socket, folder);
+    struct digest digest = digest_of(path, strlen(path));
+    const char *link = ctl_format("%s/%.16s-" PRELOAD_FILE, folder, digest_format(&digest).text);
+    if (socket_check_user_folder(socket, true) < 0 || (symlink(path, link) < 0 && errno != EEXIST))
+        ctl_fail(EXIT_SERVICE, "cannot preload a path with a space, or link to it in %s", folder);
+    return link;
+}
+
+/* The items of the list in @variable that do not end in @ours, each with a colon before it. */
+static const char *others_in(const char *variable, const char *separators, const char *ours)
+{
+    const char *list = "";
     CLEANUP(freep) char *present = ctl_need(strdup(getenv(variable) ?: ""));
-    for (char *rest = present, *item; (item = strsep(&rest, ":"));)
-        if (*item && !string_equal(basename(item), file))
+    for (char *rest = present, *item; (item = strsep(&rest, separators));)
+        if (*item && !string_equal(strstr(item, ours) ?: "", ours))
             list = ctl_format("%s:%s", list, item);
     return list;
+}
+
+/* The list in @variable with @item at its end. */
+static const char *ending_in(const char *variable, const char *separators, const char *ours,
+                             const char *item)
+{
+    return ctl_format("%s:%s", others_in(variable, separators, ours), item) + 1;
 }
 
 /* Paths in the environment must be absolute, because the program may change its directory. */
@@ -118,11 +145,16 @@ static const char *absolute(const char *path)
 
 static void apply_settings(const struct run *run, void (*apply)(const char *, const char *))
 {
-    const char *layers = with_module("OPENCL_LAYERS", OPENCL_LAYER_FILE);
-    const char *auditors = with_module("LD_AUDIT", AUDIT_FILE);
+    /* The first layer is nearest to the driver. The last preloaded library is nearest to the C
+     * library, and lets an allocator or a sanitizer's runtime stay first. */
+    const char *layers = ctl_format("%s%s", module_path(DROPINS_FILE),
+                                    others_in("OPENCL_LAYERS", ":", DROPINS_FILE));
+    const char *module = preload_entry();
     const char *socket = run->socket ?: getenv("JITC_SOCKET");
     apply("OPENCL_LAYERS", layers);
-    apply("LD_AUDIT", auditors);
+    apply("LD_PRELOAD", ending_in("LD_PRELOAD", ": ", PRELOAD_FILE, module));
+    apply(PRELOAD_VARIABLE, module);
+    apply("ASAN_OPTIONS", ending_in("ASAN_OPTIONS", ":", ASAN_SETTING, ASAN_SETTING));
     if (run->compiler)
         apply(COMPILER_VARIABLE, run->compiler);
     if (!string_is_empty(socket))

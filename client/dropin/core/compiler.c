@@ -87,6 +87,9 @@ static bool identify_marked(struct libraries *libraries, struct hasher *hasher)
     return true;
 }
 
+/* Compilers are never freed. This list keeps them in sight of leak checkers. */
+static struct compiler *compilers;
+
 struct compiler *compiler_new(const struct compiler_traits *traits, const void *address)
 {
     CLEANUP(libraries_free) struct libraries libraries = { 0 };
@@ -109,6 +112,10 @@ struct compiler *compiler_new(const struct compiler_traits *traits, const void *
     *compiler = (struct compiler){ .traits = traits,
                                    .path = MOVE(path),
                                    .identity = hasher_finish(&hasher) };
+    lock_sets();
+    compiler->older = compilers;
+    compilers = compiler;
+    unlock_sets();
     return MOVE(compiler);
 }
 
@@ -177,7 +184,7 @@ int compiler_hook(struct compiler *compiler, const struct libraries *earlier)
             libraries_mark(&now, &now.all.items[i]);
     for (size_t i = 0; i < now.all.count && r == 0; i++)
         if (now.all.items[i].marked || adopts(compiler, &now.all.items[i], earlier))
-            r = hooks_install(now.all.items[i].path);
+            r = hooks_install(&now.all.items[i]);
     return r;
 }
 

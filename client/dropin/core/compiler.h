@@ -32,6 +32,7 @@ struct compiler {
     const struct compiler_traits *traits;
     const char *path;
     struct digest identity;
+    struct compiler *older;
 
     /* A compiler may do these things only in its first build, but all builds depend on them. */
     struct string_set variables_read;

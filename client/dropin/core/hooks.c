@@ -1,6 +1,5 @@
 #include "client/dropin/core/hooks.h"
 
-#include "client/dropin/core/image.h"
 #include "client/dropin/core/lock.h"
 
 #include <dirent.h>
@@ -174,51 +173,28 @@ static void *hook_for(const char *symbol)
     return NULL;
 }
 
-static int hook_relocations(const struct image *image, const Elf64_Rela *table, size_t first,
-                            size_t bytes)
+static int hook_import(const struct image *image, const char *name, uint64_t *word,
+                       UNUSED void *context)
 {
-    const Elf64_Sym *symbols = image_table(image, DT_SYMTAB);
-    const char *strings = image_string(image, 0);
-    for (size_t i = first; table && i < bytes / sizeof(*table); i++) {
-        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
-        void *hook = symbol->st_shndx == SHN_UNDEF ? hook_for(strings + symbol->st_name) : NULL;
-        uint64_t *slot = (uint64_t *)(image->base + table[i].r_offset);
-        if (!hook || *slot == (uintptr_t)hook)
-            continue;
-
-        int r = image_write(image, slot, (uintptr_t)hook);
-        if (r < 0)
-            return r;
-    }
-    return 0;
+    uintptr_t hook = (uintptr_t)hook_for(name);
+    return hook && *word != hook ? image_write(image, word, hook) : 0;
 }
 
 DEFINE_LOCK(writes)
 
-static int hook_image(const struct image *image)
-{
-    lock_writes();
-    int r =
-        hook_relocations(image, image_table(image, DT_JMPREL), 0, image_value(image, DT_PLTRELSZ));
-    if (r == 0)
-        r = hook_relocations(image, image_table(image, DT_RELA), image_value(image, DT_RELACOUNT),
-                             image_value(image, DT_RELASZ));
-    unlock_writes();
-    return r;
-}
-
-int hooks_install(const char *path)
+int hooks_install(const struct library *library)
 {
     /* dlopen() waits for a thread that is still relocating the library, and keeps it loaded. */
-    void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    void *handle = dlopen(library->path, RTLD_LAZY | RTLD_NOLOAD);
     if (!handle)
         return -ENOENT;
 
     struct link_map *map;
     int r = -ENOENT;
-    if (dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) == 0) {
-        struct image image = image_of_map(map);
-        r = hook_image(&image);
+    if (dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) == 0 && map->l_ld == library->image.dynamic) {
+        lock_writes();
+        r = image_visit_imports(&library->image, hook_import, NULL);
+        unlock_writes();
     }
     dlclose(handle);
     return r;

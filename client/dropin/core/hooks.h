@@ -2,6 +2,8 @@
  * report to the calling thread's observer, if it has one, and then make the call unchanged. */
 #pragma once
 
+#include "client/dropin/core/libraries.h"
+
 enum access_kind {
     ACCESS_LOOK,
     ACCESS_READ,
@@ -17,8 +19,8 @@ struct observer {
     void (*on_symbol_lookup)(struct observer *observer);
 };
 
-/* Hooks the library that was loaded as @path, again if need be. Returns 0 or a negative code. */
-int hooks_install(const char *path);
+/* Hooks @library, again if need be. Returns 0 or a negative code. */
+int hooks_install(const struct library *library);
 
 /* Sets the calling thread's observer, or removes it if @observer is NULL. */
 void hooks_observe(struct observer *observer);

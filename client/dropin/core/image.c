@@ -3,17 +3,6 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-struct image image_of_map(const struct link_map *map)
-{
-    struct image image = { .base = map->l_addr, .dynamic = map->l_ld };
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)map->l_addr;
-    if (header && memcmp(header->e_ident, ELFMAG, SELFMAG) == 0) {
-        image.segments = (const Elf64_Phdr *)(map->l_addr + header->e_phoff);
-        image.segment_count = header->e_phnum;
-    }
-    return image;
-}
-
 struct image image_of_info(const struct dl_phdr_info *info)
 {
     struct image image = { info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum, NULL };
@@ -92,6 +81,30 @@ Elf64_Sym *image_symbols(const struct image *image, size_t *ret_count)
     const uint32_t *gnu_hash = image_table(image, DT_GNU_HASH);
     *ret_count = hash ? hash[1] : gnu_hash ? count_by_gnu_hash(gnu_hash) : 0;
     return image_table(image, DT_SYMTAB);
+}
+
+static int visit_relocations(const struct image *image, const Elf64_Rela *table, size_t first,
+                             size_t bytes, import_visitor *visit, void *context)
+{
+    const Elf64_Sym *symbols = image_table(image, DT_SYMTAB);
+    const char *strings = image_string(image, 0);
+    int r = 0;
+    for (size_t i = first; table && r == 0 && i < bytes / sizeof(*table); i++) {
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
+        if (symbol != symbols && symbol->st_shndx == SHN_UNDEF)
+            r = visit(image, strings + symbol->st_name,
+                      (uint64_t *)(image->base + table[i].r_offset), context);
+    }
+    return r;
+}
+
+int image_visit_imports(const struct image *image, import_visitor *visit, void *context)
+{
+    return visit_relocations(image, image_table(image, DT_JMPREL), 0,
+                             image_value(image, DT_PLTRELSZ), visit, context)
+               ?: visit_relocations(image, image_table(image, DT_RELA),
+                                    image_value(image, DT_RELACOUNT), image_value(image, DT_RELASZ),
+                                    visit, context);
 }
 
 /* The dynamic linker protects the pages of PT_GNU_RELRO with both ends rounded down. */

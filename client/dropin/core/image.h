@@ -13,8 +13,6 @@ struct image {
     const Elf64_Dyn *dynamic;
 };
 
-/* A program that is not position-independent gets no segments. */
-struct image image_of_map(const struct link_map *map);
 struct image image_of_info(const struct dl_phdr_info *info);
 
 /* These return 0 or NULL for what the object lacks. */
@@ -26,6 +24,12 @@ void *image_table(const struct image *image, int64_t tag);
 const char *image_string(const struct image *image, uint64_t offset);
 const char *image_soname(const struct image *image); /* empty if it has none */
 Elf64_Sym *image_symbols(const struct image *image, size_t *ret_count);
+
+/* Calls @visit with each word that holds the address of a function from another object, until it
+ * returns something other than 0. Returns that, or 0. */
+typedef int import_visitor(const struct image *image, const char *name, uint64_t *word,
+                           void *context);
+int image_visit_imports(const struct image *image, import_visitor *visit, void *context);
 
 /* Changes a word, even of a read-only page. Only one thread may call at a time. Returns 0 or a
  * negative code. */

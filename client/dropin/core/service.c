@@ -2,10 +2,8 @@
 
 #include "proto/base/base.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
-#include <stdio.h>
 
 #define RETRY_US (10 * US_PER_S)
 #define RETRY_AFTER_TIMEOUT_US (3600 * US_PER_S)
@@ -39,32 +37,21 @@ void service_note_failure(int code)
         resting_until_us = now_us() + RETRY_US;
 }
 
-/* The line goes out in one write, so that the lines of many processes do not mix. */
-static void summarize(enum build_event event, const char *text)
-{
-    const char *path = secure_getenv(SUMMARY_VARIABLE);
-    CLEANUP(closep) int fd = path ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY) : -1;
-    if (fd >= 0)
-        dprintf(fd, "%c %s\n", event, text);
-}
-
 void service_report_hit(const jitc_result *result, uint64_t started_us)
 {
     uint64_t spent_us = now_us() - started_us;
     uint64_t compile_us = jitc_result_compile_us(result);
-    char saved[24];
-    snprintf(saved, sizeof(saved), "%" PRIu64, compile_us > spent_us ? compile_us - spent_us : 0);
-    summarize(EVENT_HIT, saved);
+    event_add(EVENT_HIT, "%" PRIu64, compile_us > spent_us ? compile_us - spent_us : 0);
 }
 
 void service_report_miss(void)
 {
-    summarize(EVENT_MISS, "");
+    event_add(EVENT_MISS, "%s", "");
 }
 
 void service_report_reason(enum build_event event, const char *driver, const char *reason)
 {
-    summarize(event, reason);
+    event_add(event, "%s", reason);
     jitc_client *connected = service_client();
     if (connected)
         jitc_count_bypass(connected, driver, reason);

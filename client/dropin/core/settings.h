@@ -1,21 +1,20 @@
 /* What `jitcctl run` and the drop-ins agree on. */
 #pragma once
 
-#define OPENCL_LAYER_FILE "libjitc-opencl.so"
-#define AUDIT_FILE "libjitc-audit.so"
-#define NVRTC_DROPIN_FILE "libjitc-nvrtc.so"
+#define PRELOAD_FILE "libjitc-preload.so"
+#define DROPINS_FILE "libjitc-dropins.so"
+
+/* Holds the preloaded module's entry in LD_PRELOAD, for when a script replaces that list. */
+#define PRELOAD_VARIABLE "JITC_PRELOAD"
+
+/* Without the first option, a program with ASan refuses to start if another library is preloaded,
+ * because that library might replace malloc(). Ours does not. Without the second, older versions of
+ * LeakSanitizer crash if a block of TLS happens to start 16 bytes into a page, and our allocations
+ * can move a driver's block there. */
+#define ASAN_SETTING "verify_asan_link_order=0,intercept_tls_get_addr=0"
 
 /* "jitc" has jitc compile OpenCL programs in place of the driver. */
 #define COMPILER_VARIABLE "JITC_COMPILER"
 
-/* Names a file, to which each build appends a line: one of the letters below, a space, and for a
- * hit the microseconds saved, or else the reason if there is one. */
+/* Names the file for the lines of events.h. */
 #define SUMMARY_VARIABLE "JITC_SUMMARY"
-
-enum build_event {
-    EVENT_HIT = 'h',
-    EVENT_MISS = 'm',
-    EVENT_PASSED = 'p',
-    EVENT_DECLINED = 'd', /* jitc could not compile it; one of the others follows */
-    EVENT_UNSTORED = 'u', /* an earlier miss could not be stored */
-};

@@ -1,12 +1,12 @@
 #include "client/dropin/opencl/driver.h"
 
+#include "client/dropin/core/calls.h"
 #include "client/dropin/opencl/answers.h"
 #include "client/include/jitc.h"
 
 #include <pthread.h>
 #include <utlist.h>
 
-#define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define COMPILER(driver_name, its_variables, its_companions, ...)                                  \
     { .name = driver_name,                                                                         \
       .variables = its_variables,                                                                  \

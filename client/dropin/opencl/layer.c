@@ -1,10 +1,9 @@
 /* What the ICD loader calls. */
 #include "client/dropin/opencl/layer.h"
 
+#include "client/dropin/core/calls.h"
 #include "client/dropin/opencl/answers.h"
 #include "client/dropin/opencl/deferred.h"
-
-#define EXPORT __attribute__((visibility("default")))
 
 /* The current Khronos loader uses these two, which Debian's headers do not have yet. */
 cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, cl_uint *ret_count,

@@ -1,5 +1,5 @@
 /* The way into the layer where the loader knows no layers, as the one that comes with CUDA does
- * not. The audit module redirects that loader's own functions. */
+ * not. The preloaded module redirects that loader's own functions. */
 #include "client/dropin/core/calls.h"
 #include "client/dropin/opencl/layer.h"
 
@@ -13,8 +13,8 @@ static const struct entry {
 } entries[] = { OPENCL_CALLS(ENTRY_OF) };
 
 /* For each of the library's calls, the layer's function or NULL. */
-static any_function *layered[MAX_CALLS];
-static any_function *const unlayered[MAX_CALLS];
+static any_function *layered[COUNT_OF(entries)];
+static any_function *const unlayered[COUNT_OF(entries)];
 
 static size_t offset_of(const char *name)
 {
@@ -28,7 +28,7 @@ static size_t offset_of(const char *name)
 static any_function *const *start_layer(const struct redirected_library *library)
 {
     static cl_icd_dispatch loader;
-    if (next_layer)
+    if (next_layer || library->call_count > COUNT_OF(entries))
         return unlayered;
     for (size_t i = 0; i < library->call_count; i++)
         memcpy((char *)&loader + offset_of(library->calls[i].name),
@@ -45,8 +45,9 @@ static any_function *const *start_layer(const struct redirected_library *library
     return layered;
 }
 
-uintptr_t jitc_redirected(struct redirected_library *library, const struct redirected_call *call,
-                          const uintptr_t args[MAX_CALL_ARGS])
+EXPORT adapter_function jitc_opencl_call;
+uintptr_t jitc_opencl_call(struct redirected_library *library, const struct redirected_call *call,
+                           const uintptr_t args[MAX_CALL_ARGS])
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     if (!library->state) {
@@ -55,6 +56,6 @@ uintptr_t jitc_redirected(struct redirected_library *library, const struct redir
             library->state = (void *)start_layer(library);
         pthread_mutex_unlock(&lock);
     }
-    any_function *const *functions = (any_function *const *)library->state;
-    return call_with(functions[call - library->calls] ?: call->real, args);
+    any_function *function = library->state == layered ? layered[call - library->calls] : NULL;
+    return call_with(function ?: call->real, args);
 }

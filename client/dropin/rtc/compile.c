@@ -16,7 +16,7 @@ static const char *const effect_options[] = { "pch", "-time", "-keep", "dump", N
 static const char *const path_options[] = { "-G",       "-g",  "debug", "line-info",
                                             "lineinfo", "lto", "optix", NULL };
 
-struct compiler *compile_prepare(struct redirected_library *library)
+struct compiler *nvrtc_identify(struct redirected_library *library)
 {
     if (!library->state)
         library->state = compiler_new(&traits, (const void *)library->calls[0].real);
@@ -36,7 +36,7 @@ static bool mentions(const char *options, const char *const *parts)
 }
 
 /* Macros and paths are the user's words, not the names of options. */
-static bool has_option(const struct program *program, const char *const *parts)
+static bool has_option(const struct rtc_program *program, const char *const *parts)
 {
     STRING_LIST_FOREACH(&program->options, option)
     {
@@ -54,7 +54,7 @@ static void hash_buffer(struct hasher *hasher, const struct buffer *buffer)
     hasher_add(hasher, buffer_string(buffer), buffer->size);
 }
 
-static const char *find_under(struct program *program, struct hasher key)
+static const char *find_under(struct rtc_program *program, struct hasher key)
 {
     struct digest digest = hasher_finish(&key);
     const char *reason = cached_find(&program->build, &digest);
@@ -63,7 +63,7 @@ static const char *find_under(struct program *program, struct hasher key)
     return cached_decode(&program->build, &outputs_schema, &program->outputs);
 }
 
-static const char *find(struct program *program)
+static const char *find(struct rtc_program *program)
 {
     const char *name = buffer_string(&program->name);
     struct hasher key;
@@ -89,7 +89,7 @@ static const char *find(struct program *program)
     return find_under(program, key);
 }
 
-static void add_texts(const struct program *program, struct source *source)
+static void add_texts(const struct rtc_program *program, struct source *source)
 {
     source_add(&source->main, buffer_span(&program->source));
     STRING_LIST_FOREACH(&program->expressions, expression)
@@ -100,7 +100,7 @@ static void add_texts(const struct program *program, struct source *source)
     source_add(&source->headers, span_of_string(text));
 }
 
-static const char *store(struct program *program)
+static const char *store(struct rtc_program *program)
 {
     struct cached_build *build = &program->build;
     if (build->watch.created.items)
@@ -111,7 +111,7 @@ static const char *store(struct program *program)
     return cached_store(build, &outputs_schema, &program->outputs);
 }
 
-static int compile_and_store(struct program *program)
+static int compile_and_store(struct rtc_program *program)
 {
     struct cached_build *build = &program->build;
     const char *name = buffer_string(&program->name);
@@ -123,7 +123,7 @@ static int compile_and_store(struct program *program)
     add_texts(program, &build->source);
 
     cached_watch(build);
-    int status = program_compile_really(program);
+    int status = rtc_program_compile_really(program);
     const char *reason = cached_unwatch(build);
     cached_report_built(build, status != NVRTC_SUCCESS ? REASON_FAILED : reason ?: store(program));
 
@@ -132,10 +132,10 @@ static int compile_and_store(struct program *program)
     return status;
 }
 
-int compile_cached(struct program *program)
+int nvrtc_compile_cached(struct rtc_program *program)
 {
     struct cached_build *build = &program->build;
-    build->compiler = compile_prepare(program->library);
+    build->compiler = nvrtc_identify(program->library);
     build->name = basename(buffer_string(&program->name));
 
     const char *reason = !build->compiler                      ? REASON_UNIDENTIFIED
@@ -143,7 +143,7 @@ int compile_cached(struct program *program)
                                                                : find(program);
     if (reason) {
         service_report_reason(EVENT_PASSED, NVRTC_DRIVER_NAME, reason);
-        return program_compile_really(program);
+        return rtc_program_compile_really(program);
     }
     if (build->lease)
         return compile_and_store(program);

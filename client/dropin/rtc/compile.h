@@ -6,7 +6,7 @@
 #define NVRTC_DRIVER_NAME "nvrtc"
 
 /* Identifies @library, the first time. Returns NULL if it cannot. */
-struct compiler *compile_prepare(struct redirected_library *library);
+struct compiler *nvrtc_identify(struct redirected_library *library);
 
 /* Serves or compiles @program, which has its options. Returns NVRTC's status. */
-int compile_cached(struct program *program);
+int nvrtc_compile_cached(struct rtc_program *program);

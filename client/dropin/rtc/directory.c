@@ -76,7 +76,7 @@ static bool list_absent(const struct watch *watch, struct outputs *outputs)
     return true;
 }
 
-int directory_judge(struct program *program)
+int directory_judge(struct rtc_program *program)
 {
     struct cached_build *build = &program->build;
     struct outputs *outputs = &program->outputs;
@@ -95,7 +95,7 @@ int directory_judge(struct program *program)
     return 0;
 }
 
-bool directory_fits(const struct program *program)
+bool directory_fits(const struct rtc_program *program)
 {
     const struct outputs *outputs = &program->outputs;
     const char *name = buffer_string(&program->name);

@@ -11,7 +11,7 @@
 struct span directory_of(const char *name);
 
 /* Completes @program's outputs, just after its compile. Returns 0 or -ENOMEM. */
-int directory_judge(struct program *program);
+int directory_judge(struct rtc_program *program);
 
 /* Whether the stored outputs of @program are right for its own directory. */
-bool directory_fits(const struct program *program);
+bool directory_fits(const struct rtc_program *program);

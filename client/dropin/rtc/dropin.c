@@ -18,7 +18,7 @@ static void note_created(struct redirected_library *library, const uintptr_t *ar
     const char *const *headers = (const char *const *)args[4];
     const char *const *header_names = (const char *const *)args[5];
 
-    struct program *program = program_add(library, *(const uintptr_t *)args[0]);
+    struct rtc_program *program = rtc_program_add(library, *(const uintptr_t *)args[0]);
     if (!program)
         return;
     if (!source || has_null(headers, header_count) || has_null(header_names, header_count)) {
@@ -32,12 +32,12 @@ static void note_created(struct redirected_library *library, const uintptr_t *ar
         string_list_add(&program->headers, header_names[i]);
         string_list_add(&program->headers, headers[i]);
     }
-    compile_prepare(library);
+    nvrtc_identify(library);
     service_client();
 }
 
 /* Returns why the call is passed through, or NULL. */
-static const char *take_options(struct program *program, int count, const char *const *options)
+static const char *take_options(struct rtc_program *program, int count, const char *const *options)
 {
     if (!program)
         return "the program was made by an unknown call";
@@ -49,19 +49,19 @@ static const char *take_options(struct program *program, int count, const char *
         return "the arguments are invalid";
     for (int i = 0; i < count; i++)
         string_list_add(&program->options, options[i]);
-    return program_is_incomplete(program) ? REASON_NO_MEMORY : NULL;
+    return rtc_program_is_incomplete(program) ? REASON_NO_MEMORY : NULL;
 }
 
 /* Compiles a program that was served from the cache, so that NVRTC can answer calls about it. */
-static void catch_up(struct program *program)
+static void catch_up(struct rtc_program *program)
 {
     if (program && program->is_served) {
         service_report_reason(EVENT_PASSED, NVRTC_DRIVER_NAME, "a call needed the real program");
-        program_compile_really(program);
+        rtc_program_compile_really(program);
     }
 }
 
-static uintptr_t call_on_program(struct program *program, const struct redirected_call *call,
+static uintptr_t call_on_program(struct rtc_program *program, const struct redirected_call *call,
                                  const uintptr_t *args)
 {
     if (program->is_served && outputs_answer(&program->outputs, call->name, args))
@@ -78,7 +78,8 @@ static uintptr_t call_on_program(struct program *program, const struct redirecte
     return status;
 }
 
-uintptr_t jitc_redirected(struct redirected_library *library, const struct redirected_call *call,
+EXPORT adapter_function jitc_nvrtc_call;
+uintptr_t jitc_nvrtc_call(struct redirected_library *library, const struct redirected_call *call,
                           const uintptr_t args[MAX_CALL_ARGS])
 {
     if (string_equal(call->name, "nvrtcCreateProgram")) {
@@ -89,17 +90,17 @@ uintptr_t jitc_redirected(struct redirected_library *library, const struct redir
     }
     if (string_equal(call->name, "nvrtcDestroyProgram")) {
         if (args[0])
-            program_remove(program_find(library, *(const uintptr_t *)args[0]));
+            rtc_program_remove(rtc_program_find(library, *(const uintptr_t *)args[0]));
         return call_with(call->real, args);
     }
 
-    struct program *program = program_find(library, args[0]);
+    struct rtc_program *program = rtc_program_find(library, args[0]);
     if (!string_equal(call->name, "nvrtcCompileProgram"))
         return program ? call_on_program(program, call, args) : call_with(call->real, args);
 
     const char *reason = take_options(program, (int)args[1], (const char *const *)args[2]);
     if (!reason)
-        return (uintptr_t)compile_cached(program);
+        return (uintptr_t)nvrtc_compile_cached(program);
     service_report_reason(EVENT_PASSED, NVRTC_DRIVER_NAME, reason);
     catch_up(program);
     return call_with(call->real, args);

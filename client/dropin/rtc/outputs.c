@@ -36,8 +36,8 @@ int nvrtc_call_real(const struct redirected_library *library, const char *name, 
 }
 
 /* A getter that fails is left out, and so is never answered from the cache. */
-static void collect_output(const struct program *program, const char *getter, struct arena *arena,
-                           struct outputs *outputs)
+static void collect_output(const struct rtc_program *program, const char *getter,
+                           struct arena *arena, struct outputs *outputs)
 {
     size_t size = 0;
     const char *sizer = arena_printf(arena, "%sSize", getter);
@@ -49,7 +49,7 @@ static void collect_output(const struct program *program, const char *getter, st
         outputs->items[outputs->count++] = (struct output){ getter, span_of(data, size) };
 }
 
-int outputs_collect(const struct program *program, struct arena *arena, struct outputs *outputs)
+int outputs_collect(const struct rtc_program *program, struct arena *arena, struct outputs *outputs)
 {
     *outputs = (struct outputs){
         .items = ARENA_NEW(arena, struct output, COUNT_OF(getters)),

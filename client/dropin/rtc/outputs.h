@@ -6,7 +6,7 @@
 
 #define NVRTC_SUCCESS 0
 
-struct program;
+struct rtc_program;
 
 struct output {
     const char *name; /* the name of its getter, or a name expression */
@@ -33,7 +33,8 @@ int nvrtc_call_real(const struct redirected_library *library, const char *name, 
                     uintptr_t second, uintptr_t third);
 
 /* Fills in the first four members from the real program. Returns 0 or a negative code. */
-int outputs_collect(const struct program *program, struct arena *arena, struct outputs *outputs);
+int outputs_collect(const struct rtc_program *program, struct arena *arena,
+                    struct outputs *outputs);
 
 /* What the getter @name gives; nothing if there is no such getter. */
 struct span outputs_get(const struct outputs *outputs, const char *name);

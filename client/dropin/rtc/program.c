@@ -4,7 +4,7 @@
 
 #define NVRTC_ERROR_OUT_OF_MEMORY 1
 
-static struct program *programs;
+static struct rtc_program *programs;
 DEFINE_LOCK(programs)
 
 void string_list_add(struct string_list *list, const char *text)
@@ -13,22 +13,22 @@ void string_list_add(struct string_list *list, const char *text)
     list->count++;
 }
 
-static struct program *find(uintptr_t handle)
+static struct rtc_program *find(uintptr_t handle)
 {
-    struct program *program;
+    struct rtc_program *program;
     lock_programs();
     HASH_FIND(hh, programs, &handle, sizeof(handle), program);
     unlock_programs();
     return program;
 }
 
-struct program *program_find(const struct redirected_library *library, uintptr_t handle)
+struct rtc_program *rtc_program_find(const struct redirected_library *library, uintptr_t handle)
 {
-    struct program *program = find(handle);
+    struct rtc_program *program = find(handle);
     return program && program->library == library ? program : NULL;
 }
 
-void program_remove(struct program *program)
+void rtc_program_remove(struct rtc_program *program)
 {
     if (!program)
         return;
@@ -45,12 +45,12 @@ void program_remove(struct program *program)
     free(program);
 }
 
-struct program *program_add(struct redirected_library *library, uintptr_t handle)
+struct rtc_program *rtc_program_add(struct redirected_library *library, uintptr_t handle)
 {
     /* A program that was never destroyed may have gone with its library. */
-    program_remove(find(handle));
+    rtc_program_remove(find(handle));
 
-    CLEANUP(freep) struct program *program = calloc(1, sizeof(*program));
+    CLEANUP(freep) struct rtc_program *program = calloc(1, sizeof(*program));
     if (!program)
         return NULL;
     program->handle = handle;
@@ -62,13 +62,13 @@ struct program *program_add(struct redirected_library *library, uintptr_t handle
     return HASH_WAS_ADDED(program) ? MOVE(program) : NULL;
 }
 
-bool program_is_incomplete(const struct program *program)
+bool rtc_program_is_incomplete(const struct rtc_program *program)
 {
     return program->name.failed || program->source.failed || program->headers.bytes.failed ||
            program->expressions.bytes.failed || program->options.bytes.failed;
 }
 
-int program_compile_really(struct program *program)
+int rtc_program_compile_really(struct rtc_program *program)
 {
     CLEANUP(freep) const char **options = calloc(program->options.count + 1, sizeof(*options));
     if (!options)

@@ -18,7 +18,7 @@ struct string_list {
 
 void string_list_add(struct string_list *list, const char *text);
 
-struct program {
+struct rtc_program {
     uintptr_t handle;
     struct redirected_library *library;
     struct buffer name;
@@ -36,12 +36,12 @@ struct program {
 };
 
 /* Returns a program that has only its handle and library, or NULL. */
-struct program *program_add(struct redirected_library *library, uintptr_t handle);
-struct program *program_find(const struct redirected_library *library, uintptr_t handle);
-void program_remove(struct program *program);
+struct rtc_program *rtc_program_add(struct redirected_library *library, uintptr_t handle);
+struct rtc_program *rtc_program_find(const struct redirected_library *library, uintptr_t handle);
+void rtc_program_remove(struct rtc_program *program);
 
 /* Whether memory ran out while its inputs were copied. */
-bool program_is_incomplete(const struct program *program);
+bool rtc_program_is_incomplete(const struct rtc_program *program);
 
 /* Has NVRTC compile it with its options, and returns NVRTC's status. */
-int program_compile_really(struct program *program);
+int rtc_program_compile_really(struct rtc_program *program);

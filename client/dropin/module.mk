@@ -1,0 +1,18 @@
+# The core and every adapter are one library, so a process has one set of hooks and one connection.
+DROPINS := $(BUILD)/lib/jitc/libjitc-dropins.so
+DROPIN_SOURCES := $(filter-out client/dropin/preload/%,$(wildcard client/dropin/*/*.c))
+
+# A compiler's imports point into the library, which must therefore never be unloaded.
+$(DROPINS): LDLIBS += -Wl,-z,nodelete,-z,defs
+$(DROPINS): $(call objects,$(DROPIN_SOURCES)) $$(CLIENT) $(PROTO)
+	$(LINK_SHARED)
+
+# A sanitizer would prevent a tail call; see hooked_dlsym().
+$(call objects,client/dropin/core/hooks.c): C_FLAGS += -fno-sanitize=all
+$(call objects,client/dropin/core/hooks.c): override CFLAGS += -O2
+
+$(BUILD)/obj/client/ctl/commands/run.c.%: CPPFLAGS += -DJITC_LIBDIR='"$(LIBDIR)"'
+$(BUILD)/obj/client/ctl/commands/run.c.o: $(BUILD)/obj/paths
+
+all: $(DROPINS)
+INSTALLED += $(DROPINS):$(LIBDIR)/jitc/$(notdir $(DROPINS))
