@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
+#ifndef SOURCE
+#define SOURCE "__global__ void k() {}"
+#endif
+
 int nvrtcCreateProgram(void **, const char *, const char *, int, void *, void *);
 int nvrtcCompileProgram(void *, int, void *);
 int nvrtcGetPTXSize(void *, size_t *);
@@ -35,7 +39,7 @@ int main(int argc, __attribute__((unused)) char **argv)
 
     void *program;
     size_t size;
-    if (nvrtcCreateProgram(&program, "__global__ void k() {}", NULL, 0, NULL, NULL) ||
+    if (nvrtcCreateProgram(&program, SOURCE, NULL, 0, NULL, NULL) ||
         nvrtcCompileProgram(program, 0, NULL) || nvrtcGetPTXSize(program, &size))
         return 2;
 

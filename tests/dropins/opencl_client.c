@@ -2,9 +2,13 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 
+#ifndef SOURCE
+#define SOURCE "kernel void k(global int *p) { *p = 1; }"
+#endif
+
 int main(void)
 {
-    const char *source = "kernel void k(global int *p) { *p = 1; }";
+    const char *source = SOURCE;
     cl_platform_id platform;
     cl_device_id device;
     if (clGetPlatformIDs(1, &platform, NULL) ||

@@ -53,8 +53,10 @@ depends_on_directory() {
 
 @test "errors, misuse, second compiles and callbacks are NVRTC's own" {
 	through "0 1 0" "${PROBE[@]}" source k.cu k.cu compile ''
-	same "1 0 2" "${PROBE[@]}" source k.cu k.cu compile '' misuse
-	same "1 0 2" "${PROBE[@]}" source k.cu k.cu compile '' compile -arch=sm_80
+	same "0 1 1" "${PROBE[@]}" source k.cu k.cu compile '' misuse
+	passed_because '1 found but not used: a call needed the real program'
+	passed_because ' 0 us saved'
+	same "0 1 1" "${PROBE[@]}" source k.cu k.cu compile '' compile -arch=sm_80
 	same "0 0 2" "${PROBE[@]}" source k.cu k.cu compile -nonsense source k.cu k.cu cancel compile ''
 }
 
@@ -125,6 +127,85 @@ depends_on_directory() {
 	kernel '*p = JOIN(__TI, ME__)[7];' '#define JOIN(a, b) a##b'
 	through "0 0 1" "${PROBE[@]}" source k.cu k.cu compile ''
 	passed_because 'the date or the time'
+}
+
+@test "the time is not stored however it is spelled, and a mention that is not compiled is" {
+	printf '#define J(a, b, c) a##b##c\n#define TEXT(x) #x\n#define EXPANDED(x) TEXT(x)\n' >include/j.h
+	printf '#define NOW J(__, TIME, __)\n' >include/now.h
+	for use in 'J(__, TIME, __)[7]' 'J(__DA, T, E__)[4] & 0' 'EXPANDED(J(__, TIME, __))[7]'; do
+		kernel "*p = $use;" '#include <j.h>'
+		through "0 0 1" "${PROBE[@]}" source k.cu k.cu compile -Iinclude
+		passed_because 'the date or the time'
+	done
+	kernel '*p = NOW[7];' $'#include <j.h>\n#include <now.h>'
+	through "0 0 1" "${PROBE[@]}" source k.cu k.cu compile -Iinclude
+
+	kernel '*p = 1;' $'#include <j.h>\n#include "now.h"\n#if 0\n__TIME__\n#endif'
+	steps=(header now.h include/now.h source k.cu k.cu name k compile '-Iinclude -arch=sm_80')
+	same "0 1 0" "${PROBE[@]}" "${steps[@]}"
+	same "1 0 0" "${PROBE[@]}" "${steps[@]}"
+}
+
+@test "a header is tracked in a folder that only looks like a driver's cache" {
+	export HOME=$PWD/home XDG_CACHE_HOME=$PWD/home/.cache CUDA_CACHE_PATH=$PWD/a POCL_CACHE_DIR=$PWD/bb
+	kernel '*p = N;' '#include <n.h>'
+	for folder in mesa_shader_cache_tests home/.cache/mesa_shader_cache_tests x/.nv/ComputeCache \
+		x/comgr/llvmcache a/0 abc bb/AB home/.cache/comgr/../outside; do
+		mkdir -p "$folder"
+		for value in 1 2; do
+			echo "#define N $value" >"$folder/n.h"
+			through "0 1 0" "${PROBE[@]}" source k.cu k.cu compile "-I$PWD/$folder"
+		done
+	done
+}
+
+@test "options are matched by their whole names" {
+	through "0 1 0" "${PROBE[@]}" source k.cu k.cu compile --dlink-time-opt
+	through "1 0 0" "${PROBE[@]}" source k.cu k.cu compile --dlink-time-opt
+
+	mkdir x-time-g-pch
+	touch x-time-g-pch/empty.h
+	plain="--pre-include=$PWD/x-time-g-pch/empty.h --undefine-macro=debug -Xptxas=-O3"
+	in_directory a "0 1 0" "$plain"
+	in_directory bb "1 0 0" "$plain"
+	depends_on_directory --ptxas-options=-lineinfo
+}
+
+@test "a result that does not fit is a miss, with the reason" {
+	kernel '*p = sizeof(J(__, FILE, __));' '#define J(a, b, c) a##b##c'
+	in_directory a "0 1 0"
+	in_directory bb "0 1 0"
+	passed_because '1 found but not used: the stored result depends on its directory'
+
+	steps=("${PROBE[@]}" source k.cu k.cu compile -arch=sm_90)
+	through "0 1 0" "${steps[@]}"
+	CAN_FINALIZE_DEBUG=1 through "0 1 0" "${steps[@]}"
+	passed_because "1 found but not used: the compiler's environment differs"
+}
+
+@test "NVRTC and OpenCL each track their own files when they build at once in one process" {
+	needs_plain_modules
+	use_pocl
+	cc -c -D_GNU_SOURCE -Dmain=with_nvrtc -DSOURCE='"#include \"a/n.h\""' "$DROPINS/nvrtc_client.c"
+	cc -c -Dmain=with_opencl -DSOURCE='"#include \"bb/n.h\""' "$DROPINS/opencl_client.c"
+	cc ./*_client.o -x c - -x none "$NVRTC" -Wl,-rpath,"${NVRTC%/*}" -lOpenCL -o both <<-'END'
+		#include <threads.h>
+		int with_nvrtc(int), with_opencl(void *);
+		int main(void)
+		{
+		    thrd_t thread;
+		    int status;
+		    return thrd_create(&thread, with_opencl, 0) || with_nvrtc(1) || thrd_join(thread, &status) || status;
+		}
+	END
+	echo '__global__ void k() {}' >a/n.h
+	echo 'kernel void k(global int *p) { *p = 1; }' >bb/n.h
+	through "0 2 0" ./both
+	through "2 0 0" ./both
+	for header in a/n.h bb/n.h; do
+		echo '#define EDITED' >>"$header"
+		through "1 1 0" ./both
+	done
 }
 
 @test "a new directory hits, although headers use __FILE__ and names have internal linkage" {
@@ -206,4 +287,42 @@ depends_on_directory() {
 	together 8 "${PROBE[@]}" source k.cu k.cu compile -DA fork source k.cu k.cu compile -DB
 	[ "$(tally ./?.err)" = "14 2 0" ]
 	[ "$(md5sum ./?.out | cut -d ' ' -f 1 | uniq | wc -l)" = 1 ]
+}
+
+# install_without_build_ids FOLDER: copies NVRTC there, as conda-forge's libraries come.
+install_without_build_ids() {
+	local library offset
+	mkdir "$1"
+	cp "$TOOLS/nvrtc-probe" "$1"
+	for library in "$NVRTC" "${NVRTC%/*}"/libnvrtc-builtins.so.*; do
+		cp "$library" "$1"
+		offset=$(readelf -SW "$library" | sed -n 's/.*build-id *NOTE *[^ ]* \([^ ]*\).*/\1/p')
+		[ -z "$offset" ] || printf '\0' | dd "of=$1/${library##*/}" bs=1 seek=$((0x$offset + 8)) conv=notrunc status=none
+	done
+}
+
+has_memo() { through "1 0 0" "$@" && compgen -G 'runtime/jitc/library-*'; }
+
+@test "libraries without build IDs are known by their contents, wherever they are installed" {
+	mkdir runtime
+	# shellcheck disable=SC2016 # the dynamic linker expands it
+	export XDG_RUNTIME_DIR=$PWD/runtime LD_LIBRARY_PATH='$ORIGIN'
+	steps=(source k.cu k.cu compile '')
+	install_without_build_ids one
+	through "0 1 0" one/nvrtc-probe library "${NVRTC##*/}" "${steps[@]}"
+	cp -r one two
+	rm -r one
+	steps=(two/nvrtc-probe library "${NVRTC##*/}" "${steps[@]}")
+	through "1 0 0" "${steps[@]}"
+
+	# A digest is remembered once the file's stamp has settled. A false one shows that it is used.
+	wait_until has_memo "${steps[@]}"
+	for memo in runtime/jitc/library-*; do ln -sfn "$(printf %064d 0)" "$memo"; done
+	through "0 1 0" "${steps[@]}"
+	rm runtime/jitc/library-*
+
+	for library in two/lib*; do
+		echo >>"$library"
+		through "0 1 0" "${steps[@]}"
+	done
 }

@@ -136,6 +136,30 @@ disguised() {
 	passed_because 'assembly reads a file'
 }
 
+@test "the compiler's own reading of the clock decides whether the time was used" {
+	printf '#define J(a, b, c, d) a##b##c##d\n#define VALUE J(_, _TI, M, E__)[7]\n' >two/b.h
+	through "0 0 1" "$PROBE" source included.cl build '-I two'
+	passed_because 'the date or the time'
+	printf '#define UNUSED __TIME__\n#define VALUE 1\n' >two/b.h
+	through "0 1 0" "$PROBE" source included.cl build '-I two'
+	through "1 0 0" "$PROBE" source included.cl build '-I two'
+}
+
+@test "only debug options keep the working directory in the key" {
+	steps=("$PROBE" source "$PWD/k.cl" compile '-DN=7 -cl-uniform-work-group-size' source "$PWD/k.cl" compile '-DN=7 -g')
+	through "0 2 0" "${steps[@]}"
+	through "2 0 0" "${steps[@]}"
+	cd one
+	through "1 1 0" "${steps[@]}"
+}
+
+@test "PoCL's cache is ignored in its default places too" {
+	unset POCL_CACHE_DIR XDG_CACHE_HOME
+	HOME=$PWD/one through "0 1 0" "$PROBE" source k.cl compile -DN=7
+	XDG_CACHE_HOME=$PWD/two through "1 1 0" "$PROBE" source k.cl compile -DN=7 source k.cl compile -DN=5
+	HOME=$PWD/three through "2 0 0" "$PROBE" source k.cl compile -DN=7 source k.cl compile -DN=5
+}
+
 @test "a driver whose lookups cannot be seen has only programs without includes cached" {
 	disguised thread
 	through "0 1 1" "${BELOW[@]}" "$PROBE" source included.cl build '-I two' source k.cl build -DN=7
@@ -153,7 +177,8 @@ disguised() {
 @test "a binary that the driver refuses, a lost daemon and JITC_DISABLE each cost a build" {
 	through "0 1 0" "$PROBE" source k.cl build -DN=7
 	disguised picky
-	through "0 0 1" "${BELOW[@]}" "$PROBE" source k.cl build -DN=7 launch
+	through "0 1 0" "${BELOW[@]}" "$PROBE" source k.cl build -DN=7 launch
+	passed_because '1 found but not used: the driver refuses the stored binary'
 	printed 'results: 7 8 9 10'
 	JITC_DISABLE=1 same "0 0 1" "$PROBE" source k.cl build -DN=7 launch
 

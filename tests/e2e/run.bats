@@ -149,3 +149,15 @@ use_mock_nvrtc() {
 	builtins 1
 	same "1 0 0" "${steps[@]}"
 }
+
+@test "a library without a build ID that was replaced after it was loaded is not taken for the new file" {
+	use_mock_nvrtc
+	needs_plain_modules
+	objcopy -R .note.gnu.build-id "$TOOLS/libnvrtc-mock.so" mock.so
+	steps=(source k.cu /dev/null compile '')
+	through "0 1 0" "$TOOLS/nvrtc-probe" library ./mock.so "${steps[@]}"
+	cp mock.so new.so
+	through "0 0 1" "$TOOLS/nvrtc-probe" library ./mock.so shell 'mv new.so mock.so' "${steps[@]}"
+	passed_because 'the compiler cannot be identified'
+	through "1 0 0" "$TOOLS/nvrtc-probe" library ./mock.so "${steps[@]}"
+}

@@ -11,6 +11,7 @@
  *     cancel              set a callback that cancels the compile
  *     timed               print how long "source" and "compile" take, in microseconds
  *     fork                do the later steps in a child
+ *     shell COMMAND
  *     set VARIABLE=VALUE */
 #include "proto/base/arena.h"
 #include "proto/base/buffer.h"
@@ -143,6 +144,8 @@ static int do_step(char **words)
         report(step, CALL("AddNameExpression", program, expression = words[1]));
     } else if (string_equal(step, "compile")) {
         compile(words[1]);
+    } else if (string_equal(step, "shell")) {
+        report(step, system(words[1])); /* NOLINT(bugprone-command-processor): the test's own */
     } else if (string_equal(step, "set")) {
         putenv(words[1]);
     } else {

@@ -1,6 +1,9 @@
 #include "client/dropin/core/cached.h"
 
+#include "client/dropin/core/options.h"
 #include "client/dropin/core/service.h"
+
+#include <inttypes.h>
 
 /* A holder that is stopped, say in a debugger, keeps the others waiting no longer than this. */
 #define LEASE_MS (120 * 1000)
@@ -9,6 +12,7 @@
 /* A hit that takes longer than this was probably still being built. */
 #define PROMPT_US (20 * US_PER_MS)
 
+#define OTHER_CONDITIONS "the compiler's environment differs"
 #define DAMAGED "the stored result is damaged"
 
 struct envelope {
@@ -35,6 +39,32 @@ void cached_free(struct cached_build *build)
     arena_free(&build->arena);
 }
 
+const char *cached_start_key(struct cached_build *build, unsigned kinds, struct hasher *ret_key)
+{
+    /* The outer build has to see the files that this one reads, which a hit would hide. */
+    if (hooks_are_observed())
+        return "the build is part of another compiler's";
+    if (!build->compiler)
+        return REASON_UNIDENTIFIED;
+    if (kinds & OPTION_HAS_EFFECTS)
+        return "an option has side effects";
+
+    compiler_start_key(build->compiler, ret_key);
+    if (kinds & OPTION_USES_DIRECTORY) {
+        CLEANUP(freep) char *directory = get_current_dir_name();
+        if (!directory)
+            return "the working directory is gone";
+        hasher_add_string(ret_key, directory);
+    }
+    return NULL;
+}
+
+void cached_discard(struct cached_build *build, const char *reason)
+{
+    jitc_result_free(MOVE(build->result));
+    build->unused = reason;
+}
+
 /* Gets a result or a lease. With a result, sets *ret_state to the present state of its conditions.
  */
 static const char *acquire(struct cached_build *build, struct span key, struct digest *ret_state)
@@ -43,13 +73,12 @@ static const char *acquire(struct cached_build *build, struct span key, struct d
     if (!client)
         return REASON_NO_DAEMON;
 
-    jitc_result_free(MOVE(build->result));
     uint64_t asked_us = now_us();
-    int r = jitc_blob_acquire(
-        client,
-        &JITC_BLOB_KEY(.data = key.data, .size = key.size, .driver = build->compiler->traits->name,
-                       .name = build->name, .timeout_ms = WAIT_MS, .lease_ms = LEASE_MS),
-        &build->result, &build->lease);
+    int r = jitc_blob_acquire(client,
+                              &JITC_BLOB_KEY(.data = key.data, .size = key.size,
+                                             .driver = build->traits->name, .name = build->name,
+                                             .timeout_ms = WAIT_MS, .lease_ms = LEASE_MS),
+                              &build->result, &build->lease);
     if (r < 0) {
         service_note_failure(r);
         return r == JITC_ERROR_UNAVAILABLE ? REASON_NO_DAEMON : "the daemon failed";
@@ -66,7 +95,9 @@ static const char *acquire(struct cached_build *build, struct span key, struct d
         return DAMAGED;
     build->conditions = envelope.conditions;
     build->payload = envelope.payload;
-    return conditions_state(&build->conditions, ret_state) < 0 ? REASON_UNIDENTIFIED : NULL;
+    return conditions_state(build->compiler, &build->conditions, ret_state) < 0
+               ? REASON_UNIDENTIFIED
+               : NULL;
 }
 
 const char *cached_find(struct cached_build *build, const struct digest *key)
@@ -80,8 +111,9 @@ const char *cached_find(struct cached_build *build, const struct digest *key)
             acquire(build, span_of(chain, length * sizeof(*chain)), &chain[length]);
         if (reason || build->lease || digest_equal(&chain[length], &build->conditions.state))
             return reason;
+        cached_discard(build, OTHER_CONDITIONS);
     }
-    return "the compiler's environment differs";
+    return OTHER_CONDITIONS;
 }
 
 const char *cached_decode(struct cached_build *build, const struct schema *schema, void *ret_value)
@@ -133,15 +165,32 @@ const char *cached_store(struct cached_build *build, const struct schema *schema
     return r < 0 ? "the result could not be stored" : NULL;
 }
 
-void cached_report_hit(const struct cached_build *build)
+void cached_report_hit(struct cached_build *build)
 {
-    service_report_hit(build->result, build->started_us);
+    uint64_t spent_us = now_us() - build->started_us;
+    uint64_t compile_us = jitc_result_compile_us(build->result);
+    build->saved_us = compile_us > spent_us ? compile_us - spent_us : 0;
+    event_add(EVENT_HIT, "%" PRIu64, build->saved_us);
+}
+
+void cached_retract_hit(const struct cached_build *build, const char *reason)
+{
+    event_add(EVENT_RETRACTED, "%" PRIu64, build->saved_us);
+    cached_report_built(build, reason);
 }
 
 void cached_report_built(const struct cached_build *build, const char *reason)
 {
-    if (reason)
-        service_report_reason(EVENT_PASSED, build->compiler->traits->name, reason);
-    else
-        service_report_miss();
+    const char *driver = build->traits->name;
+    const char *unused = build->result && reason ? reason : build->unused;
+    if (reason && !unused) {
+        service_report(EVENT_PASSED, driver, reason);
+        return;
+    }
+
+    event_add(EVENT_MISS, "%s", "");
+    if (unused)
+        service_report(EVENT_UNUSED, driver, unused);
+    if (reason && !string_equal(reason, unused))
+        service_report(EVENT_UNSTORED, driver, reason);
 }

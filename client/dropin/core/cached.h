@@ -1,38 +1,49 @@
-/* One build's way through the cache:
+/* One build's way through the cache, which is the same for every adapter:
  *
- *     cached_find()  ->  a blob:   cached_decode(), use it, cached_report_hit()
- *                    ->  a lease:  cached_watch(), the compiler, cached_unwatch(), cached_store()
+ *     cached_start_key(), then add the call's inputs to the key
+ *     cached_find()  ->  a result:  cached_decode(), use it, cached_report_hit()
+ *                    ->  a lease:   cached_watch(), the compiler, cached_unwatch(), cached_store(),
+ *                                   cached_report_built()
  *
- * A step that returns a string gives the reason why the cache is out of this build, for
- * cached_report_built(); NULL is success. */
+ * A step that returns a string gives the reason why the cache is out of this build. The adapter
+ * then calls the compiler, and gives the reason to cached_report_built(). NULL is success. */
 #pragma once
 
 #include "client/dropin/core/watch.h"
 
-/* Start with the first two members set and the rest zero. */
+/* Start with the members of the first group set and the rest zero. */
 struct cached_build {
-    struct compiler *compiler;
-    const char *name; /* for `jitcctl list` */
+    const struct compiler_traits *traits;
+    struct compiler *compiler; /* NULL if it could not be identified */
+    const char *name;          /* for `jitcctl list` */
 
     struct source source; /* the caller adds the text that it gives to the compiler */
     struct watch watch;
     struct arena arena;
     uint64_t started_us;
+    uint64_t saved_us;
 
     jitc_result *result;
     jitc_lease *lease;
     struct conditions conditions;
     struct span payload;
+    const char *unused; /* why a result that was fetched did not serve */
 };
 
 void cached_free(struct cached_build *build);
 
-/* Sets @build's result or its lease, waiting while someone else builds the same. It may be called
- * again, with another key, if the result turns out not to fit. */
+/* Starts a key with the compiler's identity, and with what options of the @kinds of options.h need.
+ */
+const char *cached_start_key(struct cached_build *build, unsigned kinds, struct hasher *ret_key);
+
+/* Sets @build's result or its lease, waiting while someone else builds the same. */
 const char *cached_find(struct cached_build *build, const struct digest *key);
 
 /* Decodes the result into @ret_value, which lives as long as @build. */
 const char *cached_decode(struct cached_build *build, const struct schema *schema, void *ret_value);
+
+/* Gives up a result that does not fit. cached_find() may follow, with another key. */
+void cached_discard(struct cached_build *build, const char *reason);
 
 void cached_watch(struct cached_build *build);
 const char *cached_unwatch(struct cached_build *build);
@@ -47,7 +58,11 @@ bool cached_has_waited(void);
 const char *cached_store(struct cached_build *build, const struct schema *schema,
                          const void *value);
 
-void cached_report_hit(const struct cached_build *build);
+void cached_report_hit(struct cached_build *build);
 
-/* Reports a build that the compiler did: as a miss, or with a @reason as passed through. */
+/* Turns a reported hit into a miss, because the compiler has to do the build after all. */
+void cached_retract_hit(const struct cached_build *build, const char *reason);
+
+/* Reports a build that the compiler did. It is a miss if there is no @reason, or if a result was
+ * fetched for it, and is otherwise passed through. */
 void cached_report_built(const struct cached_build *build, const char *reason);

@@ -2,6 +2,7 @@
 
 #include "client/dropin/core/file_name.h"
 #include "client/dropin/core/hooks.h"
+#include "client/dropin/core/identity.h"
 #include "client/dropin/core/lock.h"
 
 #include <dirent.h>
@@ -23,6 +24,10 @@ static const char *const harmless_variables[] = {
     "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", NULL,
 };
 /* clang-format on */
+
+/* In conditions, this stands for the directory of the compiler's library, so that a result serves
+ * the same compiler wherever that is installed. */
+#define ORIGIN "$ORIGIN/"
 
 DEFINE_LOCK(sets)
 
@@ -188,14 +193,35 @@ int compiler_hook(struct compiler *compiler, const struct libraries *earlier)
     return r;
 }
 
-static const char *const *copy_set(const struct string_set *set, struct arena *arena,
-                                   size_t *ret_count)
+static const char **copy_set(const struct string_set *set, struct arena *arena, size_t *ret_count)
 {
     const char **list = ARENA_NEW(arena, const char *, HASH_COUNT(set->items) + 1);
     *ret_count = 0;
     for (const struct string_item *item = set->items; list && item; item = item->hh.next)
         list[(*ret_count)++] = arena_strdup(arena, item->text);
     return list;
+}
+
+static int origin_length(const struct compiler *compiler)
+{
+    return (int)(basename(compiler->path) - compiler->path);
+}
+
+static const char *with_origin(const struct compiler *compiler, const char *path,
+                               struct arena *arena)
+{
+    int length = origin_length(compiler);
+    return path && length > 0 && strncmp(path, compiler->path, (size_t)length) == 0
+               ? arena_printf(arena, ORIGIN "%s", path + length)
+               : path;
+}
+
+static const char *without_origin(const struct compiler *compiler, const char *path,
+                                  struct arena *arena)
+{
+    const char *rest = string_after(path, ORIGIN);
+    return rest ? arena_printf(arena, "%.*s%s", origin_length(compiler), compiler->path, rest)
+                : path;
 }
 
 static void add_variables(struct conditions *conditions, const char *const *names,
@@ -220,16 +246,21 @@ int compiler_conditions(struct compiler *compiler, const struct source *source, 
     if (compiler->libraries_loaded.items)
         string_set_add(&compiler->variables_read, span_of_string("LD_LIBRARY_PATH"));
     conditions.variables = copy_set(&compiler->variables_read, arena, &conditions.variable_count);
-    conditions.libraries = copy_set(&compiler->libraries_loaded, arena, &conditions.library_count);
+    const char **libraries =
+        copy_set(&compiler->libraries_loaded, arena, &conditions.library_count);
     conditions.directories =
         copy_set(&compiler->directories_listed, arena, &conditions.directory_count);
     bool failed = compiler->directories_listed.failed || compiler->variables_read.failed ||
                   compiler->libraries_loaded.failed || compiler->builtins_read.failed;
     unlock_sets();
 
+    conditions.libraries = libraries;
+    for (size_t i = 0; i < conditions.library_count; i++)
+        libraries[i] = with_origin(compiler, libraries[i], arena);
     if (compiler->traits->source_places && file_name_is_mentioned(source))
         add_variables(&conditions, compiler->traits->source_places, arena);
-    int r = failed || arena->failed ? -ENOMEM : conditions_state(&conditions, &conditions.state);
+    int r = failed || arena->failed ? -ENOMEM
+                                    : conditions_state(compiler, &conditions, &conditions.state);
     if (r == 0)
         *ret_conditions = conditions;
     return r;
@@ -247,7 +278,8 @@ static void hash_listing(const char *path, struct hasher *hasher)
     hasher_update(hasher, &sum, sizeof(sum));
 }
 
-int conditions_state(const struct conditions *conditions, struct digest *ret_state)
+int conditions_state(const struct compiler *compiler, const struct conditions *conditions,
+                     struct digest *ret_state)
 {
     struct hasher hasher;
     hasher_init(&hasher);
@@ -265,7 +297,9 @@ int conditions_state(const struct conditions *conditions, struct digest *ret_sta
     if (conditions->library_count > 0 && libraries_list(&loaded) < 0)
         return -ENOMEM;
     for (size_t i = 0; i < conditions->library_count; i++) {
-        const char *path = conditions->libraries[i];
+        const char *path = without_origin(compiler, conditions->libraries[i], &loaded.arena);
+        if (!path)
+            return -ENOMEM;
         const struct library *library = libraries_find(&loaded, path);
         if (!library && access(path, F_OK) < 0)
             hasher_add_string(&hasher, "gone");

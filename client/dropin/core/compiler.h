@@ -9,6 +9,7 @@
 #include "client/dropin/core/libraries.h"
 #include "client/dropin/core/source.h"
 #include "client/dropin/core/string_set.h"
+#include "proto/base/digest.h"
 #include "proto/format/schema.h"
 
 /* What an adapter knows about its compiler. Each list ends in NULL. */
@@ -25,6 +26,9 @@ struct compiler_traits {
     bool loads_others;
     /* Whether the compiler may read a header where the hooks cannot see. */
     bool may_hide_lookups;
+    /* Whether the compiler is known to convert a time only for __TIME__ and its kin, as clang does.
+     * For any other compiler, the text has to rule those macros out. */
+    bool shows_use_of_clock;
 };
 
 /* A compiler lasts as long as the process, and any thread may use it. */
@@ -79,4 +83,5 @@ int compiler_conditions(struct compiler *compiler, const struct source *source, 
                         struct conditions *ret_conditions);
 
 /* Digests the present state of all that @conditions names. Returns 0 or a negative code. */
-int conditions_state(const struct conditions *conditions, struct digest *ret_state);
+int conditions_state(const struct compiler *compiler, const struct conditions *conditions,
+                     struct digest *ret_state);

@@ -14,7 +14,7 @@ static __thread struct observer *current;
 #define REPORT(event, ...)                                                                         \
     do {                                                                                           \
         int saved_errno = errno;                                                                   \
-        if (current)                                                                               \
+        if (current && current->event)                                                             \
             current->event(current, ##__VA_ARGS__);                                                \
         errno = saved_errno;                                                                       \
     } while (0)
@@ -22,6 +22,11 @@ static __thread struct observer *current;
 void hooks_observe(struct observer *observer)
 {
     current = observer;
+}
+
+bool hooks_are_observed(void)
+{
+    return current;
 }
 
 static void note_at(int directory, const char *path, enum access_kind kind)
@@ -90,7 +95,21 @@ static DIR *hooked_opendir(const char *path)
         return result;                                                                             \
     }
 
+#define HOOK_CLOCK(type, name, parameters, call)                                                   \
+    static type hooked_##name parameters                                                           \
+    {                                                                                              \
+        REPORT(on_clock);                                                                          \
+        return call;                                                                               \
+    }
+
 /* clang-format off */
+HOOK_CLOCK(struct tm *, localtime, (const time_t *at), localtime(at))
+HOOK_CLOCK(struct tm *, localtime_r, (const time_t *at, struct tm *out), localtime_r(at, out))
+HOOK_CLOCK(struct tm *, gmtime, (const time_t *at), gmtime(at))
+HOOK_CLOCK(struct tm *, gmtime_r, (const time_t *at, struct tm *out), gmtime_r(at, out))
+HOOK_CLOCK(char *, ctime_r, (const time_t *at, char *out), ctime_r(at, out))
+HOOK_CLOCK(char *, ctime, (const time_t *at), (current ? current->false_time : NULL) ?: ctime(at))
+
 HOOK_LOOK(stat, (const char *path, struct stat *out), AT_FDCWD, stat(path, out))
 HOOK_LOOK(lstat, (const char *path, struct stat *out), AT_FDCWD, lstat(path, out))
 HOOK_LOOK(fstatat, (int at, const char *path, struct stat *out, int flags), at,
@@ -145,20 +164,39 @@ static const struct hook {
     const char *name;
     void *function;
 } hooks[] = {
-    { "open", hooked_open },           { "__open_2", hooked_open },
-    { "__open64_2", hooked_open },     { "openat", hooked_openat },
-    { "__openat_2", hooked_openat },   { "__openat64_2", hooked_openat },
-    { "fopen", hooked_fopen },         { "opendir", hooked_opendir },
-    { "stat", hooked_stat },           { "lstat", hooked_lstat },
-    { "fstatat", hooked_fstatat },     { "statx", hooked_statx },
-    { "__xstat", hooked_xstat },       { "__lxstat", hooked_lxstat },
-    { "__fxstatat", hooked_fxstatat }, { "access", hooked_access },
-    { "faccessat", hooked_faccessat }, { "mkstemp", hooked_mkstemp },
-    { "mkstemps", hooked_mkstemps },   { "mkostemp", hooked_mkostemp },
-    { "mkostemps", hooked_mkostemps }, { "mkdtemp", hooked_mkdtemp },
-    { "mkdir", hooked_mkdir },         { "rename", hooked_rename },
-    { "getenv", hooked_getenv },       { "secure_getenv", hooked_secure_getenv },
+    { "open", hooked_open },
+    { "__open_2", hooked_open },
+    { "__open64_2", hooked_open },
+    { "openat", hooked_openat },
+    { "__openat_2", hooked_openat },
+    { "__openat64_2", hooked_openat },
+    { "fopen", hooked_fopen },
+    { "opendir", hooked_opendir },
+    { "stat", hooked_stat },
+    { "lstat", hooked_lstat },
+    { "fstatat", hooked_fstatat },
+    { "statx", hooked_statx },
+    { "__xstat", hooked_xstat },
+    { "__lxstat", hooked_lxstat },
+    { "__fxstatat", hooked_fxstatat },
+    { "access", hooked_access },
+    { "faccessat", hooked_faccessat },
+    { "mkstemp", hooked_mkstemp },
+    { "mkstemps", hooked_mkstemps },
+    { "mkostemp", hooked_mkostemp },
+    { "mkostemps", hooked_mkostemps },
+    { "mkdtemp", hooked_mkdtemp },
+    { "mkdir", hooked_mkdir },
+    { "rename", hooked_rename },
+    { "getenv", hooked_getenv },
+    { "secure_getenv", hooked_secure_getenv },
     { "dlsym", hooked_dlsym },
+    { "localtime", hooked_localtime },
+    { "localtime_r", hooked_localtime_r },
+    { "gmtime", hooked_gmtime },
+    { "gmtime_r", hooked_gmtime_r },
+    { "ctime", hooked_ctime },
+    { "ctime_r", hooked_ctime_r },
 };
 
 static void *hook_for(const char *symbol)

@@ -1,14 +1,5 @@
 #include "client/dropin/core/libraries.h"
 
-#include "proto/base/build_id.h"
-#include "proto/format/file_list.h"
-
-#include <fcntl.h>
-#include <sys/param.h>
-
-/* Linkers put the program headers at the start of the file. */
-#define HEAD_BYTES 4096
-
 static int add_library(struct dl_phdr_info *info, UNUSED size_t size, void *context)
 {
     struct libraries *libraries = context;
@@ -77,61 +68,4 @@ void libraries_mark(struct libraries *libraries, struct library *library)
         if (entry->d_tag == DT_NEEDED)
             libraries_mark(libraries, libraries_find(libraries, image_string(&library->image,
                                                                              entry->d_un.d_val)));
-}
-
-static bool hash_build_id(struct span id, struct hasher *hasher)
-{
-    if (id.data)
-        hasher_add(hasher, id.data, id.size);
-    return id.data;
-}
-
-/* For a library without a build ID. The file may have been replaced since it was loaded, which the
- * layout of the loaded copy then shows. */
-static bool hash_stamp(const char *path, const struct image *image, struct hasher *hasher)
-{
-    struct file_ref file;
-    file_stat(AT_FDCWD, path, &file);
-    hasher_add(hasher, image->segments, image->segment_count * sizeof(Elf64_Phdr));
-    hasher_add_u64(hasher, file.stamp.inode);
-    hasher_add_u64(hasher, file.stamp.size);
-    hasher_add_u64(hasher, file.stamp.ctime_ns);
-    return file.stamp.trust != STAMP_UNTRUSTED;
-}
-
-bool library_identify(const struct library *library, struct hasher *hasher)
-{
-    const struct image *image = &library->image;
-    return hash_build_id(build_id_of_loaded(image->base, image->segments, image->segment_count),
-                         hasher) ||
-           hash_stamp(library->path, image, hasher);
-}
-
-bool library_identify_file(const char *path, struct hasher *hasher)
-{
-    union {
-        Elf64_Ehdr header;
-        char bytes[HEAD_BYTES];
-    } head = { .bytes = { 0 } };
-    CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    if (fd < 0 || read(fd, &head, sizeof(head)) < 0 || head.header.e_phoff > HEAD_BYTES ||
-        head.header.e_phoff % 8 != 0 ||
-        head.header.e_phnum > (HEAD_BYTES - head.header.e_phoff) / sizeof(Elf64_Phdr))
-        return false;
-
-    struct image image = { .segments = (const Elf64_Phdr *)(head.bytes + head.header.e_phoff),
-                           .segment_count = head.header.e_phnum };
-    for (size_t i = 0; i < image.segment_count; i++) {
-        const Elf64_Phdr *segment = &image.segments[i];
-        char notes[HEAD_BYTES];
-        if (segment->p_type != PT_NOTE)
-            continue;
-        ssize_t size =
-            pread(fd, notes, MIN(sizeof(notes), segment->p_filesz), (off_t)segment->p_offset);
-        if (size > 0 &&
-            hash_build_id(build_id_in_notes(span_of(notes, (size_t)size), segment->p_align),
-                          hasher))
-            return true;
-    }
-    return hash_stamp(path, &image, hasher);
 }

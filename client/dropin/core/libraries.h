@@ -1,10 +1,9 @@
-/* The libraries of this process, and what tells one build of a library from another. */
+/* The libraries of this process. */
 #pragma once
 
 #include "client/dropin/core/image.h"
 #include "proto/base/arena.h"
 #include "proto/base/array.h"
-#include "proto/base/digest.h"
 
 struct library {
     const char *path;
@@ -28,9 +27,3 @@ struct library *libraries_find_at(const struct libraries *libraries, const void 
 
 /* Marks @library and all that it needs, but for the C library and the dynamic linker. */
 void libraries_mark(struct libraries *libraries, struct library *library);
-
-/* Hashes the identity of the code that is loaded. Returns false if nothing proves what that is. */
-bool library_identify(const struct library *library, struct hasher *hasher);
-
-/* Hashes what library_identify() would if @path were loaded. */
-bool library_identify_file(const char *path, struct hasher *hasher);

@@ -2,9 +2,8 @@
  * them. */
 #pragma once
 
+#define REASON_CLOCK "the source uses the date or the time"
 #define REASON_FAILED "the build failed"
 #define REASON_NO_DAEMON "the daemon is unavailable"
-#define REASON_NO_DIRECTORY "the working directory is gone"
 #define REASON_NO_MEMORY "out of memory"
-#define REASON_SIDE_EFFECTS "an option has side effects"
 #define REASON_UNIDENTIFIED "the compiler cannot be identified"

@@ -2,7 +2,6 @@
 
 #include "proto/base/base.h"
 
-#include <inttypes.h>
 #include <stdatomic.h>
 
 #define RETRY_US (10 * US_PER_S)
@@ -37,19 +36,7 @@ void service_note_failure(int code)
         resting_until_us = now_us() + RETRY_US;
 }
 
-void service_report_hit(const jitc_result *result, uint64_t started_us)
-{
-    uint64_t spent_us = now_us() - started_us;
-    uint64_t compile_us = jitc_result_compile_us(result);
-    event_add(EVENT_HIT, "%" PRIu64, compile_us > spent_us ? compile_us - spent_us : 0);
-}
-
-void service_report_miss(void)
-{
-    event_add(EVENT_MISS, "%s", "");
-}
-
-void service_report_reason(enum build_event event, const char *driver, const char *reason)
+void service_report(enum build_event event, const char *driver, const char *reason)
 {
     event_add(event, "%s", reason);
     jitc_client *connected = service_client();

@@ -12,9 +12,5 @@ jitc_client *service_client(void);
 /* Takes note of a call's failure, so that a daemon that hangs delays one build and not each. */
 void service_note_failure(int code);
 
-/* Reports a hit of @result, which was asked for at @started_us. */
-void service_report_hit(const jitc_result *result, uint64_t started_us);
-void service_report_miss(void);
-
-/* @event is EVENT_PASSED or EVENT_DECLINED. */
-void service_report_reason(enum build_event event, const char *driver, const char *reason);
+/* Gives the reason of @event to the summary and to `jitcctl stats`. */
+void service_report(enum build_event event, const char *driver, const char *reason);

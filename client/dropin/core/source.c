@@ -2,6 +2,8 @@
 
 #include "client/dropin/core/reasons.h"
 
+#include <sys/param.h>
+
 void source_free(struct source *source)
 {
     buffer_free(&source->main);
@@ -167,31 +169,74 @@ static bool has_paste(const struct buffer *text)
     return has_text(text, "##") || has_text(text, "%:%:") || has_text(text, "?\?=");
 }
 
-/* The longer piece is rare, so it is looked for first. */
-static bool has_pieces(const struct source *source, struct span longer, struct span shorter)
+/* Notes each word of @text that is a piece of @word and has at least @min_size characters. Bit n of
+ * @pieces[i] stands for the n characters from i on. Returns the size of the longest piece. */
+static size_t find_pieces(const struct buffer *text, struct span word, size_t min_size,
+                          uint64_t *pieces)
 {
-    if (has_word(&source->main, longer))
-        return has_word(&source->main, shorter) || has_word(&source->headers, shorter);
-    return has_word(&source->main, shorter) && has_word(&source->headers, longer);
+    const char *letters = word.data;
+    size_t longest = 0;
+    for (const char *at = buffer_string(text), *end = at + text->size; at < end; at++) {
+        size_t size = source_word_at(at).size;
+        for (size_t i = 0; size >= min_size && size < 64 && i + size <= word.size; i++) {
+            if (letters[i] == *at && memcmp(letters + i, at, size) == 0) {
+                pieces[i] |= UINT64_C(1) << size;
+                longest = MAX(longest, size);
+            }
+        }
+        at += size;
+    }
+    return longest;
+}
+
+/* Whether ## could make @word of any number of pieces; with @needs_main, one of them must be in the
+ * main source. A single character in a header is no piece, since large headers have all of them. */
+static bool may_paste(const struct source *source, struct span word, bool needs_main)
+{
+    enum { REACHED = 1, REACHED_WITH_MAIN = 2 };
+    CLEANUP(freep) uint64_t *in_main = calloc(3 * (word.size + 1), sizeof(uint64_t));
+    if (!in_main)
+        return true;
+    uint64_t *in_headers = in_main + word.size + 1;
+    uint64_t *reached = in_headers + word.size + 1;
+
+    /* Headers are large, and a caller may ask about hundreds of their macros. A single character
+     * of the main source is a reason to read them only for one of the compiler's own names. */
+    size_t longest = find_pieces(&source->main, word, 1, in_main);
+    if (needs_main && longest < (string_after(word.data, "__") ? 1 : 2))
+        return false;
+    if (!has_paste(&source->main) && !has_paste(&source->headers))
+        return false;
+    find_pieces(&source->headers, word, 2, in_headers);
+
+    reached[0] = REACHED;
+    for (size_t i = 0; i < word.size; i++)
+        for (size_t size = 1; reached[i] && size < 64 && i + size <= word.size; size++)
+            reached[i + size] |= (in_main[i] >> size & 1 ? REACHED_WITH_MAIN : 0) |
+                                 (in_headers[i] >> size & 1 ? reached[i] : 0);
+    return reached[word.size] & REACHED_WITH_MAIN || (reached[word.size] && !needs_main);
 }
 
 bool source_main_may_use(const struct source *source, struct span word)
 {
-    if (has_word(&source->main, word))
-        return true;
-
-    for (size_t cut = 1; cut < word.size; cut++) {
-        struct span head = span_of(word.data, cut);
-        struct span tail = span_of((const char *)word.data + cut, word.size - cut);
-        if (head.size > tail.size ? has_pieces(source, head, tail) : has_pieces(source, tail, head))
-            return has_paste(&source->main) || has_paste(&source->headers);
-    }
-    return false;
+    return has_word(&source->main, word) || may_paste(source, word, true);
 }
 
 bool source_may_use(const struct source *source, struct span word)
 {
     return has_word(&source->headers, word) || source_main_may_use(source, word);
+}
+
+bool source_may_use_clock(const struct source *source)
+{
+    static const char *const macros[] = { "__TIME__", "__DATE__", "__TIMESTAMP__" };
+    for (size_t i = 0; i < COUNT_OF(macros); i++) {
+        struct span word = span_of_string(macros[i]);
+        if (has_word(&source->main, word) || has_word(&source->headers, word) ||
+            may_paste(source, word, false))
+            return true;
+    }
+    return false;
 }
 
 bool source_may_include(const struct source *source)
@@ -210,13 +255,8 @@ static bool has_file_directive(const struct buffer *text)
 
 const char *source_untrackable(const struct source *source)
 {
-    static const char *const clock_macros[] = { "__TIME__", "__DATE__", "__TIMESTAMP__" };
     if (source->main.failed || source->headers.failed)
         return REASON_NO_MEMORY;
-
-    for (size_t i = 0; i < COUNT_OF(clock_macros); i++)
-        if (source_may_use(source, span_of_string(clock_macros[i])))
-            return "the source uses the date or the time";
 
     /* A driver may assemble as late as the first launch, long after the watch has ended. */
     if (has_file_directive(&source->main) || has_file_directive(&source->headers))

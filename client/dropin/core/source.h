@@ -27,8 +27,11 @@ bool source_main_may_use(const struct source *source, struct span word);
 /* Whether the main source may use @word, or a header has it. */
 bool source_may_use(const struct source *source, struct span word);
 
+/* Whether __TIME__, __DATE__ or __TIMESTAMP__ may be used. */
+bool source_may_use_clock(const struct source *source);
+
 /* Whether the compiler may have had to look for a file. */
 bool source_may_include(const struct source *source);
 
-/* Why the result may depend on something that no key can hold, or NULL. */
+/* Why the result may depend on a file that no watch can see, or NULL. */
 const char *source_untrackable(const struct source *source);

@@ -1,5 +1,6 @@
 #include "client/dropin/core/watch.h"
 
+#include "client/dropin/core/ignored.h"
 #include "client/dropin/core/reasons.h"
 #include "proto/format/file_list.h"
 #include "proto/limits.h"
@@ -8,48 +9,7 @@
 #include <fnmatch.h>
 
 #define UNOBSERVED "the compiler's file lookups cannot be observed"
-#define HASH_LETTERS "[A-P][A-P][A-P][A-P][A-P][A-P][A-P][A-P]"
-
-/* Lookups that say nothing about a build. An unknown driver's cache is missing from here, which
- * costs hits and never gives a wrong one. */
-static const char *const cache_patterns[] = {
-    "*/[A-P][A-P]/" HASH_LETTERS HASH_LETTERS HASH_LETTERS HASH_LETTERS "*", /* PoCL */
-    "*/.nv/ComputeCache*",
-    "*/.nv",
-    "*/comgr/llvmcache*",
-    "*/neo_compiler_cache*",
-    "*/mesa_shader_cache*",
-    NULL,
-};
-static const char *const system_patterns[] = { "/proc/*", "/sys/*", "/dev/*", NULL };
-static const char *const user_patterns[] = {
-    "/dev/shm/*",     "/dev/fd/*",    "/dev/stdin", "/proc/*/cwd/*",
-    "/proc/*/root/*", "/proc/*/fd/*", NULL,
-};
-static const char *const builtins_patterns[] = { "*.bc", "*.spv", "*.pch", NULL };
-
-static bool matches(const char *path, const char *const *patterns)
-{
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, path, 0) == 0)
-            return true;
-    return false;
-}
-
-/* The user may keep other files in that directory too. */
-static bool is_in_moved_nvidia_cache(const char *path)
-{
-    const char *directory = getenv("CUDA_CACHE_PATH");
-    const char *rest = string_is_empty(directory) ? NULL : string_after(path, directory);
-    return rest && (string_equal(rest + strspn(rest, "/"), "index") ||
-                    !rest[strspn(rest, "/0123456789abcdef")]);
-}
-
-static bool is_irrelevant(const char *path)
-{
-    return matches(path, cache_patterns) || is_in_moved_nvidia_cache(path) ||
-           (matches(path, system_patterns) && !matches(path, user_patterns));
-}
+#define BUILTINS_PATTERN "*.@(bc|spv|pch)"
 
 /* Whether the compiler made @path or a directory above it. A path with ".." after that directory
  * does not count, because it could lead out again. */
@@ -80,7 +40,7 @@ static void on_path(struct observer *observer, enum access_kind kind, const char
 {
     struct watch *watch = watch_of(observer);
     bool is_known = string_set_has(&watch->inputs, span_of_string(path));
-    if (!is_known && (is_irrelevant(path) || is_its_own(watch, path)))
+    if (!is_known && (path_is_ignored(path) || is_its_own(watch, path)))
         return;
 
     switch (kind) {
@@ -90,7 +50,7 @@ static void on_path(struct observer *observer, enum access_kind kind, const char
         break;
     case ACCESS_READ:
         add_input(watch, path);
-        if (matches(path, builtins_patterns))
+        if (fnmatch(BUILTINS_PATTERN, path, FNM_EXTMATCH) == 0)
             compiler_note_builtins(watch->compiler, path);
         else
             string_set_add(&watch->opened, span_of_string(path));
@@ -112,6 +72,11 @@ static void on_path(struct observer *observer, enum access_kind kind, const char
 static void on_variable(struct observer *observer, const char *name)
 {
     compiler_note_variable(watch_of(observer)->compiler, name);
+}
+
+static void on_clock(struct observer *observer)
+{
+    watch_of(observer)->has_read_clock = true;
 }
 
 static int read_load_count(struct dl_phdr_info *info, UNUSED size_t size, void *ret_count)
@@ -140,7 +105,7 @@ void watch_overlook(struct watch *watch, struct span path)
 
 void watch_begin(struct watch *watch, struct compiler *compiler, jitc_lease *lease)
 {
-    watch->observer = (struct observer){ on_path, on_variable, on_symbol_lookup };
+    watch->observer = (struct observer){ on_path, on_variable, on_symbol_lookup, on_clock, NULL };
     watch->compiler = compiler;
     watch->lease = lease;
 
@@ -184,6 +149,25 @@ static bool saw_preprocessor(const struct watch *watch, const struct source *sou
     return false;
 }
 
+static bool may_have_used_clock(struct watch *watch, const struct source *source)
+{
+    if (watch->compiler->traits->shows_use_of_clock && saw_preprocessor(watch, source))
+        return watch->has_read_clock;
+    return source_may_use_clock(source) && !(watch->clears_clock && watch->clears_clock(watch));
+}
+
+bool watch_with_false_time(bool (*compile)(void *context), void *context)
+{
+    /* "\x" without digits is an error in a string literal. Both the date and the time have one, and
+     * neither has any character of a real one. */
+    char false_time[] = "Sun \\xx zz \\xxzzzzz zzzz\n";
+    struct watch watch = { .observer = { .on_clock = on_clock, .false_time = false_time } };
+    hooks_observe(&watch.observer);
+    bool succeeded = compile(context);
+    hooks_observe(NULL);
+    return succeeded && watch.has_read_clock;
+}
+
 const char *watch_end(struct watch *watch, struct source *source)
 {
     hooks_observe(NULL);
@@ -196,7 +180,8 @@ const char *watch_end(struct watch *watch, struct source *source)
     if (watch->compiler->traits->may_hide_lookups && source_may_include(source) &&
         !saw_preprocessor(watch, source))
         return UNOBSERVED;
-    return watch->doubt ?: source_untrackable(source);
+    const char *reason = watch->doubt ?: source_untrackable(source);
+    return reason ?: may_have_used_clock(watch, source) ? REASON_CLOCK : NULL;
 }
 
 void watch_free(struct watch *watch)

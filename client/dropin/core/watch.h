@@ -19,6 +19,11 @@ struct watch {
     struct string_set created;    /* what the compiler made, outside its cache */
     struct string_set incidental; /* paths that count only if they are opened */
     const char *doubt;            /* why the record is not complete */
+    bool has_read_clock;
+
+    /* An adapter may set this. It is called after a compile whose text may use the time, and
+     * returns whether it can show that the compile did not. */
+    bool (*clears_clock)(struct watch *watch);
 };
 
 void watch_free(struct watch *watch);
@@ -30,3 +35,7 @@ void watch_overlook(struct watch *watch, struct span path);
  * @source, and returns why the result must not be stored, or NULL. */
 void watch_begin(struct watch *watch, struct compiler *compiler, jitc_lease *lease);
 const char *watch_end(struct watch *watch, struct source *source);
+
+/* Calls @compile while ctime() gives a text that no compiler accepts in __DATE__ or __TIME__.
+ * Returns whether the compiler asked for that text and @compile still succeeded. */
+bool watch_with_false_time(bool (*compile)(void *context), void *context);

@@ -6,10 +6,6 @@
 #include "client/dropin/opencl/native.h"
 #include "client/dropin/opencl/shadow.h"
 
-/* Parts of the names of options that write files, and of those that ask for debug information. */
-static const char *const effect_options[] = { "save-temps", "dump", NULL };
-static const char *const debug_options[] = { "-g", "line-info", NULL };
-
 static cl_int forward_link(struct call *call)
 {
     CLEANUP(freep)
@@ -49,21 +45,8 @@ cl_int call_forward(struct call *call)
 void call_report_passed(cl_device_id device, const char *reason)
 {
     const struct driver *driver = driver_of(device);
-    service_report_reason(EVENT_PASSED,
-                          driver ? driver->traits->compiler.name : UNKNOWN_DRIVER_NAME, reason);
-}
-
-static bool has_option(const char *options, const char *const *parts)
-{
-    for (const char *word = options; word && *(word += strspn(word, " \t\r\n"));) {
-        size_t size = strcspn(word, " \t\r\n");
-        bool is_name = *word == '-' && word[1] != 'D' && word[1] != 'I';
-        for (const char *const *part = parts; is_name && *part; part++)
-            if (memmem(word, size, *part, strlen(*part)))
-                return true;
-        word += size;
-    }
-    return false;
+    service_report(EVENT_PASSED, driver ? driver->traits->compiler.name : UNKNOWN_DRIVER_NAME,
+                   reason);
 }
 
 bool call_is_malformed(const struct call *call)
@@ -155,7 +138,10 @@ static const char *make_key(const struct call *call, const struct program *progr
                             struct build *build)
 {
     struct hasher key;
-    compiler_start_key(build->cached.compiler, &key);
+    const char *reason = cached_start_key(&build->cached, driver_option_kinds(call->options), &key);
+    if (reason)
+        return reason;
+
     hasher_add_u64(&key, call->kind);
     hasher_add(&key, call->options ?: "", call->options ? strlen(call->options) + 1 : 0);
     hasher_add_u64(&key, build->devices.count);
@@ -167,15 +153,9 @@ static const char *make_key(const struct call *call, const struct program *progr
         hasher_add(&key, source.data, source.size);
     }
 
-    if (has_option(call->options, debug_options)) {
-        CLEANUP(freep) char *directory = get_current_dir_name();
-        if (!directory)
-            return REASON_NO_DIRECTORY;
-        hasher_add_string(&key, directory);
-    }
     for (size_t i = 0; i < call->input_count; i++) {
-        const char *reason = call->kind == CALL_LINK ? hash_object(call, i, build, &key)
-                                                     : hash_header(call, i, &key);
+        reason = call->kind == CALL_LINK ? hash_object(call, i, build, &key)
+                                         : hash_header(call, i, &key);
         if (reason)
             return reason;
     }
@@ -186,11 +166,6 @@ static const char *make_key(const struct call *call, const struct program *progr
 
 static const char *find(const struct call *call, const struct program *program, struct build *build)
 {
-    if (!build->cached.compiler)
-        return REASON_UNIDENTIFIED;
-    if (has_option(call->options, effect_options))
-        return REASON_SIDE_EFFECTS;
-
     const char *reason = make_key(call, program, build);
     if (reason)
         return reason;
@@ -300,6 +275,7 @@ bool call_try_cache(struct call *call, struct program *program, cl_int *ret_stat
         return false;
 
     build->driver = driver;
+    build->cached.traits = &driver->traits->compiler;
     build->cached.compiler = driver->compiler;
     const char *reason = choose_devices(call, build);
     if (!reason && call->kind == CALL_BUILD && native_build(program, build)) {
@@ -309,7 +285,7 @@ bool call_try_cache(struct call *call, struct program *program, cl_int *ret_stat
 
     reason = reason ?: find(call, program, build);
     if (reason) {
-        call_report_passed(build->devices.ids[0], reason);
+        cached_report_built(&build->cached, reason);
         return false;
     }
     if (build->shadow)

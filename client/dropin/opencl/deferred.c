@@ -33,7 +33,7 @@ void deferred_leave(UNUSED const int *unused)
 /* Adds the reason to a build that has already been counted as a miss. */
 static void report_unstored(const struct driver *driver, const char *reason)
 {
-    service_report_reason(EVENT_UNSTORED, driver->traits->compiler.name, reason);
+    service_report(EVENT_UNSTORED, driver->traits->compiler.name, reason);
 }
 
 static void store(struct program *program, struct build *build)
@@ -180,7 +180,7 @@ void deferred_store(struct program *program, struct build *build)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct waiting *waiting = NULL;
-    service_report_miss();
+    cached_report_built(&build->cached, NULL);
     deferred_watch_exit();
     if (build->driver->traits->binary_is_cheap || !driver_is_usable() ||
         has_company(&build->cached) ||

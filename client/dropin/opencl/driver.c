@@ -1,6 +1,7 @@
 #include "client/dropin/opencl/driver.h"
 
 #include "client/dropin/core/calls.h"
+#include "client/dropin/core/options.h"
 #include "client/dropin/opencl/answers.h"
 #include "client/include/jitc.h"
 
@@ -36,7 +37,8 @@ static const struct driver_traits known_drivers[] = {
     {
         .platform = "Portable Computing Language",
         .compiler = COMPILER("pocl", LIST("POCL_"), LIST("libpocl-"),
-                             .source_places = LIST("POCL_CACHE_DIR", "XDG_CACHE_HOME", "HOME")),
+                             .source_places = LIST("POCL_CACHE_DIR", "XDG_CACHE_HOME", "HOME"),
+                             .shows_use_of_clock = true),
         .binary_is_risky = true,
         .programs_count_in_context = true,
         .rejects_cleanly = true,
@@ -67,6 +69,33 @@ static const struct driver_traits known_drivers[] = {
                                   "libigc", "libigdfcl", "pipe_")),
     },
 };
+
+/* The options of all drivers, and of clang and LLVM, which several of them pass options to. */
+static const struct option_rule option_rules[] = {
+    { "g", OPTION_USES_DIRECTORY },
+    { "g[0-9]", OPTION_USES_DIRECTORY },
+    { "g@(line-*|dwarf*|gdb*|lldb|full|mlt|codeview|split-dwarf)", OPTION_USES_DIRECTORY },
+    { "debug-info-kind", OPTION_USES_DIRECTORY },
+    { "@(nv|cl-nv|generate)-line-info", OPTION_USES_DIRECTORY },
+    { "?(f)save-temps*", OPTION_HAS_EFFECTS },
+    { "?(f|*-)dump?(-*)", OPTION_HAS_EFFECTS },
+    { "ftime-@(report|trace)", OPTION_HAS_EFFECTS },
+    { "W[abfhlp]", OPTION_FORWARDS },
+    { "X@(clang|ptxas)", OPTION_FORWARDS },
+    { 0 },
+};
+
+/* A driver adds the options in these variables to those of every build. */
+static const char *const option_variables[] = { "POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS",
+                                                "AMD_OCL_BUILD_OPTIONS_APPEND" };
+
+unsigned driver_option_kinds(const char *options)
+{
+    unsigned kinds = option_kinds_in_line(option_rules, options);
+    for (size_t i = 0; i < COUNT_OF(option_variables); i++)
+        kinds |= option_kinds_in_line(option_rules, getenv(option_variables[i]));
+    return kinds;
+}
 
 static const struct driver_traits *traits_of(cl_platform_id platform)
 {

@@ -32,5 +32,8 @@ struct driver {
 /* Returns NULL if memory runs out. The driver lasts as long as the process. */
 const struct driver *driver_of(cl_device_id device);
 
+/* The kinds of options.h that a build with @options has. @options may be NULL. */
+unsigned driver_option_kinds(const char *options);
+
 /* Adds to @key what can change the code for @device. */
 void driver_hash_device(cl_device_id device, struct arena *arena, struct hasher *key);

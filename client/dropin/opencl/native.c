@@ -193,10 +193,11 @@ bool native_build(const struct program *program, struct build *build)
 
     const char *reason = compile_and_load(program, build);
     if (reason)
-        service_report_reason(EVENT_DECLINED, build->driver->traits->compiler.name, reason);
+        service_report(EVENT_DECLINED, build->driver->traits->compiler.name, reason);
     else if (jitc_result_is_hit(build->cached.result))
         cached_report_hit(&build->cached);
     else
-        service_report_miss();
+        cached_report_built(&build->cached, NULL);
+    jitc_result_free(MOVE(build->cached.result));
     return !reason;
 }

@@ -1,6 +1,8 @@
 #include "client/dropin/rtc/compile.h"
 
-#include "client/dropin/core/service.h"
+#include "client/dropin/core/options.h"
+#include "client/dropin/core/reasons.h"
+#include "client/dropin/rtc/clock.h"
 #include "client/dropin/rtc/directory.h"
 
 static const struct compiler_traits traits = {
@@ -10,11 +12,15 @@ static const struct compiler_traits traits = {
     .companions = (const char *const[]){ "libnvrtc-builtins", NULL },
 };
 
-/* Parts of the names of options that write files or report on this very compile, and of those that
- * put the program's path and the working directory in the result. */
-static const char *const effect_options[] = { "pch", "-time", "-keep", "dump", NULL };
-static const char *const path_options[] = { "-G",       "-g",  "debug", "line-info",
-                                            "lineinfo", "lto", "optix", NULL };
+static const struct option_rule option_rules[] = {
+    { "@(G|g|device-debug|debug)", OPTION_USES_DIRECTORY },
+    { "@(lineinfo|line-info|generate-line-info)", OPTION_USES_DIRECTORY },
+    { "@(dlto|lto|dlink-time-opt|gen-opt-lto|optix-ir)", OPTION_USES_DIRECTORY },
+    { "@(pch|create-pch|use-pch|pch-*|instantiate-templates-in-pch)", OPTION_HAS_EFFECTS },
+    { "@(time|fdevice-time-trace|keep|keep-dir|dump*)", OPTION_HAS_EFFECTS },
+    { "@(X*|ptxas-options)", OPTION_FORWARDS },
+    { 0 },
+};
 
 struct compiler *nvrtc_identify(struct redirected_library *library)
 {
@@ -23,30 +29,12 @@ struct compiler *nvrtc_identify(struct redirected_library *library)
     return library->state;
 }
 
-static bool mentions(const char *options, const char *const *parts)
+static unsigned kinds_of_options(const struct rtc_program *program)
 {
-    for (; *parts; parts++) {
-        /* A single letter is a whole option: "-g" is also part of "--gpu-architecture". */
-        size_t size = strlen(*parts);
-        for (const char *at = options; (at = strstr(at, *parts)); at++)
-            if (size > 2 || source_word_at(at + size).size == 0)
-                return true;
-    }
-    return false;
-}
-
-/* Macros and paths are the user's words, not the names of options. */
-static bool has_option(const struct rtc_program *program, const char *const *parts)
-{
+    unsigned kinds = option_kinds_in_line(option_rules, getenv("NVRTC_APPEND_FLAGS"));
     STRING_LIST_FOREACH(&program->options, option)
-    {
-        option += strspn(option, " ");
-        if (*option == '-' && !string_after(option, "-D") && !string_after(option, "-I") &&
-            !string_after(option, "--define-macro") && !string_after(option, "--include-path") &&
-            mentions(option, parts))
-            return true;
-    }
-    return mentions(getenv("NVRTC_APPEND_FLAGS") ?: "", parts);
+    kinds |= option_kinds(option_rules, option);
+    return kinds;
 }
 
 static void hash_buffer(struct hasher *hasher, const struct buffer *buffer)
@@ -67,7 +55,11 @@ static const char *find(struct rtc_program *program)
 {
     const char *name = buffer_string(&program->name);
     struct hasher key;
-    compiler_start_key(program->build.compiler, &key);
+    unsigned kinds = kinds_of_options(program);
+    const char *reason = cached_start_key(&program->build, kinds, &key);
+    if (reason)
+        return reason;
+
     hash_buffer(&key, &program->source);
     hash_buffer(&key, &program->headers.bytes);
     hash_buffer(&key, &program->expressions.bytes);
@@ -75,15 +67,11 @@ static const char *find(struct rtc_program *program)
     hasher_add_string(&key, basename(name));
     hasher_add_u64(&key, directory_of(name).size > 0);
 
-    if (has_option(program, path_options)) {
-        CLEANUP(freep) char *working_directory = get_current_dir_name();
-        if (!working_directory)
-            return REASON_NO_DIRECTORY;
-        hasher_add_string(&key, working_directory);
-    } else {
-        const char *reason = find_under(program, key);
+    if (!(kinds & OPTION_USES_DIRECTORY)) {
+        reason = find_under(program, key);
         if (reason || program->build.lease || directory_fits(program))
             return reason;
+        cached_discard(&program->build, "the stored result depends on its directory");
     }
     hasher_add_string(&key, name);
     return find_under(program, key);
@@ -124,6 +112,7 @@ static int compile_and_store(struct rtc_program *program)
 
     cached_watch(build);
     int status = rtc_program_compile_really(program);
+    build->watch.clears_clock = status == NVRTC_SUCCESS ? clock_was_unused : NULL;
     const char *reason = cached_unwatch(build);
     cached_report_built(build, status != NVRTC_SUCCESS ? REASON_FAILED : reason ?: store(program));
 
@@ -135,14 +124,13 @@ static int compile_and_store(struct rtc_program *program)
 int nvrtc_compile_cached(struct rtc_program *program)
 {
     struct cached_build *build = &program->build;
+    build->traits = &traits;
     build->compiler = nvrtc_identify(program->library);
     build->name = basename(buffer_string(&program->name));
 
-    const char *reason = !build->compiler                      ? REASON_UNIDENTIFIED
-                         : has_option(program, effect_options) ? REASON_SIDE_EFFECTS
-                                                               : find(program);
+    const char *reason = find(program);
     if (reason) {
-        service_report_reason(EVENT_PASSED, NVRTC_DRIVER_NAME, reason);
+        cached_report_built(build, reason);
         return rtc_program_compile_really(program);
     }
     if (build->lease)

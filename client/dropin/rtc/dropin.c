@@ -56,7 +56,7 @@ static const char *take_options(struct rtc_program *program, int count, const ch
 static void catch_up(struct rtc_program *program)
 {
     if (program && program->is_served) {
-        service_report_reason(EVENT_PASSED, NVRTC_DRIVER_NAME, "a call needed the real program");
+        cached_retract_hit(&program->build, "a call needed the real program");
         rtc_program_compile_really(program);
     }
 }
@@ -95,13 +95,15 @@ uintptr_t jitc_nvrtc_call(struct redirected_library *library, const struct redir
     }
 
     struct rtc_program *program = rtc_program_find(library, args[0]);
+    if (!program && string_after(call->symbol, "__"))
+        service_report(EVENT_PASSED, NVRTC_DRIVER_NAME, "a private call of NVRTC was used");
     if (!string_equal(call->name, "nvrtcCompileProgram"))
         return program ? call_on_program(program, call, args) : call_with(call->real, args);
 
     const char *reason = take_options(program, (int)args[1], (const char *const *)args[2]);
     if (!reason)
         return (uintptr_t)nvrtc_compile_cached(program);
-    service_report_reason(EVENT_PASSED, NVRTC_DRIVER_NAME, reason);
+    service_report(EVENT_PASSED, NVRTC_DRIVER_NAME, reason);
     catch_up(program);
     return call_with(call->real, args);
 }

@@ -25,13 +25,12 @@ static const char *const getters[] = {
     "nvrtcGetLTOIR",      "nvrtcGetNVVM", "nvrtcGetOptiXIR",
 };
 
-int nvrtc_call_real(const struct redirected_library *library, const char *name, uintptr_t first,
-                    uintptr_t second, uintptr_t third)
+int nvrtc_call_real(const struct redirected_library *library, const char *name,
+                    const uintptr_t args[MAX_CALL_ARGS])
 {
     for (size_t i = 0; i < library->call_count; i++)
         if (string_equal(library->calls[i].name, name))
-            return (int)call_with(library->calls[i].real,
-                                  (const uintptr_t[MAX_CALL_ARGS]){ first, second, third });
+            return (int)call_with(library->calls[i].real, args);
     return -ENOSYS;
 }
 
@@ -41,11 +40,11 @@ static void collect_output(const struct rtc_program *program, const char *getter
 {
     size_t size = 0;
     const char *sizer = arena_printf(arena, "%sSize", getter);
-    if (!sizer || nvrtc_call_real(program->library, sizer, program->handle, (uintptr_t)&size, 0))
+    if (!sizer || NVRTC_CALL(program->library, sizer, program->handle, (uintptr_t)&size))
         return;
 
     char *data = arena_alloc(arena, size + 1, 1);
-    if (data && !nvrtc_call_real(program->library, getter, program->handle, (uintptr_t)data, 0))
+    if (data && !NVRTC_CALL(program->library, getter, program->handle, (uintptr_t)data))
         outputs->items[outputs->count++] = (struct output){ getter, span_of(data, size) };
 }
 
@@ -63,8 +62,8 @@ int outputs_collect(const struct rtc_program *program, struct arena *arena, stru
     STRING_LIST_FOREACH(&program->expressions, expression)
     {
         const char *lowered = NULL;
-        if (!nvrtc_call_real(program->library, "nvrtcGetLoweredName", program->handle,
-                             (uintptr_t)expression, (uintptr_t)&lowered) &&
+        if (!NVRTC_CALL(program->library, "nvrtcGetLoweredName", program->handle,
+                        (uintptr_t)expression, (uintptr_t)&lowered) &&
             lowered)
             outputs->lowered_names[outputs->lowered_name_count++] =
                 (struct output){ expression, span_of(lowered, strlen(lowered) + 1) };

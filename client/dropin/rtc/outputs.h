@@ -29,8 +29,10 @@ struct outputs {
 extern const struct schema outputs_schema;
 
 /* Calls NVRTC's own function @name. Returns its status, or -ENOSYS if this version lacks it. */
-int nvrtc_call_real(const struct redirected_library *library, const char *name, uintptr_t first,
-                    uintptr_t second, uintptr_t third);
+int nvrtc_call_real(const struct redirected_library *library, const char *name,
+                    const uintptr_t args[MAX_CALL_ARGS]);
+#define NVRTC_CALL(library, name, ...)                                                             \
+    nvrtc_call_real(library, name, (const uintptr_t[MAX_CALL_ARGS]){ __VA_ARGS__ })
 
 /* Fills in the first four members from the real program. Returns 0 or a negative code. */
 int outputs_collect(const struct rtc_program *program, struct arena *arena,

@@ -78,6 +78,6 @@ int rtc_program_compile_really(struct rtc_program *program)
     STRING_LIST_FOREACH(&program->options, option)
     options[count++] = option;
     program->is_served = false;
-    return nvrtc_call_real(program->library, "nvrtcCompileProgram", program->handle, count,
-                           (uintptr_t)options);
+    return NVRTC_CALL(program->library, "nvrtcCompileProgram", program->handle, count,
+                      (uintptr_t)options);
 }
