@@ -45,6 +45,7 @@ int main(int argc, __attribute__((unused)) char **argv)
 
     char *ptx = malloc(size);
     int status = nvrtcGetPTX(program, ptx) || puts(ptx) < 0 || nvrtcDestroyProgram(&program);
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): this is for checkers to find */
     ptx[size - 1 + (argc > 1)] = '\0';
     free(ptx);
     return status;

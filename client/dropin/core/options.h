@@ -5,6 +5,7 @@
 #include "proto/base/base.h"
 
 enum option_kind {
+    OPTION_PLAIN = 0,
     OPTION_USES_DIRECTORY = 1 << 0, /* the result can hold the working directory, or the source's */
     OPTION_HAS_EFFECTS = 1 << 1,    /* it writes files, or reports on this very compile */
     OPTION_FORWARDS = 1 << 2,       /* its value is a list of options for another tool */

@@ -70,7 +70,7 @@ static int redirect_new_compilers(struct dl_phdr_info *info, UNUSED size_t size,
  * library's constructors run. Wrapping dlopen() instead would change where it looks for files,
  * which depends on its caller. */
 EXPORT void __gmon_start__(void);
-__attribute__((constructor)) void __gmon_start__(void)
+void __gmon_start__(void)
 {
     int saved_errno = errno;
     dl_iterate_phdr(redirect_new_compilers, NULL);
@@ -87,8 +87,18 @@ static int report_if_compiler(struct dl_phdr_info *info, UNUSED size_t size, UNU
     return 0;
 }
 
+static pid_t first_process;
+
+/* A program that is built for gprof has a __gmon_start__() of its own, which displaces ours. */
+__attribute__((constructor)) static void start(void)
+{
+    first_process = getpid();
+    dl_iterate_phdr(redirect_new_compilers, NULL);
+}
+
+/* The child of a fork says nothing, because it may find the dynamic linker's lock taken. */
 __attribute__((destructor)) static void report_unnoticed(void)
 {
-    if (events_are_wanted())
+    if (events_are_wanted() && getpid() == first_process)
         dl_iterate_phdr(report_if_compiler, NULL);
 }
