@@ -2,7 +2,6 @@
 
 #include "daemon/loop.h"
 
-#include <fnmatch.h>
 #include <utlist.h>
 
 #define MAX_FAILURES 8
@@ -57,15 +56,6 @@ void failures_add(struct user *user, const struct entry *entry, const char *text
     trim(user);
 }
 
-static bool matches(const struct entry *entry, const struct entry_filter *filter)
-{
-    return entry->id > filter->after && entry->used >= filter->used_since &&
-           (!filter->used_before || entry->used < filter->used_before) &&
-           string_after(digest_format(&entry->key).text, filter->key_prefix) &&
-           (!*filter->target || string_equal(entry->target, filter->target)) &&
-           (!*filter->name || fnmatch(filter->name, entry->name, 0) == 0);
-}
-
 /* A page has one failure, since that can be as large as a frame may be. */
 struct entry_list failures_list(const struct entry_filter *filter, struct arena *arena)
 {
@@ -73,7 +63,7 @@ struct entry_list failures_list(const struct entry_filter *filter, struct arena 
     struct failure *failure;
     FOR_EACH_USER (user)
         DL_FOREACH (*failures_of(user), failure)
-            if (user_matches(user, filter->uid) && matches(&failure->entry, filter) &&
+            if (entry_filter_matches(filter, &failure->entry) &&
                 (!first || failure->entry.id < first->id))
                 first = &failure->entry;
 
@@ -86,6 +76,6 @@ void failures_purge(const struct entry_filter *filter)
     struct failure *failure, *next;
     FOR_EACH_USER (user)
         DL_FOREACH_SAFE (*failures_of(user), failure, next)
-            if (user_matches(user, filter->uid) && matches(&failure->entry, filter))
+            if (entry_filter_matches(filter, &failure->entry))
                 drop(user, failure);
 }
