@@ -34,12 +34,20 @@
  * runs out, so that a file system that is slow for everyone still gets its files read. */
 #define FIRST_PATIENCE_US (1 * US_PER_S)
 
+/* Waiters compare their files with those of a job that is older than this. A few do so at each
+ * tick, and each sends a limited amount. A file that is larger still is compared only at the end.
+ */
+#define COMPARE_AFTER_US (100 * US_PER_MS)
+#define COMPARED_WAITERS 8
+#define COMPARED_BYTES (2 * MIB)
+
 enum job_state { JOB_PARKED, JOB_ASKING, JOB_QUEUED, JOB_COMPILING, JOB_READING };
 
 struct job {
     struct user_key id;
     enum job_kind kind;
-    UT_hash_handle hh; /* if others can find it */
+    UT_hash_handle hh;   /* if it is the oldest that others can find for its key */
+    struct job *younger; /* the next of those */
     struct job *prev, *next;
 
     enum job_state state;
@@ -72,6 +80,8 @@ static void set_state(struct job *job, enum job_state state)
         scheduler_remove(&job->claim);
         compile_free(MOVE(job->compile));
         job->has_mixed_files = false;
+        for (struct job_waiter *waiter = job->waiters; waiter; waiter = waiter->next)
+            waiter->agreed = waiter->asked = 0;
     } else if (state == JOB_QUEUED) {
         scheduler_add(&job->claim);
     } else if (state == JOB_COMPILING) {
@@ -93,6 +103,18 @@ static struct job *find(const struct user_key *id)
     return job;
 }
 
+static void unlist(struct job *job)
+{
+    struct job *oldest = find(&job->id);
+    if (job != oldest) {
+        LL_DELETE2(oldest, job, younger);
+        return;
+    }
+    HASH_DEL(jobs_by_key, job);
+    if (job->younger)
+        HASH_ADD(hh, jobs_by_key, id, sizeof(job->id), job->younger);
+}
+
 /* Frees @job, and returns the list of its waiters. */
 static struct job_waiter *end(struct job *job)
 {
@@ -102,7 +124,7 @@ static struct job_waiter *end(struct job *job)
     set_state(job, JOB_PARKED);
     input_unref(job->input);
     if (can_be_found(job->kind))
-        HASH_DEL(jobs_by_key, job);
+        unlist(job);
     DL_DELETE(all_jobs, job);
     if (!all_jobs)
         loop_stop_timer(&ticker);
@@ -273,10 +295,41 @@ static void watch_leader(struct job *job, uint64_t waited_us)
         proceed(job);
 }
 
+/* Asks @waiter for the next few of @files, and returns whether there were any to ask for. */
+static bool ask_to_compare(struct job_waiter *waiter, struct file_list files)
+{
+    while (waiter->agreed < files.count &&
+           files.files[waiter->agreed].contents.size > COMPARED_BYTES)
+        waiter->agreed++;
+
+    CLEANUP(array_free) ARRAY(const char *) paths = { 0 };
+    size_t bytes = 0;
+    for (size_t i = waiter->agreed;
+         i < files.count && (bytes += files.files[i].contents.size) <= COMPARED_BYTES; i++)
+        ARRAY_ADD(&paths, files.files[i].path);
+    waiter->asked = paths.count;
+    if (paths.count > 0)
+        waiter->handlers->ask_for_files(waiter,
+                                        &(struct lookup_message){ paths.items, paths.count });
+    return paths.count > 0;
+}
+
+static void compare_files(struct job *job)
+{
+    if (now_us() - job->started_us < COMPARE_AFTER_US || user_holds_too_much(job->claim.user))
+        return;
+    unsigned count = 0;
+    for (struct job_waiter *waiter = job->waiters; waiter && count < COMPARED_WAITERS;
+         waiter = waiter->next)
+        count += waiter->asked == 0 && ask_to_compare(waiter, files_read(job));
+}
+
 static void watch(struct job *job, uint64_t waited_us)
 {
     if (job->state == JOB_READING && waited_us > TICK_US)
         scheduler_set_slot(&job->claim, false);
+    if (job->state == JOB_COMPILING)
+        compare_files(job);
 
     if (job->state == JOB_READING || job->state == JOB_ASKING)
         watch_leader(job, waited_us);
@@ -308,7 +361,10 @@ static struct job *job_new(const struct user_key *id, enum job_kind kind)
                                  .priority = INT32_MIN,
                                  .number = ++last_number,
                                  .is_background = kind == JOB_BACKGROUND };
-    if (can_be_found(kind))
+    struct job *oldest = can_be_found(kind) ? find(id) : NULL;
+    if (oldest)
+        LL_APPEND2(oldest, job, younger);
+    else if (can_be_found(kind))
         HASH_ADD(hh, jobs_by_key, id, sizeof(*id), job);
     if (!all_jobs)
         loop_start_timer(&ticker, tick, TICK_US, TICK_US);
@@ -323,8 +379,11 @@ void job_join(struct job_waiter *waiter, const struct user_key *id, enum job_kin
     struct job *job = can_be_found(kind) ? find(id) : NULL;
     if (job && job->kind == JOB_BACKGROUND)
         refuse(MOVE(job), -ECANCELED, NULL);
+    while (job && job->claim.number <= waiter->passed_over)
+        job = job->younger;
 
     waiter->job = job = job ?: job_new(id, kind);
+    waiter->agreed = waiter->asked = 0;
     DL_APPEND(job->waiters, waiter);
     scheduler_raise(&job->claim, waiter->priority);
     job_take_input(waiter, input);
@@ -358,13 +417,39 @@ static bool answers(const struct file_list *files, const struct lookup_message *
     return files->count == lookup->count;
 }
 
+/* Returns false if @files are not those that @waiter was asked to compare. */
+static bool take_compared(struct job *job, struct job_waiter *waiter, const struct file_list *files)
+{
+    if (waiter->asked == 0 || files->count != waiter->asked)
+        return false;
+    bool differs = false;
+    for (size_t i = 0; i < files->count; i++) {
+        const struct file_ref *ours = &files_read(job).files[waiter->agreed + i],
+                              *theirs = &files->files[i];
+        if (!string_equal(ours->path, theirs->path))
+            return false;
+        differs |= ours->kind != theirs->kind || !digest_equal(&ours->digest, &theirs->digest);
+    }
+
+    waiter->agreed += waiter->asked;
+    waiter->asked = 0;
+    if (differs) {
+        waiter->passed_over = job->claim.number;
+        job_leave(waiter);
+        waiter->handlers->on_files_differ(waiter);
+    }
+    return true;
+}
+
 void job_take_files(struct job_waiter *waiter, struct file_list *files)
 {
     struct job *job = waiter->job;
-    if (!job || job->state != JOB_READING || waiter != job->leader ||
-        !answers(files, compile_lookup(job->compile)))
+    if (!job || take_compared(job, waiter, files) || job->state != JOB_READING ||
+        waiter != job->leader || !answers(files, compile_lookup(job->compile)))
         return;
 
+    if (waiter->agreed == files_read(job).count)
+        waiter->agreed += files->count;
     const char *problem;
     int r = compile_give_files(job->compile, files, &problem);
     if (r == 0) {

@@ -2,7 +2,11 @@
  *
  * One of the waiters leads: it is asked for the source and the files. If it leaves or stalls,
  * another takes over where it was. The result then rests on two clients' files, which is sound
- * because everyone, the leader too, checks its file list before taking it. */
+ * because everyone, the leader too, checks its file list before taking it.
+ *
+ * While a slow compile runs, the waiters are asked for the files that it has read. One whose files
+ * differ moves on to the key's next job, so variants compile side by side, and each of them once.
+ */
 #pragma once
 
 #include "daemon/jobs/inclusions.h"
@@ -33,7 +37,8 @@ struct job_handlers {
     void (*on_made)(struct job_waiter *leader, struct outcome *outcome, struct input *input,
                     struct inclusions *inclusions);
 
-    /* After either of these the waiter has left the job. */
+    /* After any of these the waiter has left the job. After the first, it should join again. */
+    void (*on_files_differ)(struct job_waiter *waiter);
     void (*on_outcome)(struct job_waiter *waiter, struct outcome *outcome, enum job_share share);
     void (*on_refused)(struct job_waiter *waiter, int code, const char *text);
 };
@@ -46,6 +51,9 @@ struct job_waiter {
 
     struct job *job; /* NULL unless it waits for one */
     struct job_waiter *prev, *next;
+    size_t agreed; /* how many of the compile's first files are known to be this waiter's too */
+    size_t asked;  /* how many after those it has been asked for */
+    uint64_t passed_over; /* it joins only jobs with a higher number than this */
 };
 
 enum job_kind {
@@ -55,7 +63,7 @@ enum job_kind {
     JOB_BACKGROUND, /* it runs at idle priority, and is cancelled if a client wants its key */
 };
 
-/* Adds @waiter to the job for @id, starting one if there is none. @input may be NULL. */
+/* Adds @waiter to the oldest job for @id that may suit it, or starts one. @input may be NULL. */
 void job_join(struct job_waiter *waiter, const struct user_key *id, enum job_kind kind,
               struct input *input);
 

@@ -134,10 +134,13 @@ static void on_refused(UNUSED struct job_waiter *waiter, UNUSED int code, UNUSED
 
 static void entry_loaded(UNUSED struct disk_task *task)
 {
-    /* A rebuild has its source and answers at once, so it is never asked for one, and never late.
-     */
+    /* A rebuild has its source, answers at once and waits alone, so it needs no other handler. */
     static const struct job_handlers handlers = {
-        is_stalled, NULL, NULL, ask_for_files, on_made, on_outcome, on_refused,
+        .is_stalled = is_stalled,
+        .ask_for_files = ask_for_files,
+        .on_made = on_made,
+        .on_outcome = on_outcome,
+        .on_refused = on_refused,
     };
 
     if (state.loaded.count == 0 || state.stopped) {

@@ -304,6 +304,11 @@ static void on_made(struct job_waiter *leader, struct outcome *outcome, struct i
     sharing_release(&state->sharing);
 }
 
+static void on_files_differ(struct job_waiter *waiter)
+{
+    advance(OF_JOB(waiter));
+}
+
 static void on_outcome(struct job_waiter *waiter, struct outcome *outcome, enum job_share share)
 {
     struct request *request = OF_JOB(waiter);
@@ -329,13 +334,8 @@ static void fail_without_input(struct request *request)
 static void join_job(struct request *request)
 {
     static const struct job_handlers handlers = {
-        job_waiter_is_stalled,
-        on_late,
-        ask_for_input,
-        ask_for_files,
-        on_made,
-        on_outcome,
-        on_refused,
+        job_waiter_is_stalled, on_late,    ask_for_input, ask_for_files, on_made,
+        on_files_differ,       on_outcome, on_refused,
     };
 
     enum job_kind kind = request->alone ? JOB_PRIVATE : JOB_SHARED;

@@ -14,6 +14,7 @@
  *         <---- ANSWER ---- | <------ DONE --------- |
  *
  * INPUT may follow GET unasked, so that a compile starts while the client does other things.
+ * A client that waits for another's compile gets LOOKUPs too, to learn if its files are the same.
  * A blob's GET gets LEASE in place of NEED_INPUT, and the client ends it with PUT or CANCEL. */
 #pragma once
 

@@ -154,6 +154,8 @@ static void on_refused(struct job_waiter *waiter, int code, UNUSED const char *t
     PLAYER(waiter)->refusal = code;
 }
 
+static void on_files_differ(struct job_waiter *waiter);
+
 static struct input source = { .references = 1, .request.name = "k" };
 static struct outcome result, failure = { .failure.code = JITC_ERROR_CRASHED };
 
@@ -165,6 +167,7 @@ static void join_as(struct player *player, uint8_t key, enum job_kind kind, stru
         .ask_for_input = ask_for_input,
         .ask_for_files = ask_for_files,
         .on_made = on_made,
+        .on_files_differ = on_files_differ,
         .on_outcome = on_outcome,
         .on_refused = on_refused,
     };
@@ -175,6 +178,11 @@ static void join_as(struct player *player, uint8_t key, enum job_kind kind, stru
 static void join(struct player *player, struct input *input)
 {
     join_as(player, 0, JOB_SHARED, input);
+}
+
+static void on_files_differ(struct job_waiter *waiter)
+{
+    join(PLAYER(waiter), &source);
 }
 
 static void give(struct player *player, struct file_ref file)
@@ -388,4 +396,40 @@ Test(job, in_the_background_makes_way_for_a_client_but_not_for_a_private_job)
     cr_assert(a.refusal == -ECANCELED && compiles[0].is_freed && c.waiter.job != b.waiter.job);
     jobs_cancel_all();
     cr_assert(is("over") && b.refusal == -ECANCELED && c.refusal == -ECANCELED);
+}
+
+static const struct file_ref other_header = { .kind = FILE_REGULAR, .digest = { { 1 } } };
+
+Test(job, keeps_those_with_its_files_and_sends_the_others_to_one_new_job)
+{
+    struct player same = { 0 };
+    start_reading();
+    join(&c, NULL);
+    join(&same, NULL);
+    give(&a, header);
+    pass(50);
+    cr_assert_eq(b.asked_for_files, 0, "a quick compile is left alone");
+    pass(50);
+    give(&same, header);
+    give(&b, other_header);
+    give(&c, other_header);
+    pass(50);
+    cr_assert(a.asked_for_files == 1 && same.asked_for_files == 1);
+    cr_assert(same.waiter.job == a.waiter.job && b.waiter.job != a.waiter.job &&
+              c.waiter.job == b.waiter.job);
+
+    REPORT(&compiles[0], on_finished, &result, true);
+    cr_assert(same.has_outcome && !b.has_outcome);
+    join(&a, NULL);
+    cr_assert_eq(a.waiter.job, b.waiter.job);
+}
+
+Test(job, is_dropped_if_the_one_who_took_it_over_has_other_files)
+{
+    start_reading();
+    give(&a, header);
+    job_leave(&a.waiter);
+    pass(100);
+    give(&b, other_header);
+    cr_assert(compiles[0].is_freed && is("queued"));
 }
