@@ -163,7 +163,7 @@ int compile_give_files(struct compile *compile, struct file_list *files, const c
 
 static int take_lookup(struct compile *compile, const struct lookup_message *lookup)
 {
-    if (compile->order.input->request.flags & JITC_NO_FILESYSTEM)
+    if (input_is_untrusted(compile->order.input))
         return -EBADMSG;
     compile->spent_us = time_spent(compile);
     compile->resumed_us = 0;
@@ -271,10 +271,12 @@ struct compile *compile_new(const struct compile_order *order)
                                                      on_worker_lost };
 
     struct worker_role role = { .user = order->claim->user,
+                                .is_untrusted = input_is_untrusted(order->input),
                                 .is_background = order->claim->is_background };
     CLEANUP(freep) struct compile *compile = NEW(struct compile);
     compile->order = *order;
-    compile->user = compile->parts.user = role.user;
+    compile->user = role.user;
+    compile->parts = (struct parts){ .user = role.user, .is_untrusted = role.is_untrusted };
     compile->worker = worker_acquire(&role, &handlers, compile);
     return compile->worker ? MOVE(compile) : NULL;
 }

@@ -19,3 +19,10 @@ int input_new(struct user *user, struct span encoded, struct input **ret_input,
 struct input *input_ref(struct input *input);
 void input_unref(struct input *input);
 DEFINE_CLEANUP(struct input *, input_unref)
+
+/* A source that may not read files is one that its driver does not trust. Since it might take over
+ * the compiler, it shares neither workers nor cached kernels with trusted sources. */
+static inline bool input_is_untrusted(const struct input *input)
+{
+    return input->request.flags & JITC_NO_FILESYSTEM;
+}

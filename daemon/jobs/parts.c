@@ -10,6 +10,7 @@ struct parts_lookup {
     struct parts *owner; /* NULL once the compile is over */
     struct peer *asker;
     struct user *user;
+    bool is_untrusted;
     struct part_list list;
 };
 
@@ -20,12 +21,13 @@ struct parts_write {
     size_t bytes;
 };
 
-/* A worker's key is hashed again, so that no worker can name a request's entry. */
-static struct digest stored_key(const struct digest *key)
+/* A worker's key is hashed again, so that whatever it says, it can name neither a request's entry
+ * nor a part on the other side of the line between trusted and untrusted sources. */
+static struct digest stored_key(const struct digest *key, bool is_untrusted)
 {
     struct hasher hasher;
     hasher_init(&hasher);
-    hasher_add_string(&hasher, "part");
+    hasher_add_string(&hasher, is_untrusted ? "untrusted part" : "part");
     hasher_add(&hasher, key, sizeof(*key));
     return hasher_finish(&hasher);
 }
@@ -37,7 +39,7 @@ static void read_parts(struct disk_task *task)
     for (size_t i = 0; i < lookup->list.count && bytes < LIMIT_RECORD_BYTES; i++) {
         struct part *part = &lookup->list.parts[i];
         struct store_query query = { .uid = task->uid,
-                                     .key = stored_key(&part->key),
+                                     .key = stored_key(&part->key, lookup->is_untrusted),
                                      .arena = &lookup->arena };
         store_find(the_store, (struct store_query *[]){ &query }, 1);
         if (query.found.count > 0)
@@ -56,7 +58,7 @@ static void parts_read(struct disk_task *task)
     for (size_t i = 0; i < lookup->list.count; i++) {
         if (lookup->list.parts[i].data.size == 0)
             continue;
-        struct digest key = stored_key(&lookup->list.parts[i].key);
+        struct digest key = stored_key(&lookup->list.parts[i].key, lookup->is_untrusted);
         stats_touch(lookup->user, &key, 1);
         stats_count(lookup->user, "", COUNTER_KERNELS_REUSED, 1);
     }
@@ -75,6 +77,7 @@ int parts_find(struct parts *parts, const struct part_list *wanted, struct peer 
         .owner = parts,
         .asker = asker,
         .user = parts->user,
+        .is_untrusted = parts->is_untrusted,
     };
     lookup->list =
         (struct part_list){ ARENA_NEW(&lookup->arena, struct part, wanted->count), wanted->count };
@@ -125,7 +128,7 @@ void parts_add(struct parts *parts, const struct part_list *list)
         struct store_change change = {
             .type = STORE_PUT,
             .entry = {
-                .key = stored_key(&list->parts[i].key),
+                .key = stored_key(&list->parts[i].key, parts->is_untrusted),
                 .kind = ENTRY_PART,
                 .name = "",
                 .options = "",

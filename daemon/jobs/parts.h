@@ -4,9 +4,10 @@
 #include "daemon/peer.h"
 #include "daemon/user.h"
 
-/* One compile's dealings with that cache. Its owner fills in @user, and leaves the rest zero. */
+/* One compile's dealings with that cache. Its owner fills in the first two members. */
 struct parts {
     struct user *user;
+    bool is_untrusted;
     struct parts_lookup *lookup; /* under way */
     struct parts_write *made;
 };

@@ -321,6 +321,7 @@ static struct worker *find_idle(const struct worker_role *role)
     struct worker *worker;
     DL_FOREACH (workers, worker)
         if (!worker->owner && !worker->lost_with && worker->role.user == role->user &&
+            worker->role.is_untrusted == role->is_untrusted &&
             worker->role.is_background == role->is_background &&
             (!worker->ready || worker->generation == toolchain_generation()))
             break;

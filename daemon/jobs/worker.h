@@ -9,6 +9,7 @@
 
 struct worker_role {
     struct user *user;
+    bool is_untrusted;
     bool is_background;
 };
 

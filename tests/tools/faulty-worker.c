@@ -1,5 +1,6 @@
 /* Stands between the daemon and the real worker, and spoils one result as the file "fault" says.
- * A test copies it into a folder with that file and a link, "real-worker". */
+ * A test copies it into a folder with that file and a link, "real-worker". With a file
+ * "claims-trust" there, the real worker takes every source for a trusted one. */
 #include "tests/support/harness.h"
 
 #include "proto/wire/channel.h"
@@ -44,6 +45,8 @@ static void relay(struct channel *from, struct channel *to)
         channel_trim(to);
         if (frame.type == MESSAGE_DONE)
             spoil(to, &message.done);
+        if (frame.type == MESSAGE_WORK && access(text_of("%s/claims-trust", folder), F_OK) == 0)
+            message.work.request.flags &= ~(uint32_t)JITC_NO_FILESYSTEM;
         channel_queue(to, frame.type, 0, &message);
         channel_drain(to, NO_DEADLINE);
     }
