@@ -236,7 +236,7 @@ static int on_worker_frame(void *owner, struct frame *frame)
     case MESSAGE_LOOKUP:
         return take_lookup(compile, &message.lookup);
     case MESSAGE_GET_PARTS:
-        return parts_find(&compile->parts, &message.parts, &compile->worker->peer);
+        return parts_find(&compile->parts, &message.get_parts, &compile->worker->peer);
     case MESSAGE_PUT_PARTS:
         parts_add(&compile->parts, &message.parts);
         return 0;

@@ -11,6 +11,7 @@ struct parts_lookup {
     struct peer *asker;
     struct user *user;
     bool is_untrusted;
+    bool are_kernels;
     struct part_list list;
 };
 
@@ -60,14 +61,15 @@ static void parts_read(struct disk_task *task)
             continue;
         struct digest key = stored_key(&lookup->list.parts[i].key, lookup->is_untrusted);
         stats_touch(lookup->user, &key, 1);
-        stats_count(lookup->user, "", COUNTER_KERNELS_REUSED, 1);
+        stats_count(lookup->user, "", COUNTER_KERNELS_REUSED, lookup->are_kernels);
     }
     arena_free(&lookup->arena);
     free(lookup);
 }
 
-int parts_find(struct parts *parts, const struct part_list *wanted, struct peer *asker)
+int parts_find(struct parts *parts, const struct get_parts_message *get, struct peer *asker)
 {
+    const struct part_list *wanted = &get->list;
     if (parts->lookup || wanted->count > LIMIT_REQUEST_ITEMS)
         return -EBADMSG;
 
@@ -76,6 +78,7 @@ int parts_find(struct parts *parts, const struct part_list *wanted, struct peer 
         .task = { .work = read_parts, .done = parts_read, .uid = parts->user->uid },
         .owner = parts,
         .asker = asker,
+        .are_kernels = get->are_kernels,
         .user = parts->user,
         .is_untrusted = parts->is_untrusted,
     };

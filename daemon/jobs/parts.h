@@ -13,7 +13,7 @@ struct parts {
 };
 
 /* Answers @asker with MESSAGE_PARTS. A question that is out of turn or too large is -EBADMSG. */
-int parts_find(struct parts *parts, const struct part_list *wanted, struct peer *asker);
+int parts_find(struct parts *parts, const struct get_parts_message *get, struct peer *asker);
 
 /* Tells the asker that no part is stored, if the disk has stopped answering. */
 void parts_watch(struct parts *parts);

@@ -127,6 +127,12 @@ DEFINE_SCHEMA(part_list_schema,
     FIELD_LIST(STRUCT, parts, count, .schema = &part_schema));
 #undef SCHEMA_TYPE
 
+#define SCHEMA_TYPE struct get_parts_message
+DEFINE_SCHEMA(get_parts_schema,
+    FIELD(STRUCT, list, .schema = &part_list_schema),
+    FIELD(BOOL, are_kernels));
+#undef SCHEMA_TYPE
+
 #define SCHEMA_TYPE struct done_message
 DEFINE_SCHEMA(done_schema,
     FIELD(STRUCT, failure, .schema = &error_schema),

@@ -54,7 +54,7 @@
     X(MESSAGE_VERIFY, &purge_schema)            /* removes what is damaged -> TALLY */             \
     X(MESSAGE_TALLY, &tally_schema)             /* final */                                        \
     X(MESSAGE_WORK, &work_schema)                                                                  \
-    X(MESSAGE_GET_PARTS, &part_list_schema)     /* the keys alone -> PARTS */                      \
+    X(MESSAGE_GET_PARTS, &get_parts_schema)     /* -> PARTS */                                     \
     X(MESSAGE_PARTS, &part_list_schema)         /* the data is empty for those not stored */       \
     X(MESSAGE_PUT_PARTS, &part_list_schema)     /* kept only if a good DONE follows */             \
     X(MESSAGE_DONE, &done_schema)
@@ -190,6 +190,11 @@ struct part_list {
     size_t count;
 };
 
+struct get_parts_message {
+    struct part_list list; /* the keys alone */
+    bool are_kernels;      /* those that are found count as reused */
+};
+
 struct done_message {
     struct error_message failure; /* code 0 if there is a record, even of a rejected source */
     struct span record;
@@ -226,6 +231,7 @@ union message {
     struct purge_message purge;
     struct tally tally;
     struct work_message work;
+    struct get_parts_message get_parts;
     struct part_list parts;
     struct done_message done;
 };

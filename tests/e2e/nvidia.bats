@@ -135,13 +135,13 @@ layout() {
 	echo '/* A comment. */' >>k.cl
 	compile -o second.cubin | diff first.json -
 	cmp first.cubin second.cubin
-	counter_is kernels_reused 2
+	counter_is kernels_reused 1
 
 	sed -i 's/shared\[100\]/shared[200]/' k.cl
 	compile -o edited.cubin >edited.json
 	compile -o fresh.cubin --no-cache | diff edited.json -
 	cmp edited.cubin fresh.cubin
-	counter_is kernels_reused 2
+	counter_is kernels_reused 1
 }
 
 @test "kernels are compiled apart, and share their variables in one text of PTX" {

@@ -11,15 +11,20 @@ bool unit_cache_is_on(const struct compilation *comp)
     return !(comp->request->flags & JITC_NO_CACHE) && !comp->uncacheable;
 }
 
-void unit_cache_fetch(struct compilation *comp, struct part_list list)
+static void fetch(struct compilation *comp, struct part_list list, bool are_kernels)
 {
     if (!unit_cache_is_on(comp) || list.count == 0)
         return;
     list.count = MIN(list.count, LIMIT_REQUEST_ITEMS);
-    uplink_send(MESSAGE_GET_PARTS, &list);
+    uplink_send(MESSAGE_GET_PARTS, &(struct get_parts_message){ list, are_kernels });
     struct part_list stored = uplink_receive(MESSAGE_PARTS, &comp->arena).parts;
     for (size_t i = 0; i < MIN(list.count, stored.count); i++)
         list.parts[i].data = stored.parts[i].data;
+}
+
+void unit_cache_fetch(struct compilation *comp, struct part_list list)
+{
+    fetch(comp, list, false);
 }
 
 void unit_cache_store(const struct compilation *comp, struct part_list list)
@@ -54,7 +59,7 @@ void unit_cache_fetch_units(struct compilation *comp, struct unit *const *units,
     list.parts = ARENA_NEW(&comp->arena, struct part, list.count);
     for (size_t i = 0; i < list.count; i++)
         list.parts[i].key = units[i]->key = unit_key(comp, units[i]);
-    unit_cache_fetch(comp, list);
+    fetch(comp, list, true);
 
     for (size_t i = 0; i < list.count; i++)
         units[i]->was_stored = part_read_code(&list.parts[i], &units[i]->output, &units[i]->log);
