@@ -216,6 +216,7 @@ static bool read_file(const char *path, bool optional)
 
     /* inih would otherwise cut lines at 200 bytes, and join an indented one to the one before. */
     ini_allow_multiline = false;
+    ini_inline_comment_prefixes = ";#";
     ini_use_stack = false;
     ini_max_line = ini_initial_alloc = (int)text.size + 3;
     config.file = absolute(path);

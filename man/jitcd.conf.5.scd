@@ -10,8 +10,9 @@ At its start *jitcd*(8) reads _$XDG_CONFIG_HOME/jitc/jitcd.conf_, which is
 usually in _~/.config_, or if there is none, _@SYSCONFDIR@/jitc/jitcd.conf_.
 _@DATADIR@/jitc/jitcd.conf_ is a sample.
 
-Each line is _name_ *=* _value_, or a comment that starts with *#*. An unknown
-name or a wrong value stops the daemon with a message.
+Each line is _name_ *=* _value_. A comment starts with *#* or *;*, at the start of
+a line or after a blank. An unknown name or a wrong value stops the daemon with a
+message.
 
 A change takes effect at the next start: run *systemctl restart jitcd*, or end a
 daemon that a client started with *kill*(1). *jitcctl doctor* shows its process,

@@ -52,3 +52,13 @@ refused() {
 	JOURNAL_STREAM=1:1 start_daemon
 	grep -q '^<6>listening at' "$DAEMON_LOG"
 }
+
+@test "a comment or blanks after a value are no part of it" {
+	unset JITC_CACHE_DIR
+	for ending in ' # comment' '\t#comment\r' ' ; comment' ' \t \r' '  # a = b ; c'; do
+		printf "%b$ending\n" '\xef\xbb\xbf[jitcd]' "cache-dir = $SCRATCH/c#1" 'workers = 3' 'remote =' >$CONF
+		restart_daemon
+		counter_is cache_directory "$SCRATCH/c#1"
+		counter_is slots 3
+	done
+}
