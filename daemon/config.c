@@ -8,8 +8,10 @@
 
 #include <getopt.h>
 #include <ini.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #define CONFIG_FILE_BYTES MIB
 #define MEMORY_PER_WORKER GIB
@@ -255,6 +257,15 @@ static const char *helper_path(const char *name)
     return arena_printf(&strings, "%s/libexec/jitc/%s", prefix, name);
 }
 
+static void keep_within(uint64_t *bytes, int resource, const char *setting)
+{
+    uint64_t limit = resources_limit(resource);
+    if (*bytes <= limit)
+        return;
+    log_info("a ulimit lowers %s to %" PRIu64 " MiB", setting, limit / MIB);
+    *bytes = limit;
+}
+
 static void config_complete(void)
 {
     if (config.detach)
@@ -264,6 +275,12 @@ static void config_complete(void)
         config.workers = MAX(1, MIN(resources.cpus, resources.memory_bytes / MEMORY_PER_WORKER));
     if (!config.worker_memory_bytes)
         config.worker_memory_bytes = MIN(MAX_WORKER_MEMORY, resources.memory_bytes);
+    /* The store and each hot index are one file. Past the limit they would fail, and never evict.
+     */
+    keep_within(&config.max_bytes, RLIMIT_FSIZE, "max-size");
+    keep_within(&config.shared_memory_bytes, RLIMIT_FSIZE, "shared-memory");
+    keep_within(&config.worker_memory_bytes, RLIMIT_DATA, "worker-memory");
+    keep_within(&config.worker_memory_bytes, RLIMIT_AS, "worker-memory");
     if (!config.worker)
         config.worker = helper_path("jitc-worker");
     config.remote.program = helper_path("jitc-remote");

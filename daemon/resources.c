@@ -9,6 +9,8 @@
 #include <sys/resource.h>
 #include <uv.h>
 
+#define STACK_BYTES (8 * MIB)
+
 /* Reads up to two numbers. "max" and a missing file both leave zeros. */
 static void read_limit(const char *folder, const char *name, uint64_t ret_numbers[2])
 {
@@ -40,6 +42,12 @@ void resources_apply_cgroup(struct resources *resources, const char *root, const
     }
 }
 
+uint64_t resources_limit(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}
+
 void resources_raise_limit(int resource)
 {
     struct rlimit limit;
@@ -53,9 +61,15 @@ void resources_shed_inherited(void)
     memset(&every_cpu, 0xff, sizeof(every_cpu));
     sched_setaffinity(0, sizeof(every_cpu), &every_cpu);
 
-    static const int limits[] = { RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE };
+    static const int limits[] = { RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NPROC };
     for (size_t i = 0; i < COUNT_OF(limits); i++)
         resources_raise_limit(limits[i]);
+
+    /* The stack's limit is also the size of each thread's stack, so it gets the usual value. */
+    struct rlimit stack;
+    if (getrlimit(RLIMIT_STACK, &stack) == 0)
+        setrlimit(RLIMIT_STACK,
+                  &(struct rlimit){ MIN(STACK_BYTES, stack.rlim_max), stack.rlim_max });
 }
 
 struct resources resources_measure(void)

@@ -8,6 +8,9 @@ struct resources {
     uint64_t memory_bytes;
 };
 
+/* Returns the soft limit of the process, which is huge if there is none. */
+uint64_t resources_limit(int resource);
+
 /* Raises one of the process's soft limits to its hard one. */
 void resources_raise_limit(int resource);
 

@@ -91,11 +91,12 @@ static bool spoke_nonsense(const struct worker *worker)
     return worker->lost_with != -ECONNRESET && worker->lost_with != -EPIPE;
 }
 
+/* A limit on CPU time counts too, since a worker's earlier compiles have used up most of it. */
 static bool was_stopped_from_outside(const struct worker *worker)
 {
     int signal = worker->exit_signal;
-    return !spoke_nonsense(worker) &&
-           (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP);
+    return !spoke_nonsense(worker) && (signal == SIGKILL || signal == SIGTERM || signal == SIGINT ||
+                                       signal == SIGHUP || signal == SIGXCPU);
 }
 
 static int describe_end(struct worker *worker, struct buffer *text)

@@ -265,3 +265,44 @@ in_private_tmp() {
 	start_daemon
 	jitcctl verify
 }
+
+@test "a daemon that starts under a hard limit compiles, for later clients too" {
+	local limits=('-f 4000000' '-t 1000' '-n 256' '-s 4096' '-u 2000' '-c 0' '-l 0')
+	[ -n "${SANITIZE:-}" ] || limits+=('-d 3000000' '-v 6000000')
+	for i in "${!limits[@]}"; do
+		# shellcheck disable=SC2086
+		(ulimit ${limits[i]} && JITC_AUTOSTART=1 jitcctl stats)
+		[ "$(cache_of k.cl -- "-DN=$i")" = miss ]
+		stop_detached
+	done
+}
+
+@test "under a small limit on a file's size the store evicts, and shared memory still serves" {
+	(ulimit -f 2048 && JITC_AUTOSTART=1 jitcctl stats)
+	counter_is max_bytes $((2 << 20))
+	for n in {1..40}; do
+		printf 'kernel void k(void) {} // %s\n' "$(head -c 75000 /dev/urandom | base64 -w0)" >big.cl
+		[ "$(cache_of big.cl)" = miss ]
+	done
+	counter_is unstored 0
+	(($(counter entries) < n))
+	grep -q jitc-hot "/proc/$(counter pid)/maps"
+}
+
+@test "a daemon that a client with a small stack starts has the usual one" {
+	(ulimit -Ss 256 && JITC_AUTOSTART=1 jitcctl stats)
+	grep -q "Max stack size *$((8 << 20)) " "/proc/$(counter pid)/limits"
+}
+
+@test "a worker that uses up its CPU time is replaced, and its compile goes on" {
+	start_daemon
+	"$TOOLS/crowd" endless >hang.cl
+	in_background jitcctl compile hang.cl --target gfx1030
+	client=$!
+	wait_until jobs_are compiling 1
+	[ "$(cache_of k.cl)" = miss ]
+	pgrep -P "$DAEMON_PID" | xargs kill -XCPU
+	[ "$(cache_of k.cl -- -DNEXT)" = miss ]
+	counter_is failures 0
+	is_running "$client"
+}

@@ -5,6 +5,7 @@
 
 #include <malloc.h>
 #include <stdarg.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 /* Freed memory stays with the worker up to this much: the next compilation would only fault it in
@@ -53,18 +54,27 @@ int __wrap_vasprintf(char **ret_text, const char *format, va_list arguments)
     return size;
 }
 
+/* A hard limit that the daemon inherited cannot be raised, so the lower of the two applies. */
+static int cap(int resource, uint64_t bytes)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) < 0)
+        return negative_errno();
+    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, bytes);
+    return setrlimit(resource, &limit) < 0 ? negative_errno() : 0;
+}
+
 int memory_limit(uint64_t bytes)
 {
     bridge_on_out_of_memory(out_of_memory);
     mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
     mallopt(M_MMAP_THRESHOLD, MAPPED_FROM_BYTES);
 
-    struct rlimit limit = { bytes, bytes };
+    /* The linker's two files are memory too. */
+    int r = cap(RLIMIT_FSIZE, bytes);
 #ifndef __SANITIZE_ADDRESS__ /* whose shadow memory counts as terabytes */
     /* Unlike RLIMIT_AS, this leaves out the libraries' code and what is merely reserved. */
-    if (setrlimit(RLIMIT_DATA, &limit) < 0)
-        return negative_errno();
+    r = r ?: cap(RLIMIT_DATA, bytes);
 #endif
-    /* The linker's two files are memory too. */
-    return setrlimit(RLIMIT_FSIZE, &limit) < 0 ? negative_errno() : 0;
+    return r;
 }
