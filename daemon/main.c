@@ -154,10 +154,12 @@ int main(int argc, char **argv)
     log_init(LOG_INFO);
     config_load(argc, argv);
     log_init(config.log_priority);
-    if (config.detach && socket_link_follow())
-        return EXIT_SUCCESS;
     int ready_fd = config.detach ? detach() : -1;
     prepare_process();
+    if (config.detach && socket_link_follow()) {
+        release_parent(ready_fd);
+        return EXIT_SUCCESS;
+    }
     loop_init();
     watch_signals();
 
@@ -169,7 +171,7 @@ int main(int argc, char **argv)
         disk_close();
         return EXIT_SERVICE;
     }
-    socket_link_leave(store_directory(the_store), listener_path());
+    socket_link_offer(store_directory(the_store));
     toolchain_open(&toolchain_handlers);
     housekeeping_start(stop);
     loop_start_timer(&warm_up_timer, warm_up, WARM_UP_AFTER_US, 0);

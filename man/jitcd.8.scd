@@ -67,6 +67,9 @@ _/var/cache/jitc/cache.db_, _~/.cache/jitc/cache.db_
 	The system's store and a user's. With the daemon stopped, the directory can
 	be deleted: that costs only compiles.
 
+_~/.cache/jitc/daemon/socket_
+	A second socket, for clients that have this store but cannot see the first.
+
 # SEE ALSO
 
 *jitcctl*(1), *jitcd.conf*(5), *libjitc-client*(3)

@@ -6,25 +6,44 @@
 #include "proto/base/log.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
-#define NAME "socket.link"
+#define FOLDER "%s/daemon"
+#define SOCKET FOLDER "/socket"
+/* This leads to systemd's socket, which starts the store's daemon even while that is not running.
+ */
+#define SYSTEMD_LINK FOLDER "/systemd"
 
-void socket_link_leave(const char *store_folder, const char *socket_path)
-{
-    CLEANUP(arena_free) struct arena arena = { 0 };
-    const char *link_path = arena_printf(&arena, "%s/" NAME, store_folder);
-    if (!link_path || (unlink(link_path) < 0 && errno != ENOENT) ||
-        symlink(socket_path, link_path) < 0)
-        log_debug("cannot leave a link to the socket in %s: %s", store_folder, strerror(errno));
-}
+#define TURN_WAIT_US (5 * US_PER_S)
+
+static int turn_fd = -1;
 
 bool socket_link_follow(void)
 {
     CLEANUP(arena_free) struct arena arena = { 0 };
     bool is_stand_in;
-    const char *folder = directory_choose(config.cache_dir ?: "", &arena, &is_stand_in);
-    const char *link_path = folder ? arena_printf(&arena, "%s/" NAME, folder) : NULL;
+    const char *store = directory_choose(config.cache_dir ?: "", &arena, &is_stand_in) ?: "";
+    const char *folder = arena_printf(&arena, FOLDER, store);
+    const char *link = arena_printf(&arena, SYSTEMD_LINK, store);
+    const char *socket = arena_printf(&arena, SOCKET, store);
+    if (arena.failed)
+        return false;
 
+    pid_t holder;
     char target[PATH_MAX];
-    return link_path && realpath(link_path, target) && listener_forward_to(target);
+    turn_fd = directory_lock(folder, TURN_WAIT_US, &holder);
+    return (realpath(link, target) && listener_forward_to(target)) || listener_forward_to(socket);
+}
+
+void socket_link_offer(const char *store_folder)
+{
+    CLEANUP(arena_free) struct arena arena = { 0 };
+    const char *folder = arena_printf(&arena, FOLDER, store_folder);
+    const char *link = arena_printf(&arena, SYSTEMD_LINK, store_folder);
+    const char *socket = arena_printf(&arena, SOCKET, store_folder);
+    if (arena.failed || (mkdir(folder, 0700) < 0 && errno != EEXIST) ||
+        (unlink(link) < 0 && errno != ENOENT) ||
+        (listener_is_systemds() && symlink(listener_path(), link) < 0) || listener_add(socket) < 0)
+        log_debug("cannot listen in %s: %s", store_folder, strerror(errno));
+    closep(&turn_fd);
 }

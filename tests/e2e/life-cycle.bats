@@ -306,3 +306,29 @@ in_private_tmp() {
 	counter_is failures 0
 	is_running "$client"
 }
+
+# in_job COMMAND...: with a /tmp and a /run of its own, and the scratch folder, at /mnt, in its HOME.
+in_job() {
+	# shellcheck disable=SC2016
+	unshare --mount sh -ec 'mount --bind "$0" /mnt; cd /mnt
+		for folder in /tmp /run; do mount -t tmpfs none $folder; done
+		exec env -i HOME="/mnt/$JOB_HOME" tree/bin/jitcctl "$@"' "$SCRATCH" "$@"
+}
+
+@test "jobs with one HOME and each its own /tmp are all served, by one daemon" {
+	needs_namespaces
+	mkdir tree
+	cp -a "$JITC_BUILD"/{bin,libexec} tree
+	JOB_HOME=$(printf 'long%.0s' {1..30})
+	export JOB_HOME
+	ln -s "$JOB_HOME/.cache/jitc/daemon/socket" "$JITC_SOCKET"
+
+	all_succeed 4 in_job compile k.cl --target gfx1030
+	counter_is compiles 1
+	counter_is hits 3
+	first=$(counter pid)
+	kill -KILL "$first"
+	wait_until has_exited "$first"
+	in_job compile k.cl --target gfx1030 --json -- -DNEXT | holds '.cache == "miss"'
+	in_job compile k.cl --target gfx1030 --json -- -DNEXT | holds '.cache == "hit"'
+}
