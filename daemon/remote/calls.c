@@ -4,6 +4,7 @@
 #include "proto/base/log.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #define MAX_WAITING_BYTES (64 * MIB)
@@ -44,8 +45,17 @@ static uint64_t closing_deadline; /* 0 while open */
 
 static char failure[320]; /* why the remote is skipped, or empty */
 static uint64_t probe_delay_us = FIRST_PROBE_US;
-static char warning[320];
-static uint64_t warned_at;
+
+/* The last call of each type that did not do all that it should. It is tried again now and then, so
+ * that a warning ends with its cause even if no client makes such a call again. */
+static struct warning {
+    char text[320]; /* empty if there is none */
+    uint64_t since;
+    bool is_refusal; /* the remote would not take a write; else it held something wrong */
+    bool is_over;
+    struct call call;
+    uv_timer_t timer;
+} warnings[REMOTE_REPLY];
 
 static uv_timer_t deadline_timer, probe_timer;
 static void pump(struct deferred *deferred);
@@ -140,7 +150,7 @@ static void finish(struct call *call, const struct remote_reply *reply)
         leave_queue(call);
     }
     waiting_bytes -= weight_of(call->type, &call->request.entry);
-    dropped += call->type == REMOTE_PUBLISH && !reply;
+    dropped += call->type == REMOTE_PUBLISH && !reply && !call->is_retry;
     if (call->on_done)
         call->on_done(call, reply);
     arena_free(&call->arena);
@@ -185,7 +195,7 @@ static void trip(const char *reason)
     probe_delay_us = 2 * probe_delay_us < LAST_PROBE_US ? 2 * probe_delay_us : LAST_PROBE_US;
 }
 
-static void note_success(const struct call *call, const struct remote_reply *reply)
+static void note_success(const struct call *call)
 {
     if (*failure)
         log_info("the remote %s has recovered", options->settings.url);
@@ -193,13 +203,56 @@ static void note_success(const struct call *call, const struct remote_reply *rep
     /* A remote that answers probes, but is too slow for real entries, is tried ever more rarely. */
     if (call->type == REMOTE_FETCH)
         probe_delay_us = FIRST_PROBE_US;
+}
 
-    if (string_is_empty(reply->warning))
+static void forget_warning(struct warning *warning)
+{
+    loop_stop_timer(&warning->timer);
+    arena_free(&warning->call.arena);
+    warning->is_over = true;
+}
+
+static void retry(uv_timer_t *timer)
+{
+    struct warning *warning = CONTAINER_OF(timer, struct warning, timer);
+    uint64_t age = now_us() - warning->since;
+    if (age > WARNING_SHOWN_US) {
+        forget_warning(warning);
         return;
-    if (!*warning || (!string_equal(warning, reply->warning) && now_us() - warned_at > US_PER_S))
+    }
+    struct call *call = *failure ? NULL : calls_submit(warning->call.type, &warning->call.request);
+    if (call) {
+        call->on_done = warning->call.on_done;
+        call->is_retry = true;
+    }
+    loop_start_timer(timer, retry, MIN(FIRST_PROBE_US + age / 8, LAST_PROBE_US), 0);
+}
+
+static void note_warning(const struct call *call, const struct remote_reply *reply)
+{
+    /* A later publication ends the retries too, or an old blob could replace a newer one. */
+    struct warning *warning = &warnings[call->type];
+    if (string_is_empty(reply->warning) && (call->is_retry || call->type == REMOTE_PUBLISH))
+        forget_warning(warning);
+    if (string_is_empty(reply->warning) || call->is_retry || closing_deadline)
+        return;
+
+    if (!*warning->text || warning->is_over ||
+        (!string_equal(warning->text, reply->warning) && now_us() - warning->since > US_PER_S))
         log_warning("the remote %s: %s", options->settings.url, reply->warning);
-    snprintf(warning, sizeof(warning), "%s", reply->warning);
-    warned_at = now_us();
+    forget_warning(warning);
+    snprintf(warning->text, sizeof(warning->text), "%s", reply->warning);
+    warning->since = now_us();
+    warning->is_refusal = call->type != REMOTE_FETCH ||
+                          (call->request.token && !reply->holder && reply->found.count == 0);
+    warning->is_over = false;
+    warning->call = (struct call){ .type = call->type, .on_done = call->on_done };
+    if (schema_copy(&remote_request_schema, &call->request, &warning->call.arena,
+                    &warning->call.request) == 0)
+        loop_start_timer(&warning->timer, retry, FIRST_PROBE_US, 0);
+    /* A fetch that was not refused may have won the lease, which a retry would give away. */
+    if (!warning->is_refusal)
+        warning->call.request.token = 0;
 }
 
 /* A large object on a slow link is no reason to take the remote away from everyone. */
@@ -234,7 +287,8 @@ static int on_frame(UNUSED struct peer *peer, struct frame *frame)
         trip(reply.failure);
         return 0;
     }
-    note_success(call, &reply);
+    note_success(call);
+    note_warning(call, &reply);
     finish(call, &reply);
     return 0;
 }
@@ -324,14 +378,22 @@ void calls_close(void)
 
 struct finding calls_finding(struct arena *arena)
 {
-    bool warns = *warning && now_us() - warned_at < WARNING_SHOWN_US;
+    bool warns = false;
     CLEANUP(buffer_free) struct buffer text = { 0 };
     buffer_printf(&text, "%s%s", options->settings.url,
                   options->settings.read_only ? " (read-only)" : "");
     if (*failure)
         buffer_printf(&text, " is skipped until it recovers: %s", failure);
-    else if (warns)
-        buffer_printf(&text, ": %s", warning);
+
+    /* A forged or damaged entry is worth knowing of even after it has been replaced. */
+    for (const struct warning *warning = warnings; warning < warnings + COUNT_OF(warnings);
+         warning++) {
+        if (!*warning->text || now_us() - warning->since > WARNING_SHOWN_US ||
+            (warning->is_over && warning->is_refusal))
+            continue;
+        buffer_printf(&text, "%s: %s", warning->is_over ? "; mended since" : "", warning->text);
+        warns |= !warning->is_over;
+    }
     if (dropped > 0)
         buffer_printf(&text, "; entries not published: %llu", (unsigned long long)dropped);
     return (struct finding){ "remote", arena_strdup(arena, buffer_string(&text)),

@@ -11,6 +11,7 @@ struct call {
      * that is still downloading then runs its course, as if abandoned. */
     void (*on_done)(struct call *call, const struct remote_reply *reply);
     void *owner;
+    bool is_retry; /* of a call that brought a warning, to learn whether that still applies */
 
     struct arena arena;
     uint32_t id;         /* 0 until it is sent */

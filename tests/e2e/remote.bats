@@ -353,3 +353,41 @@ build_as() {
 	stop_node c
 	[ "$(build_as sync d 3)" = miss ]
 }
+
+remote_is() { { jitcctl doctor --json || true; } | jq -e --arg status "$1" '.checks[] | select(.subject == "remote") | .status == $status'; }
+
+@test "doctor stops reporting a remote that was full, or read-only, once it no longer is" {
+	start_redis
+	start_node a
+	local n=0
+	while IFS='|' read -r word break mend; do
+		# shellcheck disable=SC2086
+		redis $break
+		n=$((n + 1))
+		[ "$(on a build $n)" = miss ]
+		wait_until on a doctor_says "cannot publish: $word"
+		on a remote_is problem
+		# shellcheck disable=SC2086
+		redis $mend
+		wait_until on a remote_is ok
+		run ! on a doctor_says "$word"
+		has_objects $n
+	done <<-EOF
+		OOM|config set maxmemory 1|config set maxmemory 0
+		NOREPLICAS|config set min-replicas-to-write 1|config set min-replicas-to-write 0
+	EOF
+	wait_until has_leases 0
+}
+
+@test "a forged entry is a problem until it has been replaced" {
+	start_redis
+	publish 1
+	redis setrange "$(objects)" 300 changed
+	start_node reader --remote-read-only yes
+	[ "$(on reader build 1)" = miss ]
+	on reader remote_is problem
+	start_node writer
+	[ "$(on writer build 1)" = miss ]
+	wait_until on reader remote_is ok
+	on reader doctor_says 'mended since: refused'
+}
