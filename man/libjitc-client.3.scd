@@ -43,6 +43,9 @@ It never aborts, prints, starts a thread or changes a signal, and every wait has
 a deadline. Any thread may use a client or a result, and both keep working in
 the child of a fork. A queue or a lease belongs to one thread at a time.
 
+A daemon that has stopped answering costs the process one wait of at most two
+seconds. Calls then fail at once with *JITC_ERROR_UNAVAILABLE* until it answers.
+
 ## Clients
 
 *jitc_open*(), *jitc_close*()

@@ -15,7 +15,10 @@
  * The library is a guest in your process. It never aborts, prints, starts a thread or changes a
  * signal, and every wait has a deadline. Any thread may use a client or a result, and both keep
  * working in the child of a fork. A queue or a lease belongs to one thread at a time; in the child
- * of a fork it can only be freed. */
+ * of a fork it can only be freed.
+ *
+ * A daemon that has stopped answering costs the process one wait of at most 2 s. The calls of every
+ * client then fail at once with JITC_ERROR_UNAVAILABLE, until the daemon answers again. */
 #ifndef JITC_H
 #define JITC_H
 

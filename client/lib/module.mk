@@ -24,3 +24,5 @@ INSTALLED += $(foreach file,$(SONAME) libjitc-client.so pkgconfig/jitc-client.pc
 	$(BUILD)/lib/$(file):$(LIBDIR)/$(file))
 INSTALLED += $(foreach header,proto/jitc-types.h $(filter-out %/jitc-types.h,$(wildcard client/include/*.h)), \
 	$(header):$(INCLUDEDIR)/$(notdir $(header)))
+
+$(BUILD)/tests/tools/silence: LDLIBS += -Wl,--wrap=poll

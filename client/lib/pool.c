@@ -1,5 +1,7 @@
 #include "client/lib/pool.h"
 
+#include "client/lib/discovery.h"
+
 jitc_queue *pool_borrow(jitc_client *client)
 {
     for (size_t i = 0; i < CLIENT_IDLE_QUEUES; i++) {
@@ -49,9 +51,12 @@ int jitc_open(const jitc_options *options, jitc_client **ret_client)
     CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     if (!queue)
         return error_plain(-ENOMEM);
-    int r = connection_open(&queue->connection, client, &client->first_socket);
+    int r = discovery_connect(&queue->connection, client);
     if (r < 0)
         return r;
+    client->first_socket = strdup(queue->connection.address.sun_path);
+    if (!client->first_socket)
+        return error_plain(-ENOMEM);
 
     *ret_client = MOVE(client);
     return 0;

@@ -1,6 +1,8 @@
 #include "client/lib/queue.h"
 
+#include "client/lib/discovery.h"
 #include "client/lib/mapping.h"
+#include "client/lib/silence.h"
 
 #include <sys/epoll.h>
 #include <sys/param.h>
@@ -11,10 +13,6 @@
 
 /* A request is not retried for ever, since it may be what crashes the daemon. */
 #define MAX_ATTEMPTS 5
-
-/* A daemon that is stopped or stuck must not hold a driver for a whole compile timeout. */
-#define PING_AFTER_US (1 * US_PER_S)
-#define PING_TIMEOUT_US (5 * US_PER_S)
 
 /* Mapping the index costs more than a round trip, so a process with one request does without. */
 #define GETS_BEFORE_MAP 2
@@ -185,7 +183,6 @@ void queue_add(jitc_queue *queue, struct conversation *conversation)
             disconnect(queue);
         queue->next_deadline = NO_DEADLINE;
         queue->heard_us = now_us();
-        queue->pinged_us = 0;
     }
     queue->next_deadline = MIN(queue->next_deadline, conversation->deadline);
     wait_in_turn(queue, conversation);
@@ -235,14 +232,34 @@ static void note_life(jitc_queue *queue)
     queue->pinged_us = 0;
 }
 
+static int silence_error(const jitc_queue *queue)
+{
+    return error_set(JITC_ERROR_UNAVAILABLE, "the daemon at %s does not answer",
+                     queue->connection.address.sun_path);
+}
+
+static int check_silence(const jitc_queue *queue)
+{
+    return silence_lasts(queue->connection.address.sun_path) ? silence_error(queue) : 0;
+}
+
+/* Silence is checked before connecting too, or each call would add to a stopped daemon's backlog.
+ */
+static int reach_daemon(jitc_queue *queue)
+{
+    int r = check_silence(queue);
+    if (r < 0 || is_connected(queue))
+        return r;
+    r = discovery_connect(&queue->connection, queue->client) ?: check_silence(queue);
+    note_life(queue);
+    return r;
+}
+
 void queue_send(jitc_queue *queue)
 {
-    if (queue->waiting && !is_connected(queue)) {
-        int r = connection_open(&queue->connection, queue->client, NULL);
-        if (r < 0)
-            fail_all(queue, r);
-        note_life(queue);
-    }
+    int r = queue->waiting ? reach_daemon(queue) : 0;
+    if (r < 0)
+        fail_all(queue, r);
     while (queue->waiting && queue->active_count < QUEUE_WINDOW &&
            queue->active_bytes < WINDOW_BYTES)
         activate(queue, queue->waiting);
@@ -251,7 +268,7 @@ void queue_send(jitc_queue *queue)
      * read. */
     struct channel *channel = &queue->connection.channel;
     size_t unsent = channel_unsent(channel);
-    int r = channel_flush(channel);
+    r = channel_flush(channel);
     if (r == -EAGAIN && channel_unsent(channel) < unsent)
         note_life(queue);
     else if (r < 0 && r != -EAGAIN && r != -EPIPE && r != -ECONNRESET)
@@ -323,20 +340,32 @@ static void receive(jitc_queue *queue)
         lose_connection(queue, r);
 }
 
+static void ping(jitc_queue *queue, uint64_t now)
+{
+    if (queue->pinged_us || !is_connected(queue))
+        return;
+    queue->pinged_us = now;
+    channel_queue(&queue->connection.channel, MESSAGE_PING, 0, NULL);
+}
+
 static void expire(jitc_queue *queue, struct conversation *list, uint64_t now)
 {
     struct conversation *conversation, *next;
     DL_FOREACH_SAFE (list, conversation, next) {
-        if (conversation->deadline <= now)
-            abandon(queue, conversation, -ETIMEDOUT, "the request ran past its timeout");
-        else
+        if (conversation->deadline > now) {
             queue->next_deadline = MIN(queue->next_deadline, conversation->deadline);
+            continue;
+        }
+        /* The ping outlives the request, so that a series of short timeouts finds silence too. */
+        ping(queue, now);
+        abandon(queue, conversation, -ETIMEDOUT, "the request ran past its timeout");
     }
 }
 
 static uint64_t silence_deadline(const jitc_queue *queue)
 {
-    return queue->pinged_us ? queue->pinged_us + PING_TIMEOUT_US : queue->heard_us + PING_AFTER_US;
+    return queue->pinged_us ? queue->pinged_us + SILENCE_PING_TIMEOUT_US
+                            : queue->heard_us + SILENCE_PING_AFTER_US;
 }
 
 static void watch_clock(jitc_queue *queue)
@@ -351,10 +380,10 @@ static void watch_clock(jitc_queue *queue)
         return;
 
     if (queue->pinged_us) {
-        fail_all(queue, error_set(JITC_ERROR_UNAVAILABLE, "the daemon does not answer"));
+        silence_begin(queue->connection.address.sun_path);
+        fail_all(queue, silence_error(queue));
     } else {
-        queue->pinged_us = now;
-        channel_queue(&queue->connection.channel, MESSAGE_PING, 0, NULL);
+        ping(queue, now);
     }
 }
 

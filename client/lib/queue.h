@@ -2,6 +2,7 @@
  * when the daemon restarts. The blocking calls borrow a queue from their client. */
 #pragma once
 
+#include "client/lib/client.h"
 #include "client/lib/connection.h"
 #include "client/lib/conversation.h"
 #include "proto/format/hot_index.h"

@@ -42,6 +42,22 @@ load helpers
 	"$TOOLS/api" restart
 }
 
+@test "a stopped daemon costs one wait for all calls and clients, until it goes on" {
+	timeout 60 "$TOOLS/silence" once
+}
+
+@test "short timeouts find out a stopped daemon too, and its successor is used at once" {
+	timeout 60 "$TOOLS/silence" short-timeouts
+}
+
+@test "a stopped daemon with a full backlog costs one wait" {
+	timeout 60 "$TOOLS/silence" full-backlog
+}
+
+@test "a long compile and a long wait for a lease are not taken for a stopped daemon" {
+	timeout 60 "$TOOLS/silence" patience
+}
+
 @test "hits in shared memory are counted, end with a purge, and need no daemon's answer" {
 	"$TOOLS/api" shared-memory
 }
