@@ -30,8 +30,8 @@ jitc_close(client);
 
 Build with *pkg-config --cflags --libs jitc-client*, or in CMake with
 *find_package(jitc)* and the target *jitc::client*. The header is C99 and C++.
-*JITC_REQUEST* is for C; in C++, write *jitc_request request = { sizeof(request) };*
-and set the members.
+*JITC_REQUEST* is for C; in C++, write *jitc_request request = JITC_REQUEST_INIT;*
+and set the members. *JITC_OPTIONS_INIT* and *JITC_BLOB_KEY_INIT* are the same.
 
 # DESCRIPTION
 
@@ -51,6 +51,9 @@ seconds. Calls then fail at once with *JITC_ERROR_UNAVAILABLE* until it answers.
 *jitc_open*(), *jitc_close*()
 	Connect to the daemon, starting one for this user if none runs. Later calls
 	reconnect by themselves after a restart.
+
+*jitc_version*()
+	The version of the library that is loaded.
 
 *jitc_toolchain_id*()
 	The identity of all that can change the code for a target, for the key of a
@@ -85,12 +88,18 @@ seconds. Calls then fail at once with *JITC_ERROR_UNAVAILABLE* until it answers.
 
 *jitc_blob_acquire*()
 	Returns the blob stored under the driver's key, or the lease to produce it
-	while others who ask wait.
+	while others who ask wait. With the flag *JITC_BLOB_SCOPED*, the driver's name
+	is part of the key.
 
 *jitc_lease_add_file*(), *jitc_lease_is_contended*(), *jitc_lease_release*(), *jitc_lease_commit*(), *jitc_lease_free*()
 	Name the files that the blob depends on, and store it or give up. A file
 	counts with its contents, and a missing path with its absence. Of a
 	directory only its existence counts, not what is in it.
+
+*jitc_lease_add_file_after*()
+	Names a path that the compiler has already tried, and whether it was found.
+	The commit fails with *-ESTALE* if timestamps show a change since the lease
+	began.
 
 *jitc_blob_get*(), *jitc_blob_set*()
 	A plain pair, in the shape of EGL_ANDROID_blob_cache.

@@ -63,7 +63,7 @@ typedef struct jitc_constant {
     uint64_t bits;
 } jitc_constant;
 
-/* Fill it in with JITC_REQUEST(), or zero it and set struct_size. A NULL string is an empty one. */
+/* Start from JITC_REQUEST() or JITC_REQUEST_INIT. A NULL string is an empty one. */
 typedef struct jitc_request {
     size_t struct_size;
 

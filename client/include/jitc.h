@@ -37,10 +37,32 @@ typedef struct jitc_result jitc_result;
 typedef struct jitc_queue jitc_queue;
 typedef struct jitc_lease jitc_lease;
 
-/* In C++, write `jitc_request request = { sizeof(request) };` and set the members. */
+/* These are for C, which has compound literals. */
 #define JITC_REQUEST(...) ((jitc_request){ .struct_size = sizeof(jitc_request), __VA_ARGS__ })
 #define JITC_OPTIONS(...) ((jitc_options){ .struct_size = sizeof(jitc_options), __VA_ARGS__ })
 #define JITC_BLOB_KEY(...) ((jitc_blob_key){ .struct_size = sizeof(jitc_blob_key), __VA_ARGS__ })
+
+/* These are for C and C++: write `jitc_request request = JITC_REQUEST_INIT;` and set members. */
+#define JITC_REQUEST_INIT JITC_SIZED_INIT(jitc_request)
+#define JITC_OPTIONS_INIT JITC_SIZED_INIT(jitc_options)
+#define JITC_BLOB_KEY_INIT JITC_SIZED_INIT(jitc_blob_key)
+
+#ifdef __cplusplus
+extern "C++" {
+template <typename Struct> static inline Struct jitc_sized_init()
+{
+    Struct value = Struct();
+    value.struct_size = sizeof(value);
+    return value;
+}
+}
+#define JITC_SIZED_INIT(type) jitc_sized_init<type>()
+#else
+#define JITC_SIZED_INIT(type) { .struct_size = sizeof(type) }
+#endif
+
+/* The version of the library that is loaded, such as "0.1.1". */
+JITC_API const char *jitc_version(void);
 
 /*
  * Errors
@@ -162,14 +184,19 @@ JITC_API int jitc_queue_next(jitc_queue *queue, int timeout_ms, jitc_completion 
  * Blobs, for drivers with a compiler of their own. A blob is as right as its key.
  */
 
+enum jitc_blob_flag {
+    JITC_BLOB_SCOPED = 1 << 0 /* the driver's name is part of the key */
+};
+
 typedef struct jitc_blob_key {
     size_t struct_size;
     const void *data; /* all that can change the blob, but for the files added to its lease */
     size_t size;
-    const char *driver; /* for `jitcctl stats` and `list`; these two are not part of the key */
-    const char *name;
+    const char *driver;  /* for `jitcctl stats` and `list`; in the key only if scoped */
+    const char *name;    /* for `jitcctl list`; not in the key */
     uint32_t timeout_ms; /* how long to wait for another's lease; if 0, 15 minutes */
     uint32_t lease_ms;   /* how long others wait for ours; if 0, the daemon's compile timeout */
+    uint64_t flags;      /* enum jitc_blob_flag */
 } jitc_blob_key;
 
 /* Sets exactly one output, and the other to NULL: the blob, as a result's binary, or the lease to
@@ -181,6 +208,11 @@ JITC_API int jitc_blob_acquire(jitc_client *client, const jitc_blob_key *key,
  * a directory only its existence counts, not what is in it, so add each path that your compiler
  * tries there. Call it before your compiler looks. */
 JITC_API int jitc_lease_add_file(jitc_lease *lease, const char *path);
+
+/* The same, for a compiler that says only afterwards where it looked and whether it @found anything
+ * there. Call it before the lease is released. The commit fails with -ESTALE unless the times of
+ * the file, and of the links and directories that lead to it, are from before the lease began. */
+JITC_API int jitc_lease_add_file_after(jitc_lease *lease, const char *path, bool found);
 
 /* Whether someone waits for this lease. Does not block. */
 JITC_API bool jitc_lease_is_contended(jitc_lease *lease);

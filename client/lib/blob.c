@@ -1,4 +1,5 @@
 /* Blobs and leases, for drivers with a compiler of their own. */
+#include "client/lib/history.h"
 #include "client/lib/mapping.h"
 #include "client/lib/pool.h"
 #include "client/lib/result.h"
@@ -6,6 +7,7 @@
 #include "proto/limits.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
@@ -27,6 +29,7 @@ struct jitc_lease {
     struct known_path *paths;
     bool stale;
     uint64_t started_us;
+    uint64_t started_file_us; /* by the clock that stamps files */
 };
 
 static int check_key(const jitc_blob_key *key)
@@ -35,13 +38,18 @@ static int check_key(const jitc_blob_key *key)
         return error_set(-EINVAL, "the blob's key is empty");
     if (key->driver && strlen(key->driver) > LIMIT_LABEL_BYTES)
         return error_set(-EINVAL, "the driver's name is over %d bytes", LIMIT_LABEL_BYTES);
+    if (key->flags & ~(uint64_t)JITC_BLOB_SCOPED)
+        return error_set(-EINVAL, "the blob's key has an unknown flag");
+    if ((key->flags & JITC_BLOB_SCOPED) && string_is_empty(key->driver))
+        return error_set(-EINVAL, "a scoped key needs a driver's name");
     return 0;
 }
 
 static struct entry entry_for(const jitc_blob_key *key)
 {
     return (struct entry){
-        .key = request_blob_key(span_of(key->data, key->size)),
+        .key = request_scoped_blob_key(key->flags & JITC_BLOB_SCOPED ? key->driver : NULL,
+                                       span_of(key->data, key->size)),
         .kind = ENTRY_BLOB,
         .origin = ORIGIN_CLIENT,
         .name = key->name,
@@ -101,6 +109,7 @@ static int lease_new(jitc_queue *queue, const struct entry *entry, jitc_lease **
     lease->queue = queue;
     lease->directory = directory_ref(queue->last_directory);
     lease->started_us = now_us();
+    lease->started_file_us = clock_us(CLOCK_REALTIME_COARSE);
     if (schema_copy(&entry_schema, entry, &lease->arena, &lease->entry) < 0)
         return error_plain(-ENOMEM);
     *ret_lease = MOVE(lease);
@@ -160,6 +169,23 @@ int jitc_lease_add_file(jitc_lease *lease, const char *path)
     ARRAY_ADD(&lease->files, file);
     lease->stale = was_stale || lease->files.failed || file.kind == FILE_UNREADABLE;
     return error_plain(lease->files.failed ? -ENOMEM : 0);
+}
+
+int jitc_lease_add_file_after(jitc_lease *lease, const char *path, bool found)
+{
+    size_t index = lease ? lease->files.count : 0;
+    int r = jitc_lease_add_file(lease, path);
+    if (r < 0 || lease->files.count == index)
+        return r;
+
+    /* The earlier of the two is the start, in case the clock has been set back since. */
+    uint64_t since_us =
+        MIN(lease->started_file_us, clock_us(CLOCK_REALTIME) - (now_us() - lease->started_us));
+    const struct file_ref *file = &lease->files.items[index];
+    if (found != (file->kind != FILE_MISSING) ||
+        (file->kind == FILE_REGULAR && !history_is_quiet(lease->directory->fd, path, since_us)))
+        lease->stale = true;
+    return 0;
 }
 
 bool jitc_lease_is_contended(jitc_lease *lease)

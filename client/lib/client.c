@@ -21,6 +21,11 @@ int client_copy_sized(void *ours, size_t our_size, const void *theirs)
     return 0;
 }
 
+const char *jitc_version(void)
+{
+    return JITC_VERSION;
+}
+
 void client_log(const jitc_client *client, enum jitc_log_level level, const char *format, ...)
 {
     if (!client->log)

@@ -7,7 +7,7 @@ $(CLIENT): $(CLIENT_OBJECTS)
 UNIT_ARCHIVES += $(CLIENT)
 
 $(BUILD)/obj/client/lib/spawn.c.%: CPPFLAGS += -DJITC_BINDIR='"$(BINDIR)"'
-$(BUILD)/obj/client/lib/spawn.c.o: $(BUILD)/obj/paths
+$(call objects,client/lib/spawn.c client/lib/client.c): $(BUILD)/obj/paths
 
 $(BUILD)/lib/$(SONAME): $(CLIENT_OBJECTS) $(PROTO) client/lib/exports.map
 	$(LINK_SHARED) -Wl,-soname,$(SONAME),--version-script=client/lib/exports.map

@@ -136,11 +136,18 @@ struct digest request_key(const jitc_request *request)
     return hasher_finish(&hasher);
 }
 
-struct digest request_blob_key(struct span driver_key)
+struct digest request_scoped_blob_key(const char *scope, struct span driver_key)
 {
     struct hasher hasher;
     hasher_init(&hasher);
     hasher_add_string(&hasher, "blob");
     hasher_add(&hasher, driver_key.data, driver_key.size);
+    if (scope)
+        hasher_add_string(&hasher, scope);
     return hasher_finish(&hasher);
+}
+
+struct digest request_blob_key(struct span driver_key)
+{
+    return request_scoped_blob_key(NULL, driver_key);
 }

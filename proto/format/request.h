@@ -21,3 +21,6 @@ struct digest request_key(const jitc_request *request);
 
 /* The key of a driver's blob, which no request's key can equal. */
 struct digest request_blob_key(struct span driver_key);
+
+/* The same for a blob that only the driver called @scope shares. A NULL one is no scope. */
+struct digest request_scoped_blob_key(const char *scope, struct span driver_key);

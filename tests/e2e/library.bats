@@ -2,6 +2,7 @@
 # libjitc-client. The scenarios are in tests/tools.
 
 load helpers
+load linking
 
 @test "bad arguments get an error that says why" {
 	start_daemon
@@ -114,6 +115,51 @@ watches_no_process() { [ -z "$(find "/proc/$DAEMON_PID/fd" -lname '*pidfd*')" ];
 @test "a blob depends on the files of its lease" {
 	start_daemon
 	"$TOOLS/blobs" files
+}
+
+@test "files can be added after the compile, unless they changed during it" {
+	start_daemon
+	"$TOOLS/blobs" files-after
+}
+
+@test "a driver's name is part of a key only if the key is scoped" {
+	start_daemon
+	"$TOOLS/blobs" scoped
+}
+
+@test "C and C++ take the initializers without a warning, and the library gives its version" {
+	start_daemon
+	cat >main.c <<'END'
+#include <jitc.h>
+#include <stdio.h>
+int main(void)
+{
+    jitc_options options = JITC_OPTIONS_INIT;
+    jitc_request request = JITC_REQUEST_INIT;
+    jitc_blob_key key = JITC_BLOB_KEY_INIT;
+    jitc_client *client;
+    jitc_result *result, *blob;
+    jitc_lease *lease;
+    key.data = request.source = "kernel void k(void) {}";
+    key.size = request.source_size = 22;
+    request.target = "gfx1030";
+    if (jitc_open(&options, &client) || jitc_compile(client, &request, &result) ||
+        jitc_blob_acquire(client, &key, &blob, &lease))
+        return 1;
+    puts(jitc_version());
+    jitc_lease_free(lease);
+    jitc_result_free(result);
+    jitc_close(client);
+    return 0;
+}
+END
+	local compiler
+	for compiler in 'cc -std=c99' 'clang-22 -std=c99' {g++,clang++-22}' -x c++ -std=c++'{11,20}; do
+		# shellcheck disable=SC2086 # several words
+		$compiler -Wall -Wextra -pedantic -Werror -I "$ROOT/client/include" -c main.c
+		link_with_client main.o
+		[ "$(./main)" = "$(sed -n 's/^VERSION := //p' "$ROOT/Makefile")" ]
+	done
 }
 
 @test "a daemon of another protocol version is named" {

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 
 static jitc_client *client;
 
@@ -183,6 +184,78 @@ static void files(UNUSED char **arguments)
     CHECK(read_counter(client, "entries") == 1);
 }
 
+static void scoped(UNUSED char **arguments)
+{
+    jitc_blob_key one = key_of("k"), two = key_of("k");
+    two.driver = "other";
+    commit(expect_lease(one), "shared");
+    expect_blob(two, "shared");
+
+    one.flags = two.flags = JITC_BLOB_SCOPED;
+    commit(expect_lease(one), "of one");
+    commit(expect_lease(two), "of two");
+    expect_blob(one, "of one");
+    expect_blob(two, "of two");
+    one.struct_size = offsetof(jitc_blob_key, flags);
+    expect_blob(one, "shared");
+
+    jitc_result *result;
+    jitc_lease *lease;
+    two.driver = NULL;
+    CHECK(jitc_blob_acquire(client, &two, &result, &lease) == -EINVAL);
+    two.flags = JITC_BLOB_SCOPED << 1;
+    CHECK(jitc_blob_acquire(client, &two, &result, &lease) == -EINVAL);
+}
+
+/* Returns a lease that begins in a later tick of the files' clock than any change so far. */
+static jitc_lease *lease_after_a_tick(const char *key)
+{
+    for (uint64_t now = clock_us(CLOCK_REALTIME); clock_us(CLOCK_REALTIME_COARSE) <= now;)
+        poll(NULL, 0, 1);
+    return expect_lease(key_of(key));
+}
+
+static void expect_stale(jitc_lease *lease, const char *path, bool found)
+{
+    CHECK(jitc_lease_add_file_after(lease, path, found) == 0);
+    CHECK(jitc_lease_commit(lease, "unsure", 6) == -ESTALE);
+    jitc_lease_free(lease);
+}
+
+static void files_after(UNUSED char **arguments)
+{
+    CHECK(mkdir("one", 0700) == 0 && mkdir("two", 0700) == 0);
+    CHECK(symlink("one", "inner") == 0 && symlink("inner", "outer") == 0);
+    write_file("one/a.h", "one");
+    write_file("two/a.h", "two");
+    jitc_lease *lease = lease_after_a_tick("kept");
+    write_file("one/output", "");
+    CHECK(jitc_lease_add_file_after(lease, "a.h", false) == 0 &&
+          jitc_lease_add_file_after(lease, "outer/a.h", true) == 0);
+    commit(lease, "of one");
+    expect_blob(key_of("kept"), "of one");
+    write_file("a.h", "");
+    jitc_lease_free(expect_lease(key_of("kept")));
+    CHECK(unlink("a.h") == 0);
+    expect_blob(key_of("kept"), "of one");
+    write_file("one/a.h", "edited");
+    jitc_lease_free(expect_lease(key_of("kept")));
+
+    lease = lease_after_a_tick("edited");
+    write_file("one/a.h", "again");
+    expect_stale(lease, "one/a.h", true);
+    expect_stale(lease_after_a_tick("removed"), "a.h", true);
+    expect_stale(lease_after_a_tick("appeared"), "two/a.h", false);
+
+    lease = lease_after_a_tick("relinked");
+    CHECK(unlink("inner") == 0 && symlink("two", "inner") == 0);
+    expect_stale(lease, "outer/a.h", true);
+    lease = lease_after_a_tick("swapped");
+    CHECK(renameat2(AT_FDCWD, "one", AT_FDCWD, "two", RENAME_EXCHANGE) == 0);
+    expect_stale(lease, "one/a.h", true);
+    CHECK(read_counter(client, "entries") == 1);
+}
+
 /* Readers of shared memory while the daemon overwrites it many times: each blob is one repeated
  * byte, so one that is torn or another key's shows. */
 static void churn(UNUSED char **arguments)
@@ -216,10 +289,16 @@ static void new_ones(UNUSED char **arguments)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        { "plain", plain },       { "given-up", given_up },
-        { "leases", leases },     { "forked", forked },
-        { "files", files },       { "churn", churn },
-        { "new-ones", new_ones }, { 0 },
+        { "plain", plain },
+        { "given-up", given_up },
+        { "leases", leases },
+        { "forked", forked },
+        { "files", files },
+        { "churn", churn },
+        { "new-ones", new_ones },
+        { "scoped", scoped },
+        { "files-after", files_after },
+        { 0 },
     };
     client = open_client();
     int status = run_scenario(scenarios, argc, argv);
