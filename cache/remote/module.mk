@@ -12,3 +12,5 @@ INSTALLED += $(REMOTE_PROGRAM):$(LIBEXECDIR)/jitc-remote
 $(BUILD)/tests/unit/seal $(BUILD)/tests/fuzz/seal: $(call objects,cache/remote/seal.c)
 $(BUILD)/tests/unit/secrets: $(call objects,cache/remote/secrets.c)
 $(BUILD)/tests/unit/secrets: LDLIBS += -linih
+$(BUILD)/tests/unit/compatibility: $(call objects,cache/remote/seal.c)
+$(BUILD)/tests/unit/compatibility: LDLIBS += -ljansson
