@@ -117,8 +117,7 @@ JITC_API int jitc_compile(jitc_client *client, const jitc_request *request,
                           jitc_result **ret_result);
 
 /* Does @count requests at once, and sets each of @ret_codes and @ret_results (NULL where there is
- * none) as jitc_compile() would. Returns 0 if all succeeded, else the first failure's code.
- * The results of a batch of hundreds share blocks of 2 MiB, each freed with its last result. */
+ * none) as jitc_compile() would. Returns 0 if all succeeded, else the first failure's code. */
 JITC_API int jitc_compile_batch(jitc_client *client, const jitc_request *const *requests,
                                 size_t count, jitc_result **ret_results, int *ret_codes);
 

@@ -61,7 +61,7 @@ static struct entry entry_for(const jitc_blob_key *key)
 static int get(jitc_queue *queue, const jitc_blob_key *key, const struct entry *entry,
                enum get_mode mode, jitc_result **ret_result)
 {
-    jitc_result *result = mapping_find(&queue->hot, &entry->key, AT_FDCWD, NULL);
+    jitc_result *result = mapping_find(&queue->hot, &entry->key, AT_FDCWD);
     if (result) {
         *ret_result = result;
         return 0;

@@ -9,7 +9,6 @@
 /* A batch hashes this many requests ahead of their answers, and sends them this many at a time. */
 #define BATCH_AHEAD QUEUE_WINDOW
 #define BATCH_STEP 32
-#define BATCH_BEFORE_SLABS 256
 
 int compile_prepare(const jitc_request *request, struct prepared *ret_prepared)
 {
@@ -36,7 +35,7 @@ static jitc_result *find_hot(jitc_queue *queue, const struct prepared *prepared,
 {
     if (prepared->get.mode != GET_COMPILE)
         return NULL;
-    return mapping_find(&queue->hot, &prepared->get.key, directory, prepared->slabs);
+    return mapping_find(&queue->hot, &prepared->get.key, directory);
 }
 
 static int converse_over_socket(jitc_queue *queue, const struct prepared *prepared,
@@ -48,7 +47,6 @@ static int converse_over_socket(jitc_queue *queue, const struct prepared *prepar
     if (!conversation)
         return error_plain(-ENOMEM);
     conversation->request = *request;
-    conversation->slabs = prepared->slabs;
     conversation->upload_bytes = request_bytes(request);
 
     int r = 0;
@@ -113,7 +111,6 @@ struct batch {
     int *codes;
     size_t first_failure;
     char error[ERROR_TEXT_BYTES];
-    struct slab *slab;
 };
 
 static void batch_set_code(struct batch *batch, size_t index, int code)
@@ -132,7 +129,6 @@ static void batch_submit(struct batch *batch, size_t index, const jitc_request *
     batch->results[index] = NULL;
     int r = compile_prepare(request, &prepared);
     prepared.working_directory = batch->directory;
-    prepared.slabs = index >= BATCH_BEFORE_SLABS ? &batch->slab : NULL;
     if (r == 0)
         r = compile_converse(batch->queue, &prepared, &conversation);
     batch_set_code(batch, index, r);
@@ -171,7 +167,7 @@ int jitc_compile_batch(jitc_client *client, const jitc_request *const *requests,
         return r;
     }
 
-    struct batch batch = { queue, directory, ret_results, ret_codes, count, "", NULL };
+    struct batch batch = { queue, directory, ret_results, ret_codes, count, "" };
     for (size_t i = 0; i < count; i++) {
         batch_submit(&batch, i, requests[i]);
         if ((i + 1) % BATCH_STEP == 0 && queue->unfinished_count > 0)
@@ -180,7 +176,6 @@ int jitc_compile_batch(jitc_client *client, const jitc_request *const *requests,
             batch_collect(&batch, BATCH_AHEAD - BATCH_STEP);
     }
     batch_collect(&batch, 0);
-    slab_unref(batch.slab);
     if (batch.first_failure == count)
         return 0;
     return error_set(ret_codes[batch.first_failure], "%s", batch.error);

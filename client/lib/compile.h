@@ -8,9 +8,8 @@ struct prepared {
     jitc_request request;
     struct get_message get;
 
-    /* The requests of a batch share these two, which are otherwise NULL. */
+    /* The requests of a batch share this, which is otherwise NULL. */
     struct directory *working_directory;
-    struct slab **slabs;
 };
 
 int compile_prepare(const jitc_request *request, struct prepared *ret_prepared);

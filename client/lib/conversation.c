@@ -79,7 +79,7 @@ static int take_answer(struct conversation *conversation, const struct answer_me
     }
     conversation->done = true;
     conversation->code = result_new(&conversation->get.key, answer->record, answer->compile_us,
-                                    conversation->slabs, &conversation->result);
+                                    &conversation->result);
     if (conversation->result)
         conversation->result->hit = answer->hit;
     return 0;

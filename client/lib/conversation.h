@@ -17,7 +17,6 @@ struct conversation {
     size_t upload_bytes;
     struct directory *directory;
     const struct recorded_files *recorded; /* if set, it stands in for the file system */
-    struct slab **slabs;                   /* as for result_new() */
     uint64_t deadline;
     struct arena arena;
 

@@ -67,8 +67,7 @@ static bool files_hold(const struct hot *hot, const struct hot_item *item, int d
            file_list_stamps_hold(directory, &list);
 }
 
-jitc_result *mapping_find(const struct hot *hot, const struct digest *key, int directory,
-                          struct slab **slabs)
+jitc_result *mapping_find(const struct hot *hot, const struct digest *key, int directory)
 {
     if (!hot->header || !hot_is_current(hot))
         return NULL;
@@ -77,7 +76,7 @@ jitc_result *mapping_find(const struct hot *hot, const struct digest *key, int d
     for (unsigned way = 0; hot_find(hot, key, &way, &item);) {
         CLEANUP(jitc_result_freep) jitc_result *result = NULL;
         if (files_hold(hot, &item, directory) &&
-            result_new(key, item.record, item.entry.compile_us, slabs, &result) == 0 &&
+            result_new(key, item.record, item.entry.compile_us, &result) == 0 &&
             hot_holds(hot, &item)) {
             hot_count_hit(hot, &item);
             return MOVE(result);

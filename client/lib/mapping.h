@@ -12,5 +12,4 @@ void mapping_close(struct hot *hot);
 bool mapping_is_alive(const struct hot *hot);
 
 /* Returns the result for @key if stamps alone show that it holds in @directory, else NULL. */
-jitc_result *mapping_find(const struct hot *hot, const struct digest *key, int directory,
-                          struct slab **slabs);
+jitc_result *mapping_find(const struct hot *hot, const struct digest *key, int directory);

@@ -10,15 +10,12 @@ struct decoded_program {
 };
 
 int result_new(const struct digest *key, struct span record, uint64_t compile_us,
-               struct slab **slabs, jitc_result **ret_result)
+               jitc_result **ret_result)
 {
-    size_t size = sizeof(jitc_result) + record.size;
-    struct slab *slab = NULL;
-    CLEANUP(jitc_result_freep)
-    jitc_result *result = (slabs ? slab_allocate(slabs, size, &slab) : NULL) ?: malloc(size);
+    CLEANUP(jitc_result_freep) jitc_result *result = malloc(sizeof(*result) + record.size);
     if (!result)
         return -ENOMEM;
-    *result = (jitc_result){ .key = *key, .hit = true, .compile_us = compile_us, .slab = slab };
+    *result = (jitc_result){ .key = *key, .hit = true, .compile_us = compile_us };
     if (record.size > 0)
         memcpy(result->bytes, record.data, record.size);
 
@@ -48,10 +45,7 @@ void jitc_result_free(jitc_result *result)
     if (!result)
         return;
     decoded_free(result->decoded);
-    if (result->slab)
-        slab_unref(result->slab);
-    else
-        free(result);
+    free(result);
 }
 
 const void *jitc_result_binary(const jitc_result *result, size_t *ret_size)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "client/include/jitc.h"
-#include "client/lib/slab.h"
 #include "proto/format/record.h"
 
 struct jitc_result {
@@ -11,14 +10,13 @@ struct jitc_result {
     uint64_t compile_us;
     struct record record;
     _Atomic(struct decoded_program *) decoded; /* on first use */
-    struct slab *slab;                         /* holds this result; NULL after malloc() */
     _Alignas(16) char bytes[];
 };
 
-/* Copies @record, into @slabs unless that is NULL, and checks the copy. The result is a hit until
+/* Copies @record and checks the copy. The result is a hit until
  * the caller says otherwise. Returns 0, -ENOMEM or -EBADMSG. */
 int result_new(const struct digest *key, struct span record, uint64_t compile_us,
-               struct slab **slabs, jitc_result **ret_result);
+               jitc_result **ret_result);
 
 /* 0, or JITC_ERROR_REJECTED. */
 int result_code(const jitc_result *result);
