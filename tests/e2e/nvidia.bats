@@ -7,7 +7,7 @@ load ../kernels/overloads
 setup() { common_setup && start_daemon; }
 
 needs_cuda() {
-	[ -e /usr/local/cuda/lib64/libnvJitLink.so ] || skip "CUDA's nvJitLink is not installed"
+	compgen -G '/usr/local/cuda/lib64/libnvJitLink.so.*' >/dev/null || skip "CUDA's nvJitLink is not installed"
 }
 
 kernel() {
