@@ -10,6 +10,11 @@ $(BUILD)/tests/tools/nvidia-opencl: $(call objects,tests/gpu/nvidia-opencl.c) $$
 	$(LINK) -lOpenCL
 test-programs: $(BUILD)/tests/tools/nvidia-opencl
 
+$(BUILD)/tests/tools/compare-with-nvrtc: $(call objects,tests/gpu/compare-with-nvrtc.c) \
+		$$(UNIT_ARCHIVES) $(PROTO)
+	$(LINK) -lm
+test-programs: $(BUILD)/tests/tools/compare-with-nvrtc
+
 .PHONY: check-nvidia
 check-gpu: check-nvidia
 check-nvidia: corpus
