@@ -101,6 +101,8 @@ counter_is() { [ "$(counter "$1")" = "$2" ]; }
 # as_user UID COMMAND...: needs root, and a build tree that the user can read.
 as_user() { setpriv --reuid "$1" --regid "$1" --clear-groups "${@:2}"; }
 
+needs_cuda() { [ -e /usr/local/cuda/include/cuda_fp16.h ] || skip "the CUDA toolkit is not installed"; }
+
 needs_namespaces() {
 	unshare --mount --pid --fork true 2>/dev/null || skip "needs the right to make namespaces"
 }

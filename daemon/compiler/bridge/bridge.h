@@ -45,8 +45,19 @@ struct bridge_token {
     uint32_t setting;
 };
 
+/* Changes to declarations that clang has no argument for. */
+enum bridge_clang_change {
+    /* A union with members that have padding, and whatever holds it, is passed through memory. */
+    BRIDGE_PASS_UNIONS_IN_MEMORY = 1,
+    /* C99's plain `inline` defines the function, weakly. */
+    BRIDGE_DEFINE_INLINE_FUNCTIONS = 2,
+    /* The source's static __device__ and __constant__ variables are marked as used. */
+    BRIDGE_KEEP_DEVICE_VARIABLES = 4,
+};
+
 struct bridge_clang_input {
     enum bridge_clang_action action;
+    unsigned changes;        /* enum bridge_clang_change */
     const char *const *args; /* of "clang -cc1" */
     size_t n_args;
     LLVMContextRef llvm;

@@ -70,30 +70,6 @@ class BodySkipper : public ASTConsumer
     }
 };
 
-/* In registers, a union travels as the LLVM type of one member, and what the others keep in that
- * one's padding is lost. So such a union, and whatever holds it, is made to travel in memory. */
-class UnionGuard : public ASTConsumer
-{
-    static bool is_at_risk(const RecordDecl &record, const FieldDecl *field)
-    {
-        const Type *type = field->getType()->getBaseElementTypeUnsafe();
-        const RecordDecl *inner = type->getAsRecordDecl();
-        if (!record.isUnion())
-            return inner &&
-                   inner->getArgPassingRestrictions() == RecordArgPassingKind::CanNeverPassInRegs;
-        const auto *vector = type->getAs<clang::VectorType>();
-        return inner || (vector && !llvm::isPowerOf2_32(vector->getNumElements()));
-    }
-
-    void HandleTagDeclDefinition(TagDecl *tag) override
-    {
-        auto *record = dyn_cast<RecordDecl>(tag);
-        if (record &&
-            any_of(record->fields(), [&](auto *field) { return is_at_risk(*record, field); }))
-            record->setArgPassingRestrictions(RecordArgPassingKind::CanNeverPassInRegs);
-    }
-};
-
 /* Adds to one of clang's actions what any of ours may ask for. */
 template <typename Action> class Watched : public Action
 {
@@ -115,7 +91,7 @@ template <typename Action> class Watched : public Action
         if (!own)
             return nullptr;
         std::vector<std::unique_ptr<ASTConsumer>> all;
-        all.push_back(std::make_unique<UnionGuard>());
+        all.push_back(make_changer(input.changes));
         if (input.skips_body)
             all.push_back(std::make_unique<BodySkipper>(input, output));
         all.push_back(std::move(own));

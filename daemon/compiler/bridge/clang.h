@@ -13,3 +13,4 @@ std::unique_ptr<clang::CompilerInstance> make_compiler(const bridge_clang_input 
 std::unique_ptr<clang::CodeGenAction> make_module_action(const bridge_clang_input &input,
                                                          bridge_clang_output &output);
 std::unique_ptr<clang::FrontendAction> make_token_action(const bridge_clang_input &input);
+std::unique_ptr<clang::ASTConsumer> make_changer(unsigned changes);

@@ -55,9 +55,17 @@ static void note_cluster(const clang::FunctionDecl &source, Function &kernel)
                                              "," + extent(cluster->getZ()));
 }
 
-void bridge_annotate_kernels(void *code_generator)
+void bridge_annotate(void *code_generator)
 {
     auto &generator = *static_cast<clang::CodeGenerator *>(code_generator);
+    for (GlobalVariable &variable : generator.GetModule()->globals()) {
+        const auto *source =
+            dyn_cast_or_null<clang::VarDecl>(generator.GetDeclForMangledName(variable.getName()));
+        if (source && source->hasAttr<clang::UsedAttr>() &&
+            !source->hasAttr<clang::CUDASharedAttr>() &&
+            !source->getType().isConstant(source->getASTContext()))
+            variable.setExternallyInitialized(true);
+    }
     for (Function &function : *generator.GetModule()) {
         if (function.isDeclaration() || !function.hasKernelCallingConv())
             continue;

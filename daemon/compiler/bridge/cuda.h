@@ -11,8 +11,9 @@ extern "C" {
 #define BRIDGE_KERNEL_NAME "jitc-name"
 
 /* Given a clang::CodeGenerator that has finished, gives each kernel its name, its cluster's size,
- * and the metadata on its parameters that clang writes only for OpenCL. */
-void bridge_annotate_kernels(void *code_generator);
+ * and the metadata on its parameters that clang writes only for OpenCL. Marks the variables of
+ * BRIDGE_KEEP_DEVICE_VARIABLES as initialized from outside, unless they are const. */
+void bridge_annotate(void *code_generator);
 
 /* Deletes the variables whose names start with @prefix, and their places in llvm.used. */
 void bridge_erase_variables(LLVMModuleRef module, const char *prefix);

@@ -2,6 +2,7 @@
 
 #include "daemon/compiler/codegen/generators.h"
 #include "daemon/compiler/codegen/split.h"
+#include "daemon/compiler/passes/assumptions.h"
 #include "daemon/compiler/pipeline/registry.h"
 
 /* Of one function. Four times this is about where AMDGPU's inliner stops. */
@@ -92,6 +93,7 @@ void unit_optimize(const struct compilation *comp, struct unit *unit)
         return;
 
     const struct backend *backend = comp->backend;
+    assumptions_allow_undefined(module);
     if (backend->start)
         backend->start(module);
     if (comp->target.optimization > 0)

@@ -55,6 +55,17 @@ LLVMValueRef ir_u32(LLVMContextRef llvm, uint32_t value)
     return LLVMConstInt(LLVMInt32TypeInContext(llvm), value, false);
 }
 
+LLVMValueRef ir_splat(LLVMTypeRef type, uint64_t value)
+{
+    LLVMValueRef lane = LLVMConstInt(ir_lane_type(type), value, false);
+    if (ir_lane_type(type) == type)
+        return lane;
+    CLEANUP(freep) LLVMValueRef *lanes = calloc(LLVMGetVectorSize(type), sizeof(*lanes));
+    for (unsigned i = 0; i < LLVMGetVectorSize(type); i++)
+        lanes[i] = lane;
+    return LLVMConstVector(lanes, LLVMGetVectorSize(type));
+}
+
 LLVMValueRef ir_add_constant(LLVMModuleRef module, LLVMValueRef value, unsigned space)
 {
     LLVMValueRef variable =

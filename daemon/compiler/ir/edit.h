@@ -31,6 +31,8 @@ LLVMTypeRef ir_lane_type(LLVMTypeRef type);
 LLVMTypeRef ir_shaped_like(LLVMTypeRef type, LLVMTypeRef lane);
 
 LLVMValueRef ir_u32(LLVMContextRef llvm, uint32_t value);
+/* An integer of @type, or a vector that has it in every lane. */
+LLVMValueRef ir_splat(LLVMTypeRef type, uint64_t value);
 /* These add a private, constant variable. */
 LLVMValueRef ir_add_constant(LLVMModuleRef module, LLVMValueRef value, unsigned space);
 LLVMValueRef ir_add_string(LLVMModuleRef module, const char *text, unsigned space);

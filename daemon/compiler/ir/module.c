@@ -144,6 +144,25 @@ bool global_is_local(LLVMValueRef global)
     return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
 }
 
+bool global_is_marked_used(LLVMValueRef global)
+{
+    FOR_EACH_USE (use, global) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (LLVMIsAGlobalVariable(user)
+                ? LLVMGetLinkage(user) == LLVMAppendingLinkage
+                : (LLVMIsAConstantExpr(user) || LLVMIsAConstantArray(user)) &&
+                      global_is_marked_used(user))
+            return true;
+    }
+    return false;
+}
+
+bool function_is_kernel(LLVMValueRef function)
+{
+    unsigned convention = LLVMGetFunctionCallConv(function);
+    return convention == LLVMPTXKernelCallConv || convention == LLVMAMDGPUKERNELCallConv;
+}
+
 struct span function_attribute(LLVMValueRef function, const char *name)
 {
     LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex,

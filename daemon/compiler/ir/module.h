@@ -79,6 +79,10 @@ void module_run_passes(LLVMModuleRef module, const char *passes, LLVMTargetMachi
 /* Makes a global private to its module. */
 void global_internalize(LLVMValueRef global);
 bool global_is_local(LLVMValueRef global);
+/* Whether @global is an element of llvm.used or llvm.compiler.used, perhaps through a cast. */
+bool global_is_marked_used(LLVMValueRef global);
+
+bool function_is_kernel(LLVMValueRef function);
 
 /* The value of a function's string attribute; its data is NULL if it has none. */
 struct span function_attribute(LLVMValueRef function, const char *name);

@@ -225,19 +225,6 @@ void kernels_list(struct compilation *comp, LLVMModuleRef module)
     }
 }
 
-/* Whether @global is an element of llvm.used or llvm.compiler.used, perhaps through a cast. */
-static bool is_marked_used(LLVMValueRef global)
-{
-    FOR_EACH_USE (use, global) {
-        LLVMValueRef user = LLVMGetUser(use);
-        if (LLVMIsAGlobalVariable(user)
-                ? LLVMGetLinkage(user) == LLVMAppendingLinkage
-                : (LLVMIsAConstantExpr(user) || LLVMIsAConstantArray(user)) && is_marked_used(user))
-            return true;
-    }
-    return false;
-}
-
 static bool is_exported_variable(LLVMValueRef global)
 {
     return LLVMIsAGlobalVariable(global) &&
@@ -261,9 +248,9 @@ void kernels_internalize_rest(struct compilation *comp, LLVMModuleRef module)
     FOR_EACH_GLOBAL (global, module) {
         if (LLVMIsDeclaration(global))
             continue;
-        bool is_kept =
-            !global_is_local(global) && (is_exported_variable(global) || is_marked_used(global) ||
-                                         LLVMGetLinkage(global) == LLVMAppendingLinkage);
+        bool is_kept = !global_is_local(global) &&
+                       (is_exported_variable(global) || global_is_marked_used(global) ||
+                        LLVMGetLinkage(global) == LLVMAppendingLinkage);
         if (is_kept || is_listed(kernels, global))
             export(global);
         else

@@ -1,25 +1,8 @@
 #include "daemon/compiler/passes/restrict.h"
 
 #include "daemon/compiler/ir/edit.h"
+#include "daemon/compiler/ir/value_set.h"
 #include "daemon/compiler/targets/nvptx/nvptx.h"
-
-#include <uthash.h>
-
-struct member {
-    LLVMValueRef function;
-    UT_hash_handle hh;
-};
-
-static void add_member(struct compilation *comp, struct member **set, LLVMValueRef function)
-{
-    struct member *member = NULL;
-    HASH_FIND_PTR(*set, &function, member);
-    if (member)
-        return;
-    member = ARENA_NEW(&comp->arena, struct member, 1);
-    member->function = function;
-    HASH_ADD_PTR(*set, function, member);
-}
 
 /* By name, since many intrinsics that order nothing lack `nosync`. */
 static bool is_barrier_intrinsic(LLVMValueRef function)
@@ -54,19 +37,20 @@ static bool synchronizes(LLVMValueRef instruction)
     }
 }
 
-static struct member *find_synchronizing_functions(struct compilation *comp, LLVMModuleRef module)
+static struct value_set *find_synchronizing_functions(struct compilation *comp,
+                                                      LLVMModuleRef module)
 {
-    struct member *set = NULL;
+    struct value_set *set = NULL;
     FOR_EACH_FUNCTION (function, module)
         FOR_EACH_INSTRUCTION_OF (instruction, function)
             if (synchronizes(instruction))
-                add_member(comp, &set, function);
+                value_set_add(&set, &comp->arena, function);
 
     /* New members go to the end, so this meets the callers' callers too. */
-    for (const struct member *member = set; member; member = member->hh.next)
-        FOR_EACH_USE (use, member->function)
+    FOR_EACH_MEMBER (member, set)
+        FOR_EACH_USE (use, member->value)
             if (LLVMIsACallInst(LLVMGetUser(use)))
-                add_member(comp, &set, ir_function_of(LLVMGetUser(use)));
+                value_set_add(&set, &comp->arena, ir_function_of(LLVMGetUser(use)));
     return set;
 }
 
@@ -84,14 +68,14 @@ static bool is_never_written(const jitc_kernel *kernel, LLVMValueRef function, u
 void restrict_limit(struct compilation *comp, LLVMModuleRef module)
 {
     const struct kernel_index *kernels = kernel_index_new(comp);
-    struct member *set = find_synchronizing_functions(comp, module);
-    for (const struct member *member = set; member; member = member->hh.next) {
-        LLVMValueRef function = member->function;
+    struct value_set *set = find_synchronizing_functions(comp, module);
+    FOR_EACH_MEMBER (member, set) {
+        LLVMValueRef function = member->value;
         const jitc_kernel *kernel =
             kernel_index_find(kernels, span_of_string(value_name(function)));
         for (unsigned i = 0; i < LLVMCountParams(function); i++)
             if (!is_never_written(kernel, function, i))
                 ir_remove_attribute(function, i + 1, "noalias");
     }
-    HASH_CLEAR(hh, set);
+    value_set_clear(&set);
 }

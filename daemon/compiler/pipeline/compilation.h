@@ -38,6 +38,12 @@ PRINTF_LIKE(2) int compilation_reject(struct compilation *comp, const char *form
  * JITC_ERROR_TOOLCHAIN... */
 PRINTF_LIKE(3) int compilation_fail(struct compilation *comp, int code, const char *format, ...);
 
+/* JITC_NO_CACHE gives the result that others are checked against, so it reuses nothing. */
+static inline bool compilation_takes_shortcuts(const struct compilation *comp)
+{
+    return !(comp->request->flags & JITC_NO_CACHE);
+}
+
 /* Gives the compilation a new context, and frees the old one with its modules. */
 void compilation_renew_context(struct compilation *comp);
 

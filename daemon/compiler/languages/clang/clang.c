@@ -1,5 +1,7 @@
 #include "daemon/compiler/languages/clang/clang.h"
 
+#include "daemon/compiler/passes/assumptions.h"
+
 const struct option_spec clang_options[] = {
     { "-D", OPTION_ARGUMENT, .for_clang = true },
     { "-U", OPTION_ARGUMENT, .for_clang = true },
@@ -44,6 +46,10 @@ void clang_args_add_target(struct compilation *comp, struct clang_args *args)
     CLANG_ARGS_ADD(comp, args, "-disable-llvm-passes", "-disable-llvm-verifier",
                    "-fdebug-compilation-dir=.", "-nostdsysteminc", "-nobuiltininc",
                    "-internal-isystem", (TOOLCHAIN_HEADERS "/include"));
+    CLANG_ARGS_ADD(comp, args, ASSUMPTIONS_CLANG_ARGS);
+    /* AMD's quick atomics on floats do nothing to memory that is shared with the host. */
+    if (!options_has(&comp->options, "-munsafe-fp-atomics"))
+        CLANG_ARGS_ADD(comp, args, "-fatomic-fine-grained-memory");
     clang_args_add(comp, args, target->clang_args);
 }
 
@@ -101,6 +107,9 @@ struct bridge_clang_input clang_input(struct compilation *comp, enum bridge_clan
     all[args->count] = path;
     return (struct bridge_clang_input){
         .action = action,
+        /* In registers, a union travels as the LLVM type of one member, and what the others keep in
+         * that one's padding is lost. */
+        .changes = args->changes | BRIDGE_PASS_UNIONS_IN_MEMORY,
         .args = all,
         .n_args = args->count + 1,
         .llvm = comp->llvm,

@@ -13,8 +13,10 @@ extern const struct option_spec clang_options[];
 struct clang_args {
     const char *const *items;
     size_t count;
-    size_t first_option;                   /* where those from clang_args_add_options() begin */
-    void (*inspect)(void *code_generator); /* as in struct bridge_clang_input */
+    size_t first_option; /* where those from clang_args_add_options() begin */
+    /* These two go to struct bridge_clang_input. */
+    unsigned changes;
+    void (*inspect)(void *code_generator);
 };
 
 /* Adds strings, which must last as long as the compilation. */

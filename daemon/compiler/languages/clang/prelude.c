@@ -35,15 +35,12 @@ static struct prelude *choose(const struct digest *key)
     return oldest;
 }
 
-/* One made from the toolchain alone is a part of that, as the open builtin libraries are. */
 static bool is_usable(struct compilation *comp, const struct prelude *prelude,
                       const struct digest *key)
 {
-    if (!digest_equal(&prelude->key, key) || prelude->read_clock)
-        return false;
-    if (!prelude->files.reaches_request)
-        return true;
-    return !(comp->request->flags & JITC_NO_CACHE) && files_trace_holds(comp, &prelude->files);
+    return compilation_takes_shortcuts(comp) && digest_equal(&prelude->key, key) &&
+           !prelude->read_clock &&
+           (!prelude->files.reaches_request || files_trace_holds(comp, &prelude->files));
 }
 
 static int build(struct compilation *comp, const struct clang_args *args, const char *path,

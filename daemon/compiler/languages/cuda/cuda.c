@@ -122,6 +122,24 @@ static int check_options(struct compilation *comp)
     return relocatable ? dialect_check_relocatable(comp, "-rdc, -dc") : 0;
 }
 
+static void add_macros(struct compilation *comp, struct clang_args *args)
+{
+    struct arena *arena = &comp->arena;
+    char *variant = NULL;
+    unsigned long chip = strtoul(string_after(comp->request->target, "sm_"), &variant, 10);
+    bool fast = is_fast(comp);
+    CLANG_ARGS_ADD(
+        comp, args, arena_printf(arena, "-D__CUDA_ARCH_LIST__=%lu0", chip),
+        arena_printf(arena, "-D__JITC_FTZ=%d", boolean_option(comp, "--ftz", fast)),
+        arena_printf(arena, "-D__JITC_PREC_DIV=%d", boolean_option(comp, "--prec-div", !fast)),
+        arena_printf(arena, "-D__JITC_PREC_SQRT=%d", boolean_option(comp, "--prec-sqrt", !fast)));
+    if (*variant == 'a')
+        CLANG_ARGS_ADD(comp, args, arena_printf(arena, "-D__CUDA_ARCH_SPECIFIC__=%lu0", chip),
+                       arena_printf(arena, "-D__CUDA_ARCH_FAMILY_SPECIFIC__=%lu0", chip));
+    if (options_has(&comp->options, "-g"))
+        CLANG_ARGS_ADD(comp, args, "-D__CUDACC_DEBUG__");
+}
+
 static int add_args(struct compilation *comp, struct clang_args *args)
 {
     unify_spellings(comp);
@@ -131,8 +149,7 @@ static int add_args(struct compilation *comp, struct clang_args *args)
                    "-target-sdk-version=12.0",
                    boolean_option(comp, "--fmad", true) ? "-ffp-contract=fast-honor-pragmas"
                                                         : "-ffp-contract=off");
-    unsigned long chip = strtoul(string_after(comp->request->target, "sm_"), NULL, 10);
-    CLANG_ARGS_ADD(comp, args, arena_printf(&comp->arena, "-D__CUDA_ARCH_LIST__=%lu0", chip));
+    add_macros(comp, args);
     if (boolean_option(comp, "--ftz", is_fast(comp)))
         CLANG_ARGS_ADD(comp, args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
     if (is_fast(comp))
@@ -193,10 +210,26 @@ static void restrict_pointers(struct compilation *comp, const jitc_kernel *kerne
             LLVMAddAttributeAtIndex(function, i + 1, noalias);
 }
 
+/* atomicAdd() and its kin order nothing in the hardware, yet NVRTC moves no access across them.
+ * That is what a single thread's scope says. clang has them in __iAtomicAdd() and so on. */
+static void relax_atomics(LLVMValueRef function)
+{
+    const char *name = value_name(function);
+    if (!string_after(name, "_ZL") || !strstr(name, "__") || !strstr(name, "Atomic"))
+        return;
+    FOR_EACH_INSTRUCTION_OF (atomic, function)
+        if (LLVMIsAAtomicCmpXchgInst(atomic) ||
+            (LLVMIsAAtomicRMWInst(atomic) &&
+             LLVMGetOrdering(atomic) != LLVMAtomicOrderingMonotonic))
+            LLVMSetAtomicSingleThread(atomic, true);
+}
+
 static void finish(struct compilation *comp, LLVMModuleRef module)
 {
-    FOR_EACH_FUNCTION (function, module)
+    FOR_EACH_FUNCTION (function, module) {
         relax_precision(comp, function);
+        relax_atomics(function);
+    }
 
     const char *registers = options_value(&comp->options, "--maxrregcount");
     for (size_t i = 0; i < comp->program.kernel_count; i++) {

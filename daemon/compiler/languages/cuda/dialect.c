@@ -5,6 +5,7 @@
 #include "daemon/compiler/languages/cuda/names.h"
 #include "daemon/compiler/languages/cuda/preload.h"
 #include "daemon/compiler/languages/llvm/object.h"
+#include "daemon/compiler/passes/assumptions.h"
 #include "daemon/compiler/passes/casts.h"
 
 #define NEWEST_LIBSTDCXX 20
@@ -23,7 +24,8 @@ struct attempt {
 
 static struct clang_args copy_args(struct compilation *comp, const struct clang_args *args)
 {
-    struct clang_args copy = { .inspect = bridge_annotate_kernels };
+    struct clang_args copy = { .inspect = bridge_annotate,
+                               .changes = BRIDGE_KEEP_DEVICE_VARIABLES };
     for (size_t i = 0; i < args->count; i++)
         CLANG_ARGS_ADD(comp, &copy, args->items[i]);
     return copy;
@@ -42,7 +44,8 @@ static int begin(struct compilation *comp, const struct dialect *dialect, struct
     *attempt = (struct attempt){ .comp = comp, .dialect = dialect };
     struct clang_args *args = &attempt->language;
     CLANG_ARGS_ADD(comp, args, "-x", dialect->name, "-fcuda-is-device", "-aux-triple", MULTIARCH,
-                   "-fcxx-exceptions", "-fexceptions", "-fdeprecated-macro", CASTS_CLANG_ARG);
+                   "-fcxx-exceptions", "-fexceptions", "-fdeprecated-macro", CASTS_CLANG_ARG,
+                   "-relaxed-aliasing");
     int r = dialect->add_args(comp, args);
     clang_args_add_target(comp, args);
     if (object_is_wanted(comp))
@@ -291,6 +294,7 @@ int dialect_compile(struct compilation *comp, const struct dialect *dialect,
         r = names_collect(comp, module);
     if (r < 0)
         return r;
+    assumptions_drop(comp, module);
     if (dialect->finish)
         dialect->finish(comp, module);
     *ret_module = module;

@@ -5,9 +5,11 @@
 EMBED_HEADER(assert)
 EMBED_HEADER(common)
 EMBED_HEADER(cuda)
+EMBED_HEADER(cuda_atomics)
 EMBED_HEADER(cuda_full)
 EMBED_HEADER(cuda_functions)
 EMBED_HEADER(cuda_inline)
+EMBED_HEADER(cuda_macros)
 EMBED_HEADER(cuda_virtual)
 EMBED_HEADER(hip)
 EMBED_HEADER(hip_full)
@@ -23,9 +25,11 @@ static const struct {
     { PRELUDES "/assert.cuh", assert_cuh },
     { PRELUDES "/common.cuh", common_cuh },
     { PRELUDES "/cuda.cuh", cuda_cuh },
+    { PRELUDES "/cuda_atomics.cuh", cuda_atomics_cuh },
     { PRELUDES "/cuda_full.cuh", cuda_full_cuh },
     { PRELUDES "/cuda_functions.cuh", cuda_functions_cuh },
     { PRELUDES "/cuda_inline.cuh", cuda_inline_cuh },
+    { PRELUDES "/cuda_macros.cuh", cuda_macros_cuh },
     { PRELUDES "/cuda_virtual.cuh", cuda_virtual_cuh },
     { PRELUDES "/hip.cuh", hip_cuh },
     { PRELUDES "/hip_full.cuh", hip_full_cuh },

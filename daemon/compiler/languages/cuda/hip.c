@@ -86,10 +86,11 @@ static int check_options(struct compilation *comp)
 
 static int add_args(struct compilation *comp, struct clang_args *args)
 {
-    /* ROCm's headers count on the last, which clang no longer defines. */
+    /* Sources and ROCm's headers count on the wave's size, which clang no longer defines. */
     CLANG_ARGS_ADD(
         comp, args, "-std=c++17", "-fhip-new-launch-api", "-D__HIP_PLATFORM_AMD__=1",
-        arena_printf(&comp->arena, "-D__AMDGCN_WAVEFRONT_SIZE=%u", comp->target.wave_size));
+        arena_printf(&comp->arena, "-D__AMDGCN_WAVEFRONT_SIZE=%u", comp->target.wave_size),
+        "-D__AMDGCN_WAVEFRONT_SIZE__=__AMDGCN_WAVEFRONT_SIZE");
     for (size_t i = 0; i < comp->options.count; i++)
         if (is_own(comp->options.items[i].spec))
             add_option(comp, args, &comp->options.items[i]);

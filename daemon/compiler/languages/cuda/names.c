@@ -1,6 +1,9 @@
 #include "daemon/compiler/languages/cuda/names.h"
 
+#include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/bridge/cuda.h"
+#include "daemon/compiler/ir/edit.h"
+#include "daemon/compiler/languages/llvm/object.h"
 #include "daemon/compiler/passes/kernels.h"
 
 #define MARKER "__jitc_name_%zu"
@@ -42,20 +45,29 @@ static LLVMValueRef named_by(LLVMValueRef marker)
         value = LLVMGetOperand(value, 0);
     if (!LLVMIsAFunction(value))
         return LLVMIsAGlobalVariable(value);
-    unsigned convention = LLVMGetFunctionCallConv(value);
-    return convention == LLVMPTXKernelCallConv || convention == LLVMAMDGPUKERNELCallConv ? value
-                                                                                         : NULL;
+    return function_is_kernel(value) ? value : NULL;
 }
 
-/* The host may look a named variable up, be it static or constant. */
 static void export_variable(LLVMValueRef variable)
 {
     if (global_is_local(variable))
         LLVMSetLinkage(variable, LLVMExternalLinkage);
-    if (LLVMGetVisibility(variable) == LLVMHiddenVisibility)
-        LLVMSetVisibility(variable, LLVMProtectedVisibility);
+    LLVMSetVisibility(variable, LLVMProtectedVisibility);
     LLVMSetUnnamedAddress(variable, LLVMNoUnnamedAddr);
-    LLVMSetExternallyInitialized(variable, true);
+}
+
+/* The host may fill a static variable too. NVRTC gives one at file scope its plain name. */
+static void export_static_variables(LLVMModuleRef module)
+{
+    FOR_EACH_VARIABLE (variable, module) {
+        if (!global_is_local(variable) || !global_is_marked_used(variable) ||
+            ir_points_to(variable, SPACE_LOCAL))
+            continue;
+        CLEANUP(freep) char *name = bridge_demangle(value_name(variable));
+        if (string_after(value_name(variable), "_ZL") && !module_find_global(module, name))
+            LLVMSetValueName2(variable, name, strlen(name));
+        export_variable(variable);
+    }
 }
 
 static int collect_name(struct compilation *comp, LLVMModuleRef module, size_t index)
@@ -72,8 +84,10 @@ static int collect_name(struct compilation *comp, LLVMModuleRef module, size_t i
     if (LLVMIsDeclaration(named) && comp->request->output != JITC_OUTPUT_OBJECT)
         return compilation_reject(comp, "the name expression '%s' names what is not defined",
                                   expression);
-    if (LLVMIsAGlobalVariable(named))
+    if (LLVMIsAGlobalVariable(named)) {
         export_variable(named);
+        LLVMSetExternallyInitialized(named, true);
+    }
 
     jitc_program *program = &comp->program;
     jitc_lowered_name *name = COMPILATION_APPEND(comp, jitc_lowered_name, program->lowered_names,
@@ -84,6 +98,9 @@ static int collect_name(struct compilation *comp, LLVMModuleRef module, size_t i
 
 int names_collect(struct compilation *comp, LLVMModuleRef module)
 {
+    /* Another object may have a static variable of the same name. */
+    if (!object_is_wanted(comp))
+        export_static_variables(module);
     for (size_t i = 0; i < comp->request->name_expression_count; i++) {
         int r = collect_name(comp, module, i);
         if (r < 0)

@@ -202,7 +202,8 @@ static int read_unless_large(void *context, const char *path, struct bridge_file
 /* More warnings than the usual ones, such as -Wunused-function, look at the source as a whole. */
 static bool may_gain(const struct compilation *comp)
 {
-    return (comp->threads > 1 || unit_cache_is_on(comp)) && !options_has(&comp->options, "-W");
+    return compilation_takes_shortcuts(comp) && (comp->threads > 1 || unit_cache_is_on(comp)) &&
+           !options_has(&comp->options, "-W");
 }
 
 static int compile_whole(struct compilation *comp, const struct clang_args *args,

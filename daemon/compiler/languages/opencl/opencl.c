@@ -2,6 +2,7 @@
 #include "daemon/compiler/languages/clang/clang.h"
 #include "daemon/compiler/languages/opencl/large_source.h"
 #include "daemon/compiler/languages/opencl/prestarted_clang.h"
+#include "daemon/compiler/passes/assumptions.h"
 #include "daemon/compiler/pipeline/files.h"
 #include "daemon/compiler/pipeline/frontend.h"
 #include "daemon/compiler/pipeline/inventory.h"
@@ -112,6 +113,10 @@ static int make_args(struct compilation *comp, struct clang_args *args)
 
     CLANG_ARGS_ADD(comp, args, "-x", "cl", "-include", PRELUDE, "-fdeclare-opencl-builtins",
                    "-cl-kernel-arg-info", "-ffp-contract=on", "-discard-value-names");
+    /* OpenCL C has no other file from which a call that is not inlined could get its function. */
+    args->changes = BRIDGE_DEFINE_INLINE_FUNCTIONS;
+    if (!options_has(&comp->options, "-cl-strict-aliasing"))
+        CLANG_ARGS_ADD(comp, args, "-relaxed-aliasing");
     clang_args_add_target(comp, args);
     add_version(comp, args);
     if (options_has(&comp->options, "-cl-denorms-are-zero"))
@@ -145,8 +150,10 @@ static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
     int r = make_args(comp, &args);
     if (r == 0)
         r = large_source_compile(comp, &args, ret_module);
-    if (r == 0)
+    if (r == 0) {
+        assumptions_drop(comp, *ret_module);
         inline_twins(*ret_module);
+    }
 
     /* What the builtin library lacks is turned off, so clang is the first to miss it. */
     if (r < 0 && comp->target.missing_builtin_advice &&

@@ -8,6 +8,7 @@
 
 static struct {
     struct buffer settings; /* arguments, each with its NUL */
+    unsigned changes;
     LLVMContextRef llvm;
     struct bridge_prestarted *clang; /* NULL until it is renewed */
     struct bridge_prestarted *spent; /* freed when no compilation waits for that */
@@ -53,6 +54,7 @@ void prestarted_clang_renew(void)
 
     start.llvm = LLVMContextCreate();
     start.clang = bridge_prestarted_new(&(struct bridge_clang_input){
+        .changes = start.changes,
         .args = (const char *const *)args.data,
         .n_args = args.size / sizeof(char *),
         .llvm = start.llvm,
@@ -141,7 +143,9 @@ int prestarted_clang_run(struct compilation *comp, const struct clang_args *args
 {
     CLEANUP(sorted_args_free) struct sorted_args sorted = { 0 };
     CLEANUP(buffer_free) struct buffer directives = { 0 };
-    bool can_resume = sort_args(comp, args, &sorted) && start_with(buffer_span(&sorted.settings)) &&
+    start.changes = input->changes;
+    bool can_resume = compilation_takes_shortcuts(comp) && sort_args(comp, args, &sorted) &&
+                      start_with(buffer_span(&sorted.settings)) &&
                       write_directives(&sorted.macros, &directives);
 
     struct bridge_source source = { clang_source_path(comp), buffer_string(&directives),

@@ -1,19 +1,6 @@
 #include "daemon/compiler/ir/edit.h"
 #include "daemon/compiler/targets/host/host.h"
 
-static LLVMValueRef build_splat(LLVMBuilderRef builder, LLVMTypeRef type, uint64_t value)
-{
-    LLVMValueRef lane = LLVMConstInt(ir_lane_type(type), value, false);
-    if (ir_lane_type(type) == type)
-        return lane;
-
-    LLVMValueRef vector = LLVMConstNull(type);
-    for (unsigned i = 0; i < LLVMGetVectorSize(type); i++)
-        vector =
-            LLVMBuildInsertElement(builder, vector, lane, ir_u32(LLVMGetTypeContext(type), i), "");
-    return vector;
-}
-
 /* OpenCL leaves the result of dividing by zero, or the least integer by -1, unspecified, but allows
  * no exception. Such a divisor becomes 1. */
 static void guard_division(LLVMBuilderRef builder, LLVMValueRef division, bool is_signed)
@@ -22,12 +9,12 @@ static void guard_division(LLVMBuilderRef builder, LLVMValueRef division, bool i
     LLVMPositionBuilderBefore(builder, division);
     LLVMValueRef dividend = LLVMBuildFreeze(builder, LLVMGetOperand(division, 0), "");
     LLVMValueRef divisor = LLVMBuildFreeze(builder, LLVMGetOperand(division, 1), "");
-    LLVMValueRef one = build_splat(builder, type, 1);
+    LLVMValueRef one = ir_splat(type, 1);
 
     LLVMValueRef faults = LLVMBuildIsNull(builder, divisor, "");
     if (is_signed) {
         unsigned bits = LLVMGetIntTypeWidth(ir_lane_type(type));
-        LLVMValueRef least = LLVMBuildShl(builder, one, build_splat(builder, type, bits - 1), "");
+        LLVMValueRef least = LLVMBuildShl(builder, one, ir_splat(type, bits - 1), "");
         LLVMValueRef overflows = LLVMBuildAnd(
             builder, LLVMBuildICmp(builder, LLVMIntEQ, dividend, least, ""),
             LLVMBuildICmp(builder, LLVMIntEQ, divisor, LLVMConstAllOnes(type), ""), "");

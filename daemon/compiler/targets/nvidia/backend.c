@@ -176,6 +176,7 @@ static int configure(struct compilation *comp, struct target *target)
 
 static int prepare(struct compilation *comp, LLVMModuleRef module)
 {
+    nvidia_order_atomics(module);
     int r = nvptx_prepare(comp, module);
     return r < 0 ? r : printf_lower_to_vprintf(comp, module);
 }
@@ -184,6 +185,7 @@ static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
 {
     nvidia_isolate_unit(module);
     nvidia_move_constants(module);
+    nvidia_relax_atomics(module);
     casts_leave_to_hardware(module, 64);
     return true;
 }

@@ -6,11 +6,11 @@
 #include "common.cuh"
 
 /* From 12.3 on, NVIDIA's headers count on NVRTC to make their functions inline. */
+#define CUDART_VERSION 12000
+#define __CUDA_API_VER_MAJOR__ 12
+#define __CUDA_API_VER_MINOR__ 0
 #define __CUDACC__ 1
 #define __CUDACC_RTC__ 1
-#define __CUDACC_VER_MAJOR__ 12
-#define __CUDACC_VER_MINOR__ 0
-#define __CUDACC_VER_BUILD__ 0
 
 /* The guards of NVIDIA's headers that this one stands in for. */
 #define __CUDA_RUNTIME_H__
@@ -86,6 +86,7 @@ __JITC_CONVERSIONS(gridDim)
 #define __JITC_IN_PRELUDE
 
 #include <__clang_cuda_libdevice_declares.h>
+#include "cuda_atomics.cuh"
 #include "cuda_inline.cuh"
 #include "cuda_virtual.cuh"
 #include <__clang_cuda_device_functions.h>
@@ -122,3 +123,5 @@ __JITC_MATCH(unsigned long, 64, unsigned long long)
 __JITC_MATCH(long long, 64, unsigned long long)
 __JITC_MATCH(unsigned long long, 64, unsigned long long)
 __JITC_MATCH(double, 64, unsigned long long)
+
+#include "cuda_macros.cuh"

@@ -8,10 +8,12 @@
 #define __HIPCC_RTC__ 1
 #define HIP_INCLUDE_HIP_HIP_RUNTIME_H
 
-/* clang has a malloc() only for a version of HIP that it knows to have a heap. */
-#define HIP_VERSION_MAJOR 5
+/* clang's headers need a version too: they have a malloc() only for one that has a heap. */
+#define HIP_VERSION_MAJOR 6
+#define HIP_VERSION_MINOR 0
+#define HIP_VERSION_PATCH 0
+#define HIP_VERSION (HIP_VERSION_MAJOR * 10000000 + HIP_VERSION_MINOR * 100000 + HIP_VERSION_PATCH)
 #include <__clang_hip_runtime_wrapper.h>
-#undef HIP_VERSION_MAJOR
 
 #define __JITC_BOUNDS(threads, waves, ...)                                                         \
     __attribute__((amdgpu_flat_work_group_size(1, threads), amdgpu_waves_per_eu(waves)))

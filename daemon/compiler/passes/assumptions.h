@@ -1,0 +1,16 @@
+/* clang tells LLVM that a program keeps every rule of C, and LLVM deletes the paths on which one is
+ * broken. GPU code breaks some of them on purpose, and the vendors' compilers let it. These calls
+ * take the assumptions back; docs/languages.md lists them. */
+#pragma once
+
+#include "daemon/compiler/pipeline/compilation.h"
+
+/* The assumptions that clang can be told not to make. */
+#define ASSUMPTIONS_CLANG_ARGS "-fno-strict-return", "-fno-finite-loops"
+
+/* For a module that clang has just made of a user's source. */
+void assumptions_drop(struct compilation *comp, LLVMModuleRef module);
+
+/* For any language, once the builtins are linked: lets an argument or a result be uninitialized, as
+ * that of a shuffle is in the lanes that nobody reads. */
+void assumptions_allow_undefined(LLVMModuleRef module);
