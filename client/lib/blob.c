@@ -173,7 +173,9 @@ int jitc_lease_add_file(jitc_lease *lease, const char *path)
 
 int jitc_lease_add_file_after(jitc_lease *lease, const char *path, bool found)
 {
-    size_t index = lease ? lease->files.count : 0;
+    if (!lease)
+        return error_plain(-EINVAL);
+    size_t index = lease->files.count;
     int r = jitc_lease_add_file(lease, path);
     if (r < 0 || lease->files.count == index)
         return r;

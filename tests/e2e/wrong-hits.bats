@@ -83,7 +83,7 @@ setup() {
 	memory=$(mktemp -d /dev/shm/jitc-test.XXXXXX)
 	env -C "$memory" "$TOOLS/headers" mapped clean || status=$?
 	rm -r "$memory"
-	return $status
+	[ $status = 0 ]
 }
 
 @test "the same on ramfs, and in overlays of a disk and of tmpfs" {

@@ -123,6 +123,7 @@ static void full_backlog(UNUSED char **arguments)
     stop();
     for (int r = 0; r == 0;) {
         CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+        CHECK(fd >= 0);
         r = connect(fd, (struct sockaddr *)&address, sizeof(address));
     }
 
