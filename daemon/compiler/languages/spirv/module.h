@@ -185,7 +185,7 @@ struct body {
     struct function *function; /* NULL in an entry point's wrapper */
     LLVMValueRef llvm;
     LLVMBasicBlockRef prologue; /* holds allocations, and whatever must dominate every use */
-    LLVMValueRef state;         /* a shader invocation's: see variables.c */
+    LLVMValueRef state;         /* a shader invocation's: see state.c */
     LLVMValueRef first_site;    /* see subgroup.c */
     uint32_t n_sites;
     size_t inlined_size; /* of its calls */
@@ -216,6 +216,7 @@ struct spirv {
 
     const struct instruction *at; /* the one that is being read or translated */
     unsigned constant_depth;
+    struct value (*evaluate_global)(struct spirv *s, const struct definition *definition);
 
     LLVMContextRef context;
     LLVMModuleRef module;
@@ -266,15 +267,14 @@ void reader_add_reference(struct spirv *s, struct reference **list, uint32_t id)
 void reader_load(struct spirv *s, const void *data, size_t size);
 void reader_validate(struct spirv *s);
 void reader_parse(struct spirv *s);
-/* Replaces a module with its text. */
-int reader_disassemble(struct compilation *comp, struct buffer *binary);
-/* Of SPIRV-Tools, whose header defines a variable and so can be included in one file only. */
-const char *reader_tools_version(void);
+
+/* layout.c */
+
+/* Lays out every type, and gives the global variables theirs. */
+void layout_declare_types(struct spirv *s);
 
 /* types.c */
 
-/* Lays out every type, and gives the global variables theirs. */
-void types_declare(struct spirv *s);
 const struct type *type_get(struct spirv *s, uint32_t id);
 const struct type *type_scalar(const struct type *type); /* of a vector or matrix; else @type */
 const struct type *type_strip_arrays(const struct type *type);
@@ -282,21 +282,22 @@ const struct type *type_child(struct spirv *s, const struct type *type, uint32_t
 uint64_t type_child_offset(const struct type *type, uint32_t index);
 bool type_is_composite(const struct type *type);
 uint64_t type_padded_size(const struct type *type);
-
-/* type_names.c */
-
+bool type_is_descriptor_table(const struct type *pointee, SpvStorageClass storage);
 const char *type_name(struct spirv *s, const struct type *type);
 
-/* constants.c */
+/* values.c */
 
 /* Bounds the recursion of constants that are made of constants. Undo it with constant_depth--. */
 void constant_enter(struct spirv *s);
-struct value constant_evaluate(struct spirv *s, const struct instruction *instruction);
 LLVMValueRef constant_null(struct spirv *s, const struct type *type);
-/* NULL unless @instruction is a constant that can be specialized. */
-const struct decoration *constant_spec_id(struct spirv *s, const struct instruction *instruction);
 uint64_t constant_integer(struct spirv *s, uint32_t id);
 uint64_t constant_bits(struct spirv *s, uint32_t id); /* of any scalar */
+
+/* constants.c */
+
+struct value constant_evaluate(struct spirv *s, const struct instruction *instruction);
+/* Returns NULL unless @instruction is a constant that can be specialized. */
+const struct decoration *constant_spec_id(struct spirv *s, const struct instruction *instruction);
 /* Makes the request's values the defaults. Comes before types are laid out, whose lengths may
  * change. */
 void constants_specialize(struct spirv *s);

@@ -304,7 +304,7 @@ void reader_parse(struct spirv *s)
     s->at = NULL;
 }
 
-int reader_disassemble(struct compilation *comp, struct buffer *binary)
+int spirv_disassemble(struct compilation *comp, struct buffer *binary)
 {
     spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
     spv_text text = NULL;
@@ -321,7 +321,7 @@ int reader_disassemble(struct compilation *comp, struct buffer *binary)
     return 0;
 }
 
-const char *reader_tools_version(void)
+const char *spirv_tools_version(void)
 {
     return spvSoftwareVersionString();
 }

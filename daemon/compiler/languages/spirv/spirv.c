@@ -4,12 +4,19 @@
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 #include "daemon/compiler/passes/kernels.h"
 
+static struct value evaluate_global(struct spirv *s, const struct definition *definition)
+{
+    return definition->variable ? variable_address(s, definition->variable)
+                                : constant_evaluate(s, definition->instruction);
+}
+
 static struct spirv *spirv_new(struct compilation *comp, enum spirv_origin origin)
 {
     struct spirv *s = ARENA_NEW(&comp->arena, struct spirv, 1);
     LLVMContextRef context = comp->llvm;
 
     s->comp = comp;
+    s->evaluate_global = evaluate_global;
     s->origin = origin;
     s->is_hlsl = origin == SPIRV_FROM_HLSL;
     s->context = context;
@@ -43,7 +50,7 @@ static void read_module(struct spirv *s, struct span binary, bool validate)
         reader_validate(s);
     reader_parse(s);
     constants_specialize(s);
-    types_declare(s);
+    layout_declare_types(s);
     reflect_name_structs(s);
     for (struct entry_point *entry = s->entry_points; entry; entry = entry->next)
         interface_collect(s, entry);

@@ -17,3 +17,7 @@ int spirv_to_llvm(struct compilation *comp, struct span binary, enum spirv_origi
 /* Adds the module to @out. Only a client's module is validated for this. */
 int spirv_to_spirv(struct compilation *comp, struct span binary, enum spirv_origin origin,
                    struct buffer *out);
+
+/* Replaces the module in @binary with its text. */
+int spirv_disassemble(struct compilation *comp, struct buffer *binary);
+const char *spirv_tools_version(void);

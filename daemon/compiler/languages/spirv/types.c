@@ -1,5 +1,59 @@
-/* Types as their users spell them: in GLSL, or in OpenCL C for a module of kernels. */
+/* Answers questions about types, and spells them as their users do: in GLSL, or in OpenCL C for a
+ * module of kernels. */
 #include "daemon/compiler/languages/spirv/module.h"
+
+const struct type *type_get(struct spirv *s, uint32_t id)
+{
+    const struct type *type = definition_get(s, id)->type;
+
+    if (!type)
+        spirv_fail(s, "%%%u is not a type", id);
+    return type;
+}
+
+const struct type *type_scalar(const struct type *type)
+{
+    while (type->kind == TYPE_VECTOR || type->kind == TYPE_MATRIX)
+        type = type->element;
+    return type;
+}
+
+const struct type *type_strip_arrays(const struct type *type)
+{
+    while (type->kind == TYPE_ARRAY)
+        type = type->element;
+    return type;
+}
+
+bool type_is_composite(const struct type *type)
+{
+    return type->kind == TYPE_VECTOR || type->kind == TYPE_MATRIX || type->kind == TYPE_ARRAY ||
+           type->kind == TYPE_STRUCT;
+}
+
+const struct type *type_child(struct spirv *s, const struct type *type, uint32_t index)
+{
+    if (!type_is_composite(type) || index >= type->length)
+        spirv_fail(s, "%s has no element %u", type_name(s, type), index);
+    return type->kind == TYPE_STRUCT ? type->members[index].type : type->element;
+}
+
+uint64_t type_child_offset(const struct type *type, uint32_t index)
+{
+    return type->kind == TYPE_STRUCT ? type->members[index].offset : index * type->stride;
+}
+
+uint64_t type_padded_size(const struct type *type)
+{
+    return roundup(type->size, type->align);
+}
+
+/* An array of buffers is not one piece of memory. It is passed as an array of descriptors. */
+bool type_is_descriptor_table(const struct type *pointee, SpvStorageClass storage)
+{
+    return pointee->kind == TYPE_ARRAY && pointee->element->is_block &&
+           (storage == SpvStorageClassUniform || storage == SpvStorageClassStorageBuffer);
+}
 
 struct spelling {
     enum type_kind kind;

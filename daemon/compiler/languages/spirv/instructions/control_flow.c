@@ -122,7 +122,7 @@ static void gather_before_repeating(struct spirv *s, const struct block *block)
     }
 }
 
-static void translate_block(struct spirv *s, struct block *block)
+static void translate_block(struct spirv *s, struct block *block, instruction_translator *translate)
 {
     LLVMPositionBuilderAtEnd(s->builder, block->first);
     block->sites_before = s->body.n_sites;
@@ -130,7 +130,7 @@ static void translate_block(struct spirv *s, struct block *block)
     for (s->at = block->label + 1; s->at <= block->terminator; s->at++) {
         if (s->at == block->terminator)
             gather_before_repeating(s, block);
-        translate_instruction(s);
+        translate(s);
     }
     s->at = block->terminator;
     block->last = LLVMGetInsertBlock(s->builder);
@@ -157,7 +157,7 @@ static void complete_phi(struct spirv *s, const struct block *block)
 }
 
 void control_flow_translate_body(struct spirv *s, const struct instruction *first,
-                                 const struct instruction *end)
+                                 const struct instruction *end, instruction_translator *translate)
 {
     find_blocks(s, first, end);
 
@@ -165,7 +165,7 @@ void control_flow_translate_body(struct spirv *s, const struct instruction *firs
     order->first = LLVMGetInsertBlock(s->builder);
     LL_FOREACH (order, block)
         if (block->first)
-            translate_block(s, block);
+            translate_block(s, block, translate);
 
     LL_FOREACH (order, block)
         for (s->at = block->label; block->last && s->at < block->terminator; s->at++)

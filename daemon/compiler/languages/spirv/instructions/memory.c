@@ -178,6 +178,25 @@ LLVMValueRef memory_store(struct spirv *s, const struct type *type, LLVMValueRef
                        value);
 }
 
+LLVMValueRef memory_allocate(struct spirv *s, const struct type *type, uint32_t initializer)
+{
+    if (type->size > MAX_VARIABLE_SIZE)
+        spirv_fail(s, "a variable of type %s is too large", type_name(s, type));
+
+    LLVMValueRef address = build_temporary(s, memory_type(s, type), type->align);
+    /* A shader may read a variable that it has not written, which LLVM would take as undefined. */
+    if (initializer)
+        memory_store(s, type, address, value_get(s, initializer).llvm);
+    else if (!s->is_opencl)
+        memory_store(s, type, address, constant_null(s, type));
+    return address;
+}
+
+uint32_t memory_initializer(const struct instruction *variable)
+{
+    return variable->count > 1 ? variable->operands[1] : 0;
+}
+
 LLVMValueRef memory_may_write(struct spirv *s, struct value pointer)
 {
     LLVMValueRef allowed = pointer.may_be_null ? build_nonzero(s, pointer.llvm) : NULL;
@@ -229,7 +248,7 @@ static LLVMValueRef translate_load(struct spirv *s)
     unsigned n = 1;
     struct access access = access_through(s, pointer, &n);
 
-    if (pointer_is_descriptor_table(pointer.pointee, pointer.type->storage))
+    if (type_is_descriptor_table(pointer.pointee, pointer.type->storage))
         spirv_fail(s, "loading a whole array of buffers is not supported");
     LLVMValueRef value = load_whole(s, &access, pointer.pointee);
 
@@ -272,7 +291,7 @@ static LLVMValueRef translate_variable(struct spirv *s)
     if (pointer->kind != TYPE_POINTER)
         spirv_fail(s, "a variable is not a pointer");
 
-    LLVMValueRef address = variable_allocate(s, pointer->element, variable_initializer(s->at));
+    LLVMValueRef address = memory_allocate(s, pointer->element, memory_initializer(s->at));
     LLVMSetAlignment(address, MAX(LLVMGetAlignment(address), powerof2(align) ? align : 1));
     return address;
 }

@@ -2,13 +2,6 @@
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 #include "proto/abi/jitc-shader.h"
 
-/* An array of buffers is not one piece of memory. It is passed as an array of descriptors. */
-bool pointer_is_descriptor_table(const struct type *pointee, SpvStorageClass storage)
-{
-    return pointee->kind == TYPE_ARRAY && pointee->element->is_block &&
-           (storage == SpvStorageClassUniform || storage == SpvStorageClassStorageBuffer);
-}
-
 static LLVMValueRef index_operand(struct spirv *s, unsigned n)
 {
     LLVMValueRef index = operand(s, n);
@@ -33,7 +26,7 @@ static void step(struct spirv *s, struct value *pointer, unsigned n)
     const struct type *type = pointer->pointee;
 
     pointer->buffer_size = NULL;
-    if (pointer_is_descriptor_table(type, pointer->type->storage)) {
+    if (type_is_descriptor_table(type, pointer->type->storage)) {
         if (!LLVMGetInsertBlock(s->builder))
             spirv_fail(s, "a buffer's address is not a constant");
         step_into_buffer(s, pointer, index_operand(s, n));

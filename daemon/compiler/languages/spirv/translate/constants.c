@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-#define MAX_DEPTH 1000
-
 static LLVMValueRef scalar_constant(struct spirv *s, const struct type *type)
 {
     uint64_t bits = word(s, 0);
@@ -40,12 +38,12 @@ static LLVMValueRef composite_constant(struct spirv *s, const struct type *type)
 static struct value translate_anywhere(struct spirv *s)
 {
     if (LLVMGetInsertBlock(s->builder))
-        return translate_expression(s);
+        return dispatch_expression(s);
 
     LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(s->context), NULL, 0, false);
     LLVMValueRef scratch = LLVMAddFunction(s->module, "", type);
     LLVMPositionBuilderAtEnd(s->builder, LLVMAppendBasicBlockInContext(s->context, scratch, ""));
-    struct value value = translate_expression(s);
+    struct value value = dispatch_expression(s);
     if (value.llvm && !LLVMIsConstant(value.llvm))
         value.llvm = NULL;
     LLVMClearInsertionPosition(s->builder);
@@ -99,23 +97,6 @@ static struct value evaluate(struct spirv *s)
     }
 }
 
-LLVMValueRef constant_null(struct spirv *s, const struct type *type)
-{
-    if (type->llvm == s->none)
-        spirv_fail(s, "%s has no values", type_name(s, type));
-    /* AMD's null is not zero in every address space. */
-    if (type->kind == TYPE_POINTER && LLVMGetPointerAddressSpace(type->llvm) != SPACE_GENERIC)
-        return LLVMConstAddrSpaceCast(
-            LLVMConstNull(LLVMPointerTypeInContext(s->context, SPACE_GENERIC)), type->llvm);
-    return LLVMConstNull(type->llvm);
-}
-
-void constant_enter(struct spirv *s)
-{
-    if (++s->constant_depth > MAX_DEPTH)
-        spirv_fail(s, "constants are nested more than %d deep", MAX_DEPTH);
-}
-
 struct value constant_evaluate(struct spirv *s, const struct instruction *instruction)
 {
     const struct instruction *user = s->at;
@@ -126,22 +107,6 @@ struct value constant_evaluate(struct spirv *s, const struct instruction *instru
     s->at = user;
     s->constant_depth--;
     return value;
-}
-
-uint64_t constant_integer(struct spirv *s, uint32_t id)
-{
-    LLVMValueRef value = value_get(s, id).llvm;
-
-    if (!LLVMIsAConstantInt(value))
-        spirv_fail(s, "%%%u is not a constant integer", id);
-    return LLVMConstIntGetZExtValue(value);
-}
-
-uint64_t constant_bits(struct spirv *s, uint32_t id)
-{
-    struct value value = value_get(s, id);
-    return LLVMConstIntGetZExtValue(
-        LLVMConstBitCast(value.llvm, LLVMIntTypeInContext(s->context, value.type->bits)));
 }
 
 const struct decoration *constant_spec_id(struct spirv *s, const struct instruction *instruction)

@@ -184,7 +184,7 @@ static LLVMValueRef place_variable(struct spirv *s, const struct entry_point *en
         return graphics_allocate_with_slopes(s, variable);
 
     LLVMValueRef address =
-        variable_allocate(s, variable->type, variable_initializer(variable->instruction));
+        memory_allocate(s, variable->type, memory_initializer(variable->instruction));
     if (is_compute && builtin)
         memory_store(s, variable->type, address,
                      work_item_builtin(s, entry, builtin->value, variable->type));

@@ -1,6 +1,6 @@
 /* Functions, their linkage and calls to them.
  *
- * A shader's functions take two hidden parameters, the invocation's state (variables.c) and their
+ * A shader's functions take two hidden parameters, the invocation's state (state.c) and their
  * first site (subgroup.c). Inlining makes both disappear, so it is forced for all but
  * large functions. */
 #include "daemon/compiler/languages/spirv/translate/translate.h"
@@ -146,7 +146,7 @@ static void bind_parameter(struct spirv *s, unsigned index)
 
     struct value value = value_of(result_type(s), LLVMGetParam(s->body.llvm, index));
     if (value.pointee && function_has_attribute(s, s->at, SpvFunctionParameterAttributeByVal)) {
-        LLVMValueRef copy = variable_allocate(s, value.pointee, 0);
+        LLVMValueRef copy = memory_allocate(s, value.pointee, 0);
 
         LLVMBuildMemCpy(s->builder, copy, value.pointee->align, value.llvm,
                         value.pointee->scalar_align,
@@ -157,7 +157,7 @@ static void bind_parameter(struct spirv *s, unsigned index)
     s->definitions[s->at->id].value = value;
 }
 
-void function_define(struct spirv *s, struct function *function)
+void function_define(struct spirv *s, struct function *function, instruction_translator *translate)
 {
     const struct instruction *label = function->first;
 
@@ -179,7 +179,7 @@ void function_define(struct spirv *s, struct function *function)
         if (s->at->opcode == SpvOpFunctionParameter)
             bind_parameter(s, index++);
 
-    control_flow_translate_body(s, label, function->end);
+    control_flow_translate_body(s, label, function->end, translate);
     function->n_sites = s->body.n_sites;
     function->translated = true;
 

@@ -282,7 +282,7 @@ static void before_shader(struct spirv *s, const struct invocation *at,
         memory_store(s, varying->type, address, input_builtin(s, at, varying));
     } else if (variable->storage == SpvStorageClassInput) {
         move(s, at, varying, read_scalar, varying->type, address, varying->location);
-    } else if (varying->builtin && !variable_initializer(variable->instruction)) {
+    } else if (varying->builtin && !memory_initializer(variable->instruction)) {
         LLVMValueRef initial = output_builtin(s, at, varying->builtin->value, &offset);
         if (initial)
             memory_store(s, varying->type, address, initial);

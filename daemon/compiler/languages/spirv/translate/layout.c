@@ -8,52 +8,6 @@
 #define MAX_DEPTH 256
 #define MAX_SIZE ((uint64_t)1 << 40)
 
-const struct type *type_get(struct spirv *s, uint32_t id)
-{
-    const struct type *type = definition_get(s, id)->type;
-
-    if (!type)
-        spirv_fail(s, "%%%u is not a type", id);
-    return type;
-}
-
-const struct type *type_scalar(const struct type *type)
-{
-    while (type->kind == TYPE_VECTOR || type->kind == TYPE_MATRIX)
-        type = type->element;
-    return type;
-}
-
-const struct type *type_strip_arrays(const struct type *type)
-{
-    while (type->kind == TYPE_ARRAY)
-        type = type->element;
-    return type;
-}
-
-bool type_is_composite(const struct type *type)
-{
-    return type->kind == TYPE_VECTOR || type->kind == TYPE_MATRIX || type->kind == TYPE_ARRAY ||
-           type->kind == TYPE_STRUCT;
-}
-
-const struct type *type_child(struct spirv *s, const struct type *type, uint32_t index)
-{
-    if (!type_is_composite(type) || index >= type->length)
-        spirv_fail(s, "%s has no element %u", type_name(s, type), index);
-    return type->kind == TYPE_STRUCT ? type->members[index].type : type->element;
-}
-
-uint64_t type_child_offset(const struct type *type, uint32_t index)
-{
-    return type->kind == TYPE_STRUCT ? type->members[index].offset : index * type->stride;
-}
-
-uint64_t type_padded_size(const struct type *type)
-{
-    return roundup(type->size, type->align);
-}
-
 static void declare_leaf(struct spirv *s, struct type *type, enum type_kind kind, LLVMTypeRef llvm,
                          unsigned size)
 {
@@ -349,7 +303,7 @@ static void declare_variable(struct spirv *s, struct variable *variable)
     variable->storage = pointer->storage;
 }
 
-void types_declare(struct spirv *s)
+void layout_declare_types(struct spirv *s)
 {
     for (s->at = s->instructions; s->at < s->first_function; s->at++) {
         struct definition *definition = &s->definitions[s->at->id];

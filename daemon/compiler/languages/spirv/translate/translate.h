@@ -3,7 +3,11 @@
  *
  * Each family of instructions has a NAME_translate(), which handles the current instruction and
  * returns its result (or, if it has none, what was built), or NULL if the instruction is not of
- * that family. */
+ * that family.
+ *
+ * The files use each other in one direction: translate.c and constants.c use dispatch.c, which uses
+ * the families, which use values.c and build.c. A value of a constant or of a global variable is
+ * made when it is first needed, by the callback evaluate_global. */
 #pragma once
 
 #include "daemon/compiler/languages/spirv/module.h"
@@ -34,9 +38,16 @@ unsigned dialect_space(const struct spirv *s, SpvStorageClass storage);
 /* translate.c */
 
 void translate_module(struct spirv *s);
-void translate_instruction(struct spirv *s);
-/* Those instructions that can also make a constant. The value has no llvm if this is not one. */
-struct value translate_expression(struct spirv *s);
+
+/* dispatch.c */
+
+typedef void instruction_translator(struct spirv *s);
+instruction_translator dispatch_instruction;
+/* Translates an instruction that can also make a constant. For any other, the result has no llvm.
+ */
+struct value dispatch_expression(struct spirv *s);
+
+/* values.c */
 
 struct value value_of(const struct type *type, LLVMValueRef llvm);
 struct value value_get(struct spirv *s, uint32_t id);
@@ -165,7 +176,7 @@ LLVMValueRef builtin_barrier(struct spirv *s);
 void function_apply_linkage(struct spirv *s, uint32_t id, LLVMValueRef global);
 /* A function with the attributes that clang would give it for the target. */
 LLVMValueRef function_add(struct spirv *s, const char *name, LLVMTypeRef type);
-void function_define(struct spirv *s, struct function *function);
+void function_define(struct spirv *s, struct function *function, instruction_translator *translate);
 void function_begin(struct spirv *s, LLVMValueRef llvm);
 void function_end(struct spirv *s);
 /* Lets other modules call a kernel, unless this one exports a function for that itself. */
@@ -182,28 +193,27 @@ LLVMValueRef function_translate(struct spirv *s);
 /* control_flow.c */
 
 void control_flow_translate_body(struct spirv *s, const struct instruction *first,
-                                 const struct instruction *end);
+                                 const struct instruction *end, instruction_translator *translate);
 LLVMValueRef control_flow_translate(struct spirv *s);
 
 /* variables.c */
 
-enum invocation_flag {
-    INVOCATION_HELPER,    /* it runs only for the sake of derivatives, and must change no memory */
-    INVOCATION_DISCARDED, /* and it is on its way out */
-};
-
-#define MAX_VARIABLE_SIZE ((uint64_t)1 << 30)
-
-uint32_t variable_initializer(const struct instruction *variable); /* its id, or 0 */
 struct value variable_address(struct spirv *s, struct variable *variable);
-/* Private memory for a @type, set to the value @initializer unless that is 0. */
-LLVMValueRef variable_allocate(struct spirv *s, const struct type *type, uint32_t initializer);
 void variable_export(struct spirv *s, struct variable *variable);
 bool variable_is_in_state(const struct spirv *s, const struct variable *variable);
+
+/* state.c */
+
+enum invocation_flag {
+    INVOCATION_HELPER,    /* It runs only for the sake of derivatives, and must change no memory. */
+    INVOCATION_DISCARDED, /* It is a helper that is returning from all its functions. */
+};
+
 void state_create(struct spirv *s, LLVMValueRef lane);
 LLVMValueRef state_lane(struct spirv *s); /* in the subgroup */
 void state_set_variable(struct spirv *s, const struct variable *variable, LLVMValueRef address,
                         LLVMValueRef size);
+void state_load_variable(struct spirv *s, const struct variable *variable, struct value *address);
 LLVMValueRef state_flag(struct spirv *s, enum invocation_flag flag);
 LLVMValueRef state_set_flag(struct spirv *s, enum invocation_flag flag, LLVMValueRef value);
 
@@ -218,10 +228,15 @@ LLVMValueRef work_item_builtin(struct spirv *s, const struct entry_point *entry,
 /* pointers.c */
 
 struct value pointer_translate(struct spirv *s);
-bool pointer_is_descriptor_table(const struct type *pointee, SpvStorageClass storage);
 
 /* memory.c */
 
+#define MAX_VARIABLE_SIZE ((uint64_t)1 << 30)
+
+/* Returns the id of an OpVariable's initializer, or 0. */
+uint32_t memory_initializer(const struct instruction *variable);
+/* Returns private memory for a @type, set to the value @initializer unless that is 0. */
+LLVMValueRef memory_allocate(struct spirv *s, const struct type *type, uint32_t initializer);
 LLVMValueRef memory_store(struct spirv *s, const struct type *type, LLVMValueRef address,
                           LLVMValueRef value);
 LLVMValueRef memory_store_through(struct spirv *s, struct value pointer, LLVMValueRef value);

@@ -1,77 +1,6 @@
-/* Where variables live.
- *
- * Shared memory and OpenCL's program-scope variables are LLVM globals. A shader's other global
- * variables belong to one invocation, or come from the kernel's arguments. The wrapper puts their
- * addresses in a table, the state, that is passed down to every function: first the flags and the
- * lane, then an address and a size for each variable. */
+/* Gives global variables their addresses. Shared memory and OpenCL's program-scope variables are
+ * LLVM globals, and a shader's other variables are found in its state. */
 #include "daemon/compiler/languages/spirv/translate/translate.h"
-
-#define LANE_OFFSET 4
-#define SLOT_SIZE 16
-#define SLOT_BUFFER_SIZE 8
-
-static uint64_t slot_of(const struct variable *variable)
-{
-    return (variable->index + 1ULL) * SLOT_SIZE;
-}
-
-void state_create(struct spirv *s, LLVMValueRef lane)
-{
-    s->body.state =
-        build_temporary(s, LLVMArrayType2(s->i8, (s->n_variables + 1ULL) * SLOT_SIZE), SLOT_SIZE);
-    build_store(s, lane, s->body.state, LANE_OFFSET);
-    state_set_flag(s, INVOCATION_HELPER, int_constant(s->i1, 0));
-    state_set_flag(s, INVOCATION_DISCARDED, int_constant(s->i1, 0));
-}
-
-static LLVMValueRef state(struct spirv *s)
-{
-    if (!s->body.state)
-        spirv_fail(s, "this can only be done in a shader's function");
-    return s->body.state;
-}
-
-void state_set_variable(struct spirv *s, const struct variable *variable, LLVMValueRef address,
-                        LLVMValueRef size)
-{
-    build_store(s, address, state(s), slot_of(variable));
-    if (size)
-        build_store(s, size, state(s), slot_of(variable) + SLOT_BUFFER_SIZE);
-}
-
-LLVMValueRef state_lane(struct spirv *s)
-{
-    return build_load(s, s->i32, state(s), LANE_OFFSET);
-}
-
-LLVMValueRef state_flag(struct spirv *s, enum invocation_flag flag)
-{
-    return build_load(s, s->i1, state(s), flag);
-}
-
-LLVMValueRef state_set_flag(struct spirv *s, enum invocation_flag flag, LLVMValueRef value)
-{
-    return build_store(s, value, state(s), flag);
-}
-
-LLVMValueRef variable_allocate(struct spirv *s, const struct type *type, uint32_t initializer)
-{
-    if (type->size > MAX_VARIABLE_SIZE)
-        spirv_fail(s, "a variable of type %s is too large", type_name(s, type));
-
-    LLVMValueRef address = build_temporary(s, memory_type(s, type), type->align);
-    if (initializer)
-        memory_store(s, type, address, value_get(s, initializer).llvm);
-    else if (!s->is_opencl) /* a shader may read it unwritten, which to LLVM would undo the program
-                             */
-        memory_store(s, type, address, constant_null(s, type));
-    return address;
-}
-
-uint32_t variable_initializer(const struct instruction *variable)
-{
-    return variable->count > 1 ? variable->operands[1] : 0;
-}
 
 static bool is_import(struct spirv *s, uint32_t id)
 {
@@ -84,7 +13,7 @@ static bool is_import(struct spirv *s, uint32_t id)
 static LLVMValueRef create_global(struct spirv *s, const struct variable *variable)
 {
     uint32_t id = variable->instruction->id,
-             initializer = variable_initializer(variable->instruction);
+             initializer = memory_initializer(variable->instruction);
     unsigned space = dialect_space(s, variable->storage);
     LLVMValueRef contents = NULL;
 
@@ -127,14 +56,6 @@ bool variable_is_in_state(const struct spirv *s, const struct variable *variable
     return !s->is_opencl && variable->storage != SpvStorageClassWorkgroup;
 }
 
-static void load_from_state(struct spirv *s, const struct variable *variable, struct value *address)
-{
-    address->llvm = build_load(s, address->type->llvm, state(s), slot_of(variable));
-    if (variable->length_is_queried)
-        address->buffer_size =
-            build_load(s, s->i64, state(s), slot_of(variable) + SLOT_BUFFER_SIZE);
-}
-
 /* A kernel's function needs no state: it can ask OpenCL's work-item functions itself. */
 static void compute_builtin(struct spirv *s, const struct variable *variable, struct value *address)
 {
@@ -143,7 +64,7 @@ static void compute_builtin(struct spirv *s, const struct variable *variable, st
 
     if (!builtin)
         spirv_unsupported(s, "StorageClass", variable->storage);
-    address->llvm = variable_allocate(s, variable->type, 0);
+    address->llvm = memory_allocate(s, variable->type, 0);
     memory_store(s, variable->type, address->llvm,
                  work_item_builtin(s, NULL, builtin->value, variable->type));
 }
@@ -170,7 +91,7 @@ struct value variable_address(struct spirv *s, struct variable *variable)
         if (s->is_opencl)
             compute_builtin(s, variable, &address);
         else
-            load_from_state(s, variable, &address);
+            state_load_variable(s, variable, &address);
         LLVMPositionBuilderAtEnd(s->builder, here);
         variable->cached_in = s->body.llvm;
     } else {
