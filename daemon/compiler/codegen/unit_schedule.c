@@ -7,46 +7,14 @@
 
 #include "daemon/compiler/codegen/parallel.h"
 #include "daemon/compiler/codegen/unit_cache.h"
+#include "daemon/compiler/ir/inlined_size.h"
 #include "daemon/compiler/pipeline/registry.h"
 
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/param.h>
-#include <uthash.h>
-
-/* An estimate need not follow calls further, and the stack could not. */
-#define MAX_CALL_DEPTH 64
 
 #define UNITS_AT_A_TIME 8
-
-struct function_size {
-    LLVMValueRef function;
-    double instructions;
-    UT_hash_handle hh;
-};
-
-/* With every call inlined, as most will be; a call of a function that is being counted adds 0. */
-static double estimate(struct arena *arena, struct function_size **known, LLVMValueRef function,
-                       unsigned depth)
-{
-    struct function_size *size = NULL;
-    HASH_FIND_PTR(*known, &function, size);
-    if (size || depth > MAX_CALL_DEPTH)
-        return size ? size->instructions : 0;
-    size = ARENA_NEW(arena, struct function_size, 1);
-    size->function = function;
-    HASH_ADD_PTR(*known, function, size);
-
-    double sum = 0;
-    FOR_EACH_BLOCK (block, function) {
-        FOR_EACH_INSTRUCTION (instruction, block) {
-            LLVMValueRef callee =
-                LLVMIsACallInst(instruction) ? LLVMGetCalledValue(instruction) : NULL;
-            sum += 1 + (LLVMIsAFunction(callee) ? estimate(arena, known, callee, depth + 1) : 0);
-        }
-    }
-    return size->instructions = sum;
-}
 
 struct item {
     size_t index;
@@ -82,13 +50,12 @@ static int larger_first(const void *a, const void *b)
 static struct item *list_items(struct compilation *comp, const struct split *split)
 {
     struct item *items = ARENA_NEW(&comp->arena, struct item, split->unit_count);
-    struct function_size *known = NULL;
+    CLEANUP(size_counter_free) struct size_counter counter = { 0 };
     for (size_t i = 0; i < split->unit_count; i++) {
         items[i].index = i;
         if (split->is_cut && i < split->function_count)
-            items[i].size = estimate(&comp->arena, &known, split->functions[i], 0);
+            items[i].size = inlined_size(&counter, split->functions[i]);
     }
-    HASH_CLEAR(hh, known);
     qsort(items, split->unit_count, sizeof(*items), larger_first);
     for (size_t i = 0; i < split->unit_count; i++)
         sem_init(&items[i].optimized, false, 0);

@@ -4,7 +4,9 @@
 #include "daemon/compiler/passes/builtins.h"
 
 #include "daemon/compiler/bridge/bridge.h"
+#include "daemon/compiler/ir/inlined_size.h"
 #include "daemon/compiler/pipeline/compilation.h"
+#include "proto/base/array.h"
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Target.h>
@@ -34,6 +36,8 @@ struct library_set {
     bool has_listed_spellings;
     struct library_set *next;
 };
+
+typedef ARRAY(LLVMValueRef) value_array;
 
 static struct library_set *open_sets;
 
@@ -155,14 +159,15 @@ static bool is_declared_in(LLVMModuleRef module, LLVMValueRef global)
 
 /* Returns the bitcode of @roots and all that they reach. Only what @program declares is exported.
  */
-static LLVMMemoryBufferRef copy_out(struct compilation *comp, struct library_set *set,
-                                    LLVMModuleRef program, const LLVMValueRef *roots, size_t count)
+static LLVMMemoryBufferRef copy_out(const struct builtins *builtins, struct library_set *set,
+                                    LLVMModuleRef program, const value_array *roots)
 {
     CLEANUP(LLVMDisposeModulep)
-    LLVMModuleRef copy = bridge_extract(set->modules[0], false, roots, count, resolve, set);
+    LLVMModuleRef copy =
+        bridge_extract(set->modules[0], false, roots->items, roots->count, resolve, set);
     LLVMSetTarget(copy, LLVMGetTarget(program));
     LLVMSetModuleDataLayout(copy, LLVMGetModuleDataLayout(program));
-    define_constants(&comp->target.builtins, copy);
+    define_constants(builtins, copy);
 
     FOR_EACH_GLOBAL (global, copy) {
         if (LLVMIsDeclaration(global))
@@ -189,33 +194,12 @@ static void adopt_attributes(LLVMModuleRef library, LLVMValueRef model)
     }
 }
 
-/* Counts the instructions of @function with its callees inlined, and stops once past @limit. */
-static size_t inlined_size(LLVMValueRef function, size_t limit)
-{
-    if (function_is_marked(function, "noinline"))
-        return limit + 1;
-
-    size_t size = 0;
-    FOR_EACH_BLOCK (block, function) {
-        FOR_EACH_INSTRUCTION (instruction, block) {
-            if (++size > limit)
-                return size;
-            LLVMValueRef callee =
-                LLVMIsACallInst(instruction) ? LLVMGetCalledValue(instruction) : NULL;
-            if (LLVMIsAGlobalAlias(callee))
-                callee = LLVMAliasGetAliasee(callee);
-            if (LLVMIsAFunction(callee) && !LLVMIsDeclaration(callee))
-                size += inlined_size(callee, limit - size);
-        }
-    }
-    return size;
-}
-
 /* The optimizer would work on each of these, which is optimized already, and then inline it. */
 static void hurry_small_functions(LLVMModuleRef library)
 {
+    CLEANUP(size_counter_free) struct size_counter counter = { .heeds_noinline = true };
     FOR_EACH_FUNCTION (function, library) {
-        if (LLVMIsDeclaration(function) || inlined_size(function, SMALL_FUNCTION) > SMALL_FUNCTION)
+        if (LLVMIsDeclaration(function) || inlined_size(&counter, function) > SMALL_FUNCTION)
             continue;
         function_mark(function, "alwaysinline");
         function_set_attribute(function, BRIDGE_ALREADY_OPTIMIZED, span_of_string(""));
@@ -223,10 +207,10 @@ static void hurry_small_functions(LLVMModuleRef library)
 }
 
 /* Internalizes the definitions that have come in for @roots, and sees through their aliases. */
-static void settle(LLVMModuleRef module, const LLVMValueRef *roots, size_t count)
+static void settle(LLVMModuleRef module, const value_array *roots)
 {
-    for (size_t i = 0; i < count; i++) {
-        LLVMValueRef global = module_find_global(module, value_name(roots[i]));
+    for (size_t i = 0; i < roots->count; i++) {
+        LLVMValueRef global = module_find_global(module, value_name(roots->items[i]));
         if (global && !LLVMIsDeclaration(global))
             global_internalize(global);
     }
@@ -238,11 +222,11 @@ static void settle(LLVMModuleRef module, const LLVMValueRef *roots, size_t count
     }
 }
 
-static int link_roots(struct compilation *comp, struct library_set *set, LLVMModuleRef module,
-                      const LLVMValueRef *roots, size_t count)
+static int link_roots(struct compilation *comp, const struct builtins *builtins,
+                      struct library_set *set, LLVMModuleRef module, const value_array *roots)
 {
     CLEANUP(LLVMDisposeMemoryBufferp)
-    LLVMMemoryBufferRef bitcode = copy_out(comp, set, module, roots, count);
+    LLVMMemoryBufferRef bitcode = copy_out(builtins, set, module, roots);
     LLVMModuleRef library = module_read_bitcode(comp->llvm, memory_buffer_span(bitcode));
     if (!library)
         return JITC_ERROR_REJECTED;
@@ -255,27 +239,32 @@ static int link_roots(struct compilation *comp, struct library_set *set, LLVMMod
         hurry_small_functions(library);
     if (!bridge_link_needed(module, library))
         return JITC_ERROR_REJECTED;
-    settle(module, roots, count);
+    settle(module, roots);
     return 0;
 }
 
-int builtins_link(struct compilation *comp, LLVMModuleRef module)
+int builtins_link_from(struct compilation *comp, const struct builtins *builtins,
+                       LLVMModuleRef module)
 {
-    struct library_set *set = open_set(&comp->target.builtins);
+    struct library_set *set = open_set(builtins);
     if (set->diagnostics.failed)
         return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
                                 "cannot read the builtin libraries for %s: %s",
                                 comp->request->target, buffer_string(&set->problem));
-    define_constants(&comp->target.builtins, module);
+    define_constants(builtins, module);
 
-    LLVMValueRef *roots = NULL;
-    size_t count = 0;
+    CLEANUP(array_free) value_array roots = { 0 };
     FOR_EACH_GLOBAL (global, module) {
         if (!LLVMIsDeclaration(global))
             continue;
         LLVMValueRef found = find_wrapper(comp, set, global) ?: find_symbol(set, value_name(global)) ?: find_old_spelling(set, global);
         if (found && !LLVMIsDeclaration(found))
-            roots = compilation_extend_list(comp, roots, count++, found);
+            ARRAY_ADD(&roots, found);
     }
-    return count > 0 ? link_roots(comp, set, module, roots, count) : 0;
+    return roots.count > 0 ? link_roots(comp, builtins, set, module, &roots) : 0;
+}
+
+int builtins_link(struct compilation *comp, LLVMModuleRef module)
+{
+    return builtins_link_from(comp, &comp->target.builtins, module);
 }

@@ -27,8 +27,11 @@ struct builtins {
     struct builtin_constant constants[BUILTINS_MAX_CONSTANTS];
 };
 
-/* Defines what @module declares and comp->target.builtins have. The functions take on the
+/* Defines what @module declares and @builtins have. The functions take on the
  * processor, features and denormal mode of the module's own. */
+int builtins_link_from(struct compilation *comp, const struct builtins *builtins,
+                       LLVMModuleRef module);
+/* Does the same with the builtins of the compilation's target. */
 int builtins_link(struct compilation *comp, LLVMModuleRef module);
 
 /* Defines `static struct span NAME(void)`, the bytes of a file of the source or build tree, with a

@@ -168,12 +168,18 @@ struct mode {
     struct mode *next;
 };
 
+struct member_name {
+    const struct instruction *instruction; /* an OpMemberName */
+    struct member_name *next;
+};
+
 struct definition {
     const struct instruction *instruction;
     const char *name;
     struct decoration *decorations;
-    struct decoration *member_decorations; /* and names, until the struct is declared */
-    struct type *type;                     /* if it is one */
+    struct decoration *member_decorations; /* until the struct is declared */
+    struct member_name *member_names;
+    struct type *type; /* if it is one */
     struct variable *variable;
     struct function *function;
     struct block *block;

@@ -270,11 +270,12 @@ static void read_annotation(struct spirv *s)
     case SpvOpName:
         definition_get(s, word(s, 0))->name = instruction_string(s, s->at, 1, NULL);
         break;
-    case SpvOpMemberName:
-        attach(s, &definition_get(s, word(s, 0))->member_decorations,
-               (struct decoration){
-                   .kind = SpvDecorationMax, .member = word(s, 1), .instruction = s->at });
+    case SpvOpMemberName: {
+        struct member_name *name = NEW(s, struct member_name, 1);
+        name->instruction = s->at;
+        LL_PREPEND(definition_get(s, word(s, 0))->member_names, name);
         break;
+    }
     case SpvOpDecorate:
     case SpvOpDecorateId:
         attach(s, &definition_get(s, word(s, 0))->decorations, decoration_at(s, 1, 0));

@@ -56,17 +56,6 @@ static void read_module(struct spirv *s, struct span binary, bool validate)
         interface_collect(s, entry);
 }
 
-/* Now rather than with the target's builtins, so that an object is complete when it is linked. */
-static int link_image_library(struct spirv *s)
-{
-    struct builtins of_target = s->comp->target.builtins;
-
-    s->comp->target.builtins = (struct builtins){ .libraries = { s->dialect->image_library() } };
-    int r = builtins_link(s->comp, s->module);
-    s->comp->target.builtins = of_target;
-    return r;
-}
-
 int spirv_to_llvm(struct compilation *comp, struct span binary, enum spirv_origin origin,
                   LLVMModuleRef *ret_module)
 {
@@ -85,7 +74,10 @@ int spirv_to_llvm(struct compilation *comp, struct span binary, enum spirv_origi
     kernels_list(comp, s->module);
     reflect_module(s);
     *ret_module = s->module;
-    return s->uses_images ? link_image_library(s) : 0;
+
+    /* The image library comes before the target's builtins, so that an object for a link has it. */
+    struct builtins images = { .libraries = { s->dialect->image_library() } };
+    return s->uses_images ? builtins_link_from(comp, &images, s->module) : 0;
 }
 
 int spirv_to_spirv(struct compilation *comp, struct span binary, enum spirv_origin origin,

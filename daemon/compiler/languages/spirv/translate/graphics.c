@@ -18,6 +18,7 @@ enum { SLOPE = 1, DEPTH_SLOPE = SLOPE + 2, WITH_SLOPES = DEPTH_SLOPE + 2 };
 
 struct invocation {
     const struct entry_point *entry;
+    bool is_fragment;
     LLVMValueRef index;  /* in the batch */
     LLVMValueRef input;  /* a vertex's attributes, or a fragment's quad */
     LLVMValueRef output; /* its jitc_vertex or jitc_fragment */
@@ -86,7 +87,7 @@ static LLVMValueRef read_component(struct spirv *s, const struct invocation *at,
 {
     uint64_t plane = JITC_PLANE_INPUTS + component;
 
-    if (!at->planes)
+    if (!at->is_fragment)
         return build_load(s, s->i32, at->input, component * sizeof(uint32_t));
     if (varying->flat)
         return build_load(s, s->i32, at->planes,
@@ -180,7 +181,7 @@ static void read_scalar(struct spirv *s, const struct invocation *at, const stru
                            VALUES(bits, read_component(s, at, varying, component + 1)));
     memory_store(s, type, address,
                  build_resize(s, build_bitcast(s, bits, carrier_of(s, type)), type->llvm, false));
-    if (at->planes && at->slope_distance && type->llvm == s->f32 && !varying->flat)
+    if (at->is_fragment && at->slope_distance && type->llvm == s->f32 && !varying->flat)
         note_slopes(s, at, varying, address, component);
 }
 
@@ -233,14 +234,14 @@ static LLVMValueRef input_builtin(struct spirv *s, const struct invocation *at,
 {
     SpvBuiltIn builtin = varying->builtin->value;
 
-    if (!at->planes && builtin == SpvBuiltInVertexIndex)
+    if (!at->is_fragment && builtin == SpvBuiltInVertexIndex)
         return int_add(s, argument(s, VERTEX_FIRST), at->index);
-    if (!at->planes && builtin == SpvBuiltInInstanceIndex)
+    if (!at->is_fragment && builtin == SpvBuiltInInstanceIndex)
         return argument(s, VERTEX_INSTANCE);
-    if (at->planes && builtin == SpvBuiltInFragCoord)
+    if (at->is_fragment && builtin == SpvBuiltInFragCoord)
         return build_whole(s, LLVMVectorType(s->f32, 4),
                            VALUES(at->x, at->y, at->depth, at->inverse_w));
-    if (at->planes && builtin == SpvBuiltInFrontFacing)
+    if (at->is_fragment && builtin == SpvBuiltInFrontFacing)
         return build_nonzero(s,
                              build_load(s, s->i16, at->input, offsetof(jitc_quad, front_facing)));
     if (builtin == SpvBuiltInHelperInvocation)
@@ -255,15 +256,15 @@ static LLVMValueRef input_builtin(struct spirv *s, const struct invocation *at,
 static LLVMValueRef output_builtin(struct spirv *s, const struct invocation *at, SpvBuiltIn builtin,
                                    uint64_t *ret_offset)
 {
-    if (!at->planes && builtin == SpvBuiltInPosition) {
+    if (!at->is_fragment && builtin == SpvBuiltInPosition) {
         *ret_offset = offsetof(jitc_vertex, position);
         return LLVMConstNull(LLVMVectorType(s->f32, 4));
     }
-    if (!at->planes && builtin == SpvBuiltInPointSize) {
+    if (!at->is_fragment && builtin == SpvBuiltInPointSize) {
         *ret_offset = offsetof(jitc_vertex, point_size);
         return real_constant(s->f32, 1);
     }
-    if (at->planes && builtin == SpvBuiltInFragDepth) {
+    if (at->is_fragment && builtin == SpvBuiltInFragDepth) {
         *ret_offset = offsetof(jitc_fragment, depth);
         return at->depth;
     }
@@ -362,7 +363,9 @@ static void end_fragment(struct spirv *s, const struct invocation *at)
 void graphics_run(struct spirv *s, const struct entry_point *entry)
 {
     bool is_fragment = entry->model == SpvExecutionModelFragment;
-    struct invocation at = { .entry = entry, .output_header = sizeof(jitc_vertex) };
+    struct invocation at = { .entry = entry,
+                             .is_fragment = is_fragment,
+                             .output_header = sizeof(jitc_vertex) };
 
     at.index = build_part(s, work_item_global_id(s, entry), 0);
     LLVMValueRef item = is_fragment ? build_binary(s, LLVMLShr, at.index, int32(s, 2)) : at.index;

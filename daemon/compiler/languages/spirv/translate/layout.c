@@ -130,20 +130,24 @@ static const struct type *with_matrix_layout(struct spirv *s, const struct type 
     return copy;
 }
 
+static struct member *member_at(struct spirv *s, struct type *type, uint32_t index)
+{
+    if (index >= type->length)
+        spirv_fail(s, "a struct has no member %u to decorate", index);
+    return &type->members[index];
+}
+
 static void distribute_decorations(struct spirv *s, struct type *type)
 {
+    struct definition *definition = definition_get(s, s->at->id);
     struct decoration *decoration, *following;
+    const struct member_name *name;
 
-    LL_FOREACH_SAFE (definition_get(s, s->at->id)->member_decorations, decoration, following) {
-        if (decoration->member >= type->length)
-            spirv_fail(s, "a struct has no member %u to decorate", decoration->member);
-
-        struct member *member = &type->members[decoration->member];
-        if (decoration->instruction->opcode == SpvOpMemberName)
-            member->name = instruction_string(s, decoration->instruction, 2, NULL);
-        else
-            LL_PREPEND(member->decorations, decoration);
-    }
+    LL_FOREACH_SAFE (definition->member_decorations, decoration, following)
+        LL_PREPEND(member_at(s, type, decoration->member)->decorations, decoration);
+    LL_FOREACH (definition->member_names, name)
+        member_at(s, type, instruction_word(s, name->instruction, 1))->name =
+            instruction_string(s, name->instruction, 2, NULL);
 }
 
 static void place_member(struct spirv *s, struct type *type, struct member *member, uint64_t end,
