@@ -1,6 +1,6 @@
-/* The libraries stay open, lazily read, in a context of their own. A compilation has another
- * context, so that it owes nothing to earlier compilations; what it needs is copied out and crosses
- * over as bitcode. */
+/* The libraries stay open, lazily read, in a context of their own. Each compilation has another
+ * context, so that earlier ones cannot affect it. The functions that it needs are copied out of the
+ * libraries and read into that context as bitcode. */
 #include "daemon/compiler/passes/builtins.h"
 
 #include "daemon/compiler/bridge/bridge.h"
@@ -13,7 +13,7 @@
 #include <uthash.h>
 #include <utlist.h>
 
-/* In instructions; well below what the inliner takes anyway. */
+/* LLVM's inliner would inline a function of this many instructions anyway. */
 #define SMALL_FUNCTION 100
 #define WRAPPER_PREFIX "__jitc_"
 
@@ -24,8 +24,8 @@ struct old_spelling {
     UT_hash_handle hh;
 };
 
-/* Libraries that are linked together. Sets share no context, as there the names of one library's
- * types would depend on which others had been opened before it. */
+/* Libraries that are linked together. Each set has its own context, since in a shared one the names
+ * of one library's types would depend on which others had been opened before it. */
 struct library_set {
     struct span bitcode[BUILTINS_MAX_LIBRARIES];
     LLVMModuleRef modules[BUILTINS_MAX_LIBRARIES];
@@ -62,7 +62,7 @@ static struct library_set *open_set(const struct builtins *builtins)
     return set;
 }
 
-/* The first definition of @name, or else its first declaration, or NULL. */
+/* Returns the first definition of @name, or else its first declaration, or NULL. */
 static LLVMValueRef find_symbol(const struct library_set *set, const char *name)
 {
     LLVMValueRef declaration = NULL;
@@ -87,7 +87,7 @@ static void add_old_spelling(struct library_set *set, const char *symbol)
     HASH_ADD_KEYPTR(hh, set->old_spellings, old->signature, strlen(old->signature), old);
 }
 
-/* Debian's ROCm was built by such a clang. Renames @declaration to the library's spelling. */
+/* Debian's ROCm has old spellings. Renames @declaration to the library's, if there is one. */
 static LLVMValueRef find_old_spelling(struct library_set *set, LLVMValueRef declaration)
 {
     if (!string_after(value_name(declaration), "_Z"))
@@ -129,7 +129,7 @@ static LLVMValueRef resolve(void *set, LLVMValueRef global, UNUSED bool *ret_def
     return global_is_local(global) ? global : find_symbol(set, value_name(global));
 }
 
-/* Folding them at once keeps the code for other chips from the code generator, even at -O0. */
+/* The constants are folded at once, so that even at -O0 no code for other chips is generated. */
 static void define_constants(const struct builtins *builtins, LLVMModuleRef module)
 {
     for (size_t i = 0; i < BUILTINS_MAX_CONSTANTS && builtins->constants[i].name; i++) {
@@ -157,8 +157,7 @@ static bool is_declared_in(LLVMModuleRef module, LLVMValueRef global)
     return namesake && LLVMIsDeclaration(namesake);
 }
 
-/* Returns the bitcode of @roots and all that they reach. Only what @program declares is exported.
- */
+/* Returns the bitcode of @roots and all that they reach, exporting what @program declares. */
 static LLVMMemoryBufferRef copy_out(const struct builtins *builtins, struct library_set *set,
                                     LLVMModuleRef program, const value_array *roots)
 {
@@ -181,7 +180,7 @@ static LLVMMemoryBufferRef copy_out(const struct builtins *builtins, struct libr
     return bridge_write_bitcode(copy);
 }
 
-/* A function is inlined only into one that agrees with it on these. */
+/* A function is inlined only into one that agrees with it on these attributes. */
 static void adopt_attributes(LLVMModuleRef library, LLVMValueRef model)
 {
     static const char *const names[] = { "target-cpu", "target-features", "denormal-fp-math",
@@ -194,7 +193,7 @@ static void adopt_attributes(LLVMModuleRef library, LLVMValueRef model)
     }
 }
 
-/* The optimizer would work on each of these, which is optimized already, and then inline it. */
+/* Small builtins are optimized already, so they are inlined first to save the optimizer's time. */
 static void hurry_small_functions(LLVMModuleRef library)
 {
     CLEANUP(size_counter_free) struct size_counter counter = { .heeds_noinline = true };
@@ -206,7 +205,8 @@ static void hurry_small_functions(LLVMModuleRef library)
     }
 }
 
-/* Internalizes the definitions that have come in for @roots, and sees through their aliases. */
+/* Internalizes the definitions that have come in for @roots, and replaces aliases by their targets.
+ */
 static void settle(LLVMModuleRef module, const value_array *roots)
 {
     for (size_t i = 0; i < roots->count; i++) {

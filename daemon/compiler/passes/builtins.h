@@ -14,8 +14,8 @@ struct compilation;
 struct builtin_constant {
     const char *name;
     uint64_t value;
-    const char
-        *only_for; /* if not NULL, the start of the names of the functions that see this value */
+    /* If this is not NULL, only functions whose names start with it see the value. */
+    const char *only_for;
 };
 
 /* Each list ends at its first empty element. */

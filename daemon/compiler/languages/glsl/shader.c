@@ -10,7 +10,7 @@
 DEFINE_CLEANUP(shaderc_compile_options_t, shaderc_compile_options_release)
 DEFINE_CLEANUP(shaderc_compilation_result_t, shaderc_result_release)
 
-/* glslang keeps its tables of builtins while a compiler lives. Making them is most of glslc's time.
+/* glslang keeps its tables of builtins while a compiler lives, and glslc spends most time on them.
  */
 static shaderc_compiler_t warm_compiler(void)
 {

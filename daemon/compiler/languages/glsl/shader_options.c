@@ -3,7 +3,7 @@
 #include "daemon/compiler/languages/glsl/shader_limits.h"
 #include "proto/base/text.h"
 
-/* The name that fits any word which no other does: some options take several words. */
+/* This name matches any word that no other does, since some options take several words. */
 #define OTHER_WORD ""
 
 /* clang-format off */
@@ -99,7 +99,7 @@ static const struct stage {
     { "rcall", "callable", shaderc_callable_shader, shaderc_glsl_default_callable_shader },
 };
 
-/* The options that are still to be applied. */
+/* A cursor spans the options that are still to be applied. */
 struct cursor {
     const struct build_option *next, *end;
 };
@@ -112,7 +112,7 @@ static const struct stage *stage_named(const char *name)
     return NULL;
 }
 
-/* blur.comp, blur.comp.glsl or blur.comp.hlsl. */
+/* Finds the stage in a name such as blur.comp, blur.comp.glsl or blur.comp.hlsl. */
 static const struct stage *stage_in_name(struct compilation *comp)
 {
     char *name = arena_strdup(&comp->arena, comp->request->name), *dot = strrchr(name, '.');
@@ -162,7 +162,7 @@ static int force_version(struct compilation *comp, shaderc_compile_options_t opt
     return 0;
 }
 
-/* The last digit of "vulkan1.2" or "spv1.5"; 0 for a bare "vulkan". */
+/* Returns the last digit of "vulkan1.2" or "spv1.5", or 0 for a bare "vulkan". */
 static uint32_t minor_version(const char *text)
 {
     const char *dot = strchr(text, '.');
@@ -190,7 +190,7 @@ static shaderc_optimization_level optimization(const char *level, bool for_spirv
     return on ? shaderc_optimization_level_performance : shaderc_optimization_level_zero;
 }
 
-/* The next word, or "" if an option or nothing comes next. */
+/* Returns the next word, or "" if an option or nothing comes next. */
 static const char *take_word(struct cursor *cursor)
 {
     const struct build_option *next = cursor->next;
@@ -211,7 +211,7 @@ static const struct stage *take_stage(struct cursor *cursor, const char **word)
     return stage;
 }
 
-/* [STAGE] BASE */
+/* The option's words are [STAGE] BASE. */
 static int set_binding_base(struct compilation *comp, shaderc_compile_options_t options,
                             shaderc_uniform_kind kind, const struct build_option *option,
                             struct cursor *cursor)
@@ -238,7 +238,7 @@ static bool is_number(const char *text)
     return text_parse_count(text, INT32_MAX, &number) == 0;
 }
 
-/* [STAGE] REGISTER SET BINDING [REGISTER SET BINDING]... */
+/* The option's words are [STAGE] REGISTER SET BINDING [REGISTER SET BINDING]... */
 static int bind_registers(struct compilation *comp, shaderc_compile_options_t options,
                           const char *name, struct cursor *cursor)
 {
@@ -323,7 +323,7 @@ bool shader_options_say_hlsl(const struct compilation *comp)
 int shader_options_apply(struct compilation *comp, bool for_spirv,
                          shaderc_compile_options_t options)
 {
-    /* glslc's default is the oldest Vulkan. A native target has subgroups, which need the next. */
+    /* glslc's default is the oldest Vulkan. Native code has subgroups, which need Vulkan 1.1. */
     set_environment(options, for_spirv ? "vulkan1.0" : "vulkan1.1");
     if (shader_options_say_hlsl(comp)) {
         shaderc_compile_options_set_source_language(options, shaderc_source_language_hlsl);

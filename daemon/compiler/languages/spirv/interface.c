@@ -1,5 +1,4 @@
-/* What an entry point needs from whoever runs it. Reflection and the wrappers both start from here.
- */
+/* Collects what an entry point needs from whoever runs it, for reflection and for its wrapper. */
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 
 #include <utlist.h>

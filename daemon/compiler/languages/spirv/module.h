@@ -145,7 +145,7 @@ struct use {
     uint32_t set, binding;
     unsigned resource_class;     /* variables of different classes are never one resource */
     int argument, size_argument; /* in the entry point's kernel, or -1 */
-    LLVMValueRef address;        /* likewise */
+    LLVMValueRef address;        /* in the entry point's wrapper */
 };
 
 struct entry_point {
@@ -239,7 +239,7 @@ struct spirv {
 
 /* Rejects the source. */
 PRINTF_LIKE(2) _Noreturn void spirv_fail(struct spirv *s, const char *format, ...);
-/* Leaves with what compilation_reject() or compilation_fail() returned. */
+/* Ends the translation with what compilation_reject() or compilation_fail() returned. */
 _Noreturn void spirv_leave(struct spirv *s, int status);
 /* Fails with "the @kind NAME is not supported", where spirv_name() gives the name. */
 _Noreturn void spirv_unsupported(struct spirv *s, const char *kind, uint32_t value);
@@ -247,8 +247,8 @@ _Noreturn void spirv_unsupported(struct spirv *s, const char *kind, uint32_t val
 #define NEW(s, type, count) ARENA_NEW(&(s)->comp->arena, type, count)
 #define spirv_format(s, ...) arena_printf(&(s)->comp->arena, __VA_ARGS__)
 
-/* The name of @value among the enumerants of @kind in SPIR-V's grammar, such as "Capability". The
- * kinds "instruction", "GLSL.std.450" and "OpenCL.std" hold opcodes. */
+/* Returns the name of @value among the enumerants of @kind in SPIR-V's grammar, such as
+ * "Capability". The kinds "instruction", "GLSL.std.450" and "OpenCL.std" hold opcodes. */
 const char *spirv_name(struct spirv *s, const char *kind, uint32_t value);
 
 struct definition *definition_get(struct spirv *s, uint32_t id);
@@ -261,7 +261,7 @@ const struct decoration *decoration_find(const struct decoration *list, SpvDecor
 const struct decoration *decoration_get(struct spirv *s, uint32_t id, SpvDecoration kind);
 uint32_t decoration_value(struct spirv *s, uint32_t id, SpvDecoration kind, uint32_t otherwise);
 
-/* Operand @n of the current instruction, as it stands. */
+/* Returns the literal word that is operand @n of the current instruction. */
 static inline uint32_t word(struct spirv *s, unsigned n)
 {
     return instruction_word(s, s->at, n);
@@ -304,8 +304,8 @@ uint64_t constant_bits(struct spirv *s, uint32_t id); /* of any scalar */
 struct value constant_evaluate(struct spirv *s, const struct instruction *instruction);
 /* Returns NULL unless @instruction is a constant that can be specialized. */
 const struct decoration *constant_spec_id(struct spirv *s, const struct instruction *instruction);
-/* Makes the request's values the defaults. Comes before types are laid out, whose lengths may
- * change. */
+/* Makes the request's values the defaults. It must run before types are laid out, since an array's
+ * length may be such a constant. */
 void constants_specialize(struct spirv *s);
 
 /* interface.c: what an entry point needs from whoever runs it */
@@ -319,7 +319,7 @@ bool interface_is_alias(const struct use *a, const struct use *b);
 bool interface_is_read_only(struct spirv *s, const struct variable *buffer);
 const char *interface_name(struct spirv *s, const struct variable *variable);
 
-/* An input or an output; or a member of one, if it is a struct. */
+/* A varying is an input or an output, or one member of it if it is a struct. */
 struct varying {
     const char *name;
     const struct type *type;

@@ -1,9 +1,8 @@
-/* From bytes to a module: SPIRV-Tools validates and splits the words, and this file indexes them.
- */
+/* Reads a module. SPIRV-Tools validates and splits its words, and this file indexes them. */
 #include "daemon/compiler/languages/spirv/module.h"
 
 #include <byteswap.h>
-#include <spirv-tools/libspirv.h> /* in C it defines a variable, so no other file may include it */
+#include <spirv-tools/libspirv.h> /* It defines a variable, so only one file may include it. */
 #include <stdio.h>
 #include <utlist.h>
 
@@ -68,7 +67,7 @@ void reader_validate(struct spirv *s)
 
     spvValidatorOptionsSetScalarBlockLayout(options, true);
     spvValidatorOptionsSetAllowLocalSizeId(options, true);
-    /* They cost a pass over every module, to improve the message for a bad one. */
+    /* Friendly names cost a pass over every module, only to improve the message for a bad one. */
     spvValidatorOptionsSetFriendlyNames(options, false);
     spv_result_t result = spvValidateWithOptions(
         context, options, &(spv_const_binary_t){ s->words, s->n_words }, &diagnostic);
@@ -92,7 +91,7 @@ void reader_add_reference(struct spirv *s, struct reference **list, uint32_t id)
     LL_PREPEND(*list, reference);
 }
 
-/* Only the grammar tells an id from a literal, so references are gathered while it is at hand. */
+/* Only the grammar tells an id from a literal, so references are gathered by the parser. */
 static void note_references(struct parser *parser, const spv_parsed_instruction_t *parsed)
 {
     struct spirv *s = parser->s;
@@ -176,7 +175,7 @@ static void split_instructions(struct spirv *s)
     struct parser parser = { .s = s, .position = HEADER_WORDS, .next_function = &s->functions };
     spv_diagnostic diagnostic = NULL;
 
-    /* The bound can be far above the ids in use, and calloc() leaves the rest untouched. */
+    /* The bound can be far above the ids in use, and calloc() uses no memory for the rest. */
     s->definitions = arena_adopt(&s->comp->arena, calloc(s->bound + 1, sizeof(*s->definitions)));
     s->instructions = NEW(s, struct instruction, count_instructions(s));
 

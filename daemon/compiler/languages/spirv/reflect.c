@@ -46,8 +46,8 @@ static int compare_names(const void *left, const void *right)
     return strcmp(a->type->name, b->type->name) ?: (a < b ? -1 : 1);
 }
 
-/* Metadata refers to a struct by name. One of the source's can have several layouts, and a stripped
- * module has no names. */
+/* Metadata refers to a struct by name, so names are made unique. One struct of the source can have
+ * several layouts, and a stripped module has no names. */
 void reflect_name_structs(struct spirv *s)
 {
     struct definition **structs =
@@ -167,7 +167,7 @@ static void reflect_binding(struct spirv *s, jitc_kernel *kernel, const struct u
         binding->count *= type->length;
 }
 
-/* Those that the entry point uses, and then the others that the module declares. */
+/* Lists the bindings that the entry point uses, and then the others that the module declares. */
 static void reflect_bindings(struct spirv *s, jitc_kernel *kernel, const struct entry_point *entry)
 {
     for (const struct use *use = entry->uses; use < entry->uses + entry->n_uses; use++) {

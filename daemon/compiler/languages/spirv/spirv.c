@@ -36,7 +36,7 @@ static struct spirv *spirv_new(struct compilation *comp, enum spirv_origin origi
     return s;
 }
 
-/* The rest is in the compilation's arena and in its context. */
+/* All but the builder is freed with the compilation's arena and its LLVM context. */
 static void spirv_free(struct spirv *s)
 {
     LLVMDisposeBuilder(s->builder);

@@ -1,5 +1,5 @@
-/* What can be made of a SPIR-V module, whether it is the request's source or comes from a shader
- * language. Both calls apply the request's specialization constants, describe the entry points in
+/* Compiles a SPIR-V module, which is the request's source or comes from a shader language. The
+ * first two calls apply the request's specialization constants, describe the entry points in
  * comp->program, and return as a front end's hooks do. */
 #pragma once
 

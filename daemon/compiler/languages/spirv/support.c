@@ -1,4 +1,4 @@
-/* What a module may declare. Refusing the rest here gives the clearest message, and leaves no
+/* Lists what a module may declare. Refusing the rest here gives the clearest message, and leaves no
  * capability, mode or decoration to be ignored in silence. */
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 
@@ -18,7 +18,7 @@ static const uint32_t common_capabilities[] = {
     SpvCapabilityDotProductInput4x8Bit,
     SpvCapabilityDotProductInput4x8BitPacked,
     SpvCapabilityBitInstructions,
-    /* These three ask for what happens anyway. */
+    /* These three ask for the behaviour that the translated code always has. */
     SpvCapabilityDenormPreserve,
     SpvCapabilitySignedZeroInfNanPreserve,
     SpvCapabilityRoundingModeRTE,
@@ -27,7 +27,7 @@ static const uint32_t common_capabilities[] = {
 static const uint32_t opencl_capabilities[] = {
     SpvCapabilityKernel,   SpvCapabilityAddresses,     SpvCapabilityLinkage,
     SpvCapabilityVector16, SpvCapabilityFloat16Buffer, SpvCapabilityGenericPointer,
-    SpvCapabilityGroups, /* for its events; the work-group functions are refused one by one */
+    SpvCapabilityGroups, /* Events need this; work-group functions are refused singly. */
 };
 
 static const uint32_t shader_capabilities[] = {
@@ -99,7 +99,7 @@ static const uint32_t modes[] = {
     SpvExecutionModeLocalSizeId,
     SpvExecutionModeDerivativeGroupLinearNV,
     SpvExecutionModeDerivativeGroupQuadsNV,
-    /* Hints, and requests for what happens anyway. */
+    /* These are hints, or ask for the behaviour that the translated code always has. */
     SpvExecutionModeLocalSizeHint,
     SpvExecutionModeLocalSizeHintId,
     SpvExecutionModeVecTypeHint,

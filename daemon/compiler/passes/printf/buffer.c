@@ -10,7 +10,7 @@
 #include "daemon/compiler/passes/printf/printf.h"
 
 #define WORD 4u
-/* "..." and a NUL. */
+/* This word is "..." and a NUL. */
 #define CUT_MARK_WORD 0x002e2e2eu
 #define BUFFER_STRING_MAX 255u
 

@@ -7,7 +7,7 @@
 /* Bounds the search for a literal, which in LLVM IR from a client could go round in a circle. */
 #define MAX_INDIRECTIONS 16
 
-/* The text of a constant variable that holds a C string, or NULL. */
+/* Returns the text of a constant variable that holds a C string, or NULL. */
 static const char *variable_text(LLVMValueRef variable)
 {
     LLVMValueRef contents = LLVMIsGlobalConstant(variable) ? LLVMGetInitializer(variable) : NULL;
@@ -23,7 +23,7 @@ static const char *variable_text(LLVMValueRef variable)
     return memchr(text, '\0', size) ? text : NULL;
 }
 
-/* What a load from @place gives, if that is a constant or a variable that is only ever set once. */
+/* Returns what a load from @place gives, if @place is constant or is set only once. */
 static LLVMValueRef only_value_of(LLVMValueRef place)
 {
     if (LLVMIsAGlobalVariable(place))
@@ -51,7 +51,7 @@ static bool has_only_zero_indices(LLVMValueRef address)
     return true;
 }
 
-/* The pointer that @pointer is a plain copy of, or NULL. */
+/* Returns the pointer that @pointer is a plain copy of, or NULL. */
 static LLVMValueRef origin_of(LLVMValueRef pointer)
 {
     LLVMOpcode opcode = LLVMIsAConstantExpr(pointer) ? LLVMGetConstOpcode(pointer)
@@ -208,7 +208,7 @@ int printf_replace_calls(struct compilation *comp, LLVMModuleRef module,
     if (!printf_function || !LLVMIsDeclaration(printf_function))
         return 0;
 
-    /* Not by its list of uses: that would number the formats backwards. */
+    /* Walking printf's list of uses instead would number the formats backwards. */
     CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
     FOR_EACH_FUNCTION (function, module) {
         FOR_EACH_INSTRUCTION_OF (instruction, function) {

@@ -80,7 +80,7 @@ static void build(const struct printf_call *call)
     flush(&batch);
     buffer_free(&batch.format);
 
-    /* CUDA returns a count, OpenCL 0 or -1: the sign, spread over the word. */
+    /* CUDA returns a count, and OpenCL 0 or -1, which is the count's sign bit in every bit. */
     LLVMBuildRet(call->builder,
                  LLVMBuildAShr(call->builder, batch.status, ir_u32(call->comp->llvm, 31), ""));
 }

@@ -146,7 +146,7 @@ static int configure(struct compilation *comp, struct target *target)
     if (options_has(&comp->options, "-mcumode"))
         buffer_add_string(&features, ",+cumode");
 
-    /* As clang does: OpenCL allows flushing, and before gfx9 denormals are slow. */
+    /* Denormals are slow before gfx9, so OpenCL's are flushed there, as clang does. */
     settings->flushes_denormals =
         options_has(&comp->options, "-cl-denorms-are-zero") ||
         options_has(&comp->options, "-fgpu-flush-denormals-to-zero") ||
@@ -164,7 +164,7 @@ static int configure(struct compilation *comp, struct target *target)
     return r;
 }
 
-/* Other front ends than clang leave the version unsaid, and LLVM's default is not ours. */
+/* Only clang states the code object's version in a module, and LLVM's default is not ours. */
 static int state_version(struct compilation *comp, LLVMModuleRef module)
 {
     static const char flag[] = "amdhsa_code_object_version";
@@ -183,7 +183,7 @@ static int state_version(struct compilation *comp, LLVMModuleRef module)
     return 0;
 }
 
-/* printf goes before the builtins are linked, as ROCm's library has one that prints nothing. */
+/* printf is lowered before the builtins are linked, since ROCm's printf prints nothing. */
 static int prepare(struct compilation *comp, LLVMModuleRef module)
 {
     int r = state_version(comp, module);

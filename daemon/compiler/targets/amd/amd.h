@@ -15,7 +15,7 @@ struct amd_settings {
     bool flushes_denormals;
 };
 
-/* Also describes the back end. */
+/* Reads the libraries, and describes the back end in @inventory. */
 void amd_libraries_load(struct inventory *inventory);
 /* Returns where the chip's builtins will come from. */
 const char *amd_libraries_add_chip(struct inventory *inventory, const char *chip);
@@ -32,11 +32,11 @@ void amd_printf_table_row(const jitc_printf_format *format, struct buffer *out);
 
 /* Decodes the note of @elf into the compilation's arena. Returns false if there is none. */
 bool amd_note_read(struct compilation *comp, struct span elf, msgpack_object *ret_note);
-/* The member @key of a map; nil if there is none. */
+/* Returns the member @key of a map, or nil if there is none. */
 msgpack_object amd_note_member(msgpack_object map, const char *key);
-/* The same for an array; empty if there is none. */
+/* Returns a member that is an array, or an empty array if there is none. */
 msgpack_object_array amd_note_array(msgpack_object map, const char *key);
-/* The same for a number or a truth value; 0 if there is none. */
+/* Returns a member that is a number or a truth value, or 0 if there is none. */
 uint32_t amd_note_number(msgpack_object map, const char *key);
 
 int amd_link(struct compilation *comp, const struct span *objects, size_t count,

@@ -7,7 +7,7 @@
 #define STT_AMDGPU_HSA_KERNEL 10
 #define BITS(value, first, count) (((value) >> (first)) & ((1U << (count)) - 1))
 
-/* .AMDGPU.config has pairs of one of these and a value. A function's run ends with the last. */
+/* .AMDGPU.config has pairs of a register and a value. A function's pairs end with SPILLED_VGPRS. */
 enum config_register {
     SPI_SHADER_PGM_RSRC1_PS = 0xb028,
     SPI_SHADER_PGM_RSRC1_VS = 0xb128,
@@ -86,7 +86,7 @@ static void read_pair(struct granules granules, struct config_pair pair, jitc_ke
     }
 }
 
-/* The runs are in the order of the functions' code, of which a shader may have none. */
+/* The functions' pairs are in the order of their code, which for a shader may be empty. */
 static size_t functions_before(Elf *elf, const jitc_kernel *kernel)
 {
     Elf_Data *symbols = elf_getdata(elf_find_section(elf, ".symtab"), NULL);
@@ -187,7 +187,7 @@ void abi_use_graphics(struct compilation *comp)
     comp->backend = backend;
     comp->target.stays_whole = true;
 
-    /* They would look for their arguments where HSA puts them. */
+    /* The builtins would look for the hidden arguments where HSA puts them. */
     comp->target.builtins = (struct builtins){ 0 };
     comp->target.missing_builtin_advice = "builtin libraries are linked only for amdgcn-amd-amdhsa";
 }

@@ -91,7 +91,7 @@ BUILTIN size_t get_global_linear_id(void)
             __builtin_amdgcn_fence(order, "workgroup");                                            \
     } while (0)
 
-/* libclc's fences only before the barrier, which leaves stale lines in the cache after it. */
+/* libclc's barrier has a fence only before it, which leaves stale lines in the cache after it. */
 BUILTIN void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope)
 {
     if (flags)
@@ -111,7 +111,7 @@ BUILTIN void barrier(cl_mem_fence_flags flags)
     work_group_barrier(flags, memory_scope_work_group);
 }
 
-/* libclc's has its own barrier inlined, and takes only a generic pointer. */
+/* libclc's wait_group_events has libclc's barrier inlined, and takes only a generic pointer. */
 #define WAIT_GROUP_EVENTS(space)                                                                   \
     BUILTIN void wait_group_events(int count, space event_t *events)                               \
     {                                                                                              \
@@ -127,7 +127,7 @@ BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order
         FENCE(__ATOMIC_SEQ_CST, scope);
 }
 
-/* What clang calls for to_global() and its kin. */
+/* clang calls these for to_local(), to_private() and to_global(). */
 local void *__to_local(void *pointer)
 {
     return __builtin_amdgcn_is_shared(pointer) ? (local void *)pointer : (local void *)NULL;

@@ -14,8 +14,8 @@ EMBED_FILE(rocm_corrections, BUILD_DIR "/obj/daemon/compiler/targets/amd/rocm_co
 EMBED_FILE(atomics, BUILD_DIR "/obj/daemon/compiler/targets/amd/atomics.cl.bc")
 EMBED_FILE(corrected_math, BUILD_DIR "/obj/daemon/compiler/targets/amd/math.cl.bc")
 
-/* Turned off, so that a portable source takes the branch that can link. cl_amd_media_ops stays, as
- * hashcat needs its functions declared even where it calls none. */
+/* These extensions are turned off, so that a portable source takes the branch that can link.
+ * cl_amd_media_ops stays, as hashcat needs its functions declared even where it calls none. */
 #define NOT_IN_LIBCLC                                                                              \
     "-__opencl_c_images,-__opencl_c_read_write_images,-__opencl_c_3d_image_writes,"                \
     "-cl_khr_3d_image_writes,-cl_khr_mipmap_image,-cl_khr_mipmap_image_writes,-cl_khr_subgroups,"  \
@@ -73,7 +73,7 @@ const char *amd_libraries_add_chip(struct inventory *inventory, const char *name
 /* Returns 0 if the library is damaged. */
 static uint64_t read_isa_version(struct compilation *comp, const struct rocm_chip *chip)
 {
-    /* The compilation's context must not show whether it was the one to read this. */
+    /* Only the first compilation for a chip reads this, so its own context must stay untouched. */
     CLEANUP(LLVMContextDisposep) LLVMContextRef context = module_new_context(&comp->diagnostics);
     LLVMModuleRef module = module_read_bitcode(context, chip->bitcode);
     LLVMValueRef variable = module ? LLVMGetNamedGlobal(module, ISA_VERSION) : NULL;
@@ -105,7 +105,8 @@ static int choose_rocm(struct compilation *comp, const struct amd_settings *sett
     target->builtins = (struct builtins){
         .libraries = { rocm_corrections(), common_builtins(), rocm.opencl, rocm.ocml, rocm.ockl, atomics(), rocm.hip },
         .constants = {
-            /* gfx90a's successors lack the same sampling instructions, but ROCm does without them only there. */
+            /* gfx90a and its successors lack some sampling instructions, but ROCm avoids those only
+             * for gfx90a. */
             { ISA_VERSION, lacks_images(chip) ? ISA_GFX90A : isa_version, .only_for = "__ockl_image_" },
             { ISA_VERSION, .value = isa_version },
             { "__oclc_ABI_version", .value = 100ULL * settings->code_object_version },

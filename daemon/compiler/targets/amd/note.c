@@ -1,6 +1,6 @@
-/* Each object has a note on its own kernels. lld would keep them all, and ROCm then drops kernels
- * if two have a printf table. So the first object gets one note on the whole program, and the
- * others lose theirs. */
+/* Each unit's object has a note that describes its own kernels. lld would keep them all, and ROCm
+ * then drops kernels if two have a printf table. So the first object gets one note for the whole
+ * program, and the others lose theirs. */
 #include "daemon/compiler/targets/amd/amd.h"
 
 #include "daemon/compiler/targets/elf.h"

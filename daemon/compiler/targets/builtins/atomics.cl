@@ -51,7 +51,7 @@ ATOM(local, ulong)
     })
 #define LIST(...) __VA_ARGS__
 
-/* The three forms of a function: with an order and a scope, with an order, and with neither. */
+/* Defines a function's three forms: with an order and a scope, with an order, and with neither. */
 #define FORMS(type, name, parameters, arguments, body)                                          \
     BUILTIN type name##_explicit(LIST parameters, memory_order order, memory_scope scope)       \
     {                                                                                           \

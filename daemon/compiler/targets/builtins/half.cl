@@ -126,7 +126,7 @@ SHUFFLES(4)
 SHUFFLES(8)
 SHUFFLES(16)
 
-/* These go through half itself: a ushort access could be moved past the caller's half ones. */
+/* Loads and stores use the type half, since a ushort access could move past the caller's own. */
 #define LOAD(space, n)                                              \
     BUILTIN half##n vload##n(size_t offset, const space half *p)    \
     {                                                               \

@@ -1,13 +1,13 @@
 /* Functions that are worked out in integers, for every target. */
 #include "daemon/compiler/targets/builtins/macros.h"
 
-/* ROCm 5.2's overflows for arguments that are far apart. */
+/* ROCm 5.2's abs_diff overflows for arguments that are far apart. */
 #define ABS_DIFF(type) \
     BUILTIN u##type abs_diff(type x, type y) { return (u##type)max(x, y) - (u##type)min(x, y); }
 ABS_DIFF(int)
 ABS_DIFF(long)
 
-/* libclc's saturates some results that fit. */
+/* libclc's mad_sat saturates some results that fit. */
 BUILTIN long mad_sat(long x, long y, long z)
 {
     ulong low = (ulong)x * (ulong)y + (ulong)z;
@@ -21,7 +21,7 @@ BUILTIN long mad_sat(long x, long y, long z)
     }
 EACH_VECTOR(MAD_SAT)
 
-/* ROCm 5.2's loses the sign when it arrives at zero. */
+/* ROCm 5.2's nextafter loses the sign when it arrives at zero. */
 #define NEXTAFTER(type, bits)                                                          \
     BUILTIN type nextafter(type x, type toward)                                        \
     {                                                                                  \
@@ -38,7 +38,7 @@ NEXTAFTER(half, short)
 NEXTAFTER(float, int)
 NEXTAFTER(double, long)
 
-/* ROCm 5.2's counts with the size of a full work-group, also in a partial one. */
+/* ROCm 5.2 counts with the size of a full work-group, also in a partial one. */
 BUILTIN size_t get_local_linear_id(void)
 {
     uint row = (uint)get_local_id(2) * (uint)get_local_size(1) + (uint)get_local_id(1);

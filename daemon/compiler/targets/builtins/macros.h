@@ -21,7 +21,7 @@
     F(private, __VA_ARGS__)                                                                        \
     F(global, __VA_ARGS__) F(local, __VA_ARGS__) IF_GENERIC_DIFFERS(F(generic, __VA_ARGS__))
 
-/* A vector of @type whose lane i is @expression. */
+/* Yields a vector of @type whose lane i is @expression. */
 #define LANEWISE(type, n, expression)                                                              \
     ({                                                                                             \
         type##n lanes;                                                                             \

@@ -4,7 +4,8 @@
 #define STIRLING_FROM 10
 #define SQRT_2_PI 2.50662827463100050242
 
-/* The logarithm of what Stirling's formula lacks: the sum of B(2k) / (2k (2k - 1) z^(2k - 1)). */
+/* Returns the logarithm of what Stirling's formula lacks, the sum of
+ * B(2k) / (2k (2k - 1) z^(2k - 1)). */
 static double stirling_remainder(double z)
 {
     double w = 1 / (z * z);
@@ -14,7 +15,8 @@ static double stirling_remainder(double z)
     return (1.0 / 12 - w * (1.0 / 360 - w * sum)) / z;
 }
 
-/* The gamma of a positive @x as two factors, since their product may overflow where its reciprocal
+/* Returns the gamma of a positive @x as two factors, since their product may overflow where its
+ * reciprocal
  * does not underflow. */
 static double2 gamma_factors(double x)
 {
@@ -22,7 +24,7 @@ static double2 gamma_factors(double x)
     for (; x + steps < STIRLING_FROM; steps++)
         product *= x + steps;
 
-    /* The digamma function says what it costs that the sum is rounded. */
+    /* The sum is rounded, and the digamma function gives the error that this causes. */
     double z = x + steps;
     double correction = (x - (z - steps)) * (log(z) - 0.5 / z);
     double root = pow(z, z / 2 - 0.25);
@@ -30,7 +32,7 @@ static double2 gamma_factors(double x)
                      root);
 }
 
-/* libclc's is exp(lgamma(x)), which is hundreds of ulps off where 16 are allowed. */
+/* libclc's tgamma is exp(lgamma(x)), which is hundreds of ulps off where 16 are allowed. */
 BUILTIN double tgamma(double x)
 {
     if (isnan(x) || fabs(x) < 0x1p-54)
@@ -102,7 +104,7 @@ EACH_WIDTH(SPECIAL_CASES, half)
 EACH_WIDTH(SPECIAL_CASES, float)
 EACH_WIDTH(SPECIAL_CASES, double)
 
-/* Those of libclc for AMD overflow inside. */
+/* libclc for AMD computes these in half, where their squares overflow. */
 #define GEOMETRY(n)                                                 \
     IN_FLOAT(n, normalize)                                          \
     BUILTIN half length(half##n x) { return length(WIDE(n, x)); }   \

@@ -28,20 +28,20 @@ static inline bool nvptx_is_kernel(LLVMValueRef function)
     return LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv;
 }
 
-/* clang moves a kernel's body to this function, so that other kernels can call it. May be NULL. */
+/* clang moves a kernel's body to this function, so that other kernels can call it. Returns NULL if
+ * there is none. */
 LLVMValueRef nvptx_twin_of(struct compilation *comp, LLVMValueRef kernel);
 
 /* Lays out @kernel's arguments, then its hidden ones, so that they are aligned in a block at
- * @block_address. With
- * @local_offsets, a `local` pointer is passed as a 32-bit offset. */
+ * @block_address. With @local_offsets, a `local` pointer is passed as a 32-bit offset. */
 int nvptx_lay_out_arguments(struct compilation *comp, jitc_kernel *kernel, uint32_t block_address,
                             bool local_offsets);
 
-/* The pointer for a `local` argument's @offset into the dynamic local memory, which, as in CUDA, is
- * any variable of that address space that is only declared. */
+/* Returns the pointer for a `local` argument's @offset into the dynamic local memory, which, as in
+ * CUDA, is any variable of that address space that is only declared. */
 LLVMValueRef nvptx_build_local_pointer(LLVMBuilderRef builder, LLVMValueRef offset);
 
-/* The program's kernels by symbol. */
+/* An index finds the program's kernels by their symbols. */
 struct kernel_index;
 struct kernel_index *kernel_index_new(struct compilation *comp);
 jitc_kernel *kernel_index_find(const struct kernel_index *index, struct span symbol);

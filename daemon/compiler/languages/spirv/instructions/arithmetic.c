@@ -1,11 +1,11 @@
-/* Arithmetic, logic and comparisons. LLVM makes the whole program undefined where SPIR-V leaves
- * only a value so (a division by zero, a long shift), and a CPU would trap. Those cases get some
- * value. */
+/* Arithmetic, logic and comparisons. In SPIR-V, a division by zero or too long a shift gives an
+ * undefined value. In LLVM it can make the whole program undefined, and a CPU would trap, so each
+ * such case is given some value. */
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 
 #include <math.h>
 
-/* By opcode, LLVM's number for the same thing; 0 if there is none. */
+/* These tables give LLVM's number for each of SPIR-V's opcodes, or 0 if it has none. */
 static const uint8_t binary_opcodes[] = {
     [SpvOpIAdd] = LLVMAdd,       [SpvOpISub] = LLVMSub,
     [SpvOpIMul] = LLVMMul,       [SpvOpFAdd] = LLVMFAdd,
@@ -61,7 +61,7 @@ static LLVMValueRef divide(struct spirv *s, LLVMOpcode opcode)
     return build_binary(s, opcode, a, build_select(s, traps, int_like(b, 1), b));
 }
 
-/* The remainder with the sign of the divisor. */
+/* Returns the remainder with the sign of the divisor. */
 static LLVMValueRef signed_modulo(struct spirv *s)
 {
     LLVMValueRef b = operand(s, 1), remainder = divide(s, LLVMSRem);
@@ -75,7 +75,7 @@ static LLVMValueRef real_modulo(struct spirv *s)
 {
     LLVMValueRef a = operand(s, 0), b = operand(s, 1);
 
-    /* Vulkan's precision is that of this formula. */
+    /* Vulkan asks only for the precision of this formula. */
     if (!s->is_opencl)
         return real_sub(s, a,
                         real_mul(s, b, build_intrinsic(s, "floor", VALUES(real_div(s, a, b)))));

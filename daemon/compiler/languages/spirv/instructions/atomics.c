@@ -160,7 +160,7 @@ static LLVMValueRef control_barrier(struct spirv *s)
     if (execution != SpvScopeWorkgroup && !of_subgroup)
         spirv_fail(s, "a barrier of Scope %s is not supported", spirv_name(s, "Scope", execution));
 
-    /* barrier() has fences of its own, as far as the work-group. */
+    /* barrier() has fences of its own, which cover the work-group. */
     if (!of_subgroup && is_within_workgroup(scope))
         semantics = SpvMemorySemanticsMaskNone;
     fence(s, scope, semantics);

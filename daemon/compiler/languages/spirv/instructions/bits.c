@@ -1,10 +1,9 @@
-/* Integer instructions that take values apart: bit fields, carries, wide products and dot products.
- */
+/* Integer instructions for bit fields, carries, wide products and dot products. */
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 
 #define PACKED_COMPONENTS 4
 
-/* An offset or a count, in the type of @base. */
+/* Returns operand @n, an offset or a count, in the type of @base. */
 static LLVMValueRef amount(struct spirv *s, unsigned n, LLVMValueRef base)
 {
     return build_splat(s, build_resize(s, operand(s, n), LLVMTypeOf(base), false),

@@ -31,7 +31,7 @@ static LLVMValueRef extract(struct spirv *s)
     return value;
 }
 
-/* @whole, with the object in the place that the operands from @n on lead to. */
+/* Returns @whole with the object inserted at the indices that start at operand @n. */
 static LLVMValueRef insert(struct spirv *s, const struct type *type, LLVMValueRef whole, unsigned n)
 {
     if (n >= s->at->count)
@@ -47,7 +47,8 @@ static LLVMValueRef shuffle(struct spirv *s)
     LLVMValueRef a = operand(s, 0), b = operand(s, 1), result = constant_null(s, result_type(s));
     unsigned width = width_of(LLVMTypeOf(a));
 
-    /* LLVM's own shuffle wants vectors of one length; its optimizer makes one from these moves. */
+    /* LLVM's shuffle needs vectors of one length, so lanes move singly for the optimizer to join.
+     */
     for (unsigned n = 2; n < s->at->count; n++) {
         uint32_t index = word(s, n);
 
@@ -68,7 +69,7 @@ static LLVMValueRef vector_operand(struct spirv *s)
     return vector.llvm;
 }
 
-/* Out of range, LLVM's result is poison. Zero is what get_global_id(3) must give. */
+/* An index out of range gives zero, as get_global_id(3) must, where LLVM would give poison. */
 static LLVMValueRef if_in_range(struct spirv *s, LLVMValueRef index, LLVMValueRef value)
 {
     LLVMValueRef inside =
@@ -98,7 +99,7 @@ LLVMValueRef composite_translate(struct spirv *s)
         return if_in_range(s, operand(s, 2),
                            LLVMBuildInsertElement(s->builder, vector_operand(s), operand(s, 1),
                                                   operand(s, 2), ""));
-    case SpvOpCopyLogical: /* values have no layout */
+    case SpvOpCopyLogical: /* Only memory has a layout, so the value is the same. */
         return operand(s, 0);
     default:
         return NULL;

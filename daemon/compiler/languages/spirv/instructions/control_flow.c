@@ -46,7 +46,7 @@ static void find_blocks(struct spirv *s, const struct instruction *first,
     }
 }
 
-/* The words of each case of a switch: its literal, and its label. */
+/* Returns how many words each case of a switch has, for its literal and its label. */
 static unsigned case_size(struct spirv *s, const struct instruction *branch)
 {
     const struct instruction *selector =
@@ -55,7 +55,7 @@ static unsigned case_size(struct spirv *s, const struct instruction *branch)
     return type_get(s, selector->type)->bits == 64 ? 3 : 2;
 }
 
-/* The label of target @n of a terminator, counted from the last; 0 if there are no more. */
+/* Returns the label of a terminator's target @n, counted from the last, or 0 if there is none. */
 static uint32_t branch_target(struct spirv *s, const struct instruction *branch, unsigned n)
 {
     switch (branch->opcode) {
@@ -84,7 +84,7 @@ static uint32_t next_successor(struct spirv *s, struct block *block)
                           : branch_target(s, block->terminator, n - structural);
 }
 
-/* Without recursion, since a function can be one long chain of blocks. */
+/* The search does not recurse, since a function can be one long chain of blocks. */
 static struct block *order_blocks(struct spirv *s, struct block *block)
 {
     struct block *order = NULL;
@@ -106,7 +106,7 @@ static struct block *order_blocks(struct spirv *s, struct block *block)
     return order;
 }
 
-/* Lanes that are done with one iteration must not meet, in the next, lanes that are not. */
+/* Lanes wait at the end of a loop's body, so that lanes of different iterations never meet. */
 static void gather_before_repeating(struct spirv *s, const struct block *block)
 {
     uint32_t id;

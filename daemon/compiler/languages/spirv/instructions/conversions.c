@@ -66,7 +66,7 @@ static LLVMValueRef convert(struct spirv *s, bool from_signed, bool to_signed, b
     if (!from_real)
         return LLVMBuildCast(s->builder, from_signed ? LLVMSIToFP : LLVMUIToFP, value, type, "");
 
-    /* Out of range, the result is some number, and not poison that spreads. */
+    /* A value out of range must give some number, since LLVM's poison would spread. */
     value = LLVMBuildCast(s->builder, to_signed ? LLVMFPToSI : LLVMFPToUI, value, type, "");
     return s->body.llvm && !s->constant_depth ? LLVMBuildFreeze(s->builder, value, "") : value;
 }

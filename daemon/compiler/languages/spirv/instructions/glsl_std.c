@@ -118,7 +118,7 @@ static LLVMValueRef translate_scalar(struct spirv *s, uint32_t opcode, LLVMValue
     }
 }
 
-/* modf() and frexp(), whose second result goes through a pointer or into a struct. */
+/* Translates modf() and frexp(), whose second result goes through a pointer or into a struct. */
 static LLVMValueRef split(struct spirv *s, const char *name, LLVMValueRef x)
 {
     bool into_struct = s->at->count == 1;
@@ -156,7 +156,7 @@ static LLVMValueRef unpack_normalized(struct spirv *s, LLVMValueRef x, unsigned 
     LLVMValueRef reals = LLVMBuildCast(s->builder, is_signed ? LLVMSIToFP : LLVMUIToFP, parts,
                                        result_type(s)->llvm, "");
 
-    /* An exact division, so that the largest value gives 1. */
+    /* The division is exact, so that the largest value gives 1. */
     reals =
         LLVMBuildFDiv(s->builder, reals, real_like(reals, largest_normalized(bits, is_signed)), "");
     return is_signed ? clamp_real(s, reals, -1, 1) : reals;
@@ -264,7 +264,7 @@ static LLVMValueRef translate_geometric(struct spirv *s, uint32_t opcode, LLVMVa
         return reflect(s, x, y);
     case GLSLstd450Refract:
         return refract(s, x, y, z);
-    case GLSLstd450InterpolateAtCentroid: /* a pixel has one sample, at its centre */
+    case GLSLstd450InterpolateAtCentroid: /* A pixel has one sample, at its centre. */
     case GLSLstd450InterpolateAtSample:
         return graphics_interpolate(s, NULL);
     case GLSLstd450InterpolateAtOffset:
@@ -283,7 +283,7 @@ LLVMValueRef glsl_std_translate(struct spirv *s, uint32_t opcode)
     LLVMValueRef operands[MAX_OPERANDS];
     unsigned n = s->at->count;
 
-    /* The parser has seen to it that each instruction has the operands that it needs. */
+    /* The parser has checked that each instruction has the operands that it needs. */
     if (opcode >= GLSLstd450Count || n == 0 || n > MAX_OPERANDS)
         return NULL;
     for (unsigned i = 0; i < MAX_OPERANDS; i++)

@@ -1,5 +1,5 @@
 /* Image instructions, as calls to texels.cl. An image's value is the address of its descriptor; a
- * sampled image's is that, and the address of its sampler's. */
+ * sampled image's value also has the address of its sampler's descriptor. */
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 
 #include <math.h>
@@ -89,7 +89,7 @@ static struct image_operands read_operands(struct spirv *s, unsigned n)
     return operands;
 }
 
-/* The first @n components of @value, which may be NULL, as four of @scalar. */
+/* Returns the first @n components of @value, which may be NULL, as four of @scalar. */
 static LLVMValueRef padded(struct spirv *s, LLVMValueRef value, unsigned n, LLVMTypeRef scalar)
 {
     LLVMValueRef result = LLVMConstNull(LLVMVectorType(scalar, 4));
@@ -131,8 +131,7 @@ static LLVMValueRef texel_position(struct spirv *s, const struct image *image, u
                : position;
 }
 
-/* Calls the library, which gives four components of 32 bits, and keeps as many as the result has.
- */
+/* Calls the library for four components of 32 bits, and keeps as many as the result has. */
 static LLVMValueRef call_for_texel(struct spirv *s, const char *name, LLVMValueRef *arguments,
                                    size_t n)
 {
@@ -187,7 +186,7 @@ struct value image_texel_pointer(struct spirv *s)
     return pointer;
 }
 
-/* Before any bias. */
+/* Returns the level of detail before any bias is added. */
 static LLVMValueRef level_of_detail(struct spirv *s, const struct image *image,
                                     const struct image_operands *operands, LLVMValueRef position)
 {
@@ -254,7 +253,7 @@ static LLVMValueRef query_lod(struct spirv *s)
     return call_for_texel(s, "__jitc_image_query_lod", VALUES(image.texels, image.sampler, lod));
 }
 
-/* Width, height, depth or layers, and levels. */
+/* Returns the width, the height, the depth or the number of layers, and the number of levels. */
 static LLVMValueRef measure(struct spirv *s, const struct image *image, LLVMValueRef level)
 {
     return build_call(

@@ -32,7 +32,7 @@ static LLVMValueRef row_of(struct spirv *s, struct value matrix, unsigned row)
     return build_whole(s, type_child(s, result_type(s), row)->llvm, cells, matrix.type->length);
 }
 
-/* Column @i of the result; or component @i, if the result is a vector. */
+/* Returns column @i of the result, or component @i if the result is a vector. */
 static LLVMValueRef result_part(struct spirv *s, unsigned i)
 {
     struct value a = operand_value(s, 0);
@@ -77,7 +77,7 @@ LLVMValueRef matrix_translate(struct spirv *s)
     }
 }
 
-/* The determinant of the columns and rows whose bits are set, expanded along the first column. */
+/* Returns the determinant of the columns and rows whose bits are set in the two masks. */
 static LLVMValueRef minor_of(struct spirv *s, struct value matrix, unsigned columns, unsigned rows)
 {
     unsigned column = (unsigned)__builtin_ctz(columns), other_columns = columns & (columns - 1);

@@ -147,7 +147,7 @@ static void store_table(struct spirv *s, const struct access *access, const stru
 static LLVMValueRef store_whole(struct spirv *s, const struct access *access,
                                 const struct type *type, LLVMValueRef value)
 {
-    /* A copy would also write the gaps of an explicit layout, which in a buffer may be another's.
+    /* A copy would also write the gaps of an explicit layout, where a buffer may hold other data.
      */
     bool is_private =
         LLVMGetPointerAddressSpace(LLVMTypeOf(access->base)) == s->dialect->private_space;
@@ -222,7 +222,7 @@ static struct access access_through(struct spirv *s, struct value pointer, unsig
     if (!access.align || !powerof2(access.align))
         spirv_fail(s, "an alignment of %u is not a power of two", access.align);
     access.is_volatile |= (mask & (SpvMemoryAccessVolatileMask | coherent)) != 0;
-    *n += (unsigned)__builtin_popcount(mask & coherent); /* each has a scope */
+    *n += (unsigned)__builtin_popcount(mask & coherent); /* Each has a scope operand. */
     return access;
 }
 
@@ -252,7 +252,7 @@ static LLVMValueRef translate_load(struct spirv *s)
         spirv_fail(s, "loading a whole array of buffers is not supported");
     LLVMValueRef value = load_whole(s, &access, pointer.pointee);
 
-    /* Shared memory that is never written holds some value, and not LLVM's undefined one. */
+    /* Shared memory that was never written must give some value, as LLVM's undef would spread. */
     bool is_shared = !s->is_opencl && pointer.type->storage == SpvStorageClassWorkgroup;
     return is_shared ? LLVMBuildFreeze(s->builder, value, "") : value;
 }

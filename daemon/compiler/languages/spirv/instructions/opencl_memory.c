@@ -40,7 +40,7 @@ static LLVMValueRef store_vector(struct spirv *s, LLVMValueRef vector, bool padd
     return store;
 }
 
-/* The library knows how to round, and does it into private memory. */
+/* The builtin library rounds the halves into private memory, from where they are copied. */
 static LLVMValueRef store_halves(struct spirv *s, bool padded)
 {
     LLVMValueRef data = operand(s, 0);
@@ -73,7 +73,7 @@ LLVMValueRef opencl_memory_translate_extended(struct spirv *s, uint32_t opcode)
     case OpenCLstd_Vstorea_halfn:
     case OpenCLstd_Vstorea_halfn_r:
         return store_halves(s, true);
-    case OpenCLstd_Prefetch: /* only a hint */
+    case OpenCLstd_Prefetch: /* A prefetch is only a hint. */
         return build_nothing(s);
     default:
         return NULL;

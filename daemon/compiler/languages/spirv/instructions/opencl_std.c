@@ -1,5 +1,4 @@
-/* OpenCL.std. Nearly every instruction is the builtin of the same name, which the grammar supplies.
- */
+/* Nearly every instruction of OpenCL.std calls the builtin that has its name in the grammar. */
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 
 #include <limits.h>
@@ -43,7 +42,7 @@ static LLVMValueRef call_printf(struct spirv *s, LLVMValueRef *operands, unsigne
     LLVMTypeRef type = LLVMFunctionType(s->i32, &format, 1, true);
     LLVMValueRef function = LLVMGetOrInsertFunction(s->module, "printf", strlen("printf"), type);
 
-    /* C's promotion, which a producer of SPIR-V need not have made. */
+    /* The arguments are promoted as in C, since a producer of SPIR-V need not have done that. */
     for (unsigned i = 1; i < n; i++)
         if (LLVMTypeOf(operands[i]) == s->f16 || LLVMTypeOf(operands[i]) == s->f32)
             operands[i] = build_resize(s, operands[i], s->f64, true);
@@ -76,7 +75,7 @@ LLVMValueRef opencl_std_translate(struct spirv *s, uint32_t opcode)
     switch (opcode) {
     case OpenCLstd_Printf:
         return call_printf(s, operands, n);
-    case OpenCLstd_Ctz: /* which is not in OpenCL C 1.2's library */
+    case OpenCLstd_Ctz: /* OpenCL C 1.2's library lacks ctz(). */
         return build_intrinsic(s, "cttz", VALUES(operands[0], int_constant(s->i1, 0)));
     case OpenCLstd_Fract:
     case OpenCLstd_Frexp:

@@ -1,4 +1,4 @@
-/* Instructions whose result knows more than its type says: the layout of what it points to. */
+/* Instructions that make pointers, which carry the layout of what they point to. */
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 #include "proto/abi/jitc-shader.h"
 

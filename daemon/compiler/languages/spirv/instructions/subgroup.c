@@ -83,7 +83,7 @@ static LLVMValueRef shuffle(struct spirv *s, LLVMValueRef value, LLVMValueRef la
     return result;
 }
 
-/* The mask of the lanes below @lane, which may be one past the last. */
+/* Returns the mask of the lanes below @lane, which may be one past the last. */
 static LLVMValueRef lanes_below(struct spirv *s, LLVMValueRef lane)
 {
     LLVMValueRef all = int_constant(s->i64, UINT64_MAX),
@@ -103,7 +103,7 @@ static LLVMValueRef all_lanes(struct spirv *s)
     return lanes_below(s, int32(s, s->subgroup_size));
 }
 
-/* -1 if the mask is empty. */
+/* Returns -1 if the mask is empty. */
 static LLVMValueRef highest_lane(struct spirv *s, LLVMValueRef mask)
 {
     LLVMValueRef zeros = build_intrinsic(s, "ctlz", VALUES(mask, int_constant(s->i1, 0)));
@@ -166,9 +166,9 @@ static LLVMValueRef is_lane(struct spirv *s, LLVMValueRef lane)
     return build_icmp(s, LLVMIntSGE, lane, int32(s, 0));
 }
 
-/* An inclusive scan by pointer jumping, which takes log2(@span) steps whichever lanes are active.
- * Each lane holds the total of a run of lanes that ends in itself, and the lane @before that run,
- * or -1. */
+/* Builds an inclusive scan by pointer jumping, which takes log2(@span) steps whichever lanes are
+ * active. Each lane holds the total of a run of lanes that ends in itself, and the lane @before
+ * that run, or -1. */
 static LLVMValueRef scan(struct spirv *s, const struct reduction *reduction, LLVMValueRef total,
                          LLVMValueRef before, unsigned span)
 {

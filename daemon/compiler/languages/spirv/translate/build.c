@@ -1,6 +1,6 @@
 #include "daemon/compiler/languages/spirv/translate/translate.h"
 
-/* What Vulkan and OpenCL both allow for a division of floats, in units of the last place. */
+/* Vulkan and OpenCL both allow this error, in ulps, for a division of floats. */
 #define DIVISION_ERROR 2.5
 
 LLVMTypeRef float_type(const struct spirv *s, unsigned bits)
@@ -172,7 +172,7 @@ LLVMValueRef build_resize(struct spirv *s, LLVMValueRef value, LLVMTypeRef scala
                          : LLVMBuildIntCast2(s->builder, value, type, is_signed, "");
 }
 
-/* 0 for a scalar. */
+/* Returns 0 for a scalar. */
 static uint64_t count_parts(struct spirv *s, LLVMTypeRef type, unsigned index)
 {
     LLVMTypeKind kind = LLVMGetTypeKind(type);

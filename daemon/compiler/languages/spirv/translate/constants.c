@@ -34,7 +34,7 @@ static LLVMValueRef composite_constant(struct spirv *s, const struct type *type)
     return LLVMConstArray2(type->element->llvm, parts, type->length);
 }
 
-/* What does not fold becomes an instruction, which outside any function nothing would free. */
+/* An operation that does not fold becomes an instruction, so it needs a function to own it. */
 static struct value translate_anywhere(struct spirv *s)
 {
     if (LLVMGetInsertBlock(s->builder))
@@ -87,7 +87,7 @@ static struct value evaluate(struct spirv *s)
     case SpvOpSpecConstantComposite:
         return value_of(type, composite_constant(s, type));
     case SpvOpConstantNull:
-    case SpvOpUndef: /* any value will do, and LLVM's undefined ones spread */
+    case SpvOpUndef: /* Any value will do, and LLVM's undef would spread. */
         return value_of(type, constant_null(s, type));
     case SpvOpSpecConstantOp:
         return folded_operation(s);
@@ -118,7 +118,7 @@ const struct decoration *constant_spec_id(struct spirv *s, const struct instruct
     return scalar ? decoration_get(s, instruction->id, SpvDecorationSpecId) : NULL;
 }
 
-/* The width of a constant's type. A boolean is given as Vulkan gives it, in 32 bits. */
+/* Returns the width of a constant's type. A boolean is given as Vulkan gives it, in 32 bits. */
 static unsigned given_bits(struct spirv *s, const struct instruction *constant)
 {
     if (constant->opcode != SpvOpSpecConstant)
@@ -152,8 +152,7 @@ static void specialize(struct spirv *s, struct instruction *constant, const jitc
     }
 }
 
-/* As in Vulkan, a value for a constant that the module lacks is no error: optimizers remove them.
- */
+/* As in Vulkan, a value for a missing constant is no error, since optimizers remove constants. */
 static void warn_of_unused(struct spirv *s, const bool *is_used)
 {
     const jitc_request *request = s->comp->request;

@@ -1,5 +1,5 @@
-/* An entry point becomes a kernel that sets the scene and calls the entry point's function, which
- * stays an ordinary one that others can call.
+/* An entry point becomes a kernel that prepares its variables and calls the entry point's function,
+ * which stays an ordinary one that others can call.
  *
  * A shader's kernel takes, in this order: the batch, for a vertex or fragment shader; each resource
  * that it uses, by set and binding, followed by the buffer's size if it asks for an array's length;
@@ -44,7 +44,7 @@ static LLVMValueRef copy_of_argument(struct spirv *s, unsigned index, const stru
     return address;
 }
 
-/* The type of a struct that the parameter takes by value, or NULL. */
+/* Returns the type of a struct that the parameter takes by value, or NULL. */
 static const struct type *copied_type(struct spirv *s, const struct instruction *parameter)
 {
     const struct type *type = type_get(s, parameter->type);
@@ -262,7 +262,8 @@ static void require_group_size(struct spirv *s, LLVMValueRef kernel, const uint3
                                spirv_format(s, "%" PRIu64 ",%" PRIu64, total, total));
 }
 
-/* SPIR-V allows any name, and one name for several stages; an assembler does not. */
+/* SPIR-V allows any name, and one name for several stages, but a symbol must be plain and unique.
+ */
 static const char *symbol_for(struct spirv *s, const struct entry_point *entry)
 {
     char *symbol = spirv_format(

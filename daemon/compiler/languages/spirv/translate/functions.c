@@ -7,10 +7,10 @@
 
 #define HIDDEN_PARAMETERS 2
 
-/* In instructions. With no bound, a tree of calls would grow exponentially. */
+/* A function of more instructions is not inlined, or a tree of calls would grow exponentially. */
 #define MAX_INLINED_SIZE 1000
 
-/* As clang names the callable twin of a kernel, so that OpenCL C can link to ours. */
+/* A kernel's callable twin has the name that clang gives it, so that OpenCL C can link to it. */
 #define KERNEL_TWIN_PREFIX "__clang_ocl_kern_imp_"
 
 static unsigned count_hidden(const struct spirv *s)
@@ -207,7 +207,8 @@ LLVMValueRef function_call(struct spirv *s, struct function *callee, const LLVMV
     LLVMValueRef *all = NEW(s, LLVMValueRef, HIDDEN_PARAMETERS + n);
     unsigned count = 0;
 
-    /* AMD's inliner would make any number of copies, for the sake of the state. */
+    /* AMD's inliner would copy a large function into every caller to keep the state in registers.
+     */
     if (!s->is_opencl && !callee->inlined_size && ++callee->n_calls == 2)
         build_attribute(s, llvm, LLVMAttributeFunctionIndex, "noinline", 0);
     s->body.inlined_size += callee->inlined_size;

@@ -7,13 +7,14 @@
 #define MAX_LOCATIONS 256
 #define COMPONENTS (JITC_LOCATION_SIZE / sizeof(uint32_t))
 
-/* The kernel's first arguments. */
+/* These are the indices of the kernel's first arguments. */
 enum { BATCH_INPUTS, BATCH_OUTPUTS, BATCH_COUNT, BATCH_OUTPUT_STRIDE };
 enum { VERTEX_INPUT_STRIDE = BATCH_OUTPUT_STRIDE + 1, VERTEX_FIRST, VERTEX_INSTANCE };
 enum { FRAGMENT_PLANES = BATCH_OUTPUT_STRIDE + 1 };
 
-/* To be interpolated anew, an input is followed by four more of its type, such that at an offset it
- * is value + (SLOPE . offset) / (1 + DEPTH_SLOPE . offset). */
+/* For GLSL's interpolateAt functions, an input is followed by four more values of its type. At an
+ * offset from the pixel's centre, the input is value + (SLOPE . offset) / (1 + DEPTH_SLOPE .
+ * offset). */
 enum { SLOPE = 1, DEPTH_SLOPE = SLOPE + 2, WITH_SLOPES = DEPTH_SLOPE + 2 };
 
 struct invocation {
@@ -251,8 +252,9 @@ static LLVMValueRef input_builtin(struct spirv *s, const struct invocation *at,
     return work_item_builtin(s, at->entry, builtin, varying->type);
 }
 
-/* What a builtin output holds if the shader does not write it, and where it goes. NULL if it goes
- * nowhere: every gl_PerVertex has the two distances, and using one takes a capability. */
+/* Returns what a builtin output holds if the shader does not write it, and gives its offset.
+ * Returns NULL for the clip and cull distances, which every gl_PerVertex declares; a shader that
+ * uses them needs a capability, and is refused for that. */
 static LLVMValueRef output_builtin(struct spirv *s, const struct invocation *at, SpvBuiltIn builtin,
                                    uint64_t *ret_offset)
 {

@@ -31,7 +31,7 @@ static void declare_number(struct spirv *s, struct type *type, enum type_kind ki
                  bits / 8);
 }
 
-/* In memory it is a descriptor, and as a value the descriptor's address. */
+/* An image or a sampler is a descriptor in memory, and its value is that descriptor's address. */
 static void declare_descriptor(struct spirv *s, struct type *type, enum type_kind kind)
 {
     LLVMTypeRef address = LLVMPointerTypeInContext(s->context, SPACE_GLOBAL);
@@ -107,7 +107,7 @@ static void declare_array(struct spirv *s, struct type *type, enum type_kind kin
                          ?: type_padded_size(element));
 }
 
-/* A copy of a matrix, or of arrays of them, in which columns or rows are @stride bytes apart. */
+/* Copies the type of a matrix, or of arrays of them, with columns or rows @stride bytes apart. */
 static const struct type *with_matrix_layout(struct spirv *s, const struct type *type,
                                              uint32_t stride, bool row_major)
 {
@@ -282,7 +282,7 @@ static struct type *new_type(struct spirv *s, const struct instruction *instruct
 
 static bool declares_type(const struct instruction *instruction)
 {
-    /* Nothing else has a result and no type. */
+    /* Apart from the exceptions here, only a type's declaration has a result and no type. */
     return instruction->id && !instruction->type && instruction->opcode != SpvOpString &&
            instruction->opcode != SpvOpExtInstImport && instruction->opcode != SpvOpDecorationGroup;
 }

@@ -23,7 +23,7 @@ int4 __jitc_image_size(descriptor image, int dimensions, int level)
     return as_int4((uint4)(smaller.xy, dimensions == 3 ? smaller.z : size.z, image->image.levels));
 }
 
-/* Null outside the image. */
+/* Returns null for a position outside the image. */
 global uchar *__jitc_image_address(descriptor image, int dimensions, int4 at)
 {
     if (any(as_uint4(at) >= as_uint4(__jitc_image_size(image, dimensions, at.w))))
@@ -121,8 +121,7 @@ static uint4 complete(descriptor image, uint4 texel)
     return (uint4)(0, 1, 2, 3) < (uint)image->image.channels ? texel : missing;
 }
 
-/* Kept out of line: the format is known only at run time, and a filter reads up to sixteen texels.
- */
+/* This is not inlined, since it handles every format and a filter reads up to sixteen texels. */
 __attribute__((noinline)) uint4 __jitc_image_read(descriptor image, int dimensions, int4 at)
 {
     const global uchar *texel = __jitc_image_address(image, dimensions, at);
@@ -160,7 +159,7 @@ static int mirror(int i)
     return i < 0 ? -1 - i : i;
 }
 
-/* -1 stands for the border. */
+/* Returns the index of the texel, or -1 for the border. */
 static int wrap(int i, int size, uint mode)
 {
     switch (mode) {
@@ -177,7 +176,7 @@ static int wrap(int i, int size, uint mode)
     }
 }
 
-/* A direction as a face of a cube sees it: across, down, and towards the face. */
+/* Returns a direction as a face of a cube sees it: across, down, and towards the face. */
 static float3 seen_by_face(float3 d, int face)
 {
     float sign = face % 2 ? -1 : 1;
@@ -186,7 +185,7 @@ static float3 seen_by_face(float3 d, int face)
                       : (float3)(sign * d.x, -d.y, sign * d.z);
 }
 
-/* The inverse of that. */
+/* This is the inverse of seen_by_face(). */
 static float3 seen_from_centre(float3 f, int face)
 {
     float sign = face % 2 ? -1 : 1;
@@ -261,8 +260,7 @@ static uint4 read_wrapped(struct lookup lookup, int4 at, int4 size)
     return lookup.compares ? compare(lookup, as_float(texel.x)) : texel;
 }
 
-/* The first texel that a filter reads, and how far the position lies towards the next on each axis.
- */
+/* A footprint is the first texel that a filter reads, and the weight of the next on each axis. */
 struct footprint {
     int4 size, first;
     float4 fraction;
@@ -307,7 +305,7 @@ float __jitc_image_lod(descriptor image, float4 along_x, float4 along_y)
     return 0.5f * log2(fmax(dot(along_x, along_x), dot(along_y, along_y)));
 }
 
-/* How a position on a cube's face changes with the direction. */
+/* Returns how a position on a cube's face changes with the direction. */
 float4 __jitc_cube_gradient(float4 direction, float4 change)
 {
     int face = face_towards(direction.xyz);
@@ -328,7 +326,7 @@ static float clamp_lod(descriptor sampler, float lod, float lowest)
                 sampler->sampler.max_lod);
 }
 
-/* It has a fraction if two levels are blended. */
+/* The result has a fraction if two levels are blended. */
 static float choose_level(descriptor image, descriptor sampler, float lod)
 {
     float level = fmin(fmax(lod, 0.0f), image->image.levels - 1.0f);

@@ -12,7 +12,7 @@
 
 #include "daemon/compiler/languages/spirv/module.h"
 
-/* LLVM's address spaces. Those of private memory differ, and are in the dialect. */
+/* These are LLVM's address spaces. That of private memory varies, and is in the dialect. */
 enum { SPACE_GENERIC = 0, SPACE_GLOBAL = 1, SPACE_LOCAL = 3, SPACE_CONSTANT = 4 };
 
 /* dialect.c: the little that differs between kinds of target */
@@ -31,7 +31,7 @@ struct dialect {
                             LLVMValueRef lane);
 };
 
-/* For the machine that code is emitted for; @triple is NULL if there is none. */
+/* @triple is that of the machine that code is emitted for, or NULL if there is none. */
 const struct dialect *dialect_for(const char *triple);
 unsigned dialect_space(const struct spirv *s, SpvStorageClass storage);
 
@@ -92,7 +92,7 @@ LLVMValueRef build_bitcast(struct spirv *s, LLVMValueRef value, LLVMTypeRef type
 /* Changes the size of each component to that of @scalar. */
 LLVMValueRef build_resize(struct spirv *s, LLVMValueRef value, LLVMTypeRef scalar, bool is_signed);
 LLVMValueRef build_splat(struct spirv *s, LLVMValueRef value, LLVMTypeRef shape);
-/* Part @index of a vector or an aggregate. A scalar is each of its own parts. */
+/* Returns part @index of a vector or an aggregate. Every part of a scalar is the scalar. */
 LLVMValueRef build_part(struct spirv *s, LLVMValueRef whole, unsigned index);
 LLVMValueRef build_with_part(struct spirv *s, LLVMValueRef whole, unsigned index,
                              LLVMValueRef part);
@@ -109,7 +109,7 @@ void build_attribute(struct spirv *s, LLVMValueRef function, LLVMAttributeIndex 
 void build_string_attribute(struct spirv *s, LLVMValueRef function, const char *name,
                             const char *value);
 
-/* What a family returns for an instruction that has no result. */
+/* A family returns this for an instruction that has no result. */
 LLVMValueRef build_nothing(struct spirv *s);
 LLVMValueRef build_temporary(struct spirv *s, LLVMTypeRef type, unsigned align);
 LLVMValueRef build_offset(struct spirv *s, LLVMValueRef address, uint64_t offset);
@@ -157,14 +157,15 @@ struct signature {
 
 LLVMValueRef builtin_call(struct spirv *s, const char *name, struct signature signature,
                           LLVMTypeRef result, LLVMValueRef *arguments, size_t n);
-/* One whose result has the type of its first argument. Halves are computed as floats. */
+/* Calls a builtin whose result has the type of its first argument. Halves are computed as floats.
+ */
 LLVMValueRef builtin_math(struct spirv *s, const char *name, LLVMValueRef *arguments, size_t n);
-/* One that returns a second result, of @second, through a pointer. */
+/* Calls a builtin that returns a second result, of @second, through a pointer. */
 LLVMValueRef builtin_math_pair(struct spirv *s, const char *name, LLVMValueRef *arguments, size_t n,
                                LLVMTypeRef second, LLVMValueRef *ret_second);
-/* A work-item function such as get_local_id(), in all three dimensions. */
+/* Calls a work-item function such as get_local_id(), in all three dimensions. */
 LLVMValueRef builtin_dimensions(struct spirv *s, const char *name);
-/* x + size.x * (y + size.y * z) */
+/* Returns x + size.x * (y + size.y * z). */
 LLVMValueRef builtin_linear_id(struct spirv *s, LLVMValueRef id, LLVMValueRef size);
 LLVMValueRef builtin_local_index(struct spirv *s);
 LLVMValueRef builtin_barrier(struct spirv *s);
@@ -174,7 +175,7 @@ LLVMValueRef builtin_barrier(struct spirv *s);
 /* Gives a function or a variable the symbol and linkage with which @id is decorated; else it is
  * internal. */
 void function_apply_linkage(struct spirv *s, uint32_t id, LLVMValueRef global);
-/* A function with the attributes that clang would give it for the target. */
+/* Adds a function with the attributes that clang would give it for the target. */
 LLVMValueRef function_add(struct spirv *s, const char *name, LLVMTypeRef type);
 void function_define(struct spirv *s, struct function *function, instruction_translator *translate);
 void function_begin(struct spirv *s, LLVMValueRef llvm);
@@ -221,7 +222,7 @@ LLVMValueRef state_set_flag(struct spirv *s, enum invocation_flag flag, LLVMValu
 
 LLVMValueRef work_item_lane(struct spirv *s, const struct entry_point *entry);
 LLVMValueRef work_item_global_id(struct spirv *s, const struct entry_point *entry);
-/* A builtin variable of a kernel (with no @entry) or of a compute shader. */
+/* Returns a builtin variable of a kernel (with no @entry) or of a compute shader. */
 LLVMValueRef work_item_builtin(struct spirv *s, const struct entry_point *entry, SpvBuiltIn builtin,
                                const struct type *type);
 
@@ -240,11 +241,11 @@ LLVMValueRef memory_allocate(struct spirv *s, const struct type *type, uint32_t 
 LLVMValueRef memory_store(struct spirv *s, const struct type *type, LLVMValueRef address,
                           LLVMValueRef value);
 LLVMValueRef memory_store_through(struct spirv *s, struct value pointer, LLVMValueRef value);
-/* A type as large as @type is in memory, and a constant that has @value's bytes there. */
+/* These give a type with the size of @type in memory, and a constant with @value's bytes there. */
 LLVMTypeRef memory_type(struct spirv *s, const struct type *type);
 LLVMValueRef memory_image(struct spirv *s, const struct type *type, LLVMValueRef value);
 bool memory_is_volatile(const struct decoration *decorations);
-/* Whether this invocation may change what @pointer points to; NULL if it always may. */
+/* Returns whether this invocation may change what @pointer points to, or NULL if it always may. */
 LLVMValueRef memory_may_write(struct spirv *s, struct value pointer);
 LLVMValueRef memory_translate(struct spirv *s);
 
@@ -294,14 +295,14 @@ struct argument {
 
 void entry_point_wrap(struct spirv *s, struct entry_point *entry);
 
-/* Sets the work-group size of a vertex or fragment shader, and lists the arguments for its batch.
- */
+/* Sets a vertex or fragment shader's work-group size, and lists the arguments for its batch. */
 unsigned graphics_declare(struct spirv *s, struct entry_point *entry,
                           struct argument *ret_arguments);
 #define GRAPHICS_MAX_ARGUMENTS 7
-/* 0 unless @variable is an input that is followed by its slopes. */
+/* Returns 0 unless @variable is an input that is followed by its slopes. */
 uint64_t graphics_slope_distance(const struct spirv *s, const struct variable *variable);
 LLVMValueRef graphics_allocate_with_slopes(struct spirv *s, const struct variable *variable);
-/* The input that operand 0 points to, at @offset from the pixel's centre; NULL is the centre. */
+/* Returns the input that operand 0 points to, at the pixel's centre plus @offset, if there is one.
+ */
 LLVMValueRef graphics_interpolate(struct spirv *s, LLVMValueRef offset);
 void graphics_run(struct spirv *s, const struct entry_point *entry);

@@ -17,7 +17,7 @@ static const char *opencl_function(SpvBuiltIn builtin)
     case SpvBuiltInGlobalOffset:
         return "get_global_offset";
     case SpvBuiltInWorkgroupSize:
-    case SpvBuiltInEnqueuedWorkgroupSize: /* work-groups are uniform */
+    case SpvBuiltInEnqueuedWorkgroupSize: /* Work-groups are uniform. */
         return "get_local_size";
     default:
         return NULL;
@@ -59,7 +59,7 @@ static LLVMValueRef group_size(struct spirv *s, const struct entry_point *entry)
     return LLVMConstVector(VALUES(int32(s, size[0]), int32(s, size[1]), int32(s, size[2])));
 }
 
-/* The order in which the machine packs invocations into subgroups. */
+/* Returns an invocation's place in the order in which the machine fills subgroups. */
 static LLVMValueRef machine_index(struct spirv *s, const struct entry_point *entry)
 {
     return builtin_linear_id(s, dimensions(s, "get_local_id"), group_size(s, entry));
