@@ -46,12 +46,19 @@ check-long: corpus
 check-sanitizers:
 	@$(MAKE) -j$$(nproc) BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g' check
 
-# The client's threaded tests under TSan, against the ordinary daemon.
+# The client, the daemon and the worker under TSan, in the tests that keep their threads busy. The
+# worker's C++ is never instrumented and is slow to compile, so the ordinary build's objects serve.
+TSAN_PROGRAMS := bin/jitcd bin/jitcctl libexec/jitc/jitc-worker tests/tools/crowd tests/tools/api
+ifeq ($(SANITIZE),thread)
+$(BUILD)/bin/jitcd $(BUILD)/libexec/jitc/jitc-worker: $(call objects,tests/support/tsan_options.c)
+endif
 check-threads: all
-	@$(MAKE) -j$$(nproc) BUILD=$(BUILD)/tsan CC=clang-$(LLVM_VERSION) SANITIZE=thread \
-		$(BUILD)/tsan/tests/tools/crowd
-	@TOOLS=$(JITC_BUILD)/tsan/tests/tools bats --print-output-on-failure --filter threads \
-		tests/e2e/library.bats tests/e2e/life-cycle.bats
+	@mkdir -p $(BUILD)/tsan && cd $(BUILD) && find obj -name '*.cpp.o' | xargs cp -u --parents -t tsan
+	@$(MAKE) -j$$(nproc) BUILD=$(BUILD)/tsan CC=clang-$(LLVM_VERSION) CXX=clang++-$(LLVM_VERSION) \
+		SANITIZE=thread CFLAGS='-O1 -g1' $(addprefix $(BUILD)/tsan/,$(TSAN_PROGRAMS))
+	@JITC_BUILD=$(JITC_BUILD)/tsan SANITIZE=thread bats --print-output-on-failure --timing \
+		--filter 'threads|batch|statistics|editing a kernel|skips code|variants compile' \
+		$(addprefix tests/e2e/,library.bats life-cycle.bats units.bats variants.bats)
 
 fuzz:
 	@$(MAKE) -j$$(nproc) BUILD=$(BUILD)/fuzz CC=clang-$(LLVM_VERSION) CXX=clang++-$(LLVM_VERSION) \

@@ -72,7 +72,7 @@ int memory_limit(uint64_t bytes)
 
     /* The linker's two files are memory too. */
     int r = cap(RLIMIT_FSIZE, bytes);
-#ifndef __SANITIZE_ADDRESS__ /* whose shadow memory counts as terabytes */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* their shadows are huge */
     /* Unlike RLIMIT_AS, this leaves out the libraries' code and what is merely reserved. */
     r = r ?: cap(RLIMIT_DATA, bytes);
 #endif

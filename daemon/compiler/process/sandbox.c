@@ -119,7 +119,7 @@ static int add_conditional_rules(scmp_filter_ctx filter)
         /* Shared mappings and stacks would escape the memory cap. */
         { SCMP_SYS(mmap), SCMP_ACT_ALLOW, BITS_ARE(3, MAP_TYPE | MAP_GROWSDOWN, MAP_PRIVATE) },
         /* abort() signals its own thread. */
-        { SCMP_SYS(tgkill), SCMP_ACT_ALLOW, SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid()) },
+        { SCMP_SYS(tgkill), SCMP_ACT_ALLOW, SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid(), 0) },
     };
     int r = 0;
     for (size_t i = 0; r == 0 && i < COUNT_OF(rules); i++)
