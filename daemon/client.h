@@ -31,8 +31,8 @@ void client_open(struct client *client, int fd, const struct client_handlers *ha
 void client_close_all(void);
 size_t client_count(void);
 
-/* Makes the client end with its client's process. The socket alone does not show that end, since
- * a child that was forked keeps it open. */
+/* Makes the connection end with the client's process. The socket alone does not show that end,
+ * since a child that was forked keeps it open. */
 void client_watch_process(struct client *client);
 
 /* Frees idle buffers, and drops clients that pin too much by not reading. Call it each second. */
@@ -50,5 +50,5 @@ void client_fail(struct client *client, uint32_t id, int code, const char *text)
 /* Whether the user may have one more conversation. If not, it has been refused. */
 bool client_admit_request(struct client *client, uint32_t id);
 
-/* A client stops being read while it has too much waiting for the disk. */
+/* A client is not read while it has too much waiting for the disk. */
 void client_count_lookup(struct client *client, int change);

@@ -275,8 +275,7 @@ static void config_complete(void)
         config.workers = MAX(1, MIN(resources.cpus, resources.memory_bytes / MEMORY_PER_WORKER));
     if (!config.worker_memory_bytes)
         config.worker_memory_bytes = MIN(MAX_WORKER_MEMORY, resources.memory_bytes);
-    /* The store and each hot index are one file. Past the limit they would fail, and never evict.
-     */
+    /* The store and each hot index are one file. At the limit they would fail, not evict. */
     keep_within(&config.max_bytes, RLIMIT_FSIZE, "max-size");
     keep_within(&config.shared_memory_bytes, RLIMIT_FSIZE, "shared-memory");
     keep_within(&config.worker_memory_bytes, RLIMIT_DATA, "worker-memory");

@@ -1,5 +1,4 @@
-/* A uid that has used the daemon, and what its limits count. A user stays until the daemon exits.
- */
+/* A uid that has used the daemon, and what its limits count. It stays until the daemon exits. */
 #pragma once
 
 #include "proto/base/array.h"

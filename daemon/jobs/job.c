@@ -35,8 +35,7 @@
 #define FIRST_PATIENCE_US (1 * US_PER_S)
 
 /* Waiters compare their files with those of a job that is older than this. A few do so at each
- * tick, and each sends a limited amount. A file that is larger still is compared only at the end.
- */
+ * tick, and each sends a limited amount. A file over that amount is compared only at the end. */
 #define COMPARE_AFTER_US (100 * US_PER_MS)
 #define COMPARED_WAITERS 8
 #define COMPARED_BYTES (2 * MIB)

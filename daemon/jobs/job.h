@@ -5,8 +5,7 @@
  * because everyone, the leader too, checks its file list before taking it.
  *
  * While a slow compile runs, the waiters are asked for the files that it has read. One whose files
- * differ moves on to the key's next job, so variants compile side by side, and each of them once.
- */
+ * differ moves on to the key's next job, so variants compile side by side, each of them once. */
 #pragma once
 
 #include "daemon/jobs/inclusions.h"

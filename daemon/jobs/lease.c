@@ -63,7 +63,7 @@ static void pass_on(struct lease *lease)
     struct lease_waiter *heir = lease->waiters;
     for (int i = 0; i < SUCCESSORS_TRIED && heir->next && heir->handlers->is_stalled(heir); i++)
         heir = heir->next;
-    DL_DELETE(lease->waiters, heir);
+    DL_DELETE(lease->waiters, heir); /* NOLINT(clang-analyzer-core.NullDereference) */
     grant(lease, heir);
 }
 

@@ -28,6 +28,7 @@ struct key_state *key_state_get(struct user *user, const struct digest *key)
 {
     struct user_key id = { user->uid, *key };
     struct key_state *state;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): @id has no padding. */
     HASH_FIND(hh, states, &id, sizeof(id), state);
     if (!state) {
         state = NEW(struct key_state);

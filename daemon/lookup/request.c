@@ -12,8 +12,7 @@
 
 /* A record this large is sent from its outcome, not copied for each client. */
 #define LENT_RECORD_BYTES (8 * KIB)
-/* A record this large is copied out of the hot index once, for all who ask while it is being sent.
- */
+/* A record this large is copied out of the hot index once, for all who ask while it is sent. */
 #define SHARED_RECORD_BYTES (1 * MIB)
 
 /* This is more than memory can offer at one time, so a request never goes round in a circle. */

@@ -10,8 +10,7 @@
 
 #define FOLDER "%s/daemon"
 #define SOCKET FOLDER "/socket"
-/* This leads to systemd's socket, which starts the store's daemon even while that is not running.
- */
+/* This leads to systemd's socket, which starts the store's daemon if that is not running. */
 #define SYSTEMD_LINK FOLDER "/systemd"
 
 #define TURN_WAIT_US (5 * US_PER_S)

@@ -21,8 +21,7 @@
 #define COUNTER_MISS "miss."
 #define COUNTER_PASSED "passed."
 
-/* A histogram is a sum, and a counter for each bucket of the latencies that no earlier one takes.
- */
+/* A histogram is a sum, and a counter for each bucket. A latency counts in the first that fits. */
 #define LATENCY_BUCKETS 8
 
 struct histogram {

@@ -1,6 +1,5 @@
 /* The worker's connection to the daemon. Any thread may use it, but only one at a time, since it
- * has no lock. A worker without a daemon has nothing to do, so these calls exit rather than fail.
- */
+ * has no lock. A worker without a daemon has nothing to do, so these calls exit on failure. */
 #pragma once
 
 #include "proto/wire/messages.h"
