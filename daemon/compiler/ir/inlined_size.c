@@ -23,7 +23,7 @@ static double count(struct size_counter *counter, LLVMValueRef function, unsigne
     HASH_FIND_PTR(counter->known, &function, size);
     if (size || depth > MAX_CALL_DEPTH)
         return size ? size->instructions : 0;
-    size = calloc(1, sizeof(*size));
+    size = ARENA_NEW(&counter->arena, struct known_size, 1);
     size->function = function;
     HASH_ADD_PTR(counter->known, function, size);
 
@@ -42,10 +42,6 @@ double inlined_size(struct size_counter *counter, LLVMValueRef function)
 
 void size_counter_free(struct size_counter *counter)
 {
-    struct known_size *size = counter->known;
     HASH_CLEAR(hh, counter->known);
-    for (struct known_size *next = NULL; size; size = next) {
-        next = size->hh.next;
-        free(size);
-    }
+    arena_free(&counter->arena);
 }

@@ -117,7 +117,7 @@ static LLVMValueRef sign_bit(struct spirv *s)
 {
     LLVMTypeRef type = LLVMTypeOf(operand(s, 0));
     LLVMValueRef bits = build_bitcast(
-        s, operand(s, 0), shaped_like(LLVMIntTypeInContext(s->context, bits_of(type)), type));
+        s, operand(s, 0), ir_shaped_like(type, LLVMIntTypeInContext(s->context, bits_of(type))));
 
     return build_icmp(s, LLVMIntSLT, bits, int_like(bits, 0));
 }

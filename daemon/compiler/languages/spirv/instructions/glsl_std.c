@@ -142,7 +142,7 @@ static LLVMValueRef pack_normalized(struct spirv *s, LLVMValueRef x, unsigned bi
     LLVMValueRef scaled = real_mul(s, clamp_real(s, x, -is_signed, 1),
                                    real_like(x, largest_normalized(bits, is_signed)));
     LLVMValueRef whole = LLVMBuildFPToSI(s->builder, build_intrinsic(s, "rint", VALUES(scaled)),
-                                         shaped_like(s->i32, LLVMTypeOf(x)), "");
+                                         ir_shaped_like(LLVMTypeOf(x), s->i32), "");
 
     return build_bitcast(s, build_resize(s, whole, LLVMIntTypeInContext(s->context, bits), false),
                          s->i32);

@@ -25,7 +25,7 @@ static LLVMValueRef load_vector(struct spirv *s, bool padded)
     LLVMTypeRef type = result_type(s)->llvm;
     LLVMValueRef address = vector_address(s, 0, type, padded);
     const struct type *scalar = operand_pointer(s, 1).pointee;
-    LLVMValueRef vector = build_load(s, shaped_like(scalar->llvm, type), address, 0);
+    LLVMValueRef vector = build_load(s, ir_shaped_like(type, scalar->llvm), address, 0);
 
     LLVMSetAlignment(vector, scalar->align);
     return build_resize(s, vector, type, true);
@@ -44,7 +44,7 @@ static LLVMValueRef store_vector(struct spirv *s, LLVMValueRef vector, bool padd
 static LLVMValueRef store_halves(struct spirv *s, bool padded)
 {
     LLVMValueRef data = operand(s, 0);
-    LLVMTypeRef type = shaped_like(s->f16, LLVMTypeOf(data));
+    LLVMTypeRef type = ir_shaped_like(LLVMTypeOf(data), s->f16);
     LLVMValueRef rounded = build_temporary(s, type, 1);
     const char *name = spirv_format(
         s, "vstore_half%s%s", width_of(type) > 1 ? spirv_format(s, "%u", width_of(type)) : "",

@@ -18,16 +18,11 @@ unsigned width_of(LLVMTypeRef type)
     return is_vector(type) ? LLVMGetVectorSize(type) : 1;
 }
 
-LLVMTypeRef scalar_of(LLVMTypeRef type)
-{
-    return is_vector(type) ? LLVMGetElementType(type) : type;
-}
-
 unsigned bits_of(LLVMTypeRef type)
 {
-    switch (LLVMGetTypeKind(scalar_of(type))) {
+    switch (LLVMGetTypeKind(ir_lane_type(type))) {
     case LLVMIntegerTypeKind:
-        return LLVMGetIntTypeWidth(scalar_of(type));
+        return LLVMGetIntTypeWidth(ir_lane_type(type));
     case LLVMHalfTypeKind:
         return 16;
     case LLVMFloatTypeKind:
@@ -39,14 +34,9 @@ unsigned bits_of(LLVMTypeRef type)
 
 bool is_real(LLVMTypeRef type)
 {
-    LLVMTypeKind kind = LLVMGetTypeKind(scalar_of(type));
+    LLVMTypeKind kind = LLVMGetTypeKind(ir_lane_type(type));
 
     return kind == LLVMHalfTypeKind || kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind;
-}
-
-LLVMTypeRef shaped_like(LLVMTypeRef scalar, LLVMTypeRef shape)
-{
-    return is_vector(shape) ? LLVMVectorType(scalar, LLVMGetVectorSize(shape)) : scalar;
 }
 
 static LLVMValueRef repeated(LLVMValueRef constant, LLVMTypeRef shape)
@@ -60,16 +50,12 @@ static LLVMValueRef repeated(LLVMValueRef constant, LLVMTypeRef shape)
 
 LLVMValueRef int_constant(LLVMTypeRef type, uint64_t value)
 {
-    unsigned bits = bits_of(type);
-
-    return repeated(
-        LLVMConstInt(scalar_of(type), bits < 64 ? value & ((1ULL << bits) - 1) : value, false),
-        type);
+    return ir_splat(type, value & UINT64_MAX >> (64 - MIN(bits_of(type), 64)));
 }
 
 LLVMValueRef real_constant(LLVMTypeRef type, double value)
 {
-    return repeated(LLVMConstReal(scalar_of(type), value), type);
+    return repeated(LLVMConstReal(ir_lane_type(type), value), type);
 }
 
 LLVMValueRef int_like(LLVMValueRef model, int64_t value)
@@ -92,9 +78,9 @@ LLVMValueRef build_splat(struct spirv *s, LLVMValueRef value, LLVMTypeRef shape)
     if (!is_vector(shape) || is_vector(LLVMTypeOf(value)))
         return value;
 
-    LLVMValueRef nothing = LLVMGetPoison(shaped_like(LLVMTypeOf(value), shape));
+    LLVMValueRef nothing = LLVMGetPoison(ir_shaped_like(shape, LLVMTypeOf(value)));
     return LLVMBuildShuffleVector(s->builder, build_with_part(s, nothing, 0, value), nothing,
-                                  LLVMConstNull(shaped_like(s->i32, shape)), "");
+                                  LLVMConstNull(ir_shaped_like(shape, s->i32)), "");
 }
 
 static void match(struct spirv *s, LLVMValueRef *a, LLVMValueRef *b)
@@ -163,8 +149,8 @@ LLVMValueRef build_bitcast(struct spirv *s, LLVMValueRef value, LLVMTypeRef type
 
 LLVMValueRef build_resize(struct spirv *s, LLVMValueRef value, LLVMTypeRef scalar, bool is_signed)
 {
-    LLVMTypeRef type = shaped_like(scalar_of(scalar), LLVMTypeOf(value));
-    LLVMTypeKind from = LLVMGetTypeKind(scalar_of(LLVMTypeOf(value)));
+    LLVMTypeRef type = ir_shaped_like(LLVMTypeOf(value), ir_lane_type(scalar));
+    LLVMTypeKind from = LLVMGetTypeKind(ir_lane_type(LLVMTypeOf(value)));
 
     if (is_real(type) ? !is_real(LLVMTypeOf(value)) : from != LLVMIntegerTypeKind)
         spirv_fail(s, "an operand is not %s", is_real(type) ? "a float" : "an integer");
@@ -240,14 +226,6 @@ void build_attribute(struct spirv *s, LLVMValueRef function, LLVMAttributeIndex 
     LLVMAddAttributeAtIndex(function, index, LLVMCreateEnumAttribute(s->context, kind, value));
 }
 
-void build_string_attribute(struct spirv *s, LLVMValueRef function, const char *name,
-                            const char *value)
-{
-    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                            LLVMCreateStringAttribute(s->context, name, (unsigned)strlen(name),
-                                                      value, (unsigned)strlen(value)));
-}
-
 LLVMValueRef build_nothing(struct spirv *s)
 {
     return LLVMGetPoison(s->none);
@@ -265,8 +243,8 @@ LLVMValueRef build_call(struct spirv *s, const char *name, LLVMTypeRef result,
     LLVMValueRef function = LLVMGetNamedFunction(s->module, name);
     if (!function) {
         function = LLVMAddFunction(s->module, name, type);
-        build_attribute(s, function, LLVMAttributeFunctionIndex, "convergent", 0);
-        build_attribute(s, function, LLVMAttributeFunctionIndex, "nounwind", 0);
+        function_mark(function, "convergent");
+        function_mark(function, "nounwind");
     }
     if (LLVMGlobalGetValueType(function) != type)
         spirv_fail(s, "%s is called with the wrong types", name);

@@ -61,7 +61,7 @@ LLVMValueRef builtin_call(struct spirv *s, const char *name, struct signature si
 
 static LLVMTypeRef widened(struct spirv *s, LLVMTypeRef type)
 {
-    return scalar_of(type) == s->f16 ? shaped_like(s->f32, type) : type;
+    return ir_lane_type(type) == s->f16 ? ir_shaped_like(type, s->f32) : type;
 }
 
 static LLVMValueRef call_widened(struct spirv *s, const char *name, LLVMTypeRef pointee,
@@ -71,7 +71,7 @@ static LLVMValueRef call_widened(struct spirv *s, const char *name, LLVMTypeRef 
     LLVMValueRef *wide = NEW(s, LLVMValueRef, n);
 
     for (size_t i = 0; i < n; i++)
-        wide[i] = scalar_of(LLVMTypeOf(arguments[i])) == s->f16
+        wide[i] = ir_lane_type(LLVMTypeOf(arguments[i])) == s->f16
                       ? build_resize(s, arguments[i], s->f32, true)
                       : arguments[i];
 
@@ -89,7 +89,7 @@ LLVMValueRef builtin_math(struct spirv *s, const char *name, LLVMValueRef *argum
 LLVMValueRef builtin_math_pair(struct spirv *s, const char *name, LLVMValueRef *arguments, size_t n,
                                LLVMTypeRef second, LLVMValueRef *ret_second)
 {
-    LLVMTypeRef stored = is_real(second) ? widened(s, second) : shaped_like(s->i32, second);
+    LLVMTypeRef stored = is_real(second) ? widened(s, second) : ir_shaped_like(second, s->i32);
     LLVMValueRef *all = memcpy(NEW(s, LLVMValueRef, n + 1), arguments, n * sizeof(LLVMValueRef));
 
     all[n] = build_temporary(s, stored, 1);

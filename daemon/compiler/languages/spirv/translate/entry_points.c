@@ -258,8 +258,9 @@ static void require_group_size(struct spirv *s, LLVMValueRef kernel, const uint3
 
     set_metadata(s, kernel, "reqd_work_group_size", items, 3);
     if (s->dialect->group_size_attribute)
-        build_string_attribute(s, kernel, s->dialect->group_size_attribute,
-                               spirv_format(s, "%" PRIu64 ",%" PRIu64, total, total));
+        function_set_attribute(
+            kernel, s->dialect->group_size_attribute,
+            span_of_string(spirv_format(s, "%" PRIu64 ",%" PRIu64, total, total)));
 }
 
 /* SPIR-V allows any name, and one name for several stages, but a symbol must be plain and unique.
@@ -287,7 +288,7 @@ static LLVMValueRef declare_kernel(struct spirv *s, const struct entry_point *en
     LLVMValueRef kernel = function_add(s, symbol_for(s, entry),
                                        LLVMFunctionType(s->none, types, arguments->count, false));
     LLVMSetFunctionCallConv(kernel, s->dialect->kernel_convention);
-    build_string_attribute(s, kernel, "uniform-work-group-size", "true");
+    function_set_attribute(kernel, "uniform-work-group-size", span_of_string("true"));
     describe_arguments(s, kernel, arguments);
     if (entry->has_group_size)
         require_group_size(s, kernel, entry->group_size);

@@ -79,12 +79,12 @@ LLVMValueRef function_add(struct spirv *s, const char *name, LLVMTypeRef type)
     const struct machine *machine = &s->comp->target.source;
     LLVMValueRef function = LLVMAddFunction(s->module, name, type);
 
-    build_attribute(s, function, LLVMAttributeFunctionIndex, "convergent", 0);
-    build_attribute(s, function, LLVMAttributeFunctionIndex, "nounwind", 0);
+    function_mark(function, "convergent");
+    function_mark(function, "nounwind");
     if (!string_is_empty(machine->cpu))
-        build_string_attribute(s, function, "target-cpu", machine->cpu);
+        function_set_attribute(function, "target-cpu", span_of_string(machine->cpu));
     if (!string_is_empty(machine->features))
-        build_string_attribute(s, function, "target-features", machine->features);
+        function_set_attribute(function, "target-features", span_of_string(machine->features));
     return function;
 }
 
@@ -186,7 +186,7 @@ void function_define(struct spirv *s, struct function *function, instruction_tra
     size_t size = s->body.inlined_size + (size_t)(function->end - function->first);
     if (!s->is_opencl && size <= MAX_INLINED_SIZE) {
         function->inlined_size = size;
-        build_attribute(s, function->llvm, LLVMAttributeFunctionIndex, "alwaysinline", 0);
+        function_mark(function->llvm, "alwaysinline");
     }
     function_end(s);
 }
@@ -210,7 +210,7 @@ LLVMValueRef function_call(struct spirv *s, struct function *callee, const LLVMV
     /* AMD's inliner would copy a large function into every caller to keep the state in registers.
      */
     if (!s->is_opencl && !callee->inlined_size && ++callee->n_calls == 2)
-        build_attribute(s, llvm, LLVMAttributeFunctionIndex, "noinline", 0);
+        function_mark(llvm, "noinline");
     s->body.inlined_size += callee->inlined_size;
     if (count_hidden(s)) {
         all[count++] = s->body.state;

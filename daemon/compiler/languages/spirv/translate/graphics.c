@@ -153,7 +153,7 @@ static LLVMValueRef change_over(struct spirv *s, struct value input, unsigned sl
 LLVMValueRef graphics_interpolate(struct spirv *s, LLVMValueRef offset)
 {
     struct value input = operand_pointer(s, 0);
-    if (!input.slope_distance || scalar_of(input.pointee->llvm) != s->f32)
+    if (!input.slope_distance || ir_lane_type(input.pointee->llvm) != s->f32)
         spirv_fail(s, "only a fragment's input of 32-bit floats can be interpolated");
 
     LLVMValueRef value = build_load(s, input.pointee->llvm, input.llvm, 0);

@@ -10,10 +10,8 @@
  * made when it is first needed, by the callback evaluate_global. */
 #pragma once
 
+#include "daemon/compiler/ir/edit.h"
 #include "daemon/compiler/languages/spirv/module.h"
-
-/* These are LLVM's address spaces. That of private memory varies, and is in the dialect. */
-enum { SPACE_GENERIC = 0, SPACE_GLOBAL = 1, SPACE_LOCAL = 3, SPACE_CONSTANT = 4 };
 
 /* dialect.c: the little that differs between kinds of target */
 
@@ -70,10 +68,8 @@ void support_check_entry_point(struct spirv *s, const struct entry_point *entry)
 
 LLVMTypeRef float_type(const struct spirv *s, unsigned bits);
 unsigned width_of(LLVMTypeRef type); /* its components; 1 for a scalar */
-LLVMTypeRef scalar_of(LLVMTypeRef type);
-unsigned bits_of(LLVMTypeRef type); /* of a component */
+unsigned bits_of(LLVMTypeRef type);  /* of a component */
 bool is_real(LLVMTypeRef type);
-LLVMTypeRef shaped_like(LLVMTypeRef scalar, LLVMTypeRef shape);
 
 LLVMValueRef int_constant(LLVMTypeRef type, uint64_t value);
 LLVMValueRef real_constant(LLVMTypeRef type, double value);
@@ -106,8 +102,6 @@ LLVMValueRef build_call(struct spirv *s, const char *name, LLVMTypeRef result,
 LLVMValueRef build_intrinsic(struct spirv *s, const char *name, LLVMValueRef *arguments, size_t n);
 void build_attribute(struct spirv *s, LLVMValueRef function, LLVMAttributeIndex index,
                      const char *name, uint64_t value);
-void build_string_attribute(struct spirv *s, LLVMValueRef function, const char *name,
-                            const char *value);
 
 /* A family returns this for an instruction that has no result. */
 LLVMValueRef build_nothing(struct spirv *s);
