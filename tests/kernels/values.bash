@@ -26,6 +26,7 @@ bring_to_host() {
 		/^attributes/ s/\{.*\}/{ nounwind }/
 		/^define internal/ s/#[0-9]+ \{/noinline {/
 		s/amdgpu_kernel/ptx_kernel/
+		s/ fastcc//
 		s/,? addrspace\(5\)//g
 		s/\.p5/.p0/g
 		s/@llvm\.ldexp\.(v[0-9]+f16)/@amdgcn.ldexp.\1/
