@@ -48,3 +48,20 @@ setup() { common_setup && start_daemon; }
 		grep 'cmpxchg .* i32 5, i32 1 ' k.ll
 	done
 }
+
+@test "a compare-exchange of floats compares their bits" {
+	cat >k.cl <<-'EOF'
+		kernel void k(global float *p, global int *swapped)
+		{
+		    float zero = 0, nan = p[1];
+		    swapped[0] = atomic_compare_exchange_strong((atomic_float *)p, &zero, 2.0f);
+		    swapped[1] = atomic_compare_exchange_strong((atomic_float *)p + 1, &nan, 3.0f);
+		}
+	EOF
+	[ "$(jitcctl launch k.cl --global 1 --arg -0,nan --arg 7,7 -- -cl-std=CL2.0 | xargs)" = 'p = -0 3 swapped = 0 1' ]
+	for target in gfx1030 gfx1100; do
+		jitcctl compile k.cl --target $target --emit optimized-ir -o k.ll -- -cl-std=CL2.0
+		[ "$(grep -c 'extractvalue { i32, i1 } %[0-9]*, 1' k.ll)" = 2 ]
+		run -1 grep fcmp k.ll
+	done
+}

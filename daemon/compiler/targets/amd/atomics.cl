@@ -1,2 +1,2 @@
-/* The atomics, built for AMD, to supply the overloads that its libraries lack. */
+/* The atomics, built for AMD. They replace libclc's, and supply those that ROCm lacks. */
 #include "daemon/compiler/targets/builtins/atomics.cl"

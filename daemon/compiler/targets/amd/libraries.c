@@ -136,7 +136,7 @@ int amd_libraries_choose(struct compilation *comp, struct amd_settings *settings
                                 ", or ROCm device libraries that support it",
                                 settings->chip.name);
     target->builtins = (struct builtins){ .libraries = { hsa_builtins(), common_builtins(),
-                                                         corrected_math(), libclc, atomics() } };
+                                                         corrected_math(), atomics(), libclc } };
     target->opencl_extensions = NOT_IN_LIBCLC;
     target->missing_builtin_advice = arena_printf(
         &comp->arena,

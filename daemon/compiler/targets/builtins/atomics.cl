@@ -1,5 +1,6 @@
 /* The 64-bit atomics of OpenCL C 1.2, and the C11-style ones of 2.0. libclc's portable library has
- * none of the first and few of the second. The libraries for AMD lack only some overloads. */
+ * none of the first and few of the second. For AMD, ROCm's libraries and libclc lack some
+ * overloads, and libclc's compare-exchange takes -0 for 0 and no NaN for itself. */
 #include "daemon/compiler/targets/builtins/macros.h"
 
 #define ATOM_FETCH(space, type, op)                                     \
@@ -29,10 +30,9 @@
         return expected;                                                                        \
     }
 
-ATOM(global, long)
-ATOM(global, ulong)
-ATOM(local, long)
-ATOM(local, ulong)
+#ifndef __AMDGCN__
+ATOM(global, long) ATOM(global, ulong) ATOM(local, long) ATOM(local, ulong)
+#endif
 
 /* The NVPTX back end drops the ordering of a read-modify-write, so each operation is relaxed and
  * stands between fences of its own. */
