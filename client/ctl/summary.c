@@ -2,7 +2,7 @@
 
 #include "client/ctl/ctl.h"
 #include "client/ctl/print.h"
-#include "client/dropin/core/events.h"
+#include "client/lib/events.h"
 
 #include <fcntl.h>
 #include <limits.h>

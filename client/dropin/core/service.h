@@ -1,7 +1,6 @@
 /* A drop-in's one connection to the daemon, and its reports. Any thread may call. */
 #pragma once
 
-#include "client/dropin/core/events.h"
 #include "client/dropin/core/reasons.h"
 #include "client/dropin/core/settings.h"
 #include "client/include/jitc.h"

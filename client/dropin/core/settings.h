@@ -1,6 +1,8 @@
 /* What `jitcctl run` and the drop-ins agree on. */
 #pragma once
 
+#include "client/lib/events.h"
+
 #define PRELOAD_FILE "libjitc-preload.so"
 #define DROPINS_FILE "libjitc-dropins.so"
 
@@ -15,6 +17,3 @@
 
 /* "jitc" has jitc compile OpenCL programs in place of the driver. */
 #define COMPILER_VARIABLE "JITC_COMPILER"
-
-/* Names the file for the lines of events.h. */
-#define SUMMARY_VARIABLE "JITC_SUMMARY"

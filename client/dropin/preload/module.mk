@@ -1,6 +1,6 @@
 PRELOAD := $(BUILD)/lib/jitc/libjitc-preload.so
 PRELOAD_OBJECTS := $(call objects,$(wildcard client/dropin/preload/*.c) \
-	client/dropin/core/image.c client/dropin/core/events.c)
+	client/dropin/core/image.c client/lib/events.c)
 
 # The module is loaded into programs that have no sanitizer's runtime.
 $(PRELOAD_OBJECTS): C_FLAGS += -fno-sanitize=all

@@ -1,7 +1,7 @@
 #include "client/dropin/preload/redirect.h"
 
-#include "client/dropin/core/events.h"
 #include "client/dropin/core/settings.h"
+#include "client/lib/events.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -4,8 +4,8 @@
  * LD_AUDIT is made for this purpose, but harms programs: with any audit module, glibc fixes the
  * size of static TLS before it has seen the program's libraries, so that one with jemalloc or
  * ThreadSanitizer cannot start, and valgrind reports false errors. */
-#include "client/dropin/core/events.h"
 #include "client/dropin/preload/redirect.h"
+#include "client/lib/events.h"
 
 #define NAME_OF(function) #function,
 

@@ -4,6 +4,9 @@
 
 #include "proto/base/base.h"
 
+/* Names the file for the lines. */
+#define SUMMARY_VARIABLE "JITC_SUMMARY"
+
 enum build_event {
     EVENT_HIT = 'h',    /* the text is the microseconds saved */
     EVENT_MISS = 'm',   /* there is no text */

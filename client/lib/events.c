@@ -1,6 +1,4 @@
-#include "client/dropin/core/events.h"
-
-#include "client/dropin/core/settings.h"
+#include "client/lib/events.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
