@@ -4,6 +4,7 @@
 #include "daemon/loop.h"
 #include "proto/limits.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 
 /* Clients choose some of the names, and must not be able to fill the store with them. */
@@ -32,6 +33,23 @@ struct flush {
     store_changes touches;
     counter_array counters;
 };
+
+struct hit {
+    struct user *user;
+    struct digest key;
+    enum hit_source source;
+    uint64_t saved_us;
+};
+
+static const char *const source_counters[] = {
+    COUNTER_HIT "memory", COUNTER_HIT "disk",   COUNTER_HIT "shared",
+    COUNTER_HIT "bundle", COUNTER_HIT "remote",
+};
+
+/* A client that takes back a hit does not know where it came from, so the latest ones are kept. */
+#define RECENT_HITS 1024
+static struct hit recent_hits[RECENT_HITS];
+static size_t hits_answered;
 
 static unsigned readers;
 
@@ -62,6 +80,13 @@ void stats_count(struct user *user, const char *target, const char *name, uint64
     count->unsaved += MIN(amount, INT64_MAX / 1024);
 }
 
+void stats_count_under(struct user *user, const char *target, const char *prefix, const char *name)
+{
+    char whole[LIMIT_LABEL_BYTES + 1];
+    snprintf(whole, sizeof(whole), "%s%s", prefix, name);
+    stats_count(user, target, whole, 1);
+}
+
 void stats_touch(struct user *user, const struct digest *key, uint64_t hits)
 {
     struct user_stats *stats = stats_of(user);
@@ -85,19 +110,55 @@ static void count_latency(struct user *user, const char *target, const struct hi
     stats_count(user, target, histogram->sum, count * latency_us);
 }
 
-void stats_hits(struct user *user, const char *target, const struct digest *key,
-                enum hit_source source, uint64_t count, uint64_t compile_us, uint64_t latency_us)
+static void count_hits(const struct hit *hit, const char *target, uint64_t count,
+                       uint64_t latency_us)
 {
-    static const char *const sources[] = {
-        COUNTER_HIT "memory", COUNTER_HIT "disk",   COUNTER_HIT "shared",
-        COUNTER_HIT "bundle", COUNTER_HIT "remote",
-    };
+    stats_count(hit->user, target, COUNTER_HITS, count);
+    stats_count(hit->user, target, source_counters[hit->source], count);
+    stats_count(hit->user, target, COUNTER_SAVED_US, count * hit->saved_us);
+    count_latency(hit->user, target, &hit_latency, count, latency_us);
+    stats_touch(hit->user, &hit->key, count);
+}
 
-    stats_count(user, target, COUNTER_HITS, count);
-    stats_count(user, target, sources[source], count);
-    stats_count(user, target, COUNTER_SAVED_US, count * (compile_us - MIN(compile_us, latency_us)));
-    count_latency(user, target, &hit_latency, count, latency_us);
-    stats_touch(user, key, count);
+void stats_hit(struct user *user, const char *target, const struct digest *key,
+               enum hit_source source, uint64_t compile_us, uint64_t latency_us)
+{
+    struct hit *hit = &recent_hits[hits_answered++ % RECENT_HITS];
+    *hit = (struct hit){ user, *key, source, compile_us - MIN(compile_us, latency_us) };
+    count_hits(hit, target, 1, latency_us);
+}
+
+void stats_mapped_hits(struct user *user, const char *target, const struct digest *key,
+                       uint64_t count, uint64_t compile_us)
+{
+    count_hits(&(struct hit){ user, *key, HIT_MEMORY, compile_us }, target, count, 0);
+}
+
+/* Returns the hit that @unused is about. One that is no longer recent counts as from memory. */
+static struct hit take_hit(struct user *user, const struct unused_message *unused)
+{
+    for (size_t age = 1; age <= RECENT_HITS && !unused->was_mapped; age++) {
+        struct hit *recent = &recent_hits[(hits_answered - age) % RECENT_HITS];
+        if (recent->user == user && digest_equal(&recent->key, &unused->key))
+            return (struct hit){ MOVE(recent->user), recent->key, recent->source,
+                                 recent->saved_us };
+    }
+    return (struct hit){ user, unused->key, HIT_MEMORY, unused->saved_us };
+}
+
+void stats_retract(struct user *user, const struct unused_message *unused)
+{
+    const char *target = unused->target;
+    struct hit hit = take_hit(user, unused);
+    stats_count(user, target, COUNTER_RETRACTED COUNTER_HITS, 1);
+    stats_count(user, target, COUNTER_RETRACTED COUNTER_SAVED_US, hit.saved_us);
+    stats_count_under(user, target, COUNTER_RETRACTED, source_counters[hit.source]);
+    if (*unused->reason)
+        stats_count_under(user, target, COUNTER_UNUSED, unused->reason);
+    if (!unused->asks_again) {
+        stats_miss(user, target, 0);
+        stats_count(user, target, COUNTER_MISS "unused", 1);
+    }
 }
 
 void stats_miss(struct user *user, const char *target, uint64_t latency_us)

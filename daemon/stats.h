@@ -2,19 +2,30 @@
 #pragma once
 
 #include "daemon/user.h"
-#include "proto/format/entry.h"
 #include "proto/wire/counters.h"
+#include "proto/wire/messages.h"
 
 /* Where a hit came from. */
 enum hit_source { HIT_MEMORY, HIT_DISK, HIT_SHARED, HIT_BUNDLE, HIT_REMOTE };
 
 void stats_count(struct user *user, const char *target, const char *name, uint64_t amount);
 
-/* Counts @count hits on an entry that took @compile_us to make, each answered in @latency_us. */
-void stats_hits(struct user *user, const char *target, const struct digest *key,
-                enum hit_source source, uint64_t count, uint64_t compile_us, uint64_t latency_us);
+/* Counts one under @prefix and a @name that a client chose. */
+void stats_count_under(struct user *user, const char *target, const char *prefix, const char *name);
 
-/* Keeps an entry from eviction. stats_hits() does this too. */
+/* Counts a hit that the daemon answered in @latency_us, on an entry that took @compile_us to make.
+ */
+void stats_hit(struct user *user, const char *target, const struct digest *key,
+               enum hit_source source, uint64_t compile_us, uint64_t latency_us);
+
+/* Counts @count hits that clients took from the hot index by themselves. */
+void stats_mapped_hits(struct user *user, const char *target, const struct digest *key,
+                       uint64_t count, uint64_t compile_us);
+
+/* Takes back a hit of either kind, and counts a miss in its place unless the client asks again. */
+void stats_retract(struct user *user, const struct unused_message *unused);
+
+/* Keeps an entry from eviction. A hit does this too. */
 void stats_touch(struct user *user, const struct digest *key, uint64_t hits);
 
 /* Counts a miss. The caller counts its reason, as COUNTER_MISS and a name. */

@@ -2,6 +2,8 @@
 
 #include "client/ctl/ctl.h"
 
+#include <sys/param.h>
+
 static int compare(const void *left, const void *right, void *order_pointer)
 {
     const struct counter *a = left, *b = right;
@@ -45,9 +47,25 @@ struct counter_list counters_under(const struct counter_list *list, const char *
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.groups[i].counters->name;
         const char *rest = string_after(name, prefix);
-        if (rest)
-            sums.counters[sums.count++] =
-                (struct counter){ .name = rest, .value = counters_sum(&names.groups[i], name) };
+        uint64_t sum = counters_sum(&names.groups[i], name);
+        if (rest && sum > 0)
+            sums.counters[sums.count++] = (struct counter){ .name = rest, .value = sum };
     }
     return sums;
+}
+
+void counters_subtract_retracted(struct counter_list *list)
+{
+    struct counter *end = list->counters + list->count;
+    for (struct counter *retracted = list->counters; retracted < end; retracted++) {
+        const char *name = string_after(retracted->name, COUNTER_RETRACTED);
+        for (struct counter *each = list->counters; name && each < end; each++) {
+            if (each->uid != retracted->uid || !string_equal(each->name, name) ||
+                !string_equal(each->target, retracted->target))
+                continue;
+            uint64_t amount = MIN(each->value, retracted->value);
+            each->value -= amount;
+            retracted->value -= amount;
+        }
+    }
 }

@@ -19,3 +19,6 @@ uint64_t counters_sum(const struct counter_list *list, const char *name);
 
 /* A sum for each name that starts with @prefix, named by what follows that. */
 struct counter_list counters_under(const struct counter_list *list, const char *prefix);
+
+/* Takes from each counter what has been retracted of it, down to zero at most. */
+void counters_subtract_retracted(struct counter_list *list);

@@ -15,11 +15,18 @@ struct reason {
     struct reason *next;
 };
 
-struct summary {
+struct builds {
+    const char *driver;
     uint64_t hits;
     uint64_t misses;
-    uint64_t passed;
     uint64_t saved_us;
+    struct builds *next;
+};
+
+struct summary {
+    struct builds all;
+    struct builds *drivers; /* those that events name */
+    uint64_t passed;
     struct reason *reasons;
 };
 
@@ -84,21 +91,51 @@ static const char *outcome_of(enum build_event event)
     }
 }
 
+static void count_build(struct builds *builds, enum build_event event, uint64_t saved_us)
+{
+    if (event == EVENT_HIT) {
+        builds->hits++;
+        builds->saved_us += saved_us;
+    } else if (event == EVENT_RETRACTED && builds->hits > 0) {
+        /* Both sides of a fork can take back the same hit. */
+        builds->hits--;
+        builds->saved_us -= MIN(saved_us, builds->saved_us);
+    }
+    builds->misses += event == EVENT_MISS;
+}
+
+static struct builds *builds_of(struct summary *summary, const char *driver)
+{
+    struct builds *builds = summary->drivers;
+    while (builds && !string_equal(builds->driver, driver))
+        builds = builds->next;
+    if (!builds) {
+        builds = CTL_NEW(struct builds, 1);
+        builds->driver = ctl_format("%s", driver);
+        LL_APPEND(summary->drivers, builds);
+    }
+    return builds;
+}
+
 static void count_line(struct summary *summary, const char *line)
 {
-    uint64_t saved_us = strtoull(line + 1, NULL, 10);
-    if (line[0] == EVENT_HIT) {
-        summary->hits++;
-        summary->saved_us += saved_us;
-    } else if (line[0] == EVENT_RETRACTED && summary->hits > 0) {
-        /* Both sides of a fork can take back the same hit. */
-        summary->hits--;
-        summary->saved_us -= MIN(saved_us, summary->saved_us);
-    }
-    summary->misses += line[0] == EVENT_MISS;
     summary->passed += line[0] == EVENT_PASSED;
-    if (outcome_of(line[0]))
+    if (outcome_of(line[0])) {
         count_reason(summary, line);
+        return;
+    }
+
+    char *rest;
+    uint64_t saved_us = strtoull(line + 1, &rest, 10);
+    count_build(&summary->all, line[0], saved_us);
+    if (rest[0] == ' ' && rest[1])
+        count_build(builds_of(summary, rest + 1), line[0], saved_us);
+}
+
+static const char *show_builds(const struct builds *builds)
+{
+    return ctl_format("%s, %s", show_plural(builds->hits, "hit", "hits"),
+                      show_plural(builds->misses, "miss", "misses"));
 }
 
 void summary_print(const char *path)
@@ -115,9 +152,11 @@ void summary_print(const char *path)
         count_line(&summary, line);
     fclose(file);
 
-    fprintf(stderr, "jitc: %s, %s, %s passed through, %s saved\n",
-            show_plural(summary.hits, "hit", "hits"), show_plural(summary.misses, "miss", "misses"),
-            show_count(summary.passed), show_duration(summary.saved_us));
+    fprintf(stderr, "jitc: %s, %s passed through, %s saved\n", show_builds(&summary.all),
+            show_count(summary.passed), show_duration(summary.all.saved_us));
+    for (const struct builds *builds = summary.drivers; builds; builds = builds->next)
+        fprintf(stderr, "jitc: %s: %s, %s saved\n", show_text(builds->driver), show_builds(builds),
+                show_duration(builds->saved_us));
     for (const struct reason *reason = summary.reasons; reason; reason = reason->next)
         fprintf(stderr, "jitc: %s %s:%s\n", show_count(reason->count), outcome_of(reason->line[0]),
                 show_text(reason->line + 1));

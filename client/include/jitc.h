@@ -231,7 +231,18 @@ JITC_API size_t jitc_blob_get(jitc_client *client, const void *key, size_t key_s
 JITC_API int jitc_blob_set(jitc_client *client, const void *key, size_t key_size, const void *value,
                            size_t size);
 
-/* Counts a build that @driver did without the cache, under @reason in `jitcctl stats`. */
+/*
+ * Counting. Each result and each lease is a hit or a miss in `jitcctl stats` and in the summary of
+ * `jitcctl run`, under its target or its driver. These calls add what only the caller knows.
+ */
+
+/* Takes back the hit of @result, and the time that it saved, because it was not used for @reason.
+ * It becomes a miss, unless the caller @asks_again for the same build, which then counts by itself.
+ * Does nothing the second time, or if @result is no hit. @result stays yours. */
+JITC_API void jitc_count_unused(jitc_client *client, jitc_result *result, const char *reason,
+                                bool asks_again);
+
+/* Counts a build that @driver did without the cache, under @reason. */
 JITC_API void jitc_count_bypass(jitc_client *client, const char *driver, const char *reason);
 
 #ifdef __cplusplus

@@ -1,5 +1,6 @@
 /* The jitc_queue_*() calls, which submit without blocking and give a descriptor to poll. */
 #include "client/lib/compile.h"
+#include "client/lib/count.h"
 
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -128,5 +129,6 @@ int jitc_queue_next(jitc_queue *queue, int timeout_ms, jitc_completion *ret_comp
 
     *ret_completion = (jitc_completion){ .id = conversation->id, .context = conversation->context };
     ret_completion->code = conversation_outcome(conversation, &ret_completion->result);
+    count_result(queue->client, ret_completion->result);
     return 0;
 }

@@ -1,4 +1,5 @@
 /* Blobs and leases, for drivers with a compiler of their own. */
+#include "client/lib/count.h"
 #include "client/lib/history.h"
 #include "client/lib/mapping.h"
 #include "client/lib/pool.h"
@@ -139,6 +140,9 @@ int jitc_blob_acquire(jitc_client *client, const jitc_blob_key *key, jitc_result
         jitc_result_free(result);
         return r;
     }
+    if (lease)
+        count_miss(client, entry.target);
+    count_result(client, result);
     *ret_result = result;
     *ret_lease = lease;
     return 0;
@@ -271,12 +275,18 @@ size_t jitc_blob_get(jitc_client *client, const void *key, size_t key_size, void
     struct entry entry = entry_for(&plain);
     CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     CLEANUP(jitc_result_freep) jitc_result *result = NULL;
-    if (!queue || get(queue, &plain, &entry, GET_BLOB, &result) < 0 || !result)
+    int r = queue ? get(queue, &plain, &entry, GET_BLOB, &result) : -ENOMEM;
+    if (r == -ENOENT)
+        count_miss(client, entry.target);
+    if (r < 0 || !result)
         return 0;
 
     struct span blob = result->record.binary;
+    count_result(client, result);
     if (value && blob.size <= capacity)
         memcpy(value, blob.data, blob.size);
+    else
+        count_size_query(queue, result);
     return blob.size;
 }
 
@@ -289,14 +299,4 @@ int jitc_blob_set(jitc_client *client, const void *key, size_t key_size, const v
         return r;
     CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     return put(queue, entry_for(&plain), span_of(value, size));
-}
-
-void jitc_count_bypass(jitc_client *client, const char *driver, const char *reason)
-{
-    CLEANUP(pool_returnp) jitc_queue *queue = client ? pool_borrow(client) : NULL;
-    struct counter counter = { .target = driver, .name = reason, .value = 1 };
-    CLEANUP(conversation_freep)
-    struct conversation *conversation = conversation_new(MESSAGE_COUNT, &counter, PLAIN_TIMEOUT_MS);
-    if (queue && conversation)
-        queue_run(queue, conversation, NULL);
 }

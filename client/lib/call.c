@@ -41,6 +41,11 @@ const char *client_socket_path(const jitc_client *client)
     return client->first_socket;
 }
 
+void client_leave_summary(jitc_client *client)
+{
+    client->in_summary = false;
+}
+
 int jitc_toolchain_id(jitc_client *client, const char *target, char id[JITC_ID_SIZE])
 {
     if (!client || !target || !id)

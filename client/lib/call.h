@@ -16,3 +16,6 @@ int client_compile_recorded(jitc_client *client, const jitc_request *request,
 
 /* The path that @client is connected to. */
 const char *client_socket_path(const jitc_client *client);
+
+/* For a caller that reports its builds to the summary by itself. Call it before any other use. */
+void client_leave_summary(jitc_client *client);

@@ -11,6 +11,7 @@ struct jitc_client {
     char *socket;       /* the one that was named, or NULL to look for one */
     char *first_socket; /* where jitc_open() found the daemon */
     bool autostart;
+    bool in_summary; /* its calls are reported to `jitcctl run --summary` */
     jitc_log_function *log;
     void *log_context;
 

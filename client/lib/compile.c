@@ -1,5 +1,6 @@
 #include "client/lib/compile.h"
 
+#include "client/lib/count.h"
 #include "client/lib/mapping.h"
 #include "client/lib/result.h"
 #include "proto/limits.h"
@@ -91,6 +92,7 @@ int jitc_compile(jitc_client *client, const jitc_request *request, jitc_result *
     if (string_is_empty(prepared.request.directory)) {
         jitc_result *result = find_hot(queue, &prepared, AT_FDCWD);
         if (result) {
+            count_result(client, result);
             *ret_result = result;
             return result_code(result);
         }
@@ -101,7 +103,12 @@ int jitc_compile(jitc_client *client, const jitc_request *request, jitc_result *
     if (r < 0)
         return r;
     conversation->eager = conversation->upload_bytes <= BLOCKING_EAGER_BYTES;
-    return queue_run(queue, conversation, ret_result);
+    jitc_result *result = NULL;
+    r = queue_run(queue, conversation, &result);
+    count_result(client, result);
+    if (result)
+        *ret_result = result;
+    return r;
 }
 
 struct batch {
@@ -147,6 +154,7 @@ static void batch_collect(struct batch *batch, size_t ahead)
         jitc_result **result = conversation->context;
         batch_set_code(batch, (size_t)(result - batch->results),
                        conversation_outcome(conversation, result));
+        count_result(batch->queue->client, *result);
     }
 }
 

@@ -2,7 +2,8 @@
 
 #include "client/lib/result.h"
 #include "proto/format/recorded.h"
-#include "proto/limits.h"
+
+#include <sys/param.h>
 
 struct conversation *conversation_new(enum message_type type, const void *body, uint32_t timeout_ms)
 {
@@ -11,7 +12,9 @@ struct conversation *conversation_new(enum message_type type, const void *body, 
         return NULL;
     conversation->type = type;
     conversation->body = body;
-    conversation->deadline = now_us() + (timeout_ms ? timeout_ms * US_PER_MS : DEFAULT_TIMEOUT_US);
+    conversation->started_us = now_us();
+    conversation->deadline =
+        conversation->started_us + (timeout_ms ? timeout_ms * US_PER_MS : DEFAULT_TIMEOUT_US);
     return conversation;
 }
 
@@ -78,10 +81,15 @@ static int take_answer(struct conversation *conversation, const struct answer_me
         return 0;
     }
     conversation->done = true;
-    conversation->code = result_new(&conversation->get.key, answer->record, answer->compile_us,
-                                    &conversation->result);
-    if (conversation->result)
-        conversation->result->hit = answer->hit;
+    conversation->code =
+        result_new(&conversation->get.key, span_of_string(conversation->get.target ?: ""),
+                   answer->record, answer->compile_us, &conversation->result);
+    jitc_result *result = conversation->result;
+    if (result && answer->hit) {
+        result->hit = true;
+        result->saved_us =
+            result->compile_us - MIN(result->compile_us, now_us() - conversation->started_us);
+    }
     return 0;
 }
 

@@ -17,6 +17,7 @@ struct conversation {
     size_t upload_bytes;
     struct directory *directory;
     const struct recorded_files *recorded; /* if set, it stands in for the file system */
+    uint64_t started_us;
     uint64_t deadline;
     struct arena arena;
 

@@ -21,6 +21,8 @@ void event_add(enum build_event event, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
+    for (char *line_break = text; (line_break = strchr(line_break, '\n'));)
+        *line_break = ' ';
 
     /* The line goes out in one write, so that the lines of many processes do not mix. */
     dprintf(fd, "%c %s\n", event, text);

@@ -8,11 +8,11 @@
 #define SUMMARY_VARIABLE "JITC_SUMMARY"
 
 enum build_event {
-    EVENT_HIT = 'h',    /* the text is the microseconds saved */
-    EVENT_MISS = 'm',   /* there is no text */
+    EVENT_HIT = 'h',    /* the text is the microseconds saved, and perhaps a space and a driver */
+    EVENT_MISS = 'm',   /* likewise, with 0 for the time; or there is no text */
     EVENT_PASSED = 'p', /* the text is the reason, as it is from EVENT_DECLINED on */
 
-    EVENT_RETRACTED = 'r', /* takes back the hit with the same text; a miss follows */
+    EVENT_RETRACTED = 'r', /* takes back the hit with the same text; a hit or a miss follows */
     EVENT_DECLINED = 'd',  /* jitc could not compile a program, and left it to the driver */
     EVENT_UNUSED = 'f',    /* a miss had fetched a result, and could not use it */
     EVENT_UNSTORED = 'u',  /* a miss could not be stored */

@@ -76,9 +76,12 @@ jitc_result *mapping_find(const struct hot *hot, const struct digest *key, int d
     for (unsigned way = 0; hot_find(hot, key, &way, &item);) {
         CLEANUP(jitc_result_freep) jitc_result *result = NULL;
         if (files_hold(hot, &item, directory) &&
-            result_new(key, item.record, item.entry.compile_us, &result) == 0 &&
+            result_new(key, span_of(item.target, item.entry.target_size), item.record,
+                       item.entry.compile_us, &result) == 0 &&
             hot_holds(hot, &item)) {
             hot_count_hit(hot, &item);
+            result->hit = result->was_mapped = true;
+            result->saved_us = result->compile_us;
             return MOVE(result);
         }
     }

@@ -1,6 +1,7 @@
 #include "client/lib/pool.h"
 
 #include "client/lib/discovery.h"
+#include "client/lib/events.h"
 
 jitc_queue *pool_borrow(jitc_client *client)
 {
@@ -41,6 +42,7 @@ int jitc_open(const jitc_options *options, jitc_client **ret_client)
     if (!client)
         return error_plain(-ENOMEM);
     client->autostart = !given.no_autostart && client_may_autostart();
+    client->in_summary = events_are_wanted();
     client->log = given.log;
     client->log_context = given.log_context;
 

@@ -3,19 +3,21 @@
 #include "client/lib/error.h"
 
 #include <stdatomic.h>
+#include <sys/param.h>
 
 struct decoded_program {
     struct arena arena;
     jitc_program program;
 };
 
-int result_new(const struct digest *key, struct span record, uint64_t compile_us,
-               jitc_result **ret_result)
+int result_new(const struct digest *key, struct span target, struct span record,
+               uint64_t compile_us, jitc_result **ret_result)
 {
     CLEANUP(jitc_result_freep) jitc_result *result = malloc(sizeof(*result) + record.size);
     if (!result)
         return -ENOMEM;
-    *result = (jitc_result){ .key = *key, .hit = true, .compile_us = compile_us };
+    *result = (jitc_result){ .key = *key, .compile_us = compile_us };
+    memcpy(result->target, target.data, MIN(target.size, LIMIT_LABEL_BYTES));
     if (record.size > 0)
         memcpy(result->bytes, record.data, record.size);
 

@@ -3,20 +3,27 @@
 
 #include "client/include/jitc.h"
 #include "proto/format/record.h"
+#include "proto/limits.h"
 
 struct jitc_result {
     struct digest key;
-    bool hit;
     uint64_t compile_us;
+
+    /* How it was counted. */
+    char target[LIMIT_LABEL_BYTES + 1]; /* for a blob, its driver */
+    bool hit;
+    bool was_mapped;
+    uint64_t saved_us;
+    _Atomic bool is_retracted;
+
     struct record record;
     _Atomic(struct decoded_program *) decoded; /* on first use */
     _Alignas(16) char bytes[];
 };
 
-/* Copies @record and checks the copy. The result is a hit until
- * the caller says otherwise. Returns 0, -ENOMEM or -EBADMSG. */
-int result_new(const struct digest *key, struct span record, uint64_t compile_us,
-               jitc_result **ret_result);
+/* Copies @record and checks the copy. Returns 0, -ENOMEM or -EBADMSG. */
+int result_new(const struct digest *key, struct span target, struct span record,
+               uint64_t compile_us, jitc_result **ret_result);
 
 /* 0, or JITC_ERROR_REJECTED. */
 int result_code(const jitc_result *result);

@@ -155,8 +155,7 @@ static bool harvest_slot(struct hot_index *index, uint32_t slot)
     uint64_t value = atomic_load_explicit(&hot->slots[slot], memory_order_relaxed);
     struct hot_item item;
     if (value && hot_read(hot, hot_slot_position(value), &item))
-        stats_hits(index->user, item.target, &item.entry.key, HIT_MEMORY, hits,
-                   item.entry.compile_us, 0);
+        stats_mapped_hits(index->user, item.target, &item.entry.key, hits, item.entry.compile_us);
     return true;
 }
 

@@ -109,9 +109,8 @@ static void count_blob_miss(const struct request *request)
 static void conclude(struct request *request)
 {
     if (!request->compiled && !request->offer.is_failure)
-        stats_hits(request->state->user, request->target, &request->state->id.key,
-                   request->offer.source, 1, request->offer.compile_us,
-                   now_us() - request->started_us);
+        stats_hit(request->state->user, request->target, &request->state->id.key,
+                  request->offer.source, request->offer.compile_us, now_us() - request->started_us);
     request_free(request);
 }
 

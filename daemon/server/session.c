@@ -7,7 +7,6 @@
 #include "daemon/server/put.h"
 #include "daemon/server/status.h"
 #include "daemon/stats.h"
-#include "proto/limits.h"
 
 struct session {
     struct client client; /* it comes first, since its last reference frees the whole */
@@ -35,10 +34,15 @@ static void take_map(struct client *client, UNUSED uint32_t id, UNUSED union mes
 
 static void take_count(struct client *client, uint32_t id, union message *message)
 {
-    CLEANUP(buffer_free) struct buffer name = { 0 };
-    buffer_printf(&name, COUNTER_PASSED "%.*s", LIMIT_LABEL_BYTES, message->count.name);
-    stats_count(client->user, message->count.target, buffer_string(&name), 1);
+    stats_count_under(client->user, message->count.target, COUNTER_PASSED, message->count.name);
     client_send(client, MESSAGE_OK, id, NULL);
+}
+
+static void take_unused(struct client *client, uint32_t id, union message *message)
+{
+    stats_retract(client->user, &message->unused);
+    if (id)
+        client_send(client, MESSAGE_OK, id, NULL);
 }
 
 /* A message opens a conversation, continues a request, or is a question that takes time. */
@@ -54,6 +58,7 @@ static const struct route {
     [MESSAGE_CANCEL] = { .continues = request_take_cancel },
     [MESSAGE_PUT] = { .opens = put_take },
     [MESSAGE_COUNT] = { .opens = take_count },
+    [MESSAGE_UNUSED] = { .opens = take_unused },
     [MESSAGE_MAP] = { .opens = take_map },
     [MESSAGE_PING] = { .opens = take_ping },
     [MESSAGE_GET_STATUS] = { .asks = &status_question },

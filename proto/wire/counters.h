@@ -16,10 +16,15 @@
 #define COUNTER_ENTRIES "entries"
 #define COUNTER_BYTES "bytes"
 
-/* These three are prefixes, which a source or a reason follows. */
+/* These are prefixes, which a source or a reason follows. */
 #define COUNTER_HIT "hit."
 #define COUNTER_MISS "miss."
 #define COUNTER_PASSED "passed."
+#define COUNTER_UNUSED "unused."
+
+/* Prometheus takes a counter that falls for a restart. So what is taken back from a counter is
+ * counted apart, under this prefix and that counter's name. */
+#define COUNTER_RETRACTED "retracted."
 
 /* A histogram is a sum, and a counter for each bucket. A latency counts in the first that fits. */
 #define LATENCY_BUCKETS 8

@@ -33,6 +33,16 @@ DEFINE_SCHEMA(verdict_schema,
     FIELD(STRUCT, renewed, .schema = &file_list_schema));
 #undef SCHEMA_TYPE
 
+#define SCHEMA_TYPE struct unused_message
+DEFINE_SCHEMA(unused_schema,
+    FIELD(DIGEST, key),
+    FIELD(STRING, target),
+    FIELD(STRING, reason),
+    FIELD(U64, saved_us),
+    FIELD(BOOL, was_mapped),
+    FIELD(BOOL, asks_again));
+#undef SCHEMA_TYPE
+
 #define SCHEMA_TYPE struct lookup_message
 DEFINE_SCHEMA(lookup_schema,
     FIELD_LIST(STRING, paths, count));

@@ -57,7 +57,8 @@
     X(MESSAGE_GET_PARTS, &get_parts_schema)     /* -> PARTS */                                     \
     X(MESSAGE_PARTS, &part_list_schema)         /* the data is empty for those not stored */       \
     X(MESSAGE_PUT_PARTS, &part_list_schema)     /* kept only if a good DONE follows */             \
-    X(MESSAGE_DONE, &done_schema)
+    X(MESSAGE_DONE, &done_schema)                                                                  \
+    X(MESSAGE_UNUSED, &unused_schema)           /* -> OK, unless its id is 0 */
 /* clang-format on */
 
 #define MESSAGE_NAME(name, schema) name,
@@ -95,6 +96,16 @@ struct answer_message {
 struct verdict_message {
     bool holds;
     struct file_list renewed; /* the offer's list with newer stamps, or empty */
+};
+
+/* Takes back a hit whose result the client did not use. */
+struct unused_message {
+    struct digest key;
+    const char *target; /* under which the hit was counted */
+    const char *reason; /* empty if the client only wanted the result's size */
+    uint64_t saved_us;
+    bool was_mapped; /* the client took it from the hot index by itself */
+    bool asks_again; /* another GET follows, which counts as the build's hit or miss */
 };
 
 struct lookup_message {
@@ -223,6 +234,7 @@ union message {
     struct file_list files;
     struct entry put;
     struct counter count;
+    struct unused_message unused;
     struct entry_filter filter;
     struct status_message status;
     struct toolchain toolchain;

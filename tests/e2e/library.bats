@@ -127,6 +127,43 @@ watches_no_process() { [ -z "$(find "/proc/$DAEMON_PID/fd" -lname '*pidfd*')" ];
 	"$TOOLS/blobs" scoped
 }
 
+@test "a result that is not used is a miss with its reason, whether from disk or shared memory" {
+	start_daemon
+	"$TOOLS/blobs" steps make=one
+	restart_daemon
+	"$TOOLS/blobs" steps refuse=bad refuse=bad refuse=bad refuse=bad retry=unfit
+	restart_daemon
+	jitcctl stats --json | holds '.targets.mine | .hits == 0 and .saved_us == 0 and .misses == 5 and
+		.hit_sources == {} and .miss_reasons == {new: 1, unused: 4} and .unused == {bad: 4, unfit: 1}'
+	jitcctl stats | grep -A 1 '^FOUND BUT NOT USED BECAUSE' | grep -E '^bad +4$'
+	jitcctl stats --prometheus | grep -E '^jitc_(retracted_)?hits_total.*"mine"} 5$' | wc -l | grep -x 2
+	"$TOOLS/blobs" steps get=one
+	jitcctl stats --json | holds '.hits == 1 and .hit_sources == {disk: 1}'
+}
+
+@test "asking for a plain blob's size is no hit" {
+	start_daemon
+	jitcctl run --summary -- "$TOOLS/blobs" plain 2>summary
+	grep -x 'jitc: blob: 20 hits, 1 miss, 0 us saved' summary
+	jitcctl stats --json | holds '.hits == 20 and .misses == 1 and .unused == {}'
+}
+
+@test "the summary counts the library's blobs and compiles under their driver or target" {
+	start_daemon
+	jitcctl run --summary -- "$TOOLS/blobs" steps make=one get=one get=one get=one refuse=$'bad\nh 1' bypass 2>summary
+	grep '^jitc: 3 hits, 2 misses, 1 passed through' summary
+	grep -E '^jitc: mine: 3 hits, 2 misses, [1-9][0-9.]* m?s saved$' summary
+	grep -x 'jitc: 1 found but not used: mine: bad h 1' summary
+	grep -x 'jitc: 1 passed through: mine: too small' summary
+
+	local scenario
+	for scenario in results batch priorities; do
+		JITC_CACHE_DIR=$SCRATCH/$scenario restart_daemon --workers 1
+		jitcctl run --summary -- "$TOOLS/api" "$scenario" 2>summary
+		grep -E "^jitc: gfx1030: $(counter hits) hits?, $(counter misses) miss" summary
+	done
+}
+
 @test "C and C++ take the initializers without a warning, and the library gives its version" {
 	start_daemon
 	cat >main.c <<'END'

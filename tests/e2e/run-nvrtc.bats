@@ -56,6 +56,8 @@ depends_on_directory() {
 	same "0 1 1" "${PROBE[@]}" source k.cu k.cu compile '' misuse
 	passed_because '1 found but not used: a call needed the real program'
 	passed_because ' 0 us saved'
+	jitcctl stats --json | holds '.hits == 0 and .saved_us == 0 and .misses == 2 and
+		.unused == {"a call needed the real program": 1}'
 	same "0 1 1" "${PROBE[@]}" source k.cu k.cu compile '' compile -arch=sm_80
 	same "0 0 2" "${PROBE[@]}" source k.cu k.cu compile -nonsense source k.cu k.cu cancel compile ''
 }
@@ -176,6 +178,8 @@ depends_on_directory() {
 	in_directory a "0 1 0"
 	in_directory bb "0 1 0"
 	passed_because '1 found but not used: the stored result depends on its directory'
+	jitcctl stats --json | holds '.hits == 0 and .saved_us == 0 and .misses == 2 and .passed == {} and
+		.unused == {"the stored result depends on its directory": 1}'
 
 	steps=("${PROBE[@]}" source k.cu k.cu compile -arch=sm_90)
 	through "0 1 0" "${steps[@]}"

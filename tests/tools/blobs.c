@@ -207,6 +207,34 @@ static void scoped(UNUSED char **arguments)
     CHECK(jitc_blob_acquire(client, &two, &result, &lease) == -EINVAL);
 }
 
+/* Each argument is a step on one key of the driver "mine", which is scoped. */
+static void steps(char **arguments)
+{
+    jitc_blob_key key = key_of("k");
+    key.driver = "mine";
+    key.flags = JITC_BLOB_SCOPED;
+    for (const char *step, *text; (step = *arguments); arguments++) {
+        jitc_result *result;
+        jitc_lease *lease;
+        if ((text = string_after(step, "make="))) {
+            lease = expect_lease(key);
+            CHECK(jitc_lease_add_file(lease, "a.h") == 0);
+            poll(NULL, 0, 200); /* A hit saves time only if the compile took some. */
+            commit(lease, text);
+        } else if ((text = string_after(step, "get="))) {
+            expect_blob(key, text);
+        } else if ((text = string_after(step, "refuse=") ?: string_after(step, "retry="))) {
+            CHECK(jitc_blob_acquire(client, &key, &result, &lease) == 0 && result);
+            for (int twice = 0; twice < 2; twice++)
+                jitc_count_unused(client, result, text, string_after(step, "retry=") != NULL);
+            jitc_result_free(result);
+        } else {
+            CHECK(string_equal(step, "bypass"));
+            jitc_count_bypass(client, key.driver, "too small");
+        }
+    }
+}
+
 /* Returns a lease that begins in a later tick of the files' clock than any change so far. */
 static jitc_lease *lease_after_a_tick(const char *key)
 {
@@ -297,6 +325,7 @@ int main(int argc, char **argv)
         { "churn", churn },
         { "new-ones", new_ones },
         { "scoped", scoped },
+        { "steps", steps },
         { "files-after", files_after },
         { 0 },
     };

@@ -11,9 +11,8 @@ struct config config = { .shared_memory_bytes = MIB };
 
 static uint64_t hits_counted;
 
-void stats_hits(UNUSED struct user *user, const char *target, UNUSED const struct digest *key,
-                UNUSED enum hit_source source, uint64_t count, UNUSED uint64_t compile_us,
-                UNUSED uint64_t latency_us)
+void stats_mapped_hits(UNUSED struct user *user, const char *target,
+                       UNUSED const struct digest *key, uint64_t count, UNUSED uint64_t compile_us)
 {
     cr_assert_str_eq(target, "chip");
     hits_counted += count;

@@ -28,6 +28,7 @@ static const struct breakdown {
 } breakdowns[] = {
     { COUNTER_HIT, "hit_sources", "HIT FROM" },
     { COUNTER_MISS, "miss_reasons", "MISSED BECAUSE" },
+    { COUNTER_UNUSED, "unused", "FOUND BUT NOT USED BECAUSE" },
     { COUNTER_PASSED, "passed", "LEFT TO THE DRIVER BECAUSE" },
 };
 
@@ -219,7 +220,11 @@ static void print_once(const struct stats *stats)
     struct status_message status = ctl_call(MESSAGE_GET_STATUS, &stats->filter).status;
     if (stats->prometheus) {
         prometheus_print(&status);
-    } else if (stats->json) {
+        return;
+    }
+
+    counters_subtract_retracted(&status.counters);
+    if (stats->json) {
         print_json(&status);
     } else {
         if (stats->watch_us)

@@ -61,6 +61,7 @@ const char *cached_start_key(struct cached_build *build, unsigned kinds, struct 
 
 void cached_discard(struct cached_build *build, const char *reason)
 {
+    jitc_count_unused(service_client(), build->result, reason, true);
     jitc_result_free(MOVE(build->result));
     build->unused = reason;
 }
@@ -111,7 +112,8 @@ const char *cached_find(struct cached_build *build, const struct digest *key)
             acquire(build, span_of(chain, length * sizeof(*chain)), &chain[length]);
         if (reason || build->lease || digest_equal(&chain[length], &build->conditions.state))
             return reason;
-        cached_discard(build, OTHER_CONDITIONS);
+        if (length + 1 < COUNT_OF(chain))
+            cached_discard(build, OTHER_CONDITIONS);
     }
     return OTHER_CONDITIONS;
 }
@@ -189,8 +191,10 @@ void cached_report_built(const struct cached_build *build, const char *reason)
     }
 
     event_add(EVENT_MISS, "%s", "");
+    if (build->result && reason)
+        jitc_count_unused(service_client(), build->result, reason, false);
     if (unused)
-        service_report(EVENT_UNUSED, driver, unused);
+        event_add(EVENT_UNUSED, "%s", unused);
     if (reason && !string_equal(reason, unused))
         service_report(EVENT_UNSTORED, driver, reason);
 }

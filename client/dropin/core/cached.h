@@ -42,7 +42,7 @@ const char *cached_find(struct cached_build *build, const struct digest *key);
 /* Decodes the result into @ret_value, which lives as long as @build. */
 const char *cached_decode(struct cached_build *build, const struct schema *schema, void *ret_value);
 
-/* Gives up a result that does not fit. cached_find() may follow, with another key. */
+/* Gives up a result that does not fit. cached_find() must follow, with another key. */
 void cached_discard(struct cached_build *build, const char *reason);
 
 void cached_watch(struct cached_build *build);

@@ -1,6 +1,6 @@
 #include "client/dropin/core/service.h"
 
-#include "proto/base/base.h"
+#include "client/lib/call.h"
 
 #include <stdatomic.h>
 
@@ -21,9 +21,12 @@ jitc_client *service_client(void)
      * closes its connection again. */
     jitc_client *opened;
     jitc_client *none = NULL;
-    if (jitc_open(NULL, &opened) < 0)
+    if (jitc_open(NULL, &opened) < 0) {
         resting_until_us = now_us() + RETRY_US;
-    else if (!atomic_compare_exchange_strong(&client, &none, opened))
+        return client;
+    }
+    client_leave_summary(opened);
+    if (!atomic_compare_exchange_strong(&client, &none, opened))
         jitc_close(opened);
     return client;
 }
