@@ -144,7 +144,7 @@ the build option *--trace* shows where.
 	Run work-groups on _N_ threads of the host; give CUDA's extern shared arrays
 	this much memory.
 
-## run [--summary] -- _COMMAND_...
+## run [--summary] [--wait] -- _COMMAND_...
 
 Runs an unmodified program with its OpenCL and NVRTC builds going through the
 cache, and passes on its exit status and signals.
@@ -152,6 +152,10 @@ cache, and passes on its exit status and signals.
 *--summary*
 	Print the hits, the misses and the time saved at the end. They include
 	those of any *run --summary* that the program starts.
+
+*--wait*
+	After the program, do as *wait* does, for its builds alone. A container needs
+	this, since all of its processes end with the first.
 
 *--compiler* *driver*|*jitc*
 	Cache the OpenCL driver's own binaries, which is the default, or have jitc
@@ -161,6 +165,14 @@ cache, and passes on its exit status and signals.
 
 Prints the same settings as shell commands, for a job script:
 *eval "$(jitcctl env)"*. It takes *--compiler* too.
+
+## wait
+
+Waits until the builds that your programs have done so far are stored. PoCL has
+to compile more to give a binary, which a helper does in the background at idle
+priority; *wait* has it finish at normal priority. Put it at the end of a job
+script. Inside *run --summary* or *run --wait*, it is only for the programs of
+that run.
 
 # LOOKING AFTER THE CACHE
 

@@ -114,7 +114,13 @@ static int relay_signals(pid_t child, const sigset_t *signals)
         int number = sigwaitinfo(signals, &info);
         if (number > 0 && number != SIGCHLD && !has_reached(child, &info))
             kill(child, number);
-        if (number != SIGCHLD || waitpid(child, &status, WNOHANG | WUNTRACED) != child)
+
+        /* As a container's first process, this one also inherits orphans, and has to reap them. */
+        pid_t changed = 0;
+        while (number == SIGCHLD && (changed = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0 &&
+               changed != child)
+            continue;
+        if (changed != child)
             continue;
         if (!WIFSTOPPED(status))
             return status;

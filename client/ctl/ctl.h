@@ -38,6 +38,7 @@ extern const struct command doctor_command;
 extern const struct command launch_command;
 extern const struct command run_command;
 extern const struct command env_command;
+extern const struct command wait_command;
 
 /* Long options without a letter number their keys from here; argp keeps each parser's apart. */
 #define OPTION_FIRST 256

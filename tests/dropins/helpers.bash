@@ -31,7 +31,7 @@ needs_plain_modules() {
 # through "HITS MISSES PASSED" [OPTION...] COMMAND...: run it under jitc and check its summary. Its
 # output goes to ./through.out, and the summary to ./through.err.
 through() {
-	jitcctl run --summary "${@:2}" >through.out 2>through.err || { cat through.err; return 1; }
+	jitcctl run --summary --wait "${@:2}" >through.out 2>through.err || { cat through.err; return 1; }
 	[ "$(tally through.err)" = "$1" ] || { echo "expected $1:"; cat through.err; return 1; }
 }
 
@@ -57,7 +57,7 @@ passed_because() { grep -F -- "$1" through.err; }
 together() {
 	local i pids=()
 	for ((i = 1; i <= $1; i++)); do
-		jitcctl run --summary -- "${@:2}" >"$i.out" 2>"$i.err" 3>&- &
+		jitcctl run --summary --wait -- "${@:2}" >"$i.out" 2>"$i.err" 3>&- &
 		pids+=($!)
 	done
 	for i in "${pids[@]}"; do wait "$i"; done
@@ -72,7 +72,7 @@ cold_then_warm() {
 	"$@" >plain.out
 	for pass in cold warm; do
 		forget
-		jitcctl run --summary -- "$@" >"$pass.out" 2>"$pass.err" || { cat "$pass.err"; return 1; }
+		jitcctl run --summary --wait -- "$@" >"$pass.out" 2>"$pass.err" || { cat "$pass.err"; return 1; }
 		sed -n "s/^jitc:/# $pass:/p" "$pass.err" >&3
 		diff plain.out "$pass.out"
 	done

@@ -8,6 +8,8 @@ setup() {
 	use_pocl
 	start_daemon
 	PROBE=$TOOLS/opencl-probe
+	# shellcheck disable=SC2016 # the probe's shell expands it
+	WAIT='[ -z "$JITC_GROUP" ] || jitcctl wait'
 	mkdir one two
 	echo '#include "b.h"' >two/a.h
 	echo '#define VALUE 1' >two/b.h
@@ -23,6 +25,23 @@ disguised() {
 	export DISGUISE=$1
 	# shellcheck disable=SC2034 # the test uses it
 	BELOW=(env "OPENCL_LAYERS=$TOOLS/libdisguise.so:$MODULES/libjitc-dropins.so")
+}
+
+copy_driver() {
+	local library
+	library=$(realpath "$(ldconfig -p | awk '/libpocl.so.2 / { print $NF }')")
+	mkdir -p lib/copy
+	ln -s /usr/share share
+	ln -s "${library%/*}/pocl" lib/copy
+	cp "$library" lib/copy/libpocl.so.2
+	export OCL_ICD_VENDORS=$PWD/lib/copy/libpocl.so.2
+}
+
+# Prints a command that gives the copy another build ID.
+change_driver() {
+	local id
+	id=$(readelf -n "$OCL_ICD_VENDORS" | awk '/Build ID/ { print $3 }')
+	printf '%q ' perl -0777 -pi -e "\$id = pack 'H*', '$id'; s/\\Q\$id/reverse \$id/e" "$OCL_ICD_VENDORS"
 }
 
 @test "a hit answers every query, callback and second build as the driver does" {
@@ -49,7 +68,7 @@ disguised() {
 	for name in 1 2; do
 		{ cat k.cl && printf '\n\n__constant int pyopencl_defeat_cache_%032d = 0;' "$name"; } >"$name.cl"
 	done
-	through "1 1 0" "$PROBE" source 1.cl build -DN=7 source 2.cl build -DN=7 describe launch
+	through "1 1 0" "$PROBE" source 1.cl build -DN=7 shell "$WAIT" source 2.cl build -DN=7 describe launch
 	printed '02 = 0;'
 	printed 'results: 7 8 9 10'
 }
@@ -92,16 +111,9 @@ disguised() {
 
 @test "another build of the driver's library is another key" {
 	through "0 1 0" "$PROBE" source k.cl build -DN=7
-	library=$(realpath "$(ldconfig -p | awk '/libpocl.so.2 / { print $NF }')")
-	mkdir -p lib/copy
-	ln -s /usr/share share
-	ln -s "${library%/*}/pocl" lib/copy
-	cp "$library" lib/copy/libpocl.so.2
-	export OCL_ICD_VENDORS=$PWD/lib/copy/libpocl.so.2
+	copy_driver
 	through "1 0 0" "$PROBE" source k.cl build -DN=7
-
-	id=$(readelf -n "$library" | awk '/Build ID/ { print $3 }')
-	perl -0777 -pi -e "\$id = pack 'H*', '$id'; s/\\Q\$id/reverse \$id/e" "$OCL_ICD_VENDORS"
+	eval "$(change_driver)"
 	through "0 1 0" "$PROBE" source k.cl build -DN=7
 }
 
@@ -120,7 +132,7 @@ disguised() {
 
 @test "a program for two devices is cached, and one built for some of them is passed through" {
 	export POCL_DEVICES='pthread basic'
-	steps=(source k.cl build -DN=7 describe build-first -DN=5 build -DN=7 describe build-first -DN=5 launch)
+	steps=(source k.cl build -DN=7 shell "$WAIT" describe build-first -DN=5 build -DN=7 describe build-first -DN=5 launch)
 	same "1 1 2" "$PROBE" "${steps[@]}"
 	same "2 0 2" "$PROBE" "${steps[@]}"
 	printed 'results: 5 6 7 8'
@@ -188,9 +200,15 @@ disguised() {
 	printed 'results: 5 6 7 8'
 }
 
-@test "the binary is taken after the build: at a release, a second build or the exit" {
+@test "the binary is taken after the build: at a release, a second build, a wait or the exit" {
 	stored='jitcctl stats --json | jq .entries'
-	through "1 1 0" "$PROBE" source k.cl build -DN=7 shell "$stored" source k.cl build -DN=7 shell "$stored"
+	# An idle helper might never run on a busy machine.
+	for step in release "build-wrongly -DN=1"; do
+		# shellcheck disable=SC2086 # a step has several words
+		through "0 1 0" "$PROBE" source k.cl build "-DN=${#step}" $step shell "until pgrep -f '^$MODULES/.* rebuild' || [ \$($stored) = 1 ]; do sleep 0.02; done"
+		jitcctl purge --all
+	done
+	through "1 1 0" "$PROBE" source k.cl build -DN=7 shell "$stored; $WAIT" source k.cl build -DN=7 shell "$stored"
 	[ "$(grep -x '[0-9]' through.out | xargs)" = "0 1" ]
 	through "0 1 0" "$PROBE" source k.cl build -DN=5 release quit
 	counter_is entries 2
@@ -239,10 +257,74 @@ disguised() {
 	through "12 0 0" "$PROBE" threads k.cl
 }
 
-@test "an exit from another thread is counted as a miss, with why nothing is stored" {
+@test "a build is stored however its process ends" {
 	through "0 1 0" "$PROBE" source k.cl build -DN=7 launch exit-from-thread
-	passed_because 'another thread called exit()'
+	through "0 1 0" "$PROBE" source k.cl build -DN=6 quit
+	# shellcheck disable=SC2016 # the probe's shell expands it
+	run -137 jitcctl run --wait -- "$PROBE" source k.cl build -DN=5 shell 'kill -KILL $PPID'
+	through "3 0 0" "$PROBE" source k.cl build -DN=7 source k.cl build -DN=6 source k.cl build -DN=5
+	counter_is misses 3
+}
+
+# Sets WORKER to the process that takes a binary for this test.
+find_worker() {
+	for WORKER in $(pgrep -f "^$MODULES/jitc-opencl-helper rebuild"); do
+		[ "$(readlink "/proc/$WORKER/cwd")" != "$PWD" ] || return 0
+	done
+	return 1
+}
+is_idle() { chrt -p "$1" | grep -q SCHED_IDLE; }
+
+@test "a starved helper holds up neither a first run, nor its pipes, nor a second run, nor a wait" {
+	printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..20} >>k.cl
+	export JITC_GROUP=$BATS_ROOT_PID/ POCL_CACHE_DIR=$SCRATCH/cold
+	steps=("$PROBE" source k.cl build -DN=7 launch)
+	jitcctl run --summary -- "${steps[@]}" 2>&1 7>&1 | cat >first.out
+	grep 'being stored in the background' first.out
+	wait_until find_worker
+	wait_until is_idle "$WORKER"
+	kill -STOP "$WORKER"
 	counter_is entries 0
+
+	JITC_GROUP=other/ timeout 100 jitcctl run -- "${steps[@]}" | grep 'results: 7 8 9 10'
+	jitcctl wait
+	JITC_GROUP=other/ jitcctl wait
+	has_exited "$WORKER"
+	counter_is entries 1
+	through "1 0 0" "${steps[@]}"
+}
+
+@test "a hit has the code of the first run's launches, and tells the time that its build took" {
+	POCL_CACHE_DIR=$SCRATCH/cold through "0 1 0" "$PROBE" timed source k.cl build -DN=7 launch
+	jitcctl list --json | holds --argjson build "$(awk '$2 == "build" { print $3 }' through.out)" \
+		'[.. | .compile_us? | numbers] | length == 1 and .[0] > 0 and .[0] <= $build'
+	POCL_CACHE_DIR=$SCRATCH/empty through "1 0 0" "$PROBE" source k.cl build -DN=7
+	[ "$(find empty -name k.so | wc -l)" = 2 ]
+}
+
+@test "the helper stores nothing if the driver has been replaced since the build" {
+	copy_driver
+	through "0 1 0" "$PROBE" source k.cl build -DN=7 shell "$(change_driver)"
+	passed_because 'does not get the same driver'
+	counter_is entries 0
+}
+
+@test "the helper uses the program's own copy of a library that the driver needs" {
+	cp "$(ldconfig -p | awk '$1 ~ /^libhwloc.so.[0-9]+$/ { print $NF; exit }')" own.so
+	objcopy -R .note.gnu.build-id own.so
+	through "0 1 0" env "LD_PRELOAD=$PWD/own.so" "$PROBE" source k.cl build -DN=7
+	through "1 0 0" env "LD_PRELOAD=$PWD/own.so" "$PROBE" source k.cl build -DN=7
+	through "0 1 0" "$PROBE" source k.cl build -DN=7
+}
+
+@test "a container's builds are stored with --wait, and a program that adopts orphans gets no helper" {
+	needs_namespaces
+	contained=(unshare --pid --fork --mount-proc)
+	through "0 1 0" "${contained[@]}" "$PROBE" watch-children source k.cl build -DN=7
+	passed_because 'use jitcctl run --wait'
+	printed 'children: 0 signals, 0 forks, wait -1'
+	"${contained[@]}" jitcctl run --wait -- "$PROBE" source k.cl build -DN=7
+	counter_is entries 1
 }
 
 @test "a linked program or library can be built, cold and warm, as the driver allows" {
@@ -267,7 +349,7 @@ disguised() {
 
 @test "a rejected source is compiled once, and a hit adds no reference to the context" {
 	steps=(callbacks source k.cl build -DN=7 context build '-DN=(' describe context
-		source k.cl compile '-DN=(' describe source k.cl build -DN=7 context release context)
+		source k.cl compile '-DN=(' describe shell "$WAIT" source k.cl build -DN=7 context release context)
 	for tally in "1 1 2" "2 0 2"; do
 		same "$tally" "$PROBE" "${steps[@]}"
 		[ "$(grep -c 'error.* generated' through.err)" = 2 ]
@@ -304,7 +386,7 @@ disguised() {
 	"$DROPINS/piglit-results" "$sample" >plain
 	grep -c 'pass$' plain
 	for pass in cold warm; do
-		jitcctl run --summary -- "$DROPINS/piglit-results" "$sample" >"$pass" 2>"$pass.err"
+		jitcctl run --summary --wait -- "$DROPINS/piglit-results" "$sample" >"$pass" 2>"$pass.err"
 		diff plain "$pass"
 	done
 	read -r hits misses _ < <(tally warm.err)

@@ -21,7 +21,7 @@ forget() {
 	results=("$DROPINS/piglit-results" "${PIGLIT:-cl-api-|/build/|printf|image-read-2d|sampler|local-memory|float-tanh}")
 	"${results[@]}" >plain
 	for pass in cold warm; do
-		jitcctl run --summary -- "${results[@]}" >"$pass" 2>"$pass.err"
+		jitcctl run --summary --wait -- "${results[@]}" >"$pass" 2>"$pass.err"
 		sed -n "s/^jitc:/# $pass:/p" "$pass.err" >&3
 		diff plain "$pass"
 	done

@@ -1,18 +1,20 @@
 /* jitcctl run and jitcctl env: unmodified programs through the cache. */
 #include "client/ctl/child.h"
 #include "client/ctl/ctl.h"
+#include "client/ctl/helpers.h"
 #include "client/ctl/summary.h"
 #include "client/dropin/core/settings.h"
 #include "client/lib/client.h"
 #include "proto/base/digest.h"
 #include "proto/wire/socket.h"
 
-enum { OPTION_COMPILER = OPTION_FIRST, OPTION_SOCKET, OPTION_SUMMARY };
+enum { OPTION_COMPILER = OPTION_FIRST, OPTION_SOCKET, OPTION_SUMMARY, OPTION_WAIT };
 
 struct run {
     const char *compiler;
     const char *socket;
     bool summary;
+    bool wait;
     char **command;
 };
 
@@ -49,6 +51,9 @@ static error_t parse_run(int key, UNUSED char *value, struct argp_state *state)
     case OPTION_SUMMARY:
         run->summary = true;
         return 0;
+    case OPTION_WAIT:
+        run->wait = true;
+        return 0;
     case ARGP_KEY_ARGS:
         run->command = state->argv + state->next;
         return 0;
@@ -65,6 +70,8 @@ static const struct argp run_argp = {
         (const struct argp_option[]){
             { "summary", OPTION_SUMMARY, NULL, 0,
               "Afterwards, print the hits, the misses and the time saved to standard error", 0 },
+            { "wait", OPTION_WAIT, NULL, 0,
+              "Afterwards, wait until the program's builds are stored, as a container has to", 0 },
             { 0 },
         },
     .parser = parse_run,
@@ -192,16 +199,26 @@ static int run_program(int argc, char **argv)
     apply_settings(&run, set_variable);
     start_daemon();
     const char *path = run.summary ? summary_create() : NULL;
-    if (!path)
+    if (!path && !run.wait)
         child_become(run.command);
 
     const char *outer_path = ctl_format("%s", getenv(SUMMARY_VARIABLE) ?: "");
-    set_variable(SUMMARY_VARIABLE, absolute(path));
+    if (path)
+        set_variable(SUMMARY_VARIABLE, absolute(path));
+    helpers_start_group();
     int status = child_supervise(run.command);
-    if (*outer_path)
-        summary_pass_on(path, outer_path);
-    summary_print(path);
-    unlink(path);
+    if (run.wait)
+        helpers_wait();
+    if (path) {
+        bool is_unfinished = !run.wait && helpers_exist();
+        if (*outer_path)
+            summary_pass_on(path, outer_path);
+        summary_print(path);
+        unlink(path);
+        if (is_unfinished)
+            fputs("jitc: builds are being stored in the background; --wait waits for that\n",
+                  stderr);
+    }
     return child_end_like(status);
 }
 

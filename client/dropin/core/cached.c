@@ -2,7 +2,13 @@
 
 #include "client/dropin/core/options.h"
 #include "client/dropin/core/service.h"
+#include "client/lib/call.h"
+#include "client/lib/history.h"
+#include "proto/format/record.h"
+#include "proto/format/request.h"
+#include "proto/limits.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 
 /* A holder that is stopped, say in a debugger, keeps the others waiting no longer than this. */
@@ -14,6 +20,8 @@
 
 #define OTHER_CONDITIONS "the compiler's environment differs"
 #define DAMAGED "the stored result is damaged"
+#define STALE "a file changed during the build, or could not be read"
+#define NOT_STORED "the result could not be stored"
 
 struct envelope {
     struct conditions conditions;
@@ -25,6 +33,12 @@ struct envelope {
 DEFINE_SCHEMA(envelope_schema,
     FIELD(STRUCT, conditions, .schema = &conditions_schema),
     FIELD_SPAN(payload));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct cached_ticket
+DEFINE_SCHEMA(cached_ticket_schema,
+    FIELD(STRUCT, entry, .schema = &entry_schema),
+    FIELD(STRUCT, conditions, .schema = &conditions_schema));
 #undef SCHEMA_TYPE
 /* clang-format on */
 
@@ -84,6 +98,8 @@ static const char *acquire(struct cached_build *build, struct span key, struct d
         service_note_failure(r);
         return r == JITC_ERROR_UNAVAILABLE ? REASON_NO_DAEMON : "the daemon failed";
     }
+    build->entry_key = request_scoped_blob_key(NULL, key);
+    build->leased_us = clock_us(CLOCK_REALTIME_COARSE);
     if (build->lease)
         return NULL;
 
@@ -162,9 +178,73 @@ const char *cached_store(struct cached_build *build, const struct schema *schema
 
     int r = jitc_lease_commit(build->lease, blob.data, blob.size);
     if (r == -ESTALE)
-        return "a file changed during the build, or could not be read";
+        return STALE;
     service_note_failure(r);
-    return r < 0 ? "the result could not be stored" : NULL;
+    return r < 0 ? NOT_STORED : NULL;
+}
+
+bool cached_make_ticket(struct cached_build *build, struct cached_ticket *ret_ticket)
+{
+    const struct string_set *inputs = &build->watch.inputs;
+    struct file_list list = {
+        ARENA_NEW(&build->arena, struct file_ref, HASH_COUNT(inputs->items) + 1), 0
+    };
+    for (const struct string_item *item = inputs->items; list.files && item; item = item->hh.next) {
+        struct file_ref *file = &list.files[list.count++];
+        file_stat(AT_FDCWD, item->text, file);
+        if (file->kind == FILE_UNREADABLE ||
+            (file->kind == FILE_REGULAR &&
+             !history_is_quiet(AT_FDCWD, file->path, build->leased_us)))
+            return false;
+    }
+    ret_ticket->conditions = build->conditions;
+    ret_ticket->entry = (struct entry){ .key = build->entry_key,
+                                        .kind = ENTRY_BLOB,
+                                        .origin = ORIGIN_CLIENT,
+                                        .name = build->name,
+                                        .target = build->traits->name,
+                                        .compile_us = now_us() - build->started_us,
+                                        .files = list };
+    return list.files;
+}
+
+static bool stamps_match(const struct file_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (!file_stamp_matches(AT_FDCWD, &list->files[i]))
+            return false;
+    return true;
+}
+
+const char *cached_check_ticket(struct cached_ticket *ticket)
+{
+    struct file_list *list = &ticket->entry.files;
+    for (size_t i = 0; i < list->count; i++) {
+        struct file_ref seen = list->files[i];
+        file_probe(AT_FDCWD, seen.path, LIMIT_INCLUDE_BYTES, NULL, &list->files[i]);
+        if (list->files[i].kind != seen.kind || !file_stamp_matches(AT_FDCWD, &seen))
+            return STALE;
+    }
+    return file_list_number(list) < 0 ? REASON_NO_MEMORY : NULL;
+}
+
+const char *cached_store_ticket(struct cached_ticket *ticket, struct span payload)
+{
+    struct entry entry = ticket->entry;
+    size_t changed;
+    if (!stamps_match(&entry.files) || !file_list_holds(AT_FDCWD, &entry.files, &changed))
+        return STALE;
+
+    CLEANUP(buffer_free) struct buffer blob = { 0 };
+    CLEANUP(buffer_free) struct buffer record = { 0 };
+    schema_encode(&envelope_schema, &(struct envelope){ ticket->conditions, payload }, &blob);
+    record_encode(&(struct record){ .binary = buffer_span(&blob) }, &record);
+    entry.record = buffer_span(&record);
+    if (blob.failed || record.failed)
+        return REASON_NO_MEMORY;
+
+    jitc_client *client = service_client();
+    return client && client_call(client, MESSAGE_PUT, &entry, NULL, NULL) == 0 ? NULL : NOT_STORED;
 }
 
 void cached_report_hit(struct cached_build *build)

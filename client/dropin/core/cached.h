@@ -10,6 +10,7 @@
 #pragma once
 
 #include "client/dropin/core/watch.h"
+#include "proto/format/entry.h"
 
 /* Start with the members of the first group set and the rest zero. */
 struct cached_build {
@@ -25,6 +26,8 @@ struct cached_build {
 
     jitc_result *result;
     jitc_lease *lease;
+    struct digest entry_key; /* the daemon's key of the result or the lease */
+    uint64_t leased_us;      /* by the clock that stamps files */
     struct conditions conditions;
     struct span payload;
     const char *unused; /* why a result that was fetched did not serve */
@@ -57,6 +60,23 @@ bool cached_has_waited(void);
 /* Stores @value and ends the lease. */
 const char *cached_store(struct cached_build *build, const struct schema *schema,
                          const void *value);
+
+/* What another process needs to store the result of a build, once the lease is over. */
+struct cached_ticket {
+    struct entry entry; /* without its record; the files have stamps and no digests yet */
+    struct conditions conditions;
+};
+
+extern const struct schema cached_ticket_schema;
+
+/* Call this right after cached_unwatch(). Returns false if the times of the files do not show that
+ * they are what the compiler read; only cached_store() can then tell. */
+bool cached_make_ticket(struct cached_build *build, struct cached_ticket *ret_ticket);
+
+/* Put the work for the result between these two, in the build's directory. @payload is the encoding
+ * of what cached_store() would have been given. */
+const char *cached_check_ticket(struct cached_ticket *ticket);
+const char *cached_store_ticket(struct cached_ticket *ticket, struct span payload);
 
 void cached_report_hit(struct cached_build *build);
 

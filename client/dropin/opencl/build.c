@@ -4,8 +4,7 @@
  * and in what they then return, so a call that fails is made again with it, unless the driver's
  * traits say what it would do. */
 #include "client/dropin/opencl/call.h"
-#include "client/dropin/opencl/capture.h"
-#include "client/dropin/opencl/deferred.h"
+#include "client/dropin/opencl/helper.h"
 #include "client/dropin/opencl/shadow.h"
 
 static void CL_CALLBACK report_as_program(UNUSED cl_program shadow, void *context)
@@ -80,8 +79,6 @@ static cl_int forward_unknown(struct call *call)
  * Returns whether the locked @program is ready for @call. */
 static bool prepare_linked(const struct call *call, struct program *program)
 {
-    INSIDE_DRIVER;
-    INSIDE_COMPILER;
     if (program->kernel_count > 0 || call_is_malformed(call))
         return true;
     build_free(MOVE(program->object));
@@ -126,7 +123,8 @@ static cl_int build_or_compile(struct call *call)
     struct program *program = program_lock(call->handle);
     if (!program)
         return forward_unknown(call);
-    deferred_finish(program);
+    helper_start_job(program->job);
+    program->job = 0;
 
     cl_int status = program->is_linked ? build_linked(call, program) : build_source(call, program);
     program_drop(program);

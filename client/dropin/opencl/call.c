@@ -1,7 +1,6 @@
 #include "client/dropin/opencl/call.h"
 
 #include "client/dropin/core/service.h"
-#include "client/dropin/opencl/capture.h"
 #include "client/dropin/opencl/deferred.h"
 #include "client/dropin/opencl/native.h"
 #include "client/dropin/opencl/shadow.h"
@@ -27,8 +26,6 @@ static cl_int forward_link(struct call *call)
 
 cl_int call_forward(struct call *call)
 {
-    INSIDE_DRIVER;
-    INSIDE_COMPILER;
     switch (call->kind) {
     case CALL_BUILD:
         return next_layer->clBuildProgram(call->handle, call->devices.count, call->devices.ids,
@@ -97,7 +94,7 @@ static const char *hash_header(const struct call *call, size_t index, struct has
 }
 
 /* Copies the binaries of the object @handle into the arena of @link. The driver is asked for them
- * only if the program was made from binaries; see capture.h. */
+ * only if the program was made from binaries; see deferred.h. */
 static const char *copy_object(cl_program handle, struct build *link, struct snapshot *ret_object)
 {
     static const char *const unfit = "an input is not an object for these devices";
@@ -169,7 +166,6 @@ static const char *find(const struct call *call, const struct program *program, 
     const char *reason = make_key(call, program, build);
     if (reason)
         return reason;
-    deferred_finish_key(&build->key);
     reason = cached_find(&build->cached, &build->key);
     if (reason || build->cached.lease)
         return reason;
@@ -180,15 +176,21 @@ static const char *find(const struct call *call, const struct program *program, 
     return reason;
 }
 
-static void add_texts(const struct call *call, const struct program *program, struct source *source)
+static void add_texts(const struct call *call, const struct program *program, struct build *build)
 {
+    struct arena *arena = &build->cached.arena;
+    struct source *source = &build->cached.source;
     if (program)
         source_add(&source->main, buffer_span(&program->source));
     buffer_printf(&source->main, "%s\n", call->options ?: "");
-    for (size_t i = 0; call->kind == CALL_COMPILE && i < call->input_count; i++) {
+    if (call->kind == CALL_COMPILE)
+        build->headers = ARENA_NEW(arena, struct header, call->input_count + 1);
+    for (size_t i = 0; build->headers && i < call->input_count; i++) {
         LOCKED_PROGRAM header = program_lock(call->inputs[i]);
-        if (header)
-            source_add(&source->headers, buffer_span(&header->source));
+        struct span text = header ? buffer_span(&header->source) : span_of("", 0);
+        source_add(&source->headers, text);
+        text.data = arena_copy(arena, text.data, text.size);
+        build->headers[build->header_count++] = (struct header){ call->header_names[i], text };
     }
 }
 
@@ -204,7 +206,7 @@ static struct program *add_linked(cl_program handle)
 static cl_int build_by_driver(struct call *call, struct program *program, struct build *build)
 {
     CLEANUP(build_freep) struct build *owned = build;
-    add_texts(call, program, &build->cached.source);
+    add_texts(call, program, build);
 
     /* Without a callback, every driver builds before it returns. */
     struct call blocking = *call;
@@ -256,6 +258,7 @@ static struct build *build_new(const struct call *call)
     struct arena *arena = &build->cached.arena;
     build->cached.name = names[call->kind];
     build->cached.started_us = now_us();
+    build->kind = call->kind;
     build->context = call->context;
     build->options = call->options ? arena_strdup(arena, call->options) : NULL;
     build->devices = answer_ask_devices((struct subject){ ON_CONTEXT, .object = call->context },
@@ -265,7 +268,6 @@ static struct build *build_new(const struct call *call)
 
 bool call_try_cache(struct call *call, struct program *program, cl_int *ret_status)
 {
-    INSIDE_DRIVER;
     if (program)
         call->context = (cl_context)answer_ask_number(
             (struct subject){ ON_PROGRAM, .object = call->handle }, CL_PROGRAM_CONTEXT);

@@ -5,7 +5,7 @@
 #include "client/dropin/opencl/program.h"
 
 struct call {
-    enum { CALL_BUILD, CALL_COMPILE, CALL_LINK } kind;
+    enum call_kind kind;
     cl_program handle;  /* a link's is its result */
     cl_context context; /* the application gives it only for a link */
     struct devices devices;

@@ -39,7 +39,7 @@ static const struct driver_traits known_drivers[] = {
         .compiler = COMPILER("pocl", LIST("POCL_"), LIST("libpocl-"),
                              .source_places = LIST("POCL_CACHE_DIR", "XDG_CACHE_HOME", "HOME"),
                              .shows_use_of_clock = true),
-        .binary_is_risky = true,
+        .binary_needs_helper = true,
         .programs_count_in_context = true,
         .rejects_cleanly = true,
     },
@@ -49,7 +49,6 @@ static const struct driver_traits known_drivers[] = {
             "nvidia-opencl",
             LIST("CUDA_FORCE", "CUDA_DISABLE", "CUDA_MODULE", "__CL_", "__NV_", "NVVM", "NV_NVVM"),
             LIST("libnvidia-nvvm", "libnvidia-compiler", "libnvidia-ptxjit", "libnvidia-gpucomp")),
-        .binary_is_cheap = true,
         .target_of = nvidia_target,
         .request_flags = JITC_NVIDIA_OPENCL,
     },
@@ -57,7 +56,6 @@ static const struct driver_traits known_drivers[] = {
         .platform = "AMD Accelerated Parallel Processing",
         .compiler = COMPILER("rocm-opencl", LIST("AMD_", "GPU_", "HSA_", "OCL_", "ROC"),
                              LIST("libamd_comgr", "libLLVM", "libclang")),
-        .binary_is_cheap = true,
         .target_of = rocm_target,
     },
     {
@@ -162,4 +160,17 @@ void driver_hash_device(cl_device_id device, struct arena *arena, struct hasher 
 
     struct subject platform = { ON_PLATFORM, .object = platform_of(device) };
     hasher_add_string(key, answer_ask(platform, CL_PLATFORM_VERSION, arena).value.data);
+}
+
+struct digest driver_identify_device(cl_device_id device)
+{
+    const struct driver *driver = driver_of(device);
+    if (!driver || !driver->compiler)
+        return (struct digest){ { 0 } };
+
+    CLEANUP(arena_free) struct arena arena = { 0 };
+    struct hasher hasher;
+    compiler_start_key(driver->compiler, &hasher);
+    driver_hash_device(device, &arena, &hasher);
+    return hasher_finish(&hasher);
 }

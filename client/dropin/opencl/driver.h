@@ -9,8 +9,7 @@
 struct driver_traits {
     const char *platform; /* how CL_PLATFORM_NAME starts */
     struct compiler_traits compiler;
-    bool binary_is_cheap;           /* asking for a program's binary compiles nothing */
-    bool binary_is_risky;           /* see capture.h */
+    bool binary_needs_helper;       /* see deferred.h */
     bool programs_count_in_context; /* each is one of its context's references */
     /* A source that the compiler rejects leaves nothing of an earlier build, and a callback is then
      * called and changes nothing else. */
@@ -37,3 +36,7 @@ unsigned driver_option_kinds(const char *options);
 
 /* Adds to @key what can change the code for @device. */
 void driver_hash_device(cl_device_id device, struct arena *arena, struct hasher *key);
+
+/* Digests @device with its driver's identity and variables, so that another process can tell
+ * whether it has the same. The digest is zero if the driver cannot be identified. */
+struct digest driver_identify_device(cl_device_id device);

@@ -3,7 +3,6 @@
 
 #include "client/dropin/core/calls.h"
 #include "client/dropin/opencl/answers.h"
-#include "client/dropin/opencl/deferred.h"
 
 /* The current Khronos loader uses these two, which Debian's headers do not have yet. */
 cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, cl_uint *ret_count,
@@ -29,7 +28,6 @@ static const cl_icd_dispatch dispatch = {
     .clReleaseKernel = layer_release_kernel,
     .clGetKernelInfo = layer_get_kernel_info,
     .clGetKernelArgInfo = layer_get_arg_info,
-    .clEnqueueNDRangeKernel = layer_enqueue_kernel,
 };
 
 EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
@@ -59,7 +57,6 @@ EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dis
         return CL_INVALID_VALUE;
 
     next_layer = target_dispatch;
-    deferred_watch_exit();
     *num_entries_ret = needed;
     *layer_dispatch_ret = &dispatch;
     return CL_SUCCESS;
@@ -74,6 +71,5 @@ EXPORT cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *ta
 
 EXPORT cl_int clDeinitLayer(void)
 {
-    deferred_close();
     return CL_SUCCESS;
 }

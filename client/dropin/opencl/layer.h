@@ -16,6 +16,8 @@ extern const cl_icd_dispatch *next_layer;
 
 typedef void CL_CALLBACK build_callback(cl_program program, void *user_data);
 
+enum call_kind { CALL_BUILD, CALL_COMPILE, CALL_LINK };
+
 struct devices {
     const cl_device_id *ids;
     cl_uint count;
@@ -44,4 +46,3 @@ __typeof__(clRetainKernel) layer_retain_kernel;
 __typeof__(clReleaseKernel) layer_release_kernel;
 __typeof__(clGetKernelInfo) layer_get_kernel_info;
 __typeof__(clGetKernelArgInfo) layer_get_arg_info;
-__typeof__(clEnqueueNDRangeKernel) layer_enqueue_kernel;

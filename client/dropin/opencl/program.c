@@ -1,5 +1,6 @@
 #include "client/dropin/opencl/program.h"
 
+#include "client/dropin/opencl/helper.h"
 #include "client/dropin/opencl/shadow.h"
 
 static struct program *programs;
@@ -57,8 +58,7 @@ void program_drop(struct program *program)
     if (!is_last)
         return;
 
-    if (program->unstored)
-        program->store_unstored(program);
+    helper_start_job(program->job);
     build_free(program->served);
     build_free(program->retired);
     build_free(program->object);

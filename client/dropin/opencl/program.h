@@ -3,7 +3,7 @@
 
 #include "client/dropin/core/cached.h"
 #include "client/dropin/opencl/driver.h"
-#include "client/dropin/opencl/snapshot.h"
+#include "client/dropin/opencl/job.h"
 
 #include <pthread.h>
 
@@ -12,11 +12,14 @@ struct build {
     struct cached_build cached;
     const struct driver *driver;
     struct digest key;
+    enum call_kind kind;
     cl_context context;
     struct devices devices;
     const char *options;
     struct snapshot *objects; /* the binaries of a link's inputs */
     size_t object_count;
+    struct header *headers; /* a compile's, if the driver did it */
+    size_t header_count;
 
     struct snapshot snapshot;  /* set once it is served or stored */
     cl_program shadow;         /* see shadow.h */
@@ -35,11 +38,10 @@ struct program {
 
     pthread_mutex_t lock; /* recursive, since a context's error callback may call back */
     struct build *served;
-    struct build *retired;  /* no longer served, but kernels may still be theirs */
-    struct build *unstored; /* see deferred.h */
-    struct build *object;   /* an object that the driver built, for the keys of links */
+    struct build *retired; /* no longer served, but kernels may still be theirs */
+    struct build *object;  /* an object that the driver built, for the keys of links */
     bool is_linked;
-    void (*store_unstored)(struct program *program); /* called before the program is freed */
+    uint64_t job; /* the helper's, for the last build; or 0 */
 
     /* For a call that is sent to the shadow, but has to report the program. */
     build_callback *callback;

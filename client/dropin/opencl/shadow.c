@@ -22,30 +22,10 @@ bool shadow_load(struct build *build)
                  snapshot_load(&build->snapshot, build->context, build->devices, build->options));
 }
 
-static cl_program link_objects(const struct build *build)
-{
-    CLEANUP(freep) cl_program *objects = calloc(build->object_count, sizeof(cl_program));
-    cl_uint count = 0;
-    while (objects && count < build->object_count &&
-           (objects[count] =
-                snapshot_load(&build->objects[count], build->context, build->devices, NULL)))
-        count++;
-
-    cl_int status = CL_SUCCESS;
-    cl_program linked = NULL;
-    if (count == build->object_count)
-        linked = next_layer->clLinkProgram(build->context, build->devices.count, build->devices.ids,
-                                           build->options, count, objects, NULL, NULL, &status);
-    if (linked && status != CL_SUCCESS)
-        next_layer->clReleaseProgram(MOVE(linked));
-    while (count > 0)
-        next_layer->clReleaseProgram(objects[--count]);
-    return linked;
-}
-
 bool shadow_link(struct build *build)
 {
-    if (!adopt(build, link_objects(build)))
+    if (!adopt(build, snapshot_link(build->objects, build->object_count, build->context,
+                                    build->devices, build->options)))
         return false;
     build->snapshot = (struct snapshot){ .is_executable = true };
     return true;

@@ -157,6 +157,27 @@ cl_program snapshot_load(const struct snapshot *snapshot, cl_context context,
     return program;
 }
 
+cl_program snapshot_link(const struct snapshot *objects, size_t count, cl_context context,
+                         struct devices devices, const char *options)
+{
+    CLEANUP(freep) cl_program *inputs = calloc(count, sizeof(cl_program));
+    cl_uint loaded = 0;
+    while (inputs && loaded < count &&
+           (inputs[loaded] = snapshot_load(&objects[loaded], context, devices, NULL)))
+        loaded++;
+
+    cl_int status = CL_SUCCESS;
+    cl_program linked = NULL;
+    if (loaded == count)
+        linked = next_layer->clLinkProgram(context, devices.count, devices.ids, options, loaded,
+                                           inputs, NULL, NULL, &status);
+    if (linked && status != CL_SUCCESS)
+        next_layer->clReleaseProgram(MOVE(linked));
+    while (loaded > 0)
+        next_layer->clReleaseProgram(inputs[--loaded]);
+    return linked;
+}
+
 const struct kernel_snapshot *snapshot_kernel(const struct snapshot *snapshot, const char *name)
 {
     for (size_t i = 0; i < snapshot->kernel_count; i++)

@@ -38,5 +38,9 @@ bool snapshot_take(cl_program program, struct devices devices, struct arena *are
 cl_program snapshot_load(const struct snapshot *snapshot, cl_context context,
                          struct devices devices, const char *options);
 
+/* Links the programs that snapshot_load() makes of @objects. Returns NULL on any failure. */
+cl_program snapshot_link(const struct snapshot *objects, size_t count, cl_context context,
+                         struct devices devices, const char *options);
+
 /* Returns NULL if there is none. */
 const struct kernel_snapshot *snapshot_kernel(const struct snapshot *snapshot, const char *name);

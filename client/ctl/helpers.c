@@ -1,0 +1,75 @@
+#include "client/ctl/helpers.h"
+
+#include "client/ctl/ctl.h"
+#include "client/dropin/opencl/helper_name.h"
+#include "proto/wire/socket.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+
+typedef ARRAY(const char *) helper_names;
+
+void helpers_start_group(void)
+{
+    setenv(GROUP_VARIABLE, ctl_format("%s%08x/", getenv(GROUP_VARIABLE) ?: "", arc4random()), true);
+}
+
+static void list_helpers(helper_names *names)
+{
+    CLEANUP(buffer_free) struct buffer table = { 0 };
+    buffer_read_file(&table, "/proc/net/unix", SSIZE_MAX);
+    const char *start =
+        ctl_format(" @" HELPER_NAME_FORMAT, geteuid(), getenv(GROUP_VARIABLE) ?: "");
+    for (const char *name = buffer_string(&table); (name = strstr(name, start));) {
+        name += strlen(" @");
+        CTL_ADD(names, ctl_format("%.*s", (int)strcspn(name, "\n"), name));
+    }
+}
+
+bool helpers_exist(void)
+{
+    CLEANUP(array_free) helper_names names = { 0 };
+    list_helpers(&names);
+    return names.count > 0;
+}
+
+/* Returns -1 if the helper has ended, or if the name is another user's, who could keep us waiting.
+ */
+static int connect_to(const char *name)
+{
+    struct sockaddr_un address = { AF_UNIX, "" };
+    size_t size = strnlen(name, SOCKET_PATH_MAX);
+    memcpy(address.sun_path + 1, name, size);
+    uint32_t uid;
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0)
+        ctl_warn("cannot wait for a helper: %s", strerror(errno));
+    else if (connect(fd, (struct sockaddr *)&address,
+                     (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + size)) < 0 ||
+             socket_peer_uid(fd, &uid) < 0 || uid != geteuid())
+        closep(&fd);
+    return fd;
+}
+
+void helpers_wait(void)
+{
+    /* child_supervise() has blocked all signals, and a wait can be long. */
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+
+    /* Several helpers are hurried at once, but not so many that they crowd the machine. */
+    CLEANUP(array_free) helper_names names = { 0 };
+    list_helpers(&names);
+    size_t width = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    int *sockets = CTL_NEW(int, names.count);
+    for (size_t i = 0; i < names.count + width; i++) {
+        if (i >= width && sockets[i - width] >= 0) {
+            poll(&(struct pollfd){ sockets[i - width], POLLIN, 0 }, 1, -1);
+            close(sockets[i - width]);
+        }
+        if (i < names.count)
+            sockets[i] = connect_to(names.items[i]);
+    }
+}
