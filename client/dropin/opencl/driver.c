@@ -40,6 +40,7 @@ static const struct driver_traits known_drivers[] = {
                              .source_places = LIST("POCL_CACHE_DIR", "XDG_CACHE_HOME", "HOME"),
                              .shows_use_of_clock = true),
         .binary_needs_helper = true,
+        .lists_kernels_of_objects = true,
         .programs_count_in_context = true,
         .rejects_cleanly = true,
     },
@@ -49,6 +50,7 @@ static const struct driver_traits known_drivers[] = {
             "nvidia-opencl",
             LIST("CUDA_FORCE", "CUDA_DISABLE", "CUDA_MODULE", "__CL_", "__NV_", "NVVM", "NV_NVVM"),
             LIST("libnvidia-nvvm", "libnvidia-compiler", "libnvidia-ptxjit", "libnvidia-gpucomp")),
+        .lists_kernels_of_objects = true,
         .target_of = nvidia_target,
         .request_flags = JITC_NVIDIA_OPENCL,
     },
@@ -56,6 +58,7 @@ static const struct driver_traits known_drivers[] = {
         .platform = "AMD Accelerated Parallel Processing",
         .compiler = COMPILER("rocm-opencl", LIST("AMD_", "GPU_", "HSA_", "OCL_", "ROC"),
                              LIST("libamd_comgr", "libLLVM", "libclang")),
+        .lists_kernels_of_objects = true,
         .target_of = rocm_target,
     },
     {

@@ -9,7 +9,9 @@
 struct driver_traits {
     const char *platform; /* how CL_PLATFORM_NAME starts */
     struct compiler_traits compiler;
-    bool binary_needs_helper;       /* see deferred.h */
+    bool binary_needs_helper; /* see deferred.h */
+    /* clCreateKernelsInProgram() is safe on an object. Intel's runtime crashes. */
+    bool lists_kernels_of_objects;
     bool programs_count_in_context; /* each is one of its context's references */
     /* A source that the compiler rejects leaves nothing of an earlier build, and a callback is then
      * called and changes nothing else. */

@@ -1,5 +1,7 @@
 #include "client/dropin/opencl/snapshot.h"
 
+#include "client/dropin/opencl/driver.h"
+
 /* clang-format off */
 #define SCHEMA_TYPE struct binary
 DEFINE_SCHEMA(binary_schema,
@@ -94,10 +96,15 @@ static struct kernel_snapshot take_kernel(cl_kernel kernel, struct arena *arena)
     return snapshot;
 }
 
-static bool take_kernels(cl_program program, struct arena *arena, struct snapshot *snapshot)
+static bool take_kernels(cl_program program, cl_device_id device, struct arena *arena,
+                         struct snapshot *snapshot)
 {
     cl_uint count = 0;
-    snapshot->kernels_status = next_layer->clCreateKernelsInProgram(program, 0, NULL, &count);
+    const struct driver *driver = driver_of(device);
+    snapshot->kernels_status =
+        snapshot->is_executable || (driver && driver->traits->lists_kernels_of_objects)
+            ? next_layer->clCreateKernelsInProgram(program, 0, NULL, &count)
+            : CL_INVALID_PROGRAM_EXECUTABLE;
     if (!snapshot->is_executable)
         return true;
     if (snapshot->kernels_status != CL_SUCCESS || count == 0)
@@ -131,7 +138,7 @@ bool snapshot_take(cl_program program, struct devices devices, struct arena *are
                     build_queries, COUNT_OF(build_queries), arena);
 
     if (!snapshot_take_binaries(program, devices, arena, &snapshot) ||
-        !take_kernels(program, arena, &snapshot) || arena->failed)
+        !take_kernels(program, devices.ids[0], arena, &snapshot) || arena->failed)
         return false;
     *ret_snapshot = snapshot;
     return true;
