@@ -380,6 +380,16 @@ is_idle() { chrt -p "$1" | grep -q SCHED_IDLE; }
 	passed_because 'jitc makes no code for this driver'
 }
 
+@test "--compiler=jitc leaves a build to ROCm if a variable gives that options" {
+	disguised rocm
+	export PIGLIT_CL_PLATFORM=AMD
+	for name in AMD_OCL_BUILD_OPTIONS{,_APPEND}; do
+		through "0 1 0" --compiler=jitc "${BELOW[@]}" "$name=-DN=5" "$PROBE" source k.cl build -DN=7
+		passed_because "a variable gives options to the driver's compiler"
+		[ ! -e given.bin ]
+	done
+}
+
 @test "a sample of piglit gives the same results cold and warm" {
 	needs_plain_modules
 	sample='cl-api-(.*-program(-info|-build-info)?$|get-kernel-arg)|build/fail/inc|/get-global-id'

@@ -135,7 +135,8 @@ static const char *make_key(const struct call *call, const struct program *progr
                             struct build *build)
 {
     struct hasher key;
-    const char *reason = cached_start_key(&build->cached, driver_option_kinds(call->options), &key);
+    const char *reason =
+        cached_start_key(&build->cached, driver_option_kinds(build->driver, call->options), &key);
     if (reason)
         return reason;
 

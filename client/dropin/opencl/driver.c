@@ -39,6 +39,7 @@ static const struct driver_traits known_drivers[] = {
         .compiler = COMPILER("pocl", LIST("POCL_"), LIST("libpocl-"),
                              .source_places = LIST("POCL_CACHE_DIR", "XDG_CACHE_HOME", "HOME"),
                              .shows_use_of_clock = true),
+        .option_variables = LIST("POCL_EXTRA_BUILD_FLAGS"),
         .binary_needs_helper = true,
         .lists_kernels_of_objects = true,
         .programs_count_in_context = true,
@@ -50,6 +51,7 @@ static const struct driver_traits known_drivers[] = {
             "nvidia-opencl",
             LIST("CUDA_FORCE", "CUDA_DISABLE", "CUDA_MODULE", "__CL_", "__NV_", "NVVM", "NV_NVVM"),
             LIST("libnvidia-nvvm", "libnvidia-compiler", "libnvidia-ptxjit", "libnvidia-gpucomp")),
+        .option_variables = (const char *const[]){ NULL },
         .lists_kernels_of_objects = true,
         .target_of = nvidia_target,
         .request_flags = JITC_NVIDIA_OPENCL,
@@ -58,6 +60,8 @@ static const struct driver_traits known_drivers[] = {
         .platform = "AMD Accelerated Parallel Processing",
         .compiler = COMPILER("rocm-opencl", LIST("AMD_", "GPU_", "HSA_", "OCL_", "ROC"),
                              LIST("libamd_comgr", "libLLVM", "libclang")),
+        .option_variables = LIST("AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND",
+                                 "AMD_OCL_LINK_OPTIONS", "AMD_OCL_LINK_OPTIONS_APPEND"),
         .lists_kernels_of_objects = true,
         .target_of = rocm_target,
     },
@@ -68,6 +72,9 @@ static const struct driver_traits known_drivers[] = {
                                   "GALLIUM_", "LP_", "IGC_", "NEO", "CLVK_", "OCLGRIND_"),
                              LIST("libLLVM", "libclang", "libopencl-clang", "libcommon_clang",
                                   "libigc", "libigdfcl", "pipe_")),
+        .option_variables =
+            LIST("CLOVER_EXTRA_BUILD_OPTIONS", "CLOVER_EXTRA_COMPILE_OPTIONS",
+                 "CLOVER_EXTRA_LINK_OPTIONS", "OCLGRIND_BUILD_OPTIONS", "POCL_EXTRA_BUILD_FLAGS"),
     },
 };
 
@@ -86,16 +93,20 @@ static const struct option_rule option_rules[] = {
     { 0 },
 };
 
-/* A driver adds the options in these variables to those of every build. */
-static const char *const option_variables[] = { "POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS",
-                                                "AMD_OCL_BUILD_OPTIONS_APPEND" };
-
-unsigned driver_option_kinds(const char *options)
+unsigned driver_option_kinds(const struct driver *driver, const char *options)
 {
     unsigned kinds = option_kinds_in_line(option_rules, options);
-    for (size_t i = 0; i < COUNT_OF(option_variables); i++)
-        kinds |= option_kinds_in_line(option_rules, getenv(option_variables[i]));
+    for (const char *const *name = driver->traits->option_variables; *name; name++)
+        kinds |= option_kinds_in_line(option_rules, getenv(*name));
     return kinds;
+}
+
+bool driver_adds_options(const struct driver *driver)
+{
+    for (const char *const *name = driver->traits->option_variables; *name; name++)
+        if (!string_is_empty(getenv(*name)))
+            return true;
+    return false;
 }
 
 static const struct driver_traits *traits_of(cl_platform_id platform)

@@ -9,7 +9,8 @@
 struct driver_traits {
     const char *platform; /* how CL_PLATFORM_NAME starts */
     struct compiler_traits compiler;
-    bool binary_needs_helper; /* see deferred.h */
+    const char *const *option_variables; /* their options are added to those of every build */
+    bool binary_needs_helper;            /* see deferred.h */
     /* clCreateKernelsInProgram() is safe on an object. Intel's runtime crashes. */
     bool lists_kernels_of_objects;
     bool programs_count_in_context; /* each is one of its context's references */
@@ -34,7 +35,10 @@ struct driver {
 const struct driver *driver_of(cl_device_id device);
 
 /* The kinds of options.h that a build with @options has. @options may be NULL. */
-unsigned driver_option_kinds(const char *options);
+unsigned driver_option_kinds(const struct driver *driver, const char *options);
+
+/* Whether a variable is set from which @driver takes options. */
+bool driver_adds_options(const struct driver *driver);
 
 /* Adds to @key what can change the code for @device. */
 void driver_hash_device(cl_device_id device, struct arena *arena, struct hasher *key);

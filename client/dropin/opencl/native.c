@@ -144,6 +144,8 @@ static const char *compile_for(size_t index, const struct program *program, stru
                      .flags = traits->request_flags);
     if (!request.target)
         return "jitc makes no code for this driver";
+    if (driver_adds_options(build->driver))
+        return "a variable gives options to the driver's compiler";
 
     request.options = options_for(device, build->options, arena);
     request.extensions = extensions_of(device, arena);
