@@ -390,6 +390,23 @@ is_idle() { chrt -p "$1" | grep -q SCHED_IDLE; }
 	done
 }
 
+@test "on ROCm 5.6 to 6.0 a hit keeps the uniform groups of OpenCL 1.x, and adds none elsewhere" {
+	disguised rocm-5
+	export PIGLIT_CL_PLATFORM=AMD
+	echo 'kernel void k(global int *p) { *p = 1; }' >size.cl
+	steps=("${BELOW[@]}" "$PROBE" items 1000 source size.cl build '' launch describe source size.cl build -cl-std=CL2.0 launch)
+	for tally in "0 2 0" "2 0 0"; do
+		through "$tally" "${steps[@]}"
+		[ "$(printed 'global size' | xargs)" = 'global size 1000, uniform 1 global size 1000, uniform 0' ]
+		run ! printed -cl-uniform
+	done
+
+	export DISGUISE_VERSION='3513.0 (HSA1.1,LC)'
+	through "0 2 0" "${steps[@]}"
+	through "2 0 0" "${steps[@]}"
+	run ! printed 'uniform 1'
+}
+
 @test "a sample of piglit gives the same results cold and warm" {
 	needs_plain_modules
 	sample='cl-api-(.*-program(-info|-build-info)?$|get-kernel-arg)|build/fail/inc|/get-global-id'

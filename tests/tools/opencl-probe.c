@@ -8,6 +8,7 @@
  *     describe            print every query's answer, for the program and its kernels
  *     context             print the context's reference count
  *     launch              run the kernel "k" and print what it wrote; the kernel is kept
+ *     items COUNT         the global size of launches from now on, in place of 4
  *     reload              replace the program by one made from its binaries
  *     release             release the program, then ask a kept kernel for it
  *     timed               print how long each build and launch takes, in microseconds
@@ -40,6 +41,7 @@ static cl_uint header_count;
 static cl_program objects[MAX_ITEMS];
 static cl_uint object_count;
 static void(CL_CALLBACK *callback)(cl_program, void *);
+static size_t items = RESULT_COUNT;
 static bool timed;
 static uint64_t started_us;
 
@@ -144,8 +146,7 @@ static void describe(void)
 /* Runs the kernel "k" of @from, which the caller then owns. */
 static cl_int run(cl_program from, cl_int results[RESULT_COUNT], cl_kernel *ret_kernel)
 {
-    size_t items = RESULT_COUNT;
-    size_t size = items * sizeof(*results);
+    size_t size = RESULT_COUNT * sizeof(*results);
     cl_int status;
     cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, size, results, NULL);
     cl_kernel kernel = *ret_kernel = clCreateKernel(from, "k", &status);
@@ -294,6 +295,10 @@ static int do_step(char **words)
         header_names[header_count] = words[1];
         headers[header_count++] = load(words[2]);
         return 3;
+    }
+    if (string_equal(step, "items")) {
+        items = strtoul(words[1], NULL, 10);
+        return 2;
     }
     if (string_equal(step, "threads")) {
         on_threads(4, build_several, words[1]);

@@ -32,6 +32,28 @@ static const char *rocm_target(cl_device_id device, struct arena *arena)
     return string_after(name, "gfx") ? name : NULL;
 }
 
+/* From this build on, which is before 5.6, ROCm gives uniform work-groups to a kernel of OpenCL
+ * C 1.x. Until 6.0 it does so only if it compiles the source. For a binary it picks a local size
+ * that does not divide the global one, which the kernel's code does not expect. */
+#define ROCM_UNIFORM_BUILD 3549
+
+static const char *rocm_options_for_binary(cl_device_id device, const char *options,
+                                           struct arena *arena)
+{
+    const char *all =
+        arena_printf(arena, "%s %s %s", options ?: "", getenv("AMD_OCL_BUILD_OPTIONS") ?: "",
+                     getenv("AMD_OCL_BUILD_OPTIONS_APPEND") ?: "");
+    const char *standard = "1.2";
+    while (all && (all = strstr(all, "-cl-std=CL")))
+        standard = all += strlen("-cl-std=CL");
+
+    struct subject subject = { ON_DEVICE, .object = device };
+    long build = strtol(answer_ask(subject, CL_DRIVER_VERSION, arena).value.data, NULL, 10);
+    return *standard == '1' && build >= ROCM_UNIFORM_BUILD
+               ? arena_printf(arena, "%s -cl-uniform-work-group-size", options ?: "")
+               : options;
+}
+
 /* The last row takes every other driver. */
 static const struct driver_traits known_drivers[] = {
     {
@@ -64,6 +86,7 @@ static const struct driver_traits known_drivers[] = {
                                  "AMD_OCL_LINK_OPTIONS", "AMD_OCL_LINK_OPTIONS_APPEND"),
         .lists_kernels_of_objects = true,
         .target_of = rocm_target,
+        .options_for_binary = rocm_options_for_binary,
     },
     {
         .platform = "",

@@ -22,6 +22,11 @@ struct driver_traits {
      */
     const char *(*target_of)(cl_device_id device, struct arena *arena);
     uint32_t request_flags;
+
+    /* Returns the options with which a binary acts as the source did with @options. It is NULL for
+     * a driver that needs no others. */
+    const char *(*options_for_binary)(cl_device_id device, const char *options,
+                                      struct arena *arena);
 };
 
 struct driver {

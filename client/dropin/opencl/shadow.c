@@ -18,8 +18,14 @@ static bool adopt(struct build *build, cl_program shadow)
 
 bool shadow_load(struct build *build)
 {
-    return adopt(build,
-                 snapshot_load(&build->snapshot, build->context, build->devices, build->options));
+    const struct driver_traits *traits = build->driver->traits;
+    struct arena *arena = &build->cached.arena;
+    const char *options =
+        build->kind == CALL_BUILD && traits->options_for_binary
+            ? traits->options_for_binary(build->devices.ids[0], build->options, arena)
+            : build->options;
+    return !arena->failed &&
+           adopt(build, snapshot_load(&build->snapshot, build->context, build->devices, options));
 }
 
 bool shadow_link(struct build *build)
