@@ -9,6 +9,7 @@
  *     context             print the context's reference count
  *     launch              run the kernel "k" and print what it wrote; the kernel is kept
  *     items COUNT         the global size of launches from now on, in place of 4
+ *     variable NAME       print an int of the program's, through two of Intel's extensions
  *     reload              replace the program by one made from its binaries
  *     release             release the program, then ask a kept kernel for it
  *     timed               print how long each build and launch takes, in microseconds
@@ -164,6 +165,26 @@ static void launch(void)
     printf("results: %d %d %d %d\n", results[0], results[1], results[2], results[3]);
 }
 
+static void read_variable(const char *name)
+{
+    cl_platform_id platform;
+    clGetDeviceInfo(devices[0], CL_DEVICE_PLATFORM, sizeof(cl_platform_id), (void *)&platform,
+                    NULL);
+    cl_int (*locate)(cl_device_id, cl_program, const char *, size_t *, void **) =
+        clGetExtensionFunctionAddressForPlatform(platform, "clGetDeviceGlobalVariablePointerINTEL");
+    cl_int (*fetch)(cl_command_queue, cl_program, const char *, cl_bool, size_t, size_t, void *,
+                    cl_uint, const cl_event *, cl_event *) =
+        clGetExtensionFunctionAddressForPlatform(platform, "clEnqueueReadGlobalVariableINTEL");
+    size_t size = 0;
+    void *address = NULL;
+    cl_int contents = 0;
+    cl_event event = NULL;
+    report("locate", locate(devices[0], program, name, &size, &address));
+    report("fetch",
+           fetch(queue, program, name, true, sizeof(contents), 0, &contents, 0, NULL, &event));
+    printf("variable: %zu bytes, %d, event %d\n", size, contents, event != NULL);
+}
+
 static void *build_several(void *path)
 {
     static _Atomic int last_number;
@@ -295,6 +316,10 @@ static int do_step(char **words)
         header_names[header_count] = words[1];
         headers[header_count++] = load(words[2]);
         return 3;
+    }
+    if (string_equal(step, "variable")) {
+        read_variable(words[1]);
+        return 2;
     }
     if (string_equal(step, "items")) {
         items = strtoul(words[1], NULL, 10);

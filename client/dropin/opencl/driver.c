@@ -143,7 +143,7 @@ static const struct driver_traits *traits_of(cl_platform_id platform)
     return traits;
 }
 
-static cl_platform_id platform_of(cl_device_id device)
+cl_platform_id driver_platform_of(cl_device_id device)
 {
     return (cl_platform_id)answer_ask_number((struct subject){ ON_DEVICE, .object = device },
                                              CL_DEVICE_PLATFORM);
@@ -154,7 +154,7 @@ const struct driver *driver_of(cl_device_id device)
     static struct driver *drivers;
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-    cl_platform_id platform = platform_of(device);
+    cl_platform_id platform = driver_platform_of(device);
     struct driver *driver;
     pthread_mutex_lock(&lock);
     LL_SEARCH_SCALAR(drivers, driver, platform, platform);
@@ -195,7 +195,7 @@ void driver_hash_device(cl_device_id device, struct arena *arena, struct hasher 
         hasher_add(key, value.data, value.size);
     }
 
-    struct subject platform = { ON_PLATFORM, .object = platform_of(device) };
+    struct subject platform = { ON_PLATFORM, .object = driver_platform_of(device) };
     hasher_add_string(key, answer_ask(platform, CL_PLATFORM_VERSION, arena).value.data);
 }
 

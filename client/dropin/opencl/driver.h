@@ -36,6 +36,8 @@ struct driver {
     struct driver *next;
 };
 
+cl_platform_id driver_platform_of(cl_device_id device);
+
 /* Returns NULL if memory runs out. The driver lasts as long as the process. */
 const struct driver *driver_of(cl_device_id device);
 

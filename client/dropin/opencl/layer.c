@@ -28,6 +28,8 @@ static const cl_icd_dispatch dispatch = {
     .clReleaseKernel = layer_release_kernel,
     .clGetKernelInfo = layer_get_kernel_info,
     .clGetKernelArgInfo = layer_get_arg_info,
+    .clGetExtensionFunctionAddress = layer_get_extension,
+    .clGetExtensionFunctionAddressForPlatform = layer_get_platform_extension,
 };
 
 EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,

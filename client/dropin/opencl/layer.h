@@ -7,6 +7,7 @@
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #include "proto/base/base.h"
 
 #include <CL/cl_layer.h>
@@ -46,3 +47,5 @@ __typeof__(clRetainKernel) layer_retain_kernel;
 __typeof__(clReleaseKernel) layer_release_kernel;
 __typeof__(clGetKernelInfo) layer_get_kernel_info;
 __typeof__(clGetKernelArgInfo) layer_get_arg_info;
+void *layer_get_extension(const char *name);
+__typeof__(clGetExtensionFunctionAddressForPlatform) layer_get_platform_extension;
