@@ -64,6 +64,25 @@ change_driver() {
 	same "1 0 0" env -u LD_PRELOAD "$PROBE" "${steps[@]}"
 }
 
+@test "a second loader is named in the summary, and a single one is not" {
+	cp "$(ldd "$PROBE" | awk '/libOpenCL/ { print $3 }')" second.so
+	for way in -uNOTHING -uOPENCL_LAYERS -uLD_PRELOAD; do
+		same "0 0 0" env "$way" "$PROBE" loader ./second.so
+		passed_because '1 loaded but not reached: opencl: the process has a second ICD loader'
+		through "0 0 0" env "$way" "$PROBE"
+		run ! passed_because 'not reached'
+	done
+}
+
+@test "a hit is taken back if the driver has to do its build or its link after all" {
+	echo 'kernel void k(global int *p) { *p = N; }' >plain.cl
+	through "0 3 0" "$PROBE" source k.cl build -DN=7 source plain.cl compile -DN=7 link ''
+	through "0 1 1" "$PROBE" source k.cl build -DN=7 build -no-such-option
+	passed_because '1 found but not used: a call needed the real program'
+	through "1 1 0" "$PROBE" source plain.cl compile -DN=7 link '' build ''
+	passed_because '1 found but not used: a call needed the real program'
+}
+
 @test "the random constant that PyOpenCL appends is not in the key, and is in the source" {
 	for name in 1 2; do
 		{ cat k.cl && printf '\n\n__constant int pyopencl_defeat_cache_%032d = 0;' "$name"; } >"$name.cl"

@@ -10,6 +10,7 @@
  *     launch              run the kernel "k" and print what it wrote; the kernel is kept
  *     items COUNT         the global size of launches from now on, in place of 4
  *     variable NAME       print an int of the program's, through two of Intel's extensions
+ *     loader FILE         load another ICD loader, and make two calls through it
  *     reload              replace the program by one made from its binaries
  *     release             release the program, then ask a kept kernel for it
  *     timed               print how long each build and launch takes, in microseconds
@@ -21,6 +22,7 @@
 #include "proto/base/buffer.h"
 
 #include <CL/cl.h>
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
@@ -185,6 +187,15 @@ static void read_variable(const char *name)
     printf("variable: %zu bytes, %d, event %d\n", size, contents, event != NULL);
 }
 
+static void use_loader(const char *path)
+{
+    void *loader = dlopen(path, RTLD_NOW | RTLD_DEEPBIND);
+    __typeof__(clGetPlatformIDs) *list = dlsym(loader, "clGetPlatformIDs");
+    __typeof__(clGetDeviceInfo) *ask = dlsym(loader, "clGetDeviceInfo");
+    report("loader", list(0, NULL, &(cl_uint){ 0 })
+                         ?: ask(devices[0], CL_DEVICE_NAME, sizeof(value), value, NULL));
+}
+
 static void *build_several(void *path)
 {
     static _Atomic int last_number;
@@ -319,6 +330,10 @@ static int do_step(char **words)
     }
     if (string_equal(step, "variable")) {
         read_variable(words[1]);
+        return 2;
+    }
+    if (string_equal(step, "loader")) {
+        use_loader(words[1]);
         return 2;
     }
     if (string_equal(step, "items")) {

@@ -51,9 +51,10 @@ static cl_int refuse_by_shadow(struct call *call, struct program *program)
  * devices, the driver decides what remains of the one before, so it must have done both. */
 static void catch_up(cl_program handle, const struct build *earlier)
 {
-    if (earlier)
-        call_forward(&(struct call){ earlier->snapshot.is_executable ? CALL_BUILD : CALL_COMPILE,
-                                     handle, .options = earlier->options });
+    if (!earlier)
+        return;
+    cached_retract_hit(&earlier->cached, REASON_REAL_PROGRAM);
+    call_forward(&(struct call){ earlier->kind, handle, .options = earlier->options });
 }
 
 /* Programs from binaries need no compiler, so only those from IL are counted. */

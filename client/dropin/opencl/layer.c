@@ -2,7 +2,10 @@
 #include "client/dropin/opencl/layer.h"
 
 #include "client/dropin/core/calls.h"
+#include "client/dropin/core/events.h"
 #include "client/dropin/opencl/answers.h"
+
+#include <stdatomic.h>
 
 /* The current Khronos loader uses these two, which Debian's headers do not have yet. */
 cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, cl_uint *ret_count,
@@ -32,6 +35,13 @@ static const cl_icd_dispatch dispatch = {
     .clGetExtensionFunctionAddressForPlatform = layer_get_platform_extension,
 };
 
+void layer_report_second_loader(void)
+{
+    static atomic_flag was_reported;
+    if (!atomic_flag_test_and_set(&was_reported))
+        event_add(EVENT_UNREACHED, "opencl: the process has a second ICD loader");
+}
+
 EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
                              size_t *param_value_size_ret)
 {
@@ -54,9 +64,12 @@ EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dis
 
     /* A process may hold two loaders, as some Python wheels bring their own. Objects from the
      * second would be sent through the first, so only one gets the layer. */
-    if (!target_dispatch || !num_entries_ret || !layer_dispatch_ret || num_entries < needed ||
-        (next_layer && next_layer != target_dispatch))
+    if (!target_dispatch || !num_entries_ret || !layer_dispatch_ret || num_entries < needed)
         return CL_INVALID_VALUE;
+    if (next_layer && next_layer != target_dispatch) {
+        layer_report_second_loader();
+        return CL_INVALID_VALUE;
+    }
 
     next_layer = target_dispatch;
     *num_entries_ret = needed;

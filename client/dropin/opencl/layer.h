@@ -30,6 +30,9 @@ static inline bool devices_equal(struct devices a, struct devices b)
                       span_of(b.ids, b.count * sizeof(*b.ids)));
 }
 
+/* Tells the summary that the calls through one of the loaders pass the layer by. */
+void layer_report_second_loader(void);
+
 /* The calls that the layer takes over. */
 __typeof__(clBuildProgram) layer_build_program;
 __typeof__(clCompileProgram) layer_compile_program;

@@ -3,6 +3,7 @@
 #include "client/dropin/core/calls.h"
 #include "client/dropin/opencl/layer.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 
 #define ENTRY_OF(function) { #function, offsetof(cl_icd_dispatch, function) },
@@ -24,10 +25,20 @@ static size_t offset_of(const char *name)
     return entry->offset;
 }
 
+static bool is_layers_loader(const struct redirected_library *library)
+{
+    Dl_info theirs, ours;
+    return dladdr((const void *)library->calls[0].real, &theirs) &&
+           dladdr((const void *)next_layer->clRetainKernel, &ours) &&
+           theirs.dli_fbase == ours.dli_fbase;
+}
+
 /* A loader that knows layers has started this one by now, and then calls it by itself. */
 static any_function *const *start_layer(const struct redirected_library *library)
 {
     static cl_icd_dispatch loader;
+    if (next_layer && !is_layers_loader(library))
+        layer_report_second_loader();
     if (next_layer || library->call_count > COUNT_OF(entries))
         return unlayered;
     for (size_t i = 0; i < library->call_count; i++)

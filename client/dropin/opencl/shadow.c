@@ -33,6 +33,7 @@ bool shadow_link(struct build *build)
     if (!adopt(build, snapshot_link(build->objects, build->object_count, build->context,
                                     build->devices, build->options)))
         return false;
+    cached_retract_hit(&build->cached, REASON_REAL_PROGRAM);
     build->snapshot = (struct snapshot){ .is_executable = true };
     return true;
 }

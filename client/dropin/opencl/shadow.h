@@ -3,6 +3,8 @@
 
 #include "client/dropin/opencl/program.h"
 
+#define REASON_REAL_PROGRAM "a call needed the real program"
+
 /* Makes the shadow of @build from its snapshot. Returns whether the driver took it. */
 bool shadow_load(struct build *build);
 
