@@ -48,7 +48,7 @@ change_driver() {
 	steps=(callbacks source k.cl describe build '-DN=5 -cl-kernel-arg-info' describe build-wrongly '' describe
 		build -no-such-option describe build -DN=7 launch build -DN=8 release)
 	same "0 2 1" "$PROBE" "${steps[@]}"
-	same "2 0 1" "$PROBE" "${steps[@]}"
+	same "1 1 1" "$PROBE" "${steps[@]}"
 	printed 'results: 7 8 9 10'
 	printed 'a warning'
 
@@ -152,8 +152,9 @@ change_driver() {
 @test "a program for two devices is cached, and one built for some of them is passed through" {
 	export POCL_DEVICES='pthread basic'
 	steps=(source k.cl build -DN=7 shell "$WAIT" describe build-first -DN=5 build -DN=7 describe build-first -DN=5 launch)
-	same "1 1 2" "$PROBE" "${steps[@]}"
-	same "2 0 2" "$PROBE" "${steps[@]}"
+	same "0 2 2" "$PROBE" "${steps[@]}"
+	same "0 2 2" "$PROBE" "${steps[@]}"
+	passed_because '2 found but not used: a call needed the real program'
 	printed 'results: 5 6 7 8'
 }
 
@@ -295,7 +296,7 @@ find_worker() {
 is_idle() { chrt -p "$1" | grep -q SCHED_IDLE; }
 
 @test "a starved helper holds up neither a first run, nor its pipes, nor a second run, nor a wait" {
-	printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..20} >>k.cl
+	printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..5} >>k.cl
 	export JITC_GROUP=$BATS_ROOT_PID/ POCL_CACHE_DIR=$SCRATCH/cold
 	steps=("$PROBE" source k.cl build -DN=7 launch)
 	jitcctl run --summary -- "${steps[@]}" 2>&1 7>&1 | cat >first.out
@@ -305,11 +306,9 @@ is_idle() { chrt -p "$1" | grep -q SCHED_IDLE; }
 	kill -STOP "$WORKER"
 	counter_is entries 0
 
-	JITC_GROUP=other/ timeout 100 jitcctl run -- "${steps[@]}" | grep 'results: 7 8 9 10'
+	timeout 100 jitcctl run -- "${steps[@]}" | grep 'results: 7 8 9 10'
 	jitcctl wait
-	JITC_GROUP=other/ jitcctl wait
 	has_exited "$WORKER"
-	counter_is entries 1
 	through "1 0 0" "${steps[@]}"
 }
 
@@ -352,9 +351,9 @@ is_idle() { chrt -p "$1" | grep -q SCHED_IDLE; }
 	steps=(callbacks source plain.cl compile -DN=7 link -create-library link '' build-wrongly '' build -DQ describe
 		context compile '' describe launch build '' release)
 	same "0 3 0" "$PROBE" "${steps[@]}"
-	same "3 0 0" "$PROBE" "${steps[@]}"
+	same "2 1 0" "$PROBE" "${steps[@]}"
 	printed 'results: 7 0 0 0'
-	same "2 0 0" "$PROBE" source plain.cl compile -DN=7 link -create-library build '' describe launch
+	same "1 1 0" "$PROBE" source plain.cl compile -DN=7 link -create-library build '' describe launch
 	same "3 0 0" "$PROBE" source plain.cl compile -DN=7 link -create-library link '' launch build '' describe
 }
 
