@@ -20,6 +20,7 @@ check check-long: piglit-api
 bench-run: bench-dropins
 bench-dropins: all test-programs corpus
 	@tests/bench/dropins.sh
+	@tests/bench/first-run.sh
 
 check-gpu: bench-dropins-gpu
 bench-dropins-gpu: all test-programs corpus

@@ -11,6 +11,7 @@
  *     items COUNT         the global size of launches from now on, in place of 4
  *     variable NAME       print an int of the program's, through two of Intel's extensions
  *     loader FILE         load another ICD loader, and make two calls through it
+ *     scribble MIB        have a thread write over a buffer of that size from now on
  *     reload              replace the program by one made from its binaries
  *     release             release the program, then ask a kept kernel for it
  *     timed               print how long each build and launch takes, in microseconds
@@ -215,6 +216,28 @@ static void *build_several(void *path)
     return NULL;
 }
 
+static size_t scribbled_size;
+
+static void *scribble(void *memory)
+{
+    for (unsigned char round = 1;; round++) {
+        memset(memory, round, scribbled_size);
+        usleep(50 * US_PER_MS);
+    }
+    return NULL;
+}
+
+static void start_scribbling(size_t size)
+{
+    cl_mem buffer = clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, size, NULL, NULL);
+    void *memory =
+        clEnqueueMapBuffer(queue, buffer, true, CL_MAP_WRITE, 0, size, 0, NULL, NULL, NULL);
+    pthread_t thread;
+    scribbled_size = size;
+    if (!memory || pthread_create(&thread, NULL, scribble, memset(memory, 0, size)) != 0)
+        abort();
+}
+
 static void *call_exit(UNUSED void *unused)
 {
     exit(0);
@@ -334,6 +357,10 @@ static int do_step(char **words)
     }
     if (string_equal(step, "loader")) {
         use_loader(words[1]);
+        return 2;
+    }
+    if (string_equal(step, "scribble")) {
+        start_scribbling(strtoul(words[1], NULL, 10) * MIB);
         return 2;
     }
     if (string_equal(step, "items")) {
