@@ -42,6 +42,8 @@ builds_and_links_are_cached() {
 
 @test "Intel's runtime has its builds, compiles and links cached" {
 	use_driver intel-opencl-rt Intel
+	# For an argument that does not exist, a binary gives another error than its source.
+	without_temporary_names() { sed -E 's/^(clGetKernelArgInfo .*): -(19|30) $/\1: error/'; }
 	builds_and_links_are_cached source f.cl compile "-I $PWD"
 }
 
