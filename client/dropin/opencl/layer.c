@@ -2,8 +2,8 @@
 #include "client/dropin/opencl/layer.h"
 
 #include "client/dropin/core/calls.h"
-#include "client/dropin/core/events.h"
 #include "client/dropin/opencl/answers.h"
+#include "client/lib/events.h"
 
 #include <stdatomic.h>
 
