@@ -81,6 +81,9 @@ change_driver() {
 	passed_because '1 found but not used: a call needed the real program'
 	through "1 1 0" "$PROBE" source plain.cl compile -DN=7 link '' build ''
 	passed_because '1 found but not used: a call needed the real program'
+	counter_is hits 1
+	# The daemon has counted the build that failed as a miss too.
+	counter_is misses 6
 }
 
 @test "the random constant that PyOpenCL appends is not in the key, and is in the source" {

@@ -81,7 +81,7 @@ memory_in_use() {
 	checked=(valgrind --tool=none "$PROBE" source k.cl build "-I $PWD")
 	through "0 1 0" "${checked[@]}"
 	[ "$(grep -c '^jitc' through.err)" = 1 ]
-	[ "$(grep -v '^jitc' through.err | cut -d = -f 3 | sort -u | wc -l)" = 1 ]
+	[ "$(grep '^==' through.err | cut -d = -f 3 | sort -u | wc -l)" = 1 ]
 	counter_is entries 1
 
 	through "1 0 0" valgrind -q --undef-value-errors=no "${checked[@]:2}"

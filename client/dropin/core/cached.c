@@ -252,17 +252,13 @@ void cached_report_hit(struct cached_build *build)
     uint64_t spent_us = now_us() - build->started_us;
     uint64_t compile_us = jitc_result_compile_us(build->result);
     build->saved_us = compile_us > spent_us ? compile_us - spent_us : 0;
-    build->is_hit = true;
     event_add(EVENT_HIT, "%" PRIu64, build->saved_us);
 }
 
 void cached_retract_hit(const struct cached_build *build, const char *reason)
 {
-    if (!build->is_hit)
-        return;
     event_add(EVENT_RETRACTED, "%" PRIu64, build->saved_us);
-    event_add(EVENT_MISS, "%s", "");
-    service_report(EVENT_UNUSED, build->traits->name, reason);
+    cached_report_built(build, reason);
 }
 
 void cached_report_built(const struct cached_build *build, const char *reason)

@@ -23,7 +23,6 @@ struct cached_build {
     struct arena arena;
     uint64_t started_us;
     uint64_t saved_us;
-    bool is_hit; /* it has been reported as one */
 
     jitc_result *result;
     jitc_lease *lease;

@@ -53,7 +53,8 @@ static void catch_up(cl_program handle, const struct build *earlier)
 {
     if (!earlier)
         return;
-    cached_retract_hit(&earlier->cached, REASON_REAL_PROGRAM);
+    if (earlier->cached.result)
+        cached_retract_hit(&earlier->cached, REASON_REAL_PROGRAM);
     call_forward(&(struct call){ earlier->kind, handle, .options = earlier->options });
 }
 

@@ -194,12 +194,16 @@ bool native_build(const struct program *program, struct build *build)
         return false;
 
     const char *reason = compile_and_load(program, build);
+    bool is_hit = !reason && jitc_result_is_hit(build->cached.result);
     if (reason)
         service_report(EVENT_DECLINED, build->driver->traits->compiler.name, reason);
-    else if (jitc_result_is_hit(build->cached.result))
+    else if (is_hit)
         cached_report_hit(&build->cached);
     else
         cached_report_built(&build->cached, NULL);
-    jitc_result_free(MOVE(build->cached.result));
+
+    /* A hit keeps its result, in case it has to be taken back. */
+    if (!is_hit)
+        jitc_result_free(MOVE(build->cached.result));
     return !reason;
 }
