@@ -189,7 +189,8 @@ void stats_flush_touches(void)
             touched = touched->hh.next;
             struct store_change change = {
                 .type = STORE_TOUCH,
-                .entry = { .uid = user->uid, .key = taken->key, .hits = taken->hits },
+                .entry = { .uid = user->uid, .key = taken->key },
+                .uses = taken->hits,
             };
             ARRAY_ADD(&flush->touches, change);
         }

@@ -1,6 +1,5 @@
 /* Adds entries to the store, and records their uses and newer stamps. */
 #include "cache/store/internal.h"
-#include "proto/format/parcel.h"
 #include "proto/format/record.h"
 #include "proto/limits.h"
 
@@ -262,10 +261,10 @@ static enum store_relation relation_of(struct sql *sql, int64_t id, const struct
     return relation;
 }
 
-static void touch(struct sql *sql, const struct entry *entry, uint64_t now)
+static void touch(struct sql *sql, const struct entry *entry, uint64_t uses, uint64_t now)
 {
     /* Clients report their own hits. Past 63 bits SQLite's sum would turn into a float. */
-    uint64_t hits = entry->hits < UINT32_MAX ? entry->hits : UINT32_MAX;
+    uint64_t hits = uses < UINT32_MAX ? uses : UINT32_MAX;
     SQL_RUN(sql,
             "UPDATE uses SET used_us = ?4, hits = hits + ?5,"
             " checksum = checksum(entry, uid, ?4, hits + ?5) WHERE entry IN"
@@ -279,8 +278,6 @@ static void touch(struct sql *sql, const struct entry *entry, uint64_t now)
 static uint64_t find_better(struct sql *sql, const struct entry *entry,
                             const struct prepared *prepared)
 {
-    if (!parcel_brought(entry))
-        return 0;
     uint64_t checksum = XXH3_64bits(entry->record.data, entry->record.size);
     uint64_t id = (uint64_t)SQL_RUN(
         sql,
@@ -296,9 +293,9 @@ static void put(struct sql *sql, struct batch *batch, struct store_change *chang
                 const struct prepared *prepared)
 {
     const struct entry *entry = &change->entry;
-    uint64_t better = find_better(sql, entry, prepared);
+    uint64_t better = change->is_copy ? find_better(sql, entry, prepared) : 0;
     if (better) {
-        touch(sql, &(struct entry){ .id = better, .uid = entry->uid, .key = entry->key },
+        touch(sql, &(struct entry){ .id = better, .uid = entry->uid, .key = entry->key }, 0,
               store_clock_tick(&batch->clock, sql));
         return;
     }
@@ -336,7 +333,7 @@ static void write_batch(struct sql *sql, void *context)
         else if (change->type == STORE_RESTAMP)
             restamp(sql, &change->entry, &batch->prepared[i]);
         else
-            touch(sql, &change->entry, store_clock_tick(&batch->clock, sql));
+            touch(sql, &change->entry, change->uses, store_clock_tick(&batch->clock, sql));
     }
 }
 

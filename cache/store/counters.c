@@ -1,4 +1,5 @@
 /* The statistics' counters. Increments that cannot be written wait in memory, and still count. */
+#include "proto/wire/counters.h"
 #include "cache/store/internal.h"
 
 #define HASH_NONFATAL_OOM 1
@@ -104,14 +105,14 @@ struct reading {
 static void read_counters(struct sql *sql, void *context)
 {
     struct reading *reading = context;
-    sqlite3_stmt *row = SQL_QUERY(
-        sql,
-        "SELECT uid, target, name, value FROM counters WHERE uid BETWEEN ?1 AND ?2"
-        "  AND checksum IS checksum(uid, target, name, value)"
-        " UNION ALL SELECT uid, target, column1, iif(column1 = 'bytes', bytes, entries)"
-        "  FROM totals, (VALUES ('entries'), ('bytes')) WHERE uid BETWEEN ?1 AND ?2 AND kind != ?3",
-        SQL_INT(reading->uid == UID_ALL ? 0 : reading->uid), SQL_INT(reading->uid),
-        SQL_INT(ENTRY_PART));
+    sqlite3_stmt *row =
+        SQL_QUERY(sql,
+                  "SELECT uid, target, name, value FROM counters WHERE uid BETWEEN ?1 AND ?2"
+                  "  AND checksum IS checksum(uid, target, name, value)"
+                  " UNION ALL SELECT uid, target, column1, iif(column1 = ?5, bytes, entries)"
+                  "  FROM totals, (VALUES (?4), (?5)) WHERE uid BETWEEN ?1 AND ?2 AND kind != ?3",
+                  SQL_INT(reading->uid == UID_ALL ? 0 : reading->uid), SQL_INT(reading->uid),
+                  SQL_INT(ENTRY_PART), SQL_TEXT(COUNTER_ENTRIES), SQL_TEXT(COUNTER_BYTES));
     while (sql_next(sql, row)) {
         struct counter counter = {
             .uid = (uint32_t)sql_integer(row, 0),

@@ -68,13 +68,15 @@ enum store_change_type {
     STORE_PUT,
     STORE_RESTAMP, /* gives the variant with these files their newer stamps */
     /* The entries of this uid and key, or only the one with @entry.id if that is not zero, were
-     * used just now, @entry.hits more times. */
+     * used just now. */
     STORE_TOUCH,
 };
 
 struct store_change {
     enum store_change_type type;
     struct entry entry;
+    bool is_copy;  /* of a STORE_PUT: it comes from a bundle or a remote, and was not made here */
+    uint64_t uses; /* of a STORE_TOUCH: how many hits to add */
 
     int result;
     enum store_relation relation; /* of a STORE_PUT */

@@ -182,7 +182,7 @@ bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_start
     if (is_trusted && !current.stamps_settled)
         save_note();
     current.stamps_settled |=
-        is_trusted || worker_started_us >= current.stamped_us + STAMP_SETTLE_US;
+        is_trusted || worker_started_us >= current.stamped_us + FILE_SETTLE_US;
     return true;
 }
 

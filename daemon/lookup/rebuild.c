@@ -116,9 +116,8 @@ static void on_made(UNUSED struct job_waiter *waiter, struct outcome *outcome, s
                     struct inclusions *inclusions)
 {
     if (inclusions)
-        write_behind_add(
-            state.key, outcome,
-            &(struct write_behind_options){ .input = input, .inclusions = inclusions });
+        write_behind_add(state.key, outcome,
+                         (struct write_behind_options){ .input = input, .inclusions = inclusions });
 }
 
 static void on_outcome(UNUSED struct job_waiter *waiter, UNUSED struct outcome *outcome,

@@ -223,7 +223,7 @@ static void on_remote_found(void *context, const struct entry_list *found)
         struct outcome *outcome = outcome_new(state->user, &found->entries[i], HIT_REMOTE);
         if (outcome && !key_state_knows(state, &outcome->variant) &&
             outcome_record_is_sound(outcome->entry.record, &outcome->entry.rejected))
-            write_behind_add(state, outcome, NULL);
+            write_behind_add(state, outcome, (struct write_behind_options){ 0 });
     }
     sharing_resume(&state->sharing, found);
 }
@@ -292,7 +292,7 @@ static void on_made(struct job_waiter *leader, struct outcome *outcome, struct i
         stats_miss(state->user, target, now_us() - request->started_us);
     if (inclusions) {
         write_behind_add(state, outcome,
-                         &(struct write_behind_options){ input, inclusions, reason, false });
+                         (struct write_behind_options){ input, inclusions, reason, false });
         return;
     }
     if (!outcome->failure.code)

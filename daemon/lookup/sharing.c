@@ -4,7 +4,6 @@
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/lease.h"
 #include "daemon/jobs/toolchain.h"
-#include "proto/format/parcel.h"
 
 static bool is_being_made(const struct user_key *id)
 {
@@ -53,9 +52,6 @@ void sharing_resume(struct sharing *sharing, const struct entry_list *found)
 
 void sharing_publish(struct sharing *sharing, const struct entry *entry)
 {
-    if (parcel_brought(entry))
-        return;
-
     /* A job that has started since, for other files, goes on under the same lease. */
     bool ends_lease =
         sharing->is_exhausted && !is_being_made(&(struct user_key){ entry->uid, entry->key });

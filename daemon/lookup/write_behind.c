@@ -45,9 +45,10 @@ static void written(struct disk_task *task)
 
     if (pending->change.result < 0)
         stats_count(user, entry->target, COUNTER_UNSTORED, 1);
+    /* An import is not published, because the cluster's secret must not vouch for it. */
     if (pending->change.result == -EBADMSG)
         hot_index_remove(user, &entry->key, NULL);
-    else
+    else if (!pending->change.is_copy)
         sharing_publish(&pending->state->sharing, &pending->outcome->entry);
     if (pending->miss_reason)
         stats_count(user, entry->target,
@@ -62,12 +63,12 @@ static void written(struct disk_task *task)
 }
 
 void write_behind_add(struct key_state *state, struct outcome *outcome,
-                      const struct write_behind_options *options)
+                      struct write_behind_options options)
 {
     if (toolchain_accepts(&outcome->entry.toolchain)) {
         key_state_remember(state, outcome);
         hot_index_remove(state->user, &state->id.key, &outcome->variant);
-        if (!options || !options->is_import)
+        if (!options.is_import)
             hot_index_add(state->user, &outcome->entry);
     }
 
@@ -77,16 +78,18 @@ void write_behind_add(struct key_state *state, struct outcome *outcome,
                   .done = written,
                   .changes = &pending->change,
                   .change_count = 1 },
-        .change = { .type = STORE_PUT, .entry = outcome->entry },
+        .change = { .type = STORE_PUT,
+                    .entry = outcome->entry,
+                    .is_copy = options.is_import || outcome->entry.origin == ORIGIN_REMOTE },
         .state = key_state_ref(state),
         .outcome = outcome_ref(outcome),
-        .miss_reason = options ? options->miss_reason : NULL,
+        .miss_reason = options.miss_reason,
     };
     struct entry *entry = &pending->change.entry;
-    if (options && options->input) {
-        pending->input = input_ref(options->input);
-        pending->inclusions = *options->inclusions;
-        *options->inclusions = (struct inclusions){ 0 };
+    if (options.input) {
+        pending->input = input_ref(options.input);
+        pending->inclusions = *options.inclusions;
+        *options.inclusions = (struct inclusions){ 0 };
         entry->request = pending->input->encoded;
         entry->files = inclusions_list(&pending->inclusions);
     }

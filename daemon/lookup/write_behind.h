@@ -14,6 +14,5 @@ struct write_behind_options {
     bool is_import;          /* nobody is using it yet, so it stays out of the hot index */
 };
 
-/* @options may be NULL. */
 void write_behind_add(struct key_state *state, struct outcome *outcome,
-                      const struct write_behind_options *options);
+                      struct write_behind_options options);

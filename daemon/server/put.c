@@ -3,7 +3,6 @@
 #include "daemon/disk.h"
 #include "daemon/jobs/lease.h"
 #include "daemon/lookup/write_behind.h"
-#include "proto/format/parcel.h"
 
 struct late_reply {
     struct disk_task task;
@@ -43,7 +42,7 @@ static int copy_inputs(struct user *user, struct entry *entry, struct input **re
     return r;
 }
 
-static int keep(struct user *user, struct entry *entry, const char **ret_problem)
+static int keep(struct user *user, struct entry *entry, bool is_import, const char **ret_problem)
 {
     CLEANUP(input_unrefp) struct input *input = NULL;
     CLEANUP(inclusions_free) struct inclusions inclusions = { 0 };
@@ -62,9 +61,8 @@ static int keep(struct user *user, struct entry *entry, const char **ret_problem
     if (!outcome)
         return -ENOMEM;
 
-    bool is_import = parcel_brought(entry);
     write_behind_add(state, outcome,
-                     &(struct write_behind_options){
+                     (struct write_behind_options){
                          .input = input, .inclusions = &inclusions, .is_import = is_import });
     if (!is_import && entry->compile_us > 0) {
         stats_count(user, entry->target, COUNTER_COMPILES, 1);
@@ -84,9 +82,8 @@ static void reply_late(struct disk_task *task)
     free(reply);
 }
 
-void put_take(struct client *client, uint32_t id, union message *message)
+static void take(struct client *client, uint32_t id, struct entry *entry, bool is_import)
 {
-    struct entry *entry = &message->put;
     const char *problem = find_fault(entry);
     int r = problem ? -EINVAL : 0;
     if (r == 0 && user_holds_too_much(client->user)) {
@@ -94,7 +91,7 @@ void put_take(struct client *client, uint32_t id, union message *message)
         r = JITC_ERROR_LIMIT;
     }
     if (r == 0)
-        r = keep(client->user, entry, &problem);
+        r = keep(client->user, entry, is_import, &problem);
 
     if (r < 0) {
         client_fail(client, id, r, problem);
@@ -106,4 +103,15 @@ void put_take(struct client *client, uint32_t id, union message *message)
             (struct late_reply){ .task.done = reply_late, .client = client_ref(client), .id = id };
         disk_write(&reply->task);
     }
+}
+
+void put_take(struct client *client, uint32_t id, union message *message)
+{
+    /* Only a worker makes compiled entries here, so a client's is an import whatever it says. */
+    take(client, id, &message->put, message->put.kind != ENTRY_BLOB);
+}
+
+void put_take_import(struct client *client, uint32_t id, union message *message)
+{
+    take(client, id, &message->put, true);
 }

@@ -4,3 +4,4 @@
 #include "daemon/client.h"
 
 void put_take(struct client *client, uint32_t id, union message *message);
+void put_take_import(struct client *client, uint32_t id, union message *message);

@@ -57,6 +57,7 @@ static const struct route {
     [MESSAGE_FILES] = { .continues = request_take_files },
     [MESSAGE_CANCEL] = { .continues = request_take_cancel },
     [MESSAGE_PUT] = { .opens = put_take },
+    [MESSAGE_IMPORT] = { .opens = put_take_import },
     [MESSAGE_COUNT] = { .opens = take_count },
     [MESSAGE_UNUSED] = { .opens = take_unused },
     [MESSAGE_MAP] = { .opens = take_map },

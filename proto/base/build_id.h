@@ -1,4 +1,4 @@
-/* The GNU build ID of an ELF object. Nothing here allocates, so an audit module may call it. */
+/* The GNU build ID of an ELF object. Nothing here allocates. */
 #pragma once
 
 #include "proto/base/base.h"

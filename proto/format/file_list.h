@@ -60,7 +60,6 @@ void file_stat(int directory, const char *path, struct file_ref *ret_file);
 /* A file can be written twice within one tick of a coarse clock and keep its stamp. FAT's tick is
  * the coarsest. */
 #define FILE_SETTLE_US (2 * US_PER_S)
-#define STAMP_SETTLE_US FILE_SETTLE_US
 
 /* Whether any write after @at_us, a time of day, must give the file another ctime. */
 bool file_stamp_is_old(const struct file_stamp *stamp, uint64_t at_us);

@@ -71,10 +71,3 @@ int parcel_unpack(struct span data, struct arena *arena, struct entry *ret_entry
     *ret_entry = entry;
     return 0;
 }
-
-bool parcel_brought(const struct entry *entry)
-{
-    /* A blob that a driver has just made has no creation time yet, while an imported one has. */
-    return entry->origin == ORIGIN_REMOTE ||
-           (entry->origin == ORIGIN_CLIENT && (entry->kind != ENTRY_BLOB || entry->created != 0));
-}

@@ -10,6 +10,3 @@ int parcel_pack(const struct entry *entry, struct buffer *out);
 /* Unpacks @data, which is not trusted, wholly into @arena. The entry is a compiled one or a blob,
  * within the limits, with a sound record, and of ORIGIN_CLIENT. Returns 0, -EBADMSG or -ENOMEM. */
 int parcel_unpack(struct span data, struct arena *arena, struct entry *ret_entry);
-
-/* Whether a new entry came in a parcel, rather than from this machine's compiler or driver. */
-bool parcel_brought(const struct entry *entry);

@@ -39,7 +39,7 @@
     X(MESSAGE_FILES, &file_list_schema)         /* with contents, in the order of the paths */     \
     X(MESSAGE_LEASE, NULL)                                                                         \
     X(MESSAGE_CONTENDED, NULL)                  /* someone waits for this lease */                 \
-    X(MESSAGE_PUT, &entry_schema)               /* a blob or an import -> OK */                    \
+    X(MESSAGE_PUT, &entry_schema)               /* a blob that was made here -> OK */              \
     X(MESSAGE_CANCEL, NULL)                     /* no reply */                                     \
     X(MESSAGE_COUNT, &counter_schema)           /* adds one to "passed.NAME" -> OK */              \
     X(MESSAGE_MAP, NULL)                        /* -> MAP, with the hot index's descriptors */     \
@@ -58,7 +58,8 @@
     X(MESSAGE_PARTS, &part_list_schema)         /* the data is empty for those not stored */       \
     X(MESSAGE_PUT_PARTS, &part_list_schema)     /* kept only if a good DONE follows */             \
     X(MESSAGE_DONE, &done_schema)                                                                  \
-    X(MESSAGE_UNUSED, &unused_schema)           /* -> OK, unless its id is 0 */
+    X(MESSAGE_UNUSED, &unused_schema)           /* -> OK, unless its id is 0 */                    \
+    X(MESSAGE_IMPORT, &entry_schema)            /* an entry of a bundle -> OK */
 /* clang-format on */
 
 #define MESSAGE_NAME(name, schema) name,

@@ -88,7 +88,7 @@ static void import(const jitc_request *request, struct span binary, struct file_
     CLEANUP(buffer_free) struct buffer record = { 0 };
     struct entry entry = entry_for(request, binary, &record);
     entry.files = files;
-    CHECK(client_call(client, MESSAGE_PUT, &entry, NULL, NULL) == 0);
+    CHECK(client_call(client, MESSAGE_IMPORT, &entry, NULL, NULL) == 0);
 }
 
 /*

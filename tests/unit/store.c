@@ -82,6 +82,7 @@ static const char *path_of(const char *name)
 static struct store_change apply(enum store_change_type type, struct entry entry)
 {
     struct store_change change = { .type = type, .entry = entry };
+    change.is_copy = entry.origin != ORIGIN_WORKER && entry.kind == ENTRY_COMPILED;
     store_apply(store, (struct store_change *[]){ &change }, 1);
     return change;
 }

@@ -53,7 +53,7 @@ static uint64_t count_unstored(void)
 {
     struct entry_filter own = { .uid = geteuid() };
     struct status_message status = ctl_call(MESSAGE_GET_STATUS, &own).status;
-    return counters_sum(&status.counters, "unstored");
+    return counters_sum(&status.counters, COUNTER_UNSTORED);
 }
 
 /* Imports one entry. Returns false at the end of the bundle. */
@@ -67,7 +67,7 @@ static bool import_next(struct import *import, struct bundle_reader *reader)
     if (r == 0)
         return false;
 
-    if (client_call(ctl_client(), MESSAGE_PUT, &entry, &arena, NULL) < 0)
+    if (client_call(ctl_client(), MESSAGE_IMPORT, &entry, &arena, NULL) < 0)
         fail(import, EXIT_SERVICE, jitc_last_error());
     import->count++;
     import->outdated += !entry_is_current(&entry, &import->toolchain);
