@@ -106,7 +106,8 @@ void bundles_find(struct bundles *bundles, struct store_query *const *queries, s
 {
     for (size_t b = 0; b < bundles->count; b++)
         for (size_t q = 0; q < count && bundles->sources[b].bundle; q++)
-            search(&bundles->sources[b], queries[q]);
+            if (!queries[q]->removed)
+                search(&bundles->sources[b], queries[q]);
 }
 
 const struct finding *bundles_findings(const struct bundles *bundles, size_t *ret_count)

@@ -9,8 +9,9 @@ struct bundles;
 int bundles_open(const char *const *paths, size_t count, struct bundles **ret_bundles);
 void bundles_close(struct bundles *bundles);
 
-/* Adds to what store_find() has found for each query, up to LIMIT_VARIANTS in all. The entries
- * have the query's uid, no id and no stamps. Blocks; for one thread at a time. */
+/* Adds to what store_find() has found for each query, up to LIMIT_VARIANTS in all, unless its key
+ * was removed. The entries have the query's uid, no id and no stamps. Blocks; for one thread at a
+ * time. */
 void bundles_find(struct bundles *bundles, struct store_query *const *queries, size_t count);
 
 /* One for each bundle, lasting as long as @bundles. Any thread may call. */

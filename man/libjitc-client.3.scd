@@ -101,11 +101,24 @@ seconds. Calls then fail at once with *JITC_ERROR_UNAVAILABLE* until it answers.
 	The commit fails with *-ESTALE* if timestamps show a change since the lease
 	began.
 
+*jitc_blob_remove*(), *jitc_blob_replace*()
+	Remove every blob of a key, and with the second store another in the same
+	step. The key is then no longer looked up in bundles or the remote.
+
 *jitc_blob_get*(), *jitc_blob_set*()
 	A plain pair, in the shape of EGL_ANDROID_blob_cache.
 
+## Counting
+
+Each result and each lease is a hit or a miss in *jitcctl stats* and in the
+summary of *jitcctl run*, under its target or its driver.
+
+*jitc_count_unused*()
+	Takes back the hit of a result that was not used, and the time that it saved.
+	It becomes a miss with the reason, unless the caller asks again.
+
 *jitc_count_bypass*()
-	Counts a build that went around the cache, for *jitcctl stats*.
+	Counts a build that went around the cache.
 
 # RETURN VALUE
 

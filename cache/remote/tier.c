@@ -135,7 +135,7 @@ static void publish(struct task *task)
     const struct entry *entry = &task->request->entry;
     CLEANUP(buffer_free) struct buffer object = { 0 }, old = { 0 };
     if (seal_add(&task->seal, entry, &object) == 0 && object.size <= REMOTE_OBJECT_BYTES) {
-        if (!get(task, task->name, &old))
+        if (!task->request->displaces && !get(task, task->name, &old))
             return;
         keep_others(&task->seal, entry, buffer_span(&old), &object);
         if (!task->backend->put(task->link, task->name, buffer_span(&object)))

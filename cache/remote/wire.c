@@ -22,7 +22,8 @@ DEFINE_SCHEMA(remote_request_schema,
     FIELD_LIST(DIGEST, toolchains, toolchain_count),
     FIELD(BOOL, any_toolchain),
     FIELD_LIST(DIGEST, seen, seen_count),
-    FIELD(STRUCT, entry, .schema = &entry_schema));
+    FIELD(STRUCT, entry, .schema = &entry_schema),
+    FIELD(BOOL, displaces));
 #undef SCHEMA_TYPE
 
 #define SCHEMA_TYPE struct remote_reply

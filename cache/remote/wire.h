@@ -41,6 +41,7 @@ struct remote_request {
     size_t seen_count;
 
     struct entry entry; /* to publish */
+    bool displaces;     /* it takes the place of all the key's variants, not only of its own */
 };
 
 struct remote_reply {

@@ -224,10 +224,10 @@ static bool make_way(struct sql *sql, const struct entry *entry, const struct di
     sqlite3_stmt *row =
         SQL_QUERY(sql,
                   "SELECT id, toolchain = ?3 AND variant = ?4, checksum IS " ENTRY_CHECKSUM
-                  " FROM entries WHERE key = ?1 AND uid = ?2"
+                  " FROM entries WHERE key = ?1 AND uid = ?2 AND kind IS NOT ?5"
                   " ORDER BY (SELECT used_us FROM uses WHERE entry = id) DESC, id DESC",
                   SQL_DIGEST(&entry->key), SQL_INT(entry->uid), SQL_DIGEST(&entry->toolchain),
-                  SQL_DIGEST(variant));
+                  SQL_DIGEST(variant), SQL_INT(ENTRY_REMOVAL));
     bool had_any = false;
     for (size_t kept = 1; sql_next(sql, row); had_any = true) {
         bool replaced = sql_integer(row, 1), intact = sql_integer(row, 2);
@@ -309,6 +309,27 @@ static void put(struct sql *sql, struct batch *batch, struct store_change *chang
         change->relation = relation_of(sql, id, entry, source);
 }
 
+static void remove_blobs(struct sql *sql, const struct entry *blob, struct prepared *prepared,
+                         uint64_t now)
+{
+    SQL_RUN(sql, "DELETE FROM entries WHERE key = ?1 AND uid = ?2 AND kind IN (?3, ?4)",
+            SQL_DIGEST(&blob->key), SQL_INT(blob->uid), SQL_INT(ENTRY_BLOB),
+            SQL_INT(ENTRY_REMOVAL));
+
+    /* The mark names a toolchain that none has, so that a daemon which does not know this kind of
+     * entry never serves it. */
+    struct entry mark = {
+        .key = blob->key,
+        .toolchain = { { 1 } },
+        .kind = ENTRY_REMOVAL,
+        .origin = ORIGIN_CLIENT,
+        .uid = blob->uid,
+        .target = blob->target,
+    };
+    prepared->overhead = ENTRY_ROWS_BYTES;
+    add_row(sql, &mark, prepared, now);
+}
+
 /* A damaged row is left as it is, or its new checksum would vouch for the damage. */
 static void restamp(struct sql *sql, const struct entry *entry, const struct prepared *prepared)
 {
@@ -332,6 +353,9 @@ static void write_batch(struct sql *sql, void *context)
             put(sql, batch, change, &batch->prepared[i]);
         else if (change->type == STORE_RESTAMP)
             restamp(sql, &change->entry, &batch->prepared[i]);
+        else if (change->type == STORE_REMOVE)
+            remove_blobs(sql, &change->entry, &batch->prepared[i],
+                         store_clock_tick(&batch->clock, sql));
         else
             touch(sql, &change->entry, change->uses, store_clock_tick(&batch->clock, sql));
     }

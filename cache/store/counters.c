@@ -110,7 +110,7 @@ static void read_counters(struct sql *sql, void *context)
                   "SELECT uid, target, name, value FROM counters WHERE uid BETWEEN ?1 AND ?2"
                   "  AND checksum IS checksum(uid, target, name, value)"
                   " UNION ALL SELECT uid, target, column1, iif(column1 = ?5, bytes, entries)"
-                  "  FROM totals, (VALUES (?4), (?5)) WHERE uid BETWEEN ?1 AND ?2 AND kind != ?3",
+                  "  FROM totals, (VALUES (?4), (?5)) WHERE uid BETWEEN ?1 AND ?2 AND kind < ?3",
                   SQL_INT(reading->uid == UID_ALL ? 0 : reading->uid), SQL_INT(reading->uid),
                   SQL_INT(ENTRY_PART), SQL_TEXT(COUNTER_ENTRIES), SQL_TEXT(COUNTER_BYTES));
     while (sql_next(sql, row)) {

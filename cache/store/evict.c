@@ -11,7 +11,7 @@ void evict_entry(struct sql *sql, uint64_t id, removal_array *removed)
 {
     sqlite3_stmt *row =
         SQL_QUERY(sql, "SELECT uid, key, kind FROM entries WHERE id = ?1", SQL_INT(id));
-    if (removed && sql_next(sql, row) && sql_integer(row, 2) != ENTRY_PART) {
+    if (removed && sql_next(sql, row) && sql_integer(row, 2) < ENTRY_PART) {
         struct store_removal removal = { (uint32_t)sql_integer(row, 0), sql_digest(row, 1) };
         ARRAY_ADD(removed, removal);
     }

@@ -81,7 +81,7 @@ static bool read_record(struct sql *sql, sqlite3_stmt *row, struct arena *arena,
     if (!sql_next(sql, content))
         return false;
 
-    if (entry->kind == ENTRY_PART) {
+    if (entry->kind >= ENTRY_PART) {
         entry->record = sql_copy(sql, content, 0, arena);
     } else {
         struct record record = {
@@ -213,9 +213,13 @@ static void find_variants(struct sql *sql, struct store_query *query)
     sqlite3_stmt *row =
         SQL_QUERY(sql, SELECT_RESULT " FROM entries WHERE key = ?1 AND uid = ?2 ORDER BY id DESC",
                   SQL_DIGEST(&query->key), SQL_INT(query->uid));
-    while (count < LIMIT_VARIANTS && sql_next(sql, row)) {
+    while (sql_next(sql, row)) {
         struct digest toolchain = sql_digest(row, COLUMN_TOOLCHAIN);
-        if (sql_integer(row, COLUMN_INTACT) && !store_query_takes(query, &toolchain))
+        if (sql_integer(row, COLUMN_INTACT) && sql_integer(row, COLUMN_KIND) == ENTRY_REMOVAL)
+            query->removed = true;
+        else if (count == LIMIT_VARIANTS)
+            continue;
+        else if (sql_integer(row, COLUMN_INTACT) && !store_query_takes(query, &toolchain))
             query->outdated = true;
         else if (read_entry(sql, row, DETAIL_RESULT, query->arena, &found[count]) &&
                  found[count].uid == query->uid && digest_equal(&found[count].key, &query->key))
@@ -249,7 +253,7 @@ void store_find(struct store *store, struct store_query *const *queries, size_t 
 {
     for (size_t i = 0; i < count; i++) {
         queries[i]->found = (struct entry_list){ 0 };
-        queries[i]->outdated = queries[i]->damaged = false;
+        queries[i]->outdated = queries[i]->damaged = queries[i]->removed = false;
     }
     database_read(store->database, find_all, &(struct search){ queries, count });
 }

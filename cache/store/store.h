@@ -51,6 +51,7 @@ struct store_query {
     struct entry_list found;
     bool outdated; /* there is one for another toolchain */
     bool damaged;  /* one failed its digest; storing the key again repairs it */
+    bool removed;  /* the key has had a STORE_REMOVE, so no copy from elsewhere is to be used */
 };
 
 /* Whether @query wants entries of @toolchain. */
@@ -70,6 +71,9 @@ enum store_change_type {
     /* The entries of this uid and key, or only the one with @entry.id if that is not zero, were
      * used just now. */
     STORE_TOUCH,
+    /* Removes the blobs of this uid and key, and leaves an ENTRY_REMOVAL under @entry.target. That
+     * is evicted and purged as entries are, but is neither listed nor counted. */
+    STORE_REMOVE,
 };
 
 struct store_change {

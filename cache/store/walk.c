@@ -25,7 +25,7 @@ struct walk {
     struct selected {
         uint64_t id;
         uint64_t bytes;
-        bool is_part;
+        bool is_hidden;
     } page[PAGE_ENTRIES];
     size_t count;
 
@@ -81,7 +81,7 @@ static void select_page(struct sql *sql, void *context)
         };
         if (entry_filter_matches(filter, &entry))
             walk->page[walk->count++] =
-                (struct selected){ entry.id, sql_integer(row, 6), entry.kind == ENTRY_PART };
+                (struct selected){ entry.id, sql_integer(row, 6), entry.kind >= ENTRY_PART };
     }
 }
 
@@ -257,19 +257,18 @@ static bool names_entries(const struct entry_filter *filter)
     return !string_is_empty(filter->key_prefix) || !string_is_empty(filter->name);
 }
 
-static int purge_parts(struct store *store, struct entry_filter filter)
+static int purge_hidden(struct store *store, struct entry_filter filter)
 {
-    if (names_entries(&filter))
-        return purge_parts_of_entries(store, filter);
-    filter.kinds = 1u << ENTRY_PART;
-    return purge_matching(store, &filter, false, &(struct tally){ 0 });
+    int r = names_entries(&filter) ? purge_parts_of_entries(store, filter) : 0;
+    filter.kinds = 1u << ENTRY_REMOVAL | (names_entries(&filter) ? 0 : 1u << ENTRY_PART);
+    return r ?: purge_matching(store, &filter, false, &(struct tally){ 0 });
 }
 
 int store_purge(struct store *store, const struct entry_filter *filter, bool dry_run,
                 struct tally *ret_tally)
 {
     struct tally tally = { 0 };
-    int r = dry_run || filter->kinds ? 0 : purge_parts(store, *filter);
+    int r = dry_run || filter->kinds ? 0 : purge_hidden(store, *filter);
     if (r == 0)
         r = purge_matching(store, filter, dry_run, &tally);
     if (r < 0)
@@ -297,7 +296,7 @@ static void verify_page(struct sql *sql, void *context)
         bool intact = rows_are_intact(sql, walk->page[i].id);
         if (!intact)
             verification->damaged[verification->damaged_count++] = walk->page[i].id;
-        if (!intact || !walk->page[i].is_part) {
+        if (!intact || !walk->page[i].is_hidden) {
             verification->tally.entries++;
             verification->tally.bytes += walk->page[i].bytes;
         }

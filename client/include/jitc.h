@@ -224,6 +224,16 @@ JITC_API void jitc_lease_release(jitc_lease *lease);
 JITC_API int jitc_lease_commit(jitc_lease *lease, const void *data, size_t size);
 JITC_API void jitc_lease_free(jitc_lease *lease);
 
+/* Removes every blob of @key, whatever files it depends on; that there is none is no failure. From
+ * then on the key is not looked up in bundles or the remote, which may hold the same bad blob, so
+ * the next jitc_blob_acquire() gets a lease. Returns once the store has recorded it. */
+JITC_API int jitc_blob_remove(jitc_client *client, const jitc_blob_key *key);
+
+/* The same, and in the same step stores a blob that depends on no file. It needs no lease, and
+ * ends one that is held. Others get the old blob or the new one, and never a miss in between. */
+JITC_API int jitc_blob_replace(jitc_client *client, const jitc_blob_key *key, const void *data,
+                               size_t size);
+
 /* A plain pair, in the shape of EGL_ANDROID_blob_cache. jitc_blob_get() returns the blob's size, or
  * 0 on a miss or a failure, and copies the blob only if it fits in @capacity. */
 JITC_API size_t jitc_blob_get(jitc_client *client, const void *key, size_t key_size, void *value,

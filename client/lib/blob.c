@@ -79,7 +79,7 @@ static int get(jitc_queue *queue, const jitc_blob_key *key, const struct entry *
                ?: queue_run(queue, conversation, ret_result);
 }
 
-static int put(jitc_queue *queue, struct entry entry, struct span blob)
+static int put(jitc_queue *queue, enum message_type type, struct entry entry, struct span blob)
 {
     if (!blob.data && blob.size > 0)
         return error_plain(-EINVAL);
@@ -90,7 +90,7 @@ static int put(jitc_queue *queue, struct entry entry, struct span blob)
     record_encode(&(struct record){ .binary = blob }, &record);
     entry.record = buffer_span(&record);
     CLEANUP(conversation_freep)
-    struct conversation *conversation = conversation_new(MESSAGE_PUT, &entry, 0);
+    struct conversation *conversation = conversation_new(type, &entry, 0);
     if (!queue || !conversation || record.failed)
         return error_plain(-ENOMEM);
     return queue_run(queue, conversation, NULL);
@@ -248,7 +248,7 @@ int jitc_lease_commit(jitc_lease *lease, const void *data, size_t size)
 
     int r = lease->stale
                 ? error_set(-ESTALE, "a file changed during the compile, or could not be read")
-                : put(lease->queue ?: borrowed, lease->entry, span_of(data, size));
+                : put(lease->queue ?: borrowed, MESSAGE_PUT, lease->entry, span_of(data, size));
     if (lease->queue)
         give_up(lease);
     return r;
@@ -290,13 +290,32 @@ size_t jitc_blob_get(jitc_client *client, const void *key, size_t key_size, void
     return blob.size;
 }
 
-int jitc_blob_set(jitc_client *client, const void *key, size_t key_size, const void *value,
-                  size_t size)
+static int change(jitc_client *client, enum message_type type, const jitc_blob_key *key,
+                  struct span blob)
 {
-    jitc_blob_key plain = { .data = key, .size = key_size };
-    int r = client ? check_key(&plain) : error_plain(-EINVAL);
+    if (!client)
+        return error_plain(-EINVAL);
+    jitc_blob_key ours;
+    int r = client_copy_sized(&ours, sizeof(ours), key) ?: check_key(&ours);
     if (r < 0)
         return r;
     CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
-    return put(queue, entry_for(&plain), span_of(value, size));
+    return put(queue, type, entry_for(&ours), blob);
+}
+
+int jitc_blob_set(jitc_client *client, const void *key, size_t key_size, const void *value,
+                  size_t size)
+{
+    return change(client, MESSAGE_PUT, &JITC_BLOB_KEY(.data = key, .size = key_size),
+                  span_of(value, size));
+}
+
+int jitc_blob_replace(jitc_client *client, const jitc_blob_key *key, const void *data, size_t size)
+{
+    return change(client, MESSAGE_REPLACE, key, span_of(data, size));
+}
+
+int jitc_blob_remove(jitc_client *client, const jitc_blob_key *key)
+{
+    return change(client, MESSAGE_REMOVE, key, span_of(NULL, 0));
 }

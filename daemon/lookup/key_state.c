@@ -49,7 +49,7 @@ static void forget(struct key_state *state)
 {
     while (state->known_count > 0)
         outcome_unref(state->known[--state->known_count]);
-    state->looked_up = false;
+    state->looked_up = state->removed = state->removals > 0;
     if (state->lookup)
         state->lookup->obsolete = true;
 }
@@ -62,6 +62,18 @@ void key_state_unref(struct key_state *state)
     sharing_release(&state->sharing);
     HASH_DEL(states, state);
     free(state);
+}
+
+void key_state_begin_removal(struct key_state *state)
+{
+    state->removals++;
+    forget(state);
+    hot_index_remove(state->user, &state->id.key, NULL);
+}
+
+void key_state_end_removal(struct key_state *state)
+{
+    state->removals--;
 }
 
 static bool knows_only_blobs(const struct key_state *state)
@@ -155,6 +167,7 @@ static void take_found(struct lookup *lookup)
     state->looked_up = true;
     state->outdated = lookup->query.outdated;
     state->damaged = lookup->query.damaged;
+    state->removed = lookup->query.removed;
 }
 
 static void lookup_done(struct disk_task *task)

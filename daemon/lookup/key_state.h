@@ -18,8 +18,10 @@ struct key_state {
     struct lookup *lookup;  /* the reading of the store that is under way */
     struct waiter *readers; /* those who wait for it */
     bool looked_up;         /* all that the store has is known */
-    bool outdated;          /* these two are as in struct store_query */
+    bool outdated;          /* these three are as in struct store_query */
     bool damaged;
+    bool removed;
+    unsigned removals; /* how many the store has yet to make */
 
     struct sharing sharing;
 };
@@ -42,6 +44,10 @@ void key_state_remember(struct key_state *state, struct outcome *outcome);
 
 /* Gives the variant with these files their newer stamps, in memory and in the store. */
 void key_state_restamp(struct key_state *state, const struct file_list *files);
+
+/* Forgets every variant. Until the removal ends, the store is not read, since it still has them. */
+void key_state_begin_removal(struct key_state *state);
+void key_state_end_removal(struct key_state *state);
 
 /* Forgets the entries in memory of @uid, which may be UID_ALL. A change of toolchain @keeps_blobs,
  * since a blob that is still being written can be found nowhere else. */

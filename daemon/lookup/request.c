@@ -96,6 +96,8 @@ static const char *miss_reason(const struct request *request)
         return COUNTER_MISS "damaged";
     if (request->tried_count > 0)
         return COUNTER_MISS "file_changed";
+    if (request->state->removed)
+        return COUNTER_MISS "removed";
     return request->state->outdated ? COUNTER_MISS "toolchain_changed" : COUNTER_MISS "new";
 }
 
@@ -218,7 +220,7 @@ static bool offer_hot(struct request *request)
 static void on_remote_found(void *context, const struct entry_list *found)
 {
     CLEANUP(key_state_unrefp) struct key_state *state = key_state_ref(context);
-    for (size_t i = 0; i < found->count; i++) {
+    for (size_t i = 0; i < found->count && !state->removed; i++) {
         CLEANUP(outcome_unrefp)
         struct outcome *outcome = outcome_new(state->user, &found->entries[i], HIT_REMOTE);
         if (outcome && !key_state_knows(state, &outcome->variant) &&
@@ -239,8 +241,8 @@ static bool try_caches(struct request *request)
         key_state_look_up(state, &request->waiter);
         return true;
     }
-    return sharing_fetch(&state->sharing, &state->id, &request->get, &request->waiter,
-                         on_remote_found, state);
+    return !state->removed && sharing_fetch(&state->sharing, &state->id, &request->get,
+                                            &request->waiter, on_remote_found, state);
 }
 
 static bool is_stalled(const struct request *request)

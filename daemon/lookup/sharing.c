@@ -50,12 +50,12 @@ void sharing_resume(struct sharing *sharing, const struct entry_list *found)
     waiters_resume(&sharing->waiters);
 }
 
-void sharing_publish(struct sharing *sharing, const struct entry *entry)
+void sharing_publish(struct sharing *sharing, const struct entry *entry, bool displaces)
 {
     /* A job that has started since, for other files, goes on under the same lease. */
     bool ends_lease =
         sharing->is_exhausted && !is_being_made(&(struct user_key){ entry->uid, entry->key });
-    remote_publish(entry, ends_lease ? sharing->ticket : NULL);
+    remote_publish(entry, displaces, ends_lease ? sharing->ticket : NULL);
     if (ends_lease)
         sharing_release(sharing);
 }

@@ -21,8 +21,9 @@ bool sharing_fetch(struct sharing *sharing, const struct user_key *id,
                    void *context);
 void sharing_resume(struct sharing *sharing, const struct entry_list *found);
 
-/* Offers an entry that was made here to the other machines, and ends the lease on its key. */
-void sharing_publish(struct sharing *sharing, const struct entry *entry);
+/* Offers an entry that was made here to the other machines, and ends the lease on its key.
+ * @displaces is as for remote_publish(). */
+void sharing_publish(struct sharing *sharing, const struct entry *entry, bool displaces);
 
 /* Gives up the remote's lease on the key, unless someone is waiting for the remote. */
 void sharing_release(struct sharing *sharing);

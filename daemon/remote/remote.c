@@ -263,7 +263,7 @@ void remote_raise(struct remote_ticket *ticket, int32_t priority)
     turn_raise(&ticket->turn, priority);
 }
 
-void remote_publish(const struct entry *entry, struct remote_ticket *ticket)
+void remote_publish(const struct entry *entry, bool displaces, struct remote_ticket *ticket)
 {
     if (!is_open || options.settings.read_only || entry->kind > ENTRY_BLOB)
         return;
@@ -274,6 +274,7 @@ void remote_publish(const struct entry *entry, struct remote_ticket *ticket)
         .personal = entry->kind == ENTRY_BLOB,
         .token = ticket && ticket->holds_lease ? ticket->request.token : 0,
         .entry = *entry,
+        .displaces = displaces,
     };
     CLEANUP(buffer_free) struct buffer files = { 0 };
     buffer_add(&files, entry->files.files, entry->files.count * sizeof(struct file_ref));

@@ -54,8 +54,8 @@ void remote_fetch_again(struct remote_ticket *ticket);
 void remote_raise(struct remote_ticket *ticket, int32_t priority);
 
 /* Copies @entry, without its inputs, to be written behind. If @ticket is not NULL, its lease ends
- * once the entry is there. Parts are ignored. */
-void remote_publish(const struct entry *entry, struct remote_ticket *ticket);
+ * once the entry is there. Parts are ignored. If it @displaces, the key's other variants go. */
+void remote_publish(const struct entry *entry, bool displaces, struct remote_ticket *ticket);
 
 /* Frees @ticket, which may be NULL, at any time: no callback follows, and its lease is given up. */
 void remote_release(struct remote_ticket *ticket);

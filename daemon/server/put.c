@@ -8,6 +8,13 @@ struct late_reply {
     struct disk_task task;
     struct client *client;
     uint32_t id;
+    struct error_message refusal;
+    size_t held_bytes;
+
+    /* These are set if the reply is to a removal. */
+    struct key_state *removing;
+    struct store_change removal;
+    char driver[LIMIT_LABEL_BYTES + 1];
 };
 
 static const char *find_fault(struct entry *entry)
@@ -77,32 +84,74 @@ static int keep(struct user *user, struct entry *entry, bool is_import, const ch
 static void reply_late(struct disk_task *task)
 {
     struct late_reply *reply = CONTAINER_OF(task, struct late_reply, task);
-    client_send(reply->client, MESSAGE_OK, reply->id, NULL);
+    if (reply->removing) {
+        key_state_end_removal(reply->removing);
+        key_state_unref(reply->removing);
+    }
+    if (reply->removal.result < 0)
+        client_fail(reply->client, reply->id, reply->removal.result,
+                    "the store cannot remove the blob; `jitcctl doctor` says more");
+    else if (reply->refusal.code < 0)
+        client_fail(reply->client, reply->id, reply->refusal.code, reply->refusal.text);
+    else
+        client_send(reply->client, MESSAGE_OK, reply->id, NULL);
+    user_hold(reply->client->user, &reply->held_bytes, 0);
     client_unref(reply->client);
     free(reply);
 }
 
-static void take(struct client *client, uint32_t id, struct entry *entry, bool is_import)
+/* Replies once the writes that are waiting have been made. */
+static void reply_after_writes(struct client *client, uint32_t id)
+{
+    struct late_reply *reply = NEW(struct late_reply);
+    *reply = (struct late_reply){ .task.done = reply_late, .client = client_ref(client), .id = id };
+    disk_write(&reply->task);
+}
+
+/* Returns whether @entry may be kept. If not, the client has been told why. */
+static bool admit(struct client *client, uint32_t id, struct entry *entry)
 {
     const char *problem = find_fault(entry);
-    int r = problem ? -EINVAL : 0;
-    if (r == 0 && user_holds_too_much(client->user)) {
-        problem = USER_MEMORY_TEXT;
-        r = JITC_ERROR_LIMIT;
-    }
-    if (r == 0)
-        r = keep(client->user, entry, is_import, &problem);
+    bool is_over_limit = user_holds_too_much(client->user);
+    if (problem || is_over_limit)
+        client_fail(client, id, problem ? -EINVAL : JITC_ERROR_LIMIT, problem ?: USER_MEMORY_TEXT);
+    return !problem && !is_over_limit;
+}
 
-    if (r < 0) {
+static void take(struct client *client, uint32_t id, struct entry *entry, bool is_import)
+{
+    if (!admit(client, id, entry))
+        return;
+    const char *problem;
+    int r = keep(client->user, entry, is_import, &problem);
+    if (r < 0)
         client_fail(client, id, r, problem);
-    } else if (!disk_is_behind()) {
+    else if (disk_is_behind())
+        reply_after_writes(client, id);
+    else
         client_send(client, MESSAGE_OK, id, NULL);
-    } else {
-        struct late_reply *reply = NEW(struct late_reply);
-        *reply =
-            (struct late_reply){ .task.done = reply_late, .client = client_ref(client), .id = id };
-        disk_write(&reply->task);
-    }
+}
+
+/* The reply waits for the store, so that a blob that was removed does not outlive a crash. */
+static struct late_reply *remove_blobs(struct client *client, uint32_t id,
+                                       const struct entry *entry)
+{
+    struct late_reply *reply = NEW(struct late_reply);
+    *reply = (struct late_reply){
+        .task = { .done = reply_late, .changes = &reply->removal, .change_count = 1 },
+        .client = client_ref(client),
+        .id = id,
+        .removing = key_state_get(client->user, &entry->key),
+        .removal = { .type = STORE_REMOVE,
+                     .entry = { .uid = client->user->uid,
+                                .key = entry->key,
+                                .target = reply->driver } },
+    };
+    memcpy(reply->driver, entry->target, strnlen(entry->target, LIMIT_LABEL_BYTES));
+    user_hold(client->user, &reply->held_bytes, sizeof(*reply) + sizeof(*reply->removing));
+    key_state_begin_removal(reply->removing);
+    disk_write(&reply->task);
+    return reply;
 }
 
 void put_take(struct client *client, uint32_t id, union message *message)
@@ -114,4 +163,23 @@ void put_take(struct client *client, uint32_t id, union message *message)
 void put_take_import(struct client *client, uint32_t id, union message *message)
 {
     take(client, id, &message->put, true);
+}
+
+void put_take_removal(struct client *client, uint32_t id, union message *message)
+{
+    if (user_holds_too_much(client->user))
+        client_fail(client, id, JITC_ERROR_LIMIT, USER_MEMORY_TEXT);
+    else
+        remove_blobs(client, id, &message->put);
+}
+
+void put_take_replacement(struct client *client, uint32_t id, union message *message)
+{
+    struct entry *entry = &message->put;
+    if (entry->kind != ENTRY_BLOB) {
+        client_fail(client, id, -EINVAL, "only a blob can be replaced");
+    } else if (admit(client, id, entry)) {
+        struct error_message *refusal = &remove_blobs(client, id, entry)->refusal;
+        refusal->code = keep(client->user, entry, false, &refusal->text);
+    }
 }

@@ -58,6 +58,8 @@ static const struct route {
     [MESSAGE_CANCEL] = { .continues = request_take_cancel },
     [MESSAGE_PUT] = { .opens = put_take },
     [MESSAGE_IMPORT] = { .opens = put_take_import },
+    [MESSAGE_REMOVE] = { .opens = put_take_removal },
+    [MESSAGE_REPLACE] = { .opens = put_take_replacement },
     [MESSAGE_COUNT] = { .opens = take_count },
     [MESSAGE_UNUSED] = { .opens = take_unused },
     [MESSAGE_MAP] = { .opens = take_map },

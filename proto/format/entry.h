@@ -8,6 +8,7 @@ enum entry_kind {
     ENTRY_BLOB,    /* a driver's own binary */
     ENTRY_PART,    /* one kernel's code, kept for the workers; @record is opaque bytes */
     ENTRY_FAILURE, /* a recent crash or hang, in the daemon's memory only; @record is a message */
+    ENTRY_REMOVAL, /* marks a key whose blobs a driver removed; it never leaves the store */
 };
 
 enum entry_origin {

@@ -59,7 +59,9 @@
     X(MESSAGE_PUT_PARTS, &part_list_schema)     /* kept only if a good DONE follows */             \
     X(MESSAGE_DONE, &done_schema)                                                                  \
     X(MESSAGE_UNUSED, &unused_schema)           /* -> OK, unless its id is 0 */                    \
-    X(MESSAGE_IMPORT, &entry_schema)            /* an entry of a bundle -> OK */
+    X(MESSAGE_IMPORT, &entry_schema)            /* an entry of a bundle -> OK */                   \
+    X(MESSAGE_REMOVE, &entry_schema)            /* the blobs of its key -> OK */                   \
+    X(MESSAGE_REPLACE, &entry_schema)           /* REMOVE and PUT in one step -> OK */
 /* clang-format on */
 
 #define MESSAGE_NAME(name, schema) name,

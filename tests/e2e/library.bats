@@ -127,6 +127,45 @@ watches_no_process() { [ -z "$(find "/proc/$DAEMON_PID/fd" -lname '*pidfd*')" ];
 	"$TOOLS/blobs" scoped
 }
 
+@test "removing or replacing a blob takes every variant of its key, and no other driver's" {
+	start_daemon
+	"$TOOLS/blobs" steps remove driver=other make=theirs driver=mine header=1 make=one header=2 make=two \
+		get=two get=two get=two remove miss header=1 miss make=again get=again
+	restart_daemon
+	"$TOOLS/blobs" steps get=again header=2 miss make=two get=two replace=new get=new header=1 get=new
+	restart_daemon
+	rm a.h
+	"$TOOLS/blobs" steps get=new remove miss driver=other get=theirs
+	jitcctl stats --json | holds '.entries == 1 and .miss_reasons.removed == 5'
+	jitcctl list --json | jq -s flatten | holds 'length == 1'
+	jitcctl verify --json | holds '.entries == 1 and .damaged == 0'
+	jitcctl export --json all.bundle | holds '.entries == 1'
+}
+
+@test "a blob is replaced in one step" {
+	start_daemon
+	timeout 60 "$TOOLS/blobs" replacing
+}
+
+@test "a bundle does not bring back a removed blob, until a purge" {
+	start_daemon
+	"$TOOLS/blobs" steps header=1 make=bad
+	jitcctl export app.bundle
+	jitcctl purge --all
+	restart_daemon --bundle app.bundle
+	"$TOOLS/blobs" steps get=bad remove miss
+	restart_daemon
+	"$TOOLS/blobs" steps miss replace=good
+	restart_daemon
+	"$TOOLS/blobs" steps get=good get=good get=good get=good remove
+	local i
+	for i in {2..10}; do "$TOOLS/blobs" steps "header=$i" "make=$i"; done
+	restart_daemon
+	"$TOOLS/blobs" steps header=1 miss
+	jitcctl purge --all
+	"$TOOLS/blobs" steps get=bad
+}
+
 @test "a result that is not used is a miss with its reason, whether from disk or shared memory" {
 	start_daemon
 	"$TOOLS/blobs" steps make=one

@@ -119,13 +119,33 @@ slow_link() {
 	on stranger builds_as miss 1
 }
 
+@test "a removed blob is not fetched again, and its successor reaches other machines" {
+	start_redis
+	start_node a
+	on a "$TOOLS/blobs" steps make=bad
+	stop_node a
+	start_node b
+	on b "$TOOLS/blobs" steps get=bad remove miss
+	stop_node b
+	start_node b
+	on b "$TOOLS/blobs" steps make=good
+	stop_node b
+	start_node c
+	on c "$TOOLS/blobs" steps get=good replace=better
+	stop_node c
+	start_node d
+	on d "$TOOLS/blobs" steps get=better get=better get=better get=better
+}
+
 @test "an import is not uploaded" {
 	start_redis
 	start_node a --remote-read-only yes
 	start_node b
 	[ "$(on a build 1)" = miss ]
+	on a "$TOOLS/blobs" steps make=blob
 	on a jitcctl export - | on b jitcctl import -
 	on b builds_as hit 1
+	on b "$TOOLS/blobs" steps get=blob
 	stop_node b
 	has_objects 0
 }

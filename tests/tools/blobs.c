@@ -228,11 +228,51 @@ static void steps(char **arguments)
             for (int twice = 0; twice < 2; twice++)
                 jitc_count_unused(client, result, text, string_after(step, "retry=") != NULL);
             jitc_result_free(result);
+        } else if ((text = string_after(step, "replace="))) {
+            CHECK(jitc_blob_replace(client, &key, text, strlen(text)) == 0);
+        } else if ((text = string_after(step, "header="))) {
+            write_file("a.h", text);
+        } else if ((text = string_after(step, "driver="))) {
+            key.driver = text;
+        } else if (string_equal(step, "remove")) {
+            CHECK(jitc_blob_remove(client, &key) == 0);
+        } else if (string_equal(step, "miss")) {
+            jitc_lease_free(expect_lease(key));
         } else {
             CHECK(string_equal(step, "bypass"));
             jitc_count_bypass(client, key.driver, "too small");
         }
     }
+}
+
+/* A reader never misses, and never goes back to an older blob, while a writer replaces it. */
+static void replacing(UNUSED char **arguments)
+{
+    enum { LAST = 200 };
+    jitc_blob_key key = key_of("k");
+    unsigned value = 0;
+    CHECK(jitc_blob_replace(client, &key, &value, sizeof(value)) == 0);
+    pid_t writer = fork();
+    while (writer == 0) {
+        if (++value > LAST)
+            _exit(0);
+        CHECK(jitc_blob_replace(client, &key, &value, sizeof(value)) == 0);
+    }
+    for (unsigned seen = 0; seen < LAST; seen = value)
+        CHECK(jitc_blob_get(client, "k", 1, &value, sizeof(value)) == sizeof(value) &&
+              value >= seen);
+    CHECK(wait_for_child(writer) == 0 && read_counter(client, "entries") == 1);
+
+    CHECK(jitc_blob_remove(NULL, &key) == -EINVAL && jitc_blob_remove(client, NULL) == -EINVAL);
+    CHECK(jitc_blob_replace(client, &key, NULL, 1) == -EINVAL);
+    CHECK(jitc_blob_get(client, "k", 1, NULL, 0) == sizeof(value));
+
+    jitc_lease *lease = expect_lease(key_of("leased"));
+    pid_t waiter = start_waiter(key_of("leased"), "given");
+    wait_for_contention(lease);
+    key = key_of("leased");
+    CHECK(jitc_blob_replace(client, &key, "given", 5) == 0 && wait_for_child(waiter) == 0);
+    jitc_lease_free(lease);
 }
 
 /* Returns a lease that begins in a later tick of the files' clock than any change so far. */
@@ -326,6 +366,7 @@ int main(int argc, char **argv)
         { "new-ones", new_ones },
         { "scoped", scoped },
         { "steps", steps },
+        { "replacing", replacing },
         { "files-after", files_after },
         { 0 },
     };
