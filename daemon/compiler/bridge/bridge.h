@@ -85,32 +85,6 @@ struct bridge_clang_output {
 
 bool bridge_clang(const struct bridge_clang_input *input, struct bridge_clang_output *output);
 
-/* ---- paused.cpp ---- */
-
-/* A clang that has read all that comes before a source, and waits for one to make a module of. */
-struct bridge_prestarted;
-
-struct bridge_source {
-    const char *path;
-    const char *directives;         /* lines of #define and #undef, as from the command line */
-    const char *const *directories; /* as for -I */
-    size_t n_directories;
-};
-
-/* The arguments of @input name no source. Returns NULL if clang has anything to say. */
-struct bridge_prestarted *bridge_prestarted_new(const struct bridge_clang_input *input);
-void bridge_prestarted_free(struct bridge_prestarted *prestarted);
-
-/* Whether the identifier is clang's own, or occurs in what it has read. */
-bool bridge_prestarted_knows(struct bridge_prestarted *prestarted, const char *name, size_t size);
-
-/* As bridge_clang(), with the callbacks of @input from here on. After that @paused can only be
- * freed, and no longer needs its context or its files. */
-bool bridge_prestarted_finish(struct bridge_prestarted *prestarted,
-                              const struct bridge_clang_input *input,
-                              const struct bridge_source *source,
-                              struct bridge_clang_output *output);
-
 /* ---- lld.cpp ---- */
 
 /* Runs ld.lld. The caller disposes of *ret_log. Not reentrant. */

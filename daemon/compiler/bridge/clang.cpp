@@ -158,37 +158,39 @@ bool lacks_skipped_body(CodeGenerator &generator)
     });
 }
 
-class ModuleAction : public EmitLLVMOnlyAction
+/* clang's own EmitLLVMOnlyAction would go on to set up a back end, and run nothing in it. */
+class ModuleAction : public ASTFrontendAction
 {
     const bridge_clang_input &input;
     bridge_clang_output &output;
+    CodeGenerator *generator = nullptr;
 
     void EndSourceFileAction() override
     {
-        bool is_whole = !getCompilerInstance().getDiagnostics().hasErrorOccurred();
-        if (is_whole && input.skips_body)
-            output.skipped_needed_body |= lacks_skipped_body(*getCodeGenerator());
-        if (is_whole && input.inspect)
-            input.inspect(getCodeGenerator());
-        EmitLLVMOnlyAction::EndSourceFileAction();
+        if (getCompilerInstance().getDiagnostics().hasErrorOccurred())
+            return;
+        if (input.skips_body)
+            output.skipped_needed_body |= lacks_skipped_body(*generator);
+        if (input.inspect)
+            input.inspect(generator);
+        output.module = llvm::wrap(generator->ReleaseModule().release());
+    }
+
+  protected:
+    std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
+                                                   StringRef file) override
+    {
+        auto consumer = CreateLLVMCodeGen(compiler, file, *llvm::unwrap(input.llvm));
+        generator = consumer.get();
+        return consumer;
     }
 
   public:
     ModuleAction(const bridge_clang_input *input, bridge_clang_output *output)
-        : EmitLLVMOnlyAction(llvm::unwrap(input->llvm)), input(*input), output(*output)
+        : input(*input), output(*output)
     {
     }
 };
-
-bool make_module(CompilerInstance &compiler, const bridge_clang_input &input,
-                 bridge_clang_output &output)
-{
-    std::unique_ptr<CodeGenAction> action = make_module_action(input, output);
-    if (!compiler.ExecuteAction(*action))
-        return false;
-    output.module = llvm::wrap(action->takeModule().release());
-    return output.module != nullptr;
-}
 
 bool precompile(CompilerInstance &compiler, const bridge_clang_input &input,
                 bridge_clang_output &output)
@@ -210,8 +212,10 @@ bool run(const bridge_clang_input &input, bridge_clang_output &output, raw_ostre
     }
 
     switch (input.action) {
-    case BRIDGE_CLANG_MODULE:
-        return make_module(*compiler, input, output);
+    case BRIDGE_CLANG_MODULE: {
+        Watched<ModuleAction> action(input, output, &input, &output);
+        return compiler->ExecuteAction(action) && output.module;
+    }
     case BRIDGE_CLANG_PRECOMPILE:
         return precompile(*compiler, input, output);
     case BRIDGE_CLANG_CHECK: {
@@ -225,12 +229,6 @@ bool run(const bridge_clang_input &input, bridge_clang_output &output, raw_ostre
 }
 
 } // namespace
-
-std::unique_ptr<CodeGenAction> make_module_action(const bridge_clang_input &input,
-                                                  bridge_clang_output &output)
-{
-    return std::make_unique<Watched<ModuleAction>>(input, output, &input, &output);
-}
 
 bool bridge_clang(const bridge_clang_input *input, bridge_clang_output *output)
 {

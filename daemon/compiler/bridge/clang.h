@@ -3,14 +3,12 @@
 
 #include "daemon/compiler/bridge/bridge.h"
 
-#include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
 
 /* Null if the arguments are wrong. */
 std::unique_ptr<clang::CompilerInstance> make_compiler(const bridge_clang_input &input,
                                                        llvm::raw_ostream &log);
 
-std::unique_ptr<clang::CodeGenAction> make_module_action(const bridge_clang_input &input,
-                                                         bridge_clang_output &output);
 std::unique_ptr<clang::FrontendAction> make_token_action(const bridge_clang_input &input);
 std::unique_ptr<clang::ASTConsumer> make_changer(unsigned changes);

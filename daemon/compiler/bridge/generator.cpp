@@ -5,7 +5,6 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -76,25 +75,11 @@ static const Function *function_of(const Any &code)
     return loop ? (*loop)->getHeader()->getParent() : nullptr;
 }
 
-static bool has_cross_lane_intrinsics(const Module &module)
-{
-    return any_of(module, [](const Function &function) {
-        return is_contained({ Intrinsic::amdgcn_permlane64, Intrinsic::amdgcn_readfirstlane,
-                              Intrinsic::amdgcn_readlane, Intrinsic::amdgcn_ballot },
-                            function.getIntrinsicID());
-    });
-}
-
-static bool is_worth_running(StringRef pass, const Any &code)
+static bool may_be_optimized(StringRef, const Any &code)
 {
     const Function *function = function_of(code);
-    if (!function)
-        return true;
-    if (function->hasOptNone() || function->hasFnAttribute(BRIDGE_ALREADY_OPTIMIZED))
-        return false;
-    /* This pass analyzes the whole function before it looks for the few calls that it can fold. */
-    return !pass.ends_with("AMDGPUUniformIntrinsicCombinePass") ||
-           has_cross_lane_intrinsics(*function->getParent());
+    return !function ||
+           (!function->hasOptNone() && !function->hasFnAttribute(BRIDGE_ALREADY_OPTIMIZED));
 }
 
 void bridge_optimize(bridge_generator *generator, LLVMModuleRef module_ref)
@@ -109,7 +94,7 @@ void bridge_optimize(bridge_generator *generator, LLVMModuleRef module_ref)
     tuning.LoopVectorization = tuning.SLPVectorization = generator->optimization > 1;
 
     PassInstrumentationCallbacks callbacks;
-    callbacks.registerShouldRunOptionalPassCallback(is_worth_running);
+    callbacks.registerShouldRunOptionalPassCallback(may_be_optimized);
 
     LoopAnalysisManager loops;
     FunctionAnalysisManager functions;

@@ -6,22 +6,6 @@
 
 LLD_HAS_DRIVER(elf)
 
-/* lld calls these on every run, for the sake of bitcode, which it is never given. They were half of
- * a link's time, and changed state that the code generators share. Since lld is linked in, these
- * definitions take the place of LLVM's for it alone. */
-namespace llvm
-{
-void InitializeAllTargets()
-{
-}
-namespace cl
-{
-void ResetAllOptionOccurrences()
-{
-}
-} // namespace cl
-} // namespace llvm
-
 bool bridge_lld(const char *const *args, size_t n_args, LLVMMemoryBufferRef *ret_log)
 {
     std::string text;

@@ -8,7 +8,6 @@
 #include "daemon/compiler/codegen/parallel.h"
 #include "daemon/compiler/codegen/unit_cache.h"
 #include "daemon/compiler/ir/inlined_size.h"
-#include "daemon/compiler/pipeline/registry.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -22,7 +21,7 @@ struct item {
     sem_t optimized;
 };
 
-enum step { OPTIMIZE = 1, EMIT = 2, ANTICIPATE = 4 };
+enum step { OPTIMIZE = 1, EMIT = 2 };
 
 struct task {
     unsigned steps;
@@ -91,11 +90,6 @@ static void list_tasks(struct schedule *schedule)
         add_tasks(schedule, OPTIMIZE, first, MIN(first + UNITS_AT_A_TIME, count));
         add_tasks(schedule, EMIT, first, MIN(first + UNITS_AT_A_TIME, count));
     }
-
-    /* A core with no unit gets ready for the next compilation, which may come the moment this one
-     * ends. */
-    if (comp->threads > count && !schedule->units[schedule->items[0].index].was_stored)
-        add_tasks(schedule, ANTICIPATE, 0, 1);
 }
 
 static void do_task(void *context, size_t position)
@@ -119,8 +113,6 @@ static void do_task(void *context, size_t position)
         TEMP_FAILURE_RETRY(sem_wait(&item->optimized));
         unit_emit(schedule->comp, unit);
     }
-    if (task.steps & ANTICIPATE)
-        registry_anticipate();
 }
 
 void unit_schedule_run(struct compilation *comp, const struct split *split, struct unit *units)

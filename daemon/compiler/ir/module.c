@@ -95,15 +95,10 @@ static void report(LLVMDiagnosticInfoRef info, void *context)
     diagnostics->failed |= is_error;
 }
 
-void module_report_to(LLVMContextRef context, struct diagnostics *diagnostics)
-{
-    LLVMContextSetDiagnosticHandler(context, report, diagnostics);
-}
-
 LLVMContextRef module_new_context(struct diagnostics *diagnostics)
 {
     LLVMContextRef context = LLVMContextCreate();
-    module_report_to(context, diagnostics);
+    LLVMContextSetDiagnosticHandler(context, report, diagnostics);
     return context;
 }
 

@@ -65,7 +65,6 @@ void diagnostics_take_option(struct diagnostics *diagnostics, const char *text);
 
 /* A context that reports to @diagnostics, which must outlive it. */
 LLVMContextRef module_new_context(struct diagnostics *diagnostics);
-void module_report_to(LLVMContextRef context, struct diagnostics *diagnostics);
 
 /* Returns NULL, having reported to the context, if @bitcode is damaged. */
 LLVMModuleRef module_read_bitcode(LLVMContextRef context, struct span bitcode);

@@ -74,16 +74,6 @@ static const char *tidy(struct arena *arena, const char *path)
     return tidied;
 }
 
-int files_find_toolchain_header(const char *path, const struct source_file **ret_file)
-{
-    CLEANUP(arena_free) struct arena arena = { 0 };
-    const struct known_file *known = find(toolchain_headers, tidy(&arena, path));
-    if (!known)
-        return -ENOENT;
-    *ret_file = &known->file;
-    return 0;
-}
-
 static const char *directory_of(struct compilation *comp, const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -19,9 +19,6 @@ struct source_file {
  * compilation. The path is below TOOLCHAIN_HEADERS. */
 void files_add_toolchain_header(const char *path, struct span contents);
 
-/* Gives one of those apart from any compilation. Returns 0 or -ENOENT. */
-int files_find_toolchain_header(const char *path, const struct source_file **ret_file);
-
 /* Adds a file for one compilation alone, at a path that it has not looked up. */
 void files_add(struct compilation *comp, const char *path, struct span contents);
 

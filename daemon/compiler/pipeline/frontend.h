@@ -21,9 +21,6 @@ struct frontend {
      * llvm.used. */
     int (*compile)(struct compilation *comp, LLVMModuleRef *ret_module);
 
-    /* Gets ready for the next compilation, on any thread, while no front end is at work. */
-    void (*anticipate)(void);
-
     /* For the target "spirv". */
     int (*compile_to_spirv)(struct compilation *comp, struct buffer *spirv);
 

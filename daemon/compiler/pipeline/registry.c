@@ -37,13 +37,6 @@ void registry_load(struct inventory *inventory)
     }
 }
 
-void registry_anticipate(void)
-{
-    for (size_t i = 0; i < COUNT_OF(frontends); i++)
-        if (frontends[i]->anticipate)
-            frontends[i]->anticipate();
-}
-
 const struct frontend *registry_frontend(uint32_t language)
 {
     return language < COUNT_OF(frontends) ? frontends[language] : NULL;

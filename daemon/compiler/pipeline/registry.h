@@ -7,8 +7,6 @@
 /* Loads them all, and completes inventory->toolchain but for the sandbox. @inventory must last. */
 void registry_load(struct inventory *inventory);
 
-void registry_anticipate(void);
-
 /* NULL if there is none such. */
 const struct frontend *registry_frontend(uint32_t language);
 const struct backend *registry_backend(const char *target);

@@ -20,9 +20,6 @@
 /* A new worker waits this long for the request that it may have been started for. If none comes, it
  * uses the idle time to warm up. */
 #define WARM_UP_AFTER_US (20 * US_PER_MS)
-/* Between compilations it waits this long for a queued one before it uses the idle time to get
- * ready for the next. */
-#define ANTICIPATE_AFTER_US US_PER_MS
 
 /* A worker retires after this many compilations, because LLVM never frees some of what each adds
  * to the builtin libraries' context. */
@@ -155,9 +152,6 @@ int main(int argc, char **argv)
     uplink_send(MESSAGE_TOOLCHAIN, &inventory.toolchain);
     if (uplink_stays_quiet(WARM_UP_AFTER_US))
         warm_up();
-    for (;;) {
-        if (uplink_stays_quiet(ANTICIPATE_AFTER_US))
-            registry_anticipate();
+    for (;;)
         serve_one();
-    }
 }

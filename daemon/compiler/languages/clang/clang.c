@@ -55,7 +55,6 @@ void clang_args_add_target(struct compilation *comp, struct clang_args *args)
 
 void clang_args_add_options(struct compilation *comp, struct clang_args *args)
 {
-    args->first_option = args->count;
     CLANG_ARGS_ADD(comp, args, "-Werror=unknown-warning-option");
     if (comp->request->header_count > 0)
         CLANG_ARGS_ADD(comp, args, "-I", REQUEST_HEADERS);
@@ -119,8 +118,10 @@ struct bridge_clang_input clang_input(struct compilation *comp, enum bridge_clan
     };
 }
 
-int clang_conclude(struct compilation *comp, bool done, struct bridge_clang_output *output)
+int clang_run(struct compilation *comp, const struct bridge_clang_input *input,
+              struct bridge_clang_output *output)
 {
+    bool done = bridge_clang(input, output);
     CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef log = MOVE(output->log);
     const char *text = LLVMGetBufferStart(log);
     comp->uncacheable |= output->read_clock;
@@ -130,12 +131,6 @@ int clang_conclude(struct compilation *comp, bool done, struct bridge_clang_outp
     }
     buffer_add(&comp->log, text, LLVMGetBufferSize(log));
     return done ? 0 : JITC_ERROR_REJECTED;
-}
-
-int clang_run(struct compilation *comp, const struct bridge_clang_input *input,
-              struct bridge_clang_output *output)
-{
-    return clang_conclude(comp, bridge_clang(input, output), output);
 }
 
 bool clang_runs_quietly(const struct bridge_clang_input *input, struct bridge_clang_output *output)

@@ -13,7 +13,6 @@ extern const struct option_spec clang_options[];
 struct clang_args {
     const char *const *items;
     size_t count;
-    size_t first_option; /* where those from clang_args_add_options() begin */
     /* These two go to struct bridge_clang_input. */
     unsigned changes;
     void (*inspect)(void *code_generator);
@@ -49,8 +48,6 @@ struct bridge_clang_input clang_input(struct compilation *comp, enum bridge_clan
                                       const struct clang_args *args, const char *path);
 int clang_run(struct compilation *comp, const struct bridge_clang_input *input,
               struct bridge_clang_output *output);
-/* The end of clang_run(), given what the bridge returned. */
-int clang_conclude(struct compilation *comp, bool done, struct bridge_clang_output *output);
 /* Runs clang apart from any compilation, and returns whether it succeeded with nothing to say. */
 bool clang_runs_quietly(const struct bridge_clang_input *input, struct bridge_clang_output *output);
 /* Turns the outcome of a lookup into that of the input's read_file(). */

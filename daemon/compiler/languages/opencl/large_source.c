@@ -8,7 +8,6 @@
 
 #include "daemon/compiler/codegen/parallel.h"
 #include "daemon/compiler/codegen/unit_cache.h"
-#include "daemon/compiler/languages/opencl/prestarted_clang.h"
 #include "daemon/compiler/languages/opencl/unused_functions.h"
 #include "daemon/compiler/pipeline/registry.h"
 
@@ -206,19 +205,11 @@ static bool may_gain(const struct compilation *comp)
            !options_has(&comp->options, "-W");
 }
 
-static int compile_whole(struct compilation *comp, const struct clang_args *args,
-                         LLVMModuleRef *ret_module)
-{
-    struct bridge_clang_input input =
-        clang_input(comp, BRIDGE_CLANG_MODULE, args, clang_source_path(comp));
-    return prestarted_clang_run(comp, args, &input, ret_module);
-}
-
 int large_source_compile(struct compilation *comp, const struct clang_args *args,
                          LLVMModuleRef *ret_module)
 {
     if (!may_gain(comp))
-        return compile_whole(comp, args, ret_module);
+        return clang_compile(comp, args, ret_module);
 
     /* A source's size shows only as it is read, so an ordinary compile starts, and may be cut off.
      */
@@ -228,7 +219,9 @@ int large_source_compile(struct compilation *comp, const struct clang_args *args
     input.context = &trial;
     input.read_file = read_unless_large;
     size_t log_size = comp->log.size;
-    int r = prestarted_clang_run(comp, args, &input, ret_module);
+    struct bridge_clang_output output;
+    int r = clang_run(comp, &input, &output);
+    *ret_module = output.module;
     if (trial.bytes < LARGE_BYTES)
         return r;
 
@@ -239,5 +232,5 @@ int large_source_compile(struct compilation *comp, const struct clang_args *args
     if (*ret_module)
         return 0;
     compilation_renew_context(comp);
-    return compile_whole(comp, args, ret_module);
+    return clang_compile(comp, args, ret_module);
 }

@@ -1,7 +1,6 @@
 /* OpenCL C. */
 #include "daemon/compiler/languages/clang/clang.h"
 #include "daemon/compiler/languages/opencl/large_source.h"
-#include "daemon/compiler/languages/opencl/prestarted_clang.h"
 #include "daemon/compiler/passes/assumptions.h"
 #include "daemon/compiler/pipeline/files.h"
 #include "daemon/compiler/pipeline/frontend.h"
@@ -174,6 +173,5 @@ const struct frontend opencl_frontend = {
     .shared_options = clang_options,
     .load = load,
     .compile = compile,
-    .anticipate = prestarted_clang_renew,
     .describe = describe,
 };

@@ -1,23 +1,23 @@
 #!/usr/bin/env bats
-# A worker reads OpenCL's prelude before it knows the source. That may not show in a result.
+# How an OpenCL source, its macros and the prelude come together. What a worker has compiled before
+# may not show in a result.
 
 load compiler
 
-# outcome FILE [OPTION...]: the status, the IR and the log, less the numbers of clang's own lines.
+# outcome FILE [ARGUMENT...]: the status, the IR and the log.
 outcome() {
 	local status=0
-	emit ir --no-cache "$1" -- "${@:2}" >outcome.ll 2>outcome.log || status=$?
+	jitcctl purge --all >/dev/null
+	emit ir "$@" >outcome.ll 2>outcome.log || status=$?
 	echo "$status"
-	cat outcome.ll
-	sed -E 's/(<built-in>|<command line>):[0-9]+/\1/; s/^ +[0-9]+ \|//' outcome.log
+	cat outcome.ll outcome.log
 }
 
-# agrees EXPECTED FILE [OPTION...]: with -isystem, clang starts in its ordinary way.
+# agrees EXPECTED FILE [OPTION...]
 agrees() {
-	outcome "${@:2}" -isystem nowhere >ordinary
+	outcome "$2" --no-cache -- "${@:3}" >ordinary
 	grep -F -- "$1" ordinary
-	outcome "${@:2}" | diff ordinary -
-	outcome "${@:2}" | diff ordinary -
+	outcome "$2" -- "${@:3}" | diff ordinary -
 }
 
 @test "the source is the main file" {
