@@ -202,9 +202,9 @@ static int take_done(struct compile *compile, const struct done_message *done)
         (digest_is_zero(&done->identity) || !toolchain_accepts(&done->identity)))
         return -EBADMSG;
 
-    log_debug("user %u, key %.12s, %s: %.1f ms in worker %d", compile->user->uid,
+    log_debug("user %u, key %.12s, %s: %.1f ms in worker %d; shortcuts:%.200s", compile->user->uid,
               digest_format(&entry.key).text, entry.target, (double)entry.compile_us / US_PER_MS,
-              worker->process.pid);
+              worker->process.pid, done->shortcuts);
     compile->worker = NULL;
     if (done->last || code == JITC_ERROR_CRASHED || code == JITC_ERROR_MEMORY)
         worker_retire(worker);

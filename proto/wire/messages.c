@@ -149,7 +149,8 @@ DEFINE_SCHEMA(done_schema,
     FIELD_SPAN(record),
     FIELD(DIGEST, identity),
     FIELD(BOOL, uncacheable),
-    FIELD(BOOL, last));
+    FIELD(BOOL, last),
+    FIELD(STRING, shortcuts));
 #undef SCHEMA_TYPE
 /* clang-format on */
 

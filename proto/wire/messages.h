@@ -214,6 +214,7 @@ struct done_message {
     struct span record;
     struct digest identity; /* of the back end that did the work */
     bool uncacheable;       /* it depends on something untracked, such as __TIME__ */
+    const char *shortcuts;  /* the names of those that the worker took, for the log */
     bool last; /* the worker takes no more work; an exit between jobs would look like a crash */
 };
 

@@ -6,7 +6,7 @@ load helpers
 # Each test still has a folder of its own, and an empty cache.
 setup_file() {
 	common_setup
-	start_daemon
+	start_daemon --log-level debug
 	export SCRATCH DAEMON_PID DAEMON_LOG
 }
 
@@ -28,3 +28,6 @@ emit() { jitcctl compile --target "${TARGET:-gfx1030}" -o - --emit "$@"; }
 describe() { jitcctl compile --target "${TARGET:-gfx1030}" --json --emit description "$@"; }
 
 notes() { llvm-readelf-22 --notes "$1"; }
+
+# shortcuts: print those that the latest compile took.
+shortcuts() { grep -o 'shortcuts:.*' "$DAEMON_LOG" | tail -n 1 | cut -c 12-; }

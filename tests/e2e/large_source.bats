@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The functions that a large source does not call are parsed in parallel, and only once. The oracle is
-# a compile with -Wno-unused, which changes no default but has the source parsed in the ordinary way.
+# a compile with --no-cache, which has the source parsed in the ordinary way.
 
 load compiler
 
@@ -21,7 +21,8 @@ CALLS='kernel void k(global int *o) { *o = f7(*o) + f299(o[1]); }'
 
 # as_ordinary STATUS [OPTION...]
 as_ordinary() {
-	run "-$1" --separate-stderr build k.cl --no-cache -- -DFACTOR=1 "${@:2}" -Wno-unused
+	run "-$1" --separate-stderr build k.cl --no-cache -- -DFACTOR=1 "${@:2}"
+	[ -z "$(shortcuts)" ]
 	local log
 	log=$(jq .log <<<"$output")
 	[ "$1" != 0 ] || mv out.elf ordinary.elf
@@ -34,8 +35,10 @@ as_ordinary() {
 	library >library.h
 	program "$CALLS" >k.cl
 	as_ordinary 0
+	[[ $(shortcuts) == *shared-bodies* ]]
 	program 'constant struct { int a; } s = { 1 }; kernel void other(global int *o) { *o = f150(s.a); }' >k.cl
 	as_ordinary 0
+	[[ $(shortcuts) == *known-bodies* ]]
 	as_ordinary 0 -g
 }
 
@@ -103,6 +106,6 @@ as_ordinary() {
 	library >library.h
 	program 'kernel void k(global int *o) { __asm__(""); __asm__ goto("jmp %l0" :::: out); *o = 1; out:; }' >k.cl
 	TARGET=host emit ir k.cl -- -DFACTOR=1 >shared.ll
-	TARGET=host emit ir k.cl -- -DFACTOR=1 -Wno-unused | diff shared.ll -
+	TARGET=host emit ir k.cl --no-cache -- -DFACTOR=1 | diff shared.ll -
 	grep callbr shared.ll
 }

@@ -72,11 +72,25 @@ struct bridge_clang_input {
     void (*on_token)(void *context, const struct bridge_token *token);
 };
 
+/* Kinds of error that a front end can give advice on. */
+enum bridge_error {
+    BRIDGE_ERROR_MISSING_FILE = 1,
+    BRIDGE_ERROR_UNKNOWN_NAME = 2,
+    BRIDGE_ERROR_UNKNOWN_WARNING = 4, /* in a -W option */
+    BRIDGE_ERROR_NEEDS_IMAGES = 8,
+};
+
+struct bridge_errors {
+    unsigned count;
+    unsigned kinds; /* enum bridge_error */
+};
+
 /* The caller disposes of whatever is not NULL. */
 struct bridge_clang_output {
     LLVMModuleRef module;
     LLVMMemoryBufferRef precompiled;
     LLVMMemoryBufferRef log;
+    struct bridge_errors errors;
     bool bad_arguments;
     bool read_clock;          /* __DATE__, __TIME__ or __TIMESTAMP__ was expanded */
     bool skipped_needed_body; /* of a function that the module would have had */
@@ -126,6 +140,12 @@ void bridge_erase_global(LLVMValueRef global);
 void bridge_erase_named_metadata(LLVMModuleRef module, const char *name);
 bool bridge_address_is_taken(LLVMValueRef function);
 
+/* The -W option that clang controls a warning of LLVM's with, such as "pass-failed". */
+const char *bridge_warning_group(LLVMDiagnosticInfoRef diagnostic);
+
+/* Turns the constant expressions through which instructions use @global into instructions. */
+void bridge_expand_constant_users(LLVMValueRef global);
+
 /* The name as a programmer wrote it. The caller frees it. */
 char *bridge_demangle(const char *symbol);
 
@@ -146,9 +166,13 @@ void bridge_generator_free(struct bridge_generator *generator);
 /* A function attribute that keeps the passes on functions and loops away. */
 #define BRIDGE_ALREADY_OPTIMIZED "jitc-optimized"
 
+/* Which instance of the code generator's passes emits a module. */
+enum bridge_passes { BRIDGE_OWN_PASSES, BRIDGE_PASSES_TO_KEEP, BRIDGE_KEPT_PASSES };
+
 /* These report errors to the module's context. */
 void bridge_optimize(struct bridge_generator *generator, LLVMModuleRef module);
-LLVMMemoryBufferRef bridge_emit(struct bridge_generator *generator, LLVMModuleRef module);
+LLVMMemoryBufferRef bridge_emit(struct bridge_generator *generator, LLVMModuleRef module,
+                                enum bridge_passes which);
 
 /* ---- amdgpu.cpp ---- */
 

@@ -205,7 +205,7 @@ bool precompile(CompilerInstance &compiler, const bridge_clang_input &input,
 
 bool run(const bridge_clang_input &input, bridge_clang_output &output, raw_ostream &log)
 {
-    std::unique_ptr<CompilerInstance> compiler = make_compiler(input, log);
+    std::unique_ptr<CompilerInstance> compiler = make_compiler(input, log, output.errors);
     if (!compiler) {
         output.bad_arguments = true;
         return false;

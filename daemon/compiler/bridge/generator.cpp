@@ -4,7 +4,6 @@
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -20,7 +19,6 @@ struct Emitter {
     SmallString<0> bytes;
     raw_svector_ostream stream{ bytes };
     legacy::PassManager passes;
-    std::string settings; /* of the modules that it has seen */
 
     Emitter(TargetMachine &machine, CodeGenFileType emits)
     {
@@ -110,56 +108,19 @@ void bridge_optimize(bridge_generator *generator, LLVMModuleRef module_ref)
     builder.buildPerModuleDefaultPipeline(levels[generator->optimization]).run(module, modules);
 }
 
-static bool has_assembly(Function &function)
-{
-    return any_of(instructions(function), [](Instruction &instruction) {
-        auto *call = dyn_cast<CallBase>(&instruction);
-        return call && call->isInlineAsm();
-    });
-}
-
-/* Between modules AMDGPU's passes reset all but the target's streamer, which keeps the features of
- * the first module and what assembly or debug information has told it. Returns what two modules
- * must agree on to share an emitter, or nothing for one that must have its own. */
-static std::optional<std::string> emitter_settings(Module &module)
-{
-    /* Other targets' passes may keep pointers into the last module, as NVPTX's printer does. */
-    if (!module.getTargetTriple().isAMDGCN() || !module.getModuleInlineAsm().empty() ||
-        !module.debug_compile_units().empty())
-        return std::nullopt;
-
-    std::optional<std::string> settings;
-    for (Function &function : module) {
-        if (function.isDeclaration())
-            continue;
-        std::string own = (function.getFnAttribute("target-cpu").getValueAsString() + " " +
-                           function.getFnAttribute("target-features").getValueAsString())
-                              .str();
-        if (has_assembly(function) || (settings && own != *settings))
-            return std::nullopt;
-        settings = own;
-    }
-    return settings;
-}
-
-LLVMMemoryBufferRef bridge_emit(bridge_generator *generator, LLVMModuleRef module_ref)
+LLVMMemoryBufferRef bridge_emit(bridge_generator *generator, LLVMModuleRef module_ref,
+                                bridge_passes which)
 {
     Module &module = *unwrap(module_ref);
     forget_earlier_modules(*generator->machine, module);
 
-    std::optional<std::string> settings = emitter_settings(module);
-    std::unique_ptr<Emitter> emitter;
-    if (generator->emitter && generator->emitter->settings == settings)
-        emitter = std::move(generator->emitter);
-    else
+    std::unique_ptr<Emitter> own;
+    std::unique_ptr<Emitter> &emitter = which == BRIDGE_OWN_PASSES ? own : generator->emitter;
+    if (which != BRIDGE_KEPT_PASSES)
         emitter = std::make_unique<Emitter>(*generator->machine, generator->emits);
 
     emitter->passes.run(module);
     LLVMMemoryBufferRef output = copy_to_buffer(emitter->bytes);
     emitter->bytes.clear();
-    if (settings) {
-        emitter->settings = *settings;
-        generator->emitter = std::move(emitter);
-    }
     return output;
 }

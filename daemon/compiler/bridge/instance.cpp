@@ -1,6 +1,7 @@
 /* Sets clang up to read files that come from a callback. */
 #include "daemon/compiler/bridge/clang.h"
 
+#include <clang/Basic/AllDiagnostics.h>
 #include <clang/Basic/FileSystemStatCache.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -104,9 +105,55 @@ class EveryDirectoryExists : public FileSystemStatCache
     }
 };
 
+unsigned kind_of(const Diagnostic &error)
+{
+    switch (error.getID()) {
+    case diag::err_pp_file_not_found:
+    case diag::err_pp_file_not_found_angled_include_not_fatal:
+    case diag::err_pp_file_not_found_typo_not_fatal:
+        return BRIDGE_ERROR_MISSING_FILE;
+    case diag::err_undeclared_var_use:
+    case diag::err_undeclared_var_use_suggest:
+    case diag::err_unknown_typename:
+    case diag::err_unknown_typename_suggest:
+    case diag::err_no_member:
+    case diag::err_no_member_suggest:
+        return BRIDGE_ERROR_UNKNOWN_NAME;
+    case diag::warn_unknown_diag_option:
+        return BRIDGE_ERROR_UNKNOWN_WARNING;
+    case diag::err_opencl_requires_extension: {
+        /* The third argument is the name of the feature. */
+        bool is_owned = error.getArgKind(2) == DiagnosticsEngine::ak_std_string;
+        StringRef feature = is_owned ? StringRef(error.getArgStdStr(2)) : error.getArgCStr(2);
+        return feature == "__opencl_c_images" ? BRIDGE_ERROR_NEEDS_IMAGES : 0;
+    }
+    default:
+        return 0;
+    }
+}
+
+class CountingPrinter : public TextDiagnosticPrinter
+{
+    bridge_errors &errors;
+
+    void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &diagnostic) override
+    {
+        TextDiagnosticPrinter::HandleDiagnostic(level, diagnostic);
+        if (level >= DiagnosticsEngine::Error)
+            errors = { errors.count + 1, errors.kinds | kind_of(diagnostic) };
+    }
+
+  public:
+    CountingPrinter(raw_ostream &log, DiagnosticOptions &options, bridge_errors &errors)
+        : TextDiagnosticPrinter(log, options), errors(errors)
+    {
+    }
+};
+
 } // namespace
 
-std::unique_ptr<CompilerInstance> make_compiler(const bridge_clang_input &input, raw_ostream &log)
+std::unique_ptr<CompilerInstance> make_compiler(const bridge_clang_input &input, raw_ostream &log,
+                                                bridge_errors &errors)
 {
     auto invocation = std::make_shared<CompilerInvocation>();
     DiagnosticOptions plain;
@@ -117,7 +164,7 @@ std::unique_ptr<CompilerInstance> make_compiler(const bridge_clang_input &input,
     auto compiler = std::make_unique<CompilerInstance>(invocation);
     compiler->setVerboseOutputStream(llvm::nulls());
     compiler->setVirtualFileSystem(llvm::makeIntrusiveRefCnt<CallbackFileSystem>(input));
-    compiler->createDiagnostics(new TextDiagnosticPrinter(log, compiler->getDiagnosticOpts()));
+    compiler->createDiagnostics(new CountingPrinter(log, compiler->getDiagnosticOpts(), errors));
     compiler->createFileManager();
     compiler->getFileManager().setStatCache(std::make_unique<EveryDirectoryExists>());
     return compiler;

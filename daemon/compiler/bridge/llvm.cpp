@@ -6,8 +6,10 @@
 #include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -83,6 +85,28 @@ void bridge_erase_named_metadata(LLVMModuleRef module, const char *name)
 bool bridge_address_is_taken(LLVMValueRef function)
 {
     return unwrap<Function>(function)->hasAddressTaken();
+}
+
+const char *bridge_warning_group(LLVMDiagnosticInfoRef diagnostic)
+{
+    switch (unwrap(diagnostic)->getKind()) {
+    case DK_OptimizationFailure:
+        return "pass-failed";
+    case DK_StackSize:
+        return "frame-larger-than";
+    case DK_InlineAsm:
+    case DK_SrcMgr:
+        return "inline-asm";
+    case DK_DontCall:
+        return "attribute-warning";
+    default:
+        return "backend-plugin";
+    }
+}
+
+void bridge_expand_constant_users(LLVMValueRef global)
+{
+    convertUsersOfConstantsToInstructions(unwrap<Constant>(global));
 }
 
 char *bridge_demangle(const char *symbol)

@@ -30,6 +30,8 @@ static int gather_logs(struct compilation *comp, struct units units)
     bool lacks_builtin = false;
     for (size_t i = 0; i < units.count; i++) {
         add_unit_log(comp, start, &units.items[i]);
+        if (units.items[i].had_pooled_generator)
+            compilation_note_shortcut(comp, "pooled-generator");
         failed |= units.items[i].failed;
         lacks_builtin |= units.items[i].lacks_builtin;
     }

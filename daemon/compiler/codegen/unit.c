@@ -3,7 +3,6 @@
 #include "daemon/compiler/codegen/generators.h"
 #include "daemon/compiler/codegen/split.h"
 #include "daemon/compiler/passes/assumptions.h"
-#include "daemon/compiler/pipeline/registry.h"
 
 /* Of one function. Four times this is about where AMDGPU's inliner stops. */
 #define EARLY_INLINE_BLOCKS 300
@@ -68,15 +67,20 @@ static void inline_single_calls(LLVMModuleRef module)
     }
 }
 
-static struct generator *take_generator(const struct compilation *comp)
+static struct generator *take_generator(const struct compilation *comp, struct unit *unit)
 {
     bool as_text = comp->request->output == JITC_OUTPUT_ASSEMBLY;
-    return generator_take(&comp->target, as_text ? LLVMAssemblyFile : comp->target.emits);
+    struct generator *generator =
+        generator_take(&comp->target, as_text ? LLVMAssemblyFile : comp->target.emits,
+                       compilation_takes_shortcuts(comp));
+    unit->had_pooled_generator |= generator->is_used;
+    return generator;
 }
 
-static void leave_generator(struct generator *generator, bool is_spoilt)
+static void leave_generator(const struct compilation *comp, struct generator *generator,
+                            bool is_spoilt)
 {
-    if (is_spoilt)
+    if (is_spoilt || !compilation_takes_shortcuts(comp))
         generator_free(generator);
     else
         generator_give_back(generator);
@@ -98,9 +102,9 @@ void unit_optimize(const struct compilation *comp, struct unit *unit)
         backend->start(module);
     if (comp->target.optimization > 0)
         inline_single_calls(module);
-    struct generator *generator = take_generator(comp);
+    struct generator *generator = take_generator(comp, unit);
     bridge_optimize(generator->llvm, module);
-    leave_generator(generator, unit->diagnostics.failed);
+    leave_generator(comp, generator, unit->diagnostics.failed);
 
     unit->failed = backend->finish && !backend->finish(module, &unit->log);
     refuse_undefined(&comp->target, module, unit);
@@ -112,9 +116,9 @@ static LLVMMemoryBufferRef generate(const struct compilation *comp, struct unit 
     if (comp->request->output == JITC_OUTPUT_OPTIMIZED_IR)
         return bridge_write_bitcode(unit->module);
 
-    struct generator *generator = take_generator(comp);
-    LLVMMemoryBufferRef output = bridge_emit(generator->llvm, unit->module);
-    leave_generator(generator, unit->diagnostics.failed || comp->target.generator_remembers);
+    struct generator *generator = take_generator(comp, unit);
+    LLVMMemoryBufferRef output = generator_emit(generator, &comp->target, unit->module);
+    leave_generator(comp, generator, unit->diagnostics.failed || comp->target.generator_remembers);
     return output;
 }
 
@@ -132,10 +136,9 @@ void unit_emit(const struct compilation *comp, struct unit *unit)
 struct digest unit_key(const struct compilation *comp, const struct unit *unit)
 {
     const struct target *target = &comp->target;
-    struct digest identity = registry_identity(comp->backend);
     struct hasher hasher;
     hasher_init(&hasher);
-    hasher_add(&hasher, &identity, sizeof(identity));
+    hasher_add(&hasher, &comp->identity, sizeof(comp->identity));
     hasher_add_string(&hasher, target->machine.triple);
     hasher_add_string(&hasher, target->machine.cpu);
     hasher_add_string(&hasher, target->machine.features);

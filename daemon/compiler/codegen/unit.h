@@ -17,6 +17,7 @@ struct unit {
     struct buffer log;
     bool failed;
     bool lacks_builtin;
+    bool had_pooled_generator;
 };
 
 /* The two steps from the bitcode of @unit to its output. Any thread may call either. */

@@ -113,27 +113,15 @@ void ir_position_at_entry(LLVMBuilderRef builder, LLVMValueRef function)
     LLVMPositionBuilderBefore(builder, instruction);
 }
 
-unsigned ir_attribute_kind(const char *name)
-{
-    return LLVMGetEnumAttributeKindForName(name, strlen(name));
-}
-
 LLVMAttributeRef ir_attribute(LLVMValueRef function, unsigned index, const char *name)
 {
-    return LLVMGetEnumAttributeAtIndex(function, index, ir_attribute_kind(name));
-}
-
-void ir_add_attribute(LLVMValueRef function, const char *name)
-{
-    LLVMContextRef llvm = LLVMGetValueContext(function);
-    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                            LLVMCreateEnumAttribute(llvm, ir_attribute_kind(name), 0));
+    return LLVMGetEnumAttributeAtIndex(function, index, attribute_kind(name));
 }
 
 void ir_remove_attribute(LLVMValueRef function, unsigned index, const char *name)
 {
     (LLVMIsAFunction(function) ? LLVMRemoveEnumAttributeAtIndex : LLVMRemoveCallSiteEnumAttribute)(
-        function, index, ir_attribute_kind(name));
+        function, index, attribute_kind(name));
 }
 
 void ir_copy_attributes(LLVMValueRef to, LLVMValueRef from, unsigned index)

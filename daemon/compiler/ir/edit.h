@@ -47,9 +47,7 @@ void ir_position_at_entry(LLVMBuilderRef builder, LLVMValueRef function);
 
 /* Attributes that LLVM knows by name, such as "noinline". @index is a parameter's, counted from 1,
  * or LLVMAttributeFunctionIndex. */
-unsigned ir_attribute_kind(const char *name);
 LLVMAttributeRef ir_attribute(LLVMValueRef function, unsigned index, const char *name);
-void ir_add_attribute(LLVMValueRef function, const char *name);
 void ir_remove_attribute(LLVMValueRef function, unsigned index, const char *name);
 /* Between two functions, or two calls. */
 void ir_copy_attributes(LLVMValueRef to, LLVMValueRef from, unsigned index);

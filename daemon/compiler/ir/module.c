@@ -1,5 +1,8 @@
 #include "daemon/compiler/ir/module.h"
 
+#include "daemon/compiler/bridge/bridge.h"
+#include "proto/format/schema.h"
+
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Error.h>
@@ -39,16 +42,8 @@ LLVMValueRef module_find_global(LLVMModuleRef module, const char *name)
     return global ? global : LLVMGetNamedGlobalAlias(module, name, strlen(name));
 }
 
-/* The C API gives a diagnostic's text, and not its kind. The last row takes the rest. */
-static const struct {
-    const char *name;
-    const char *mark;
-} warning_groups[WARNING_GROUPS] = {
-    { "pass-failed", "the optimizer was unable to perform" },
-    { "frame-larger-than", "stack frame size" },
-    { "inline-asm", "<inline asm>" },
-    { "attribute-warning", "dontcall-warn" },
-    { "backend-plugin", "" },
+static const char *const warning_groups[WARNING_GROUPS + 1] = {
+    "pass-failed", "frame-larger-than", "inline-asm", "attribute-warning", "backend-plugin", NULL,
 };
 
 void diagnostics_take_option(struct diagnostics *diagnostics, const char *text)
@@ -61,7 +56,7 @@ void diagnostics_take_option(struct diagnostics *diagnostics, const char *text)
 
     for (size_t i = 0; i < WARNING_GROUPS; i++) {
         struct warning_group *group = &diagnostics->groups[i];
-        if (!string_equal(name, warning_groups[i].name) && !string_equal(name, "everything"))
+        if (!string_equal(name, warning_groups[i]) && !string_equal(name, "everything"))
             continue;
         if (as_error)
             *group = (struct warning_group){ negated && group->is_off, !negated, negated };
@@ -79,10 +74,8 @@ static void report(LLVMDiagnosticInfoRef info, void *context)
     CLEANUP(LLVMDisposeMessagep) char *description = LLVMGetDiagInfoDescription(info);
     const char *text = string_after(description, "<unknown>:0:0: ") ?: description;
 
-    size_t index = 0;
-    while (!strstr(text, warning_groups[index].mark))
-        index++;
-    const struct warning_group *group = &diagnostics->groups[index];
+    const struct warning_group *group =
+        &diagnostics->groups[names_find(warning_groups, bridge_warning_group(info))];
     if (severity == LLVMDSWarning && (diagnostics->hide_warnings || group->is_off))
         return;
 

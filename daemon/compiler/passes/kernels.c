@@ -1,6 +1,8 @@
 #include "daemon/compiler/passes/kernels.h"
 
 #include "daemon/compiler/bridge/bridge.h"
+#include "daemon/compiler/ir/edit.h"
+#include "daemon/compiler/pipeline/kernel_index.h"
 
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Target.h>
@@ -72,11 +74,6 @@ struct signature {
     struct column names, types, base_types, spaces, accesses, qualifiers;
 };
 
-static LLVMAttributeRef parameter_attribute(LLVMValueRef function, unsigned index, const char *name)
-{
-    return LLVMGetEnumAttributeAtIndex(function, index + 1, attribute_kind(name));
-}
-
 /* AMD and NVIDIA number these alike. */
 static enum jitc_address_space space_of_pointer(LLVMTypeRef pointer)
 {
@@ -126,8 +123,8 @@ static void read_arg(struct compilation *comp, const struct signature *signature
 {
     LLVMValueRef function = signature->function;
     LLVMValueRef parameter = LLVMGetParam(function, index);
-    LLVMAttributeRef copied = parameter_attribute(function, index, "byref")
-                                  ?: parameter_attribute(function, index, "byval");
+    LLVMAttributeRef copied =
+        ir_attribute(function, index + 1, "byref") ?: ir_attribute(function, index + 1, "byval");
     LLVMTypeRef type = copied ? LLVMGetTypeAttributeValue(copied) : LLVMTypeOf(parameter);
     bool is_pointer = !copied && LLVMGetTypeKind(type) == LLVMPointerTypeKind;
     CLEANUP(LLVMDisposeMessagep) char *llvm_type = LLVMPrintTypeToString(type);
@@ -142,7 +139,7 @@ static void read_arg(struct compilation *comp, const struct signature *signature
     arg->kind = kind_of(arg, column_text(comp, signature->base_types, index, ""), is_pointer);
 
     LLVMTargetDataRef layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function));
-    LLVMAttributeRef align = parameter_attribute(function, index, "align");
+    LLVMAttributeRef align = ir_attribute(function, index + 1, "align");
     uint32_t stated_alignment = align ? (uint32_t)LLVMGetEnumAttributeValue(align) : 0;
     bool is_sized = LLVMTypeIsSized(type);
     arg->size = is_sized ? (uint32_t)LLVMABISizeOfType(layout, type) : 0;
@@ -189,35 +186,14 @@ static void add_kernel(struct compilation *comp, LLVMValueRef function, enum jit
     read_args(comp, function, kernel);
 }
 
-static int compare_strings(const void *a, const void *b)
+static bool is_listed(const struct kernel_index *kernels, LLVMValueRef global)
 {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-struct symbols {
-    const char **sorted;
-    size_t count;
-};
-
-static struct symbols listed_symbols(struct compilation *comp)
-{
-    struct symbols symbols = { .count = comp->program.kernel_count };
-    symbols.sorted = ARENA_NEW(&comp->arena, const char *, symbols.count);
-    for (size_t i = 0; i < symbols.count; i++)
-        symbols.sorted[i] = comp->program.kernels[i]->symbol;
-    qsort(symbols.sorted, symbols.count, sizeof(*symbols.sorted), compare_strings);
-    return symbols;
-}
-
-static bool is_listed(struct symbols symbols, LLVMValueRef global)
-{
-    const char *name = value_name(global);
-    return bsearch(&name, symbols.sorted, symbols.count, sizeof(name), compare_strings);
+    return kernel_index_find(kernels, span_of_string(value_name(global)));
 }
 
 void kernels_list(struct compilation *comp, LLVMModuleRef module)
 {
-    struct symbols listed = listed_symbols(comp);
+    const struct kernel_index *listed = kernel_index_new(comp);
     FOR_EACH_FUNCTION (function, module) {
         int stage = stage_of(function);
         if (stage >= 0 && !LLVMIsDeclaration(function) && !is_listed(listed, function))
@@ -244,7 +220,7 @@ static void export(LLVMValueRef global)
 
 void kernels_internalize_rest(struct compilation *comp, LLVMModuleRef module)
 {
-    struct symbols kernels = listed_symbols(comp);
+    const struct kernel_index *kernels = kernel_index_new(comp);
     FOR_EACH_GLOBAL (global, module) {
         if (LLVMIsDeclaration(global))
             continue;

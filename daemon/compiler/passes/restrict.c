@@ -2,7 +2,7 @@
 
 #include "daemon/compiler/ir/edit.h"
 #include "daemon/compiler/ir/value_set.h"
-#include "daemon/compiler/targets/nvptx/nvptx.h"
+#include "daemon/compiler/pipeline/kernel_index.h"
 
 /* By name, since many intrinsics that order nothing lack `nosync`. */
 static bool is_barrier_intrinsic(LLVMValueRef function)

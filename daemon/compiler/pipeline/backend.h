@@ -43,17 +43,30 @@ struct target {
     LLVMCodeGenFileType emits;
     bool stays_whole;          /* the units of kernels could not be joined */
     bool constants_are_scarce; /* constant memory has no room for a copy for each kernel */
+    bool passes_are_reusable;  /* they keep no pointer into the last module that they emitted */
     bool generator_remembers;  /* LLVM's output would show what its code generator did before */
 
-    const char *const *clang_args; /* more for clang -cc1, up to a NULL; or NULL */
-    const char *opencl_extensions; /* changes to clang's defaults, as for -cl-ext=; or NULL */
+    const char *const *clang_args;  /* more for clang -cc1, up to a NULL; or NULL */
+    const char *const *opencl_args; /* likewise, for OpenCL C alone */
+    const char *opencl_extensions;  /* changes to clang's defaults, as for -cl-ext=; or NULL */
     struct builtins builtins;
     const char *const *loader_symbols;  /* those that may stay undefined, up to a NULL; or NULL */
     const char *missing_builtin_advice; /* a note to follow an undefined builtin, or NULL */
 };
 
+/* A triple that a client's LLVM IR may have. */
+struct abi {
+    const char *triple;
+    const char *pattern;    /* of its normalized spellings */
+    const char *intrinsics; /* the prefix of the machine's own, or NULL */
+    unsigned kernel_convention;
+    /* For a graphics driver's triple, sets the compilation up to make what that driver loads. */
+    void (*use_for_graphics)(struct compilation *comp);
+};
+
 struct backend {
     const char *name;
+    const struct abi *abis;            /* up to an empty one */
     const struct option_spec *options; /* beyond the front end's */
 
     /* Once, before the sandbox closes and no file can be opened: initializes LLVM's target, loads
@@ -81,8 +94,3 @@ struct backend {
     /* Completes comp->program. */
     int (*reflect)(struct compilation *comp, struct span binary);
 };
-
-extern const struct backend amd_backend;
-extern const struct backend nvidia_backend;
-extern const struct backend host_backend;
-extern const struct backend spirv_backend;

@@ -29,6 +29,12 @@ int compilation_fail(struct compilation *comp, int code, const char *format, ...
     return code;
 }
 
+void compilation_note_shortcut(struct compilation *comp, const char *name)
+{
+    if (!strstr(buffer_string(&comp->shortcuts), name))
+        buffer_printf(&comp->shortcuts, " %s", name);
+}
+
 void compilation_renew_context(struct compilation *comp)
 {
     LLVMContextDisposep(&comp->llvm);

@@ -4,6 +4,7 @@
  * arenas and buffers need no checks here. */
 #pragma once
 
+#include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/ir/module.h"
 #include "daemon/compiler/pipeline/backend.h"
 #include "daemon/compiler/pipeline/options.h"
@@ -16,6 +17,7 @@ struct compilation {
 
     const struct frontend *frontend;
     const struct backend *backend;
+    struct digest identity; /* of the toolchain, as far as the back end uses it */
     struct options options;
     struct target target;
     void *backend_state; /* for a back end's hooks to pass things on, in the arena */
@@ -26,7 +28,9 @@ struct compilation {
 
     jitc_program program; /* all in the arena */
     struct buffer log;
-    const char *failure; /* why there will be no result, whatever a hook returns */
+    struct bridge_errors clang_errors; /* of the latest run of clang */
+    struct buffer shortcuts;           /* the names of those that were taken, each after a space */
+    const char *failure;               /* why there will be no result, whatever a hook returns */
     int failure_code;
     bool uncacheable; /* the result depends on something that is not tracked */
 };
@@ -43,6 +47,9 @@ static inline bool compilation_takes_shortcuts(const struct compilation *comp)
 {
     return !(comp->request->flags & JITC_NO_CACHE);
 }
+
+/* Has the daemon's debug log say that a shortcut was taken. */
+void compilation_note_shortcut(struct compilation *comp, const char *name);
 
 /* Gives the compilation a new context, and frees the old one with its modules. */
 void compilation_renew_context(struct compilation *comp);

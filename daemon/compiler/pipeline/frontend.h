@@ -4,7 +4,16 @@
 
 #include "daemon/compiler/pipeline/compilation.h"
 
+enum builtin_library {
+    LIBRARY_OPENCL = 1, /* OpenCL C's builtins, which SPIR-V is translated to as well */
+    LIBRARY_VENDOR = 2, /* NVIDIA's libdevice, or ROCm's math functions */
+};
+
 struct frontend {
+    unsigned calls;           /* enum builtin_library: what its modules may need */
+    bool may_flush_denormals; /* where that is faster, even if no option asks for it */
+    bool has_exact_sqrt;      /* unless an option says otherwise */
+
     /* Beyond -O0 to -O3, which every language has. */
     const struct option_spec *options;
     const struct option_spec *shared_options; /* a second table, such as clang_options */
@@ -27,12 +36,3 @@ struct frontend {
     /* For JITC_OUTPUT_DESCRIPTION: fills in comp->program, also when it rejects the source. */
     int (*describe)(struct compilation *comp);
 };
-
-extern const struct frontend opencl_frontend;
-extern const struct frontend cuda_frontend;
-extern const struct frontend hip_frontend;
-extern const struct frontend llvm_frontend;
-extern const struct frontend spirv_frontend;
-extern const struct frontend glsl_frontend;
-extern const struct frontend hlsl_frontend;
-extern const struct frontend link_frontend;

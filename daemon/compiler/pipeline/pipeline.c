@@ -1,6 +1,7 @@
 #include "daemon/compiler/pipeline/pipeline.h"
 
 #include "daemon/compiler/codegen/codegen.h"
+#include "daemon/compiler/ir/edit.h"
 #include "daemon/compiler/languages/llvm/object.h"
 #include "daemon/compiler/passes/kernels.h"
 #include "daemon/compiler/passes/restrict.h"
@@ -48,6 +49,8 @@ static int configure(struct compilation *comp)
                                 "unknown target '%s'; `jitcctl targets` lists them",
                                 request->target);
 
+    comp->identity = registry_identity(comp->backend);
+
     if (strstr(compilation_source_name(comp), TOOLCHAIN_HEADERS "/"))
         return compilation_fail(comp, JITC_ERROR_OPTION,
                                 "a source cannot be in " TOOLCHAIN_HEADERS
@@ -70,9 +73,8 @@ static void forget_source_positions(struct compilation *comp, LLVMModuleRef modu
 {
     unsigned srcloc = metadata_kind(comp->llvm, "srcloc");
     FOR_EACH_FUNCTION (function, module)
-        FOR_EACH_BLOCK (block, function)
-            FOR_EACH_INSTRUCTION (instruction, block)
-                LLVMSetMetadata(instruction, srcloc, NULL);
+        FOR_EACH_INSTRUCTION_OF (instruction, function)
+            LLVMSetMetadata(instruction, srcloc, NULL);
 }
 
 static int lower(struct compilation *comp, LLVMModuleRef module)
@@ -130,5 +132,6 @@ void pipeline_clean_up(struct compilation *comp)
     LLVMContextDisposep(&comp->llvm);
     files_free(comp->files);
     buffer_free(&comp->log);
+    buffer_free(&comp->shortcuts);
     arena_free(&comp->arena);
 }

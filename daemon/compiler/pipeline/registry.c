@@ -1,18 +1,27 @@
 #include "daemon/compiler/pipeline/registry.h"
 
-static const struct frontend *const frontends[] = {
-    [JITC_LANGUAGE_OPENCL] = &opencl_frontend, [JITC_LANGUAGE_CUDA] = &cuda_frontend,
-    [JITC_LANGUAGE_HIP] = &hip_frontend,       [JITC_LANGUAGE_LLVM] = &llvm_frontend,
-    [JITC_LANGUAGE_SPIRV] = &spirv_frontend,   [JITC_LANGUAGE_GLSL] = &glsl_frontend,
-    [JITC_LANGUAGE_HLSL] = &hlsl_frontend,     [JITC_LANGUAGE_LINK] = &link_frontend,
-};
+/* clang-format off */
+#define LANGUAGES(ROW)                                                                             \
+    ROW(JITC_LANGUAGE_OPENCL, opencl_frontend)                                                     \
+    ROW(JITC_LANGUAGE_CUDA, cuda_frontend)                                                         \
+    ROW(JITC_LANGUAGE_HIP, hip_frontend)                                                           \
+    ROW(JITC_LANGUAGE_LLVM, llvm_frontend)                                                         \
+    ROW(JITC_LANGUAGE_SPIRV, spirv_frontend)                                                       \
+    ROW(JITC_LANGUAGE_GLSL, glsl_frontend)                                                         \
+    ROW(JITC_LANGUAGE_HLSL, hlsl_frontend)                                                         \
+    ROW(JITC_LANGUAGE_LINK, link_frontend)
+#define TARGETS(ROW) ROW(amd_backend) ROW(nvidia_backend) ROW(host_backend) ROW(spirv_backend)
+/* clang-format on */
 
-static const struct backend *const backends[] = {
-    &amd_backend,
-    &nvidia_backend,
-    &host_backend,
-    &spirv_backend,
-};
+#define DECLARE_FRONTEND(language, name) extern const struct frontend name;
+#define DECLARE_BACKEND(name) extern const struct backend name;
+LANGUAGES(DECLARE_FRONTEND)
+TARGETS(DECLARE_BACKEND)
+
+#define LIST_FRONTEND(language, name) [language] = &name,
+#define LIST_BACKEND(name) &name,
+static const struct frontend *const frontends[] = { LANGUAGES(LIST_FRONTEND) };
+static const struct backend *const backends[] = { TARGETS(LIST_BACKEND) };
 
 static struct backend_info infos[COUNT_OF(backends)];
 

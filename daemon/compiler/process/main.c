@@ -98,9 +98,9 @@ static void answer(struct compilation *comp, int status, struct span binary)
         .record = buffer_span(&record),
         .uncacheable = comp->uncacheable,
         .last = ++answers >= MAX_JOBS,
+        .identity = comp->identity,
+        .shortcuts = buffer_string(&comp->shortcuts),
     };
-    if (comp->backend)
-        done.identity = registry_identity(comp->backend);
     uplink_send(MESSAGE_DONE, &done);
     uplink_flush();
 }
@@ -129,9 +129,11 @@ static void warm_up(void)
         .target = "gfx1030",
         .options = "",
         .extensions = "",
-        .flags = JITC_NO_CACHE | JITC_NO_FILESYSTEM,
+        .flags = JITC_NO_FILESYSTEM,
     };
-    CLEANUP(pipeline_clean_up) struct compilation comp = { .request = &request, .threads = 2 };
+    /* The daemon has not asked for this, and must not be asked for cached kernels. */
+    CLEANUP(pipeline_clean_up)
+    struct compilation comp = { .request = &request, .threads = 2, .uncacheable = true };
     CLEANUP(buffer_free) struct buffer binary = { 0 };
     pipeline_run(&comp, &binary);
 }

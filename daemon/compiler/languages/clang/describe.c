@@ -215,7 +215,7 @@ static struct clang_args driver_args(struct compilation *comp, const struct clan
 {
     struct clang_args driver = { 0 };
     /* For HIP the driver's target is the host. */
-    bool is_hip = comp->request->language == JITC_LANGUAGE_HIP;
+    bool is_hip = args->count > 1 && string_equal(args->items[1], "hip");
     CLANG_ARGS_ADD(comp, &driver, "-target", is_hip ? MULTIARCH : comp->target.source.triple,
                    "-nostdinc", "-nogpuinc", "-nogpulib", "-cl-no-stdinc", "--offload-device-only",
                    "-Wno-unused-command-line-argument");

@@ -71,7 +71,11 @@ int clang_prelude(struct compilation *comp, const struct clang_args *args, const
 {
     struct digest key = prelude_key(args, path);
     struct prelude *prelude = choose(&key);
-    int r = is_usable(comp, prelude, &key) ? 0 : build(comp, args, path, prelude);
+    int r = 0;
+    if (is_usable(comp, prelude, &key))
+        compilation_note_shortcut(comp, "kept-prelude");
+    else
+        r = build(comp, args, path, prelude);
     if (r < 0)
         return r;
     prelude->key = key;

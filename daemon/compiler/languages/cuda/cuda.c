@@ -271,6 +271,7 @@ static int describe(struct compilation *comp)
 }
 
 const struct frontend cuda_frontend = {
+    .calls = LIBRARY_VENDOR,
     .options = options,
     .shared_options = clang_options,
     .load = load,

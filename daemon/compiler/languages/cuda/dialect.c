@@ -11,7 +11,6 @@
 #define NEWEST_LIBSTDCXX 20
 #define OLDEST_LIBSTDCXX 8
 #define SYSTEM_HEADERS "/usr/include"
-#define NOT_FOUND "' file not found"
 
 struct attempt {
     struct compilation *comp;
@@ -218,25 +217,15 @@ static int make_full_args(const struct attempt *attempt, struct clang_args *args
     return r;
 }
 
-static size_t count_errors(const char *log)
-{
-    size_t count = 0;
-    for (; (log = strstr(log, "error: ")); log++)
-        count++;
-    return count;
-}
-
 /* A source that suits only one prelude has more errors under the other, and those mislead. */
-static bool is_better_log(const char *slim, const char *full)
+static bool is_better_log(struct bridge_errors slim, struct bridge_errors full)
 {
-    return !strstr(slim, NOT_FOUND) && count_errors(slim) <= count_errors(full);
+    return !(slim.kinds & BRIDGE_ERROR_MISSING_FILE) && slim.count <= full.count;
 }
 
 static void advise(struct compilation *comp, const char *needed)
 {
-    const char *log = buffer_string(&comp->log);
-    if (!strstr(log, NOT_FOUND) && !strstr(log, "undeclared identifier") &&
-        !strstr(log, "unknown type name") && !strstr(log, "no member named"))
+    if (!(comp->clang_errors.kinds & (BRIDGE_ERROR_MISSING_FILE | BRIDGE_ERROR_UNKNOWN_NAME)))
         return;
     if (comp->request->flags & JITC_NO_FILESYSTEM)
         buffer_add_string(&comp->log, "note: without the file system there is only the built-in "
@@ -256,13 +245,14 @@ static int compile_in_full(struct attempt *attempt, LLVMModuleRef *ret_module)
         return JITC_ERROR_REJECTED;
     }
 
+    struct bridge_errors slim_errors = comp->clang_errors;
     const char *slim_log = arena_strdup(&comp->arena, buffer_string(&comp->log));
     buffer_truncate(&comp->log, 0);
     struct clang_args args = { 0 };
     int r = make_full_args(attempt, &args);
     if (r == 0)
         r = clang_compile(comp, &args, ret_module);
-    if (r == JITC_ERROR_REJECTED && is_better_log(slim_log, buffer_string(&comp->log))) {
+    if (r == JITC_ERROR_REJECTED && is_better_log(slim_errors, comp->clang_errors)) {
         buffer_truncate(&comp->log, 0);
         buffer_add_string(&comp->log, slim_log);
     }

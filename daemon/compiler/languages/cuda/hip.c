@@ -119,6 +119,8 @@ static int describe(struct compilation *comp)
 
 /* cuda_frontend loads the headers of both. */
 const struct frontend hip_frontend = {
+    .calls = LIBRARY_VENDOR,
+    .has_exact_sqrt = true,
     .options = options,
     .shared_options = clang_options,
     .compile = compile,

@@ -104,12 +104,14 @@ static int compile_to_spirv(struct compilation *comp, struct buffer *out)
 }
 
 const struct frontend glsl_frontend = {
+    .calls = LIBRARY_OPENCL,
     .options = shader_options,
     .compile = compile,
     .compile_to_spirv = compile_to_spirv,
 };
 
 const struct frontend hlsl_frontend = {
+    .calls = LIBRARY_OPENCL,
     .options = shader_options,
     .compile = compile,
     .compile_to_spirv = compile_to_spirv,

@@ -1,47 +1,23 @@
 #include "daemon/compiler/languages/llvm/abi.h"
 
 #include "daemon/compiler/bridge/reader.h"
-#include "daemon/compiler/targets/nvptx/nvptx.h"
 
 #include <fnmatch.h>
-
-struct abi {
-    const char *backend;
-    const char *pattern; /* of normalized triples */
-    const char *triple;
-    const char *intrinsics; /* the prefix of the machine's own, or NULL */
-    unsigned kernel_convention;
-    bool is_graphics;
-};
-
-static const struct abi abis[] = {
-    { "amd", "amdgcn-*-amdhsa*", "amdgcn-amd-amdhsa", "llvm.amdgcn.", LLVMAMDGPUKERNELCallConv,
-      false },
-    { "amd", "amdgcn-*-amdpal*", "amdgcn-amd-amdpal", "llvm.amdgcn.", LLVMAMDGPUKERNELCallConv,
-      true },
-    { "amd", "amdgcn-*-mesa3d*", "amdgcn-mesa-mesa3d", "llvm.amdgcn.", LLVMAMDGPUKERNELCallConv,
-      true },
-    { "amd", "amdgcn-*-unknown", "amdgcn--", "llvm.amdgcn.", LLVMAMDGPUKERNELCallConv, true },
-    { "nvidia", "nvptx64*", NVPTX_TRIPLE, "llvm.nvvm.", LLVMPTXKernelCallConv, false },
-    { "host", "nvptx64*", NVPTX_TRIPLE, NULL, LLVMPTXKernelCallConv, false },
-};
 
 static const struct abi *find_abi(const struct compilation *comp, const char *triple)
 {
     CLEANUP(LLVMDisposeMessagep) char *normal = LLVMNormalizeTargetTriple(triple);
-    for (size_t i = 0; i < COUNT_OF(abis); i++)
-        if (string_equal(abis[i].backend, comp->backend->name) &&
-            fnmatch(abis[i].pattern, normal, 0) == 0)
-            return &abis[i];
+    for (const struct abi *abi = comp->backend->abis; abi->triple; abi++)
+        if (fnmatch(abi->pattern, normal, 0) == 0)
+            return abi;
     return NULL;
 }
 
 static int refuse_triple(struct compilation *comp, const char *triple)
 {
     CLEANUP(buffer_free) struct buffer known = { 0 };
-    for (size_t i = 0; i < COUNT_OF(abis); i++)
-        if (string_equal(abis[i].backend, comp->backend->name))
-            buffer_printf(&known, "%s%s", known.size > 0 ? ", " : "", abis[i].triple);
+    for (const struct abi *abi = comp->backend->abis; abi->triple; abi++)
+        buffer_printf(&known, "%s%s", known.size > 0 ? ", " : "", abi->triple);
     return compilation_reject(comp, "the module is for %s; the target %s takes %s", triple,
                               comp->request->target, buffer_string(&known));
 }
@@ -60,14 +36,14 @@ static int check_convention(struct compilation *comp, const struct abi *abi, LLV
     if (convention == LLVMCCallConv || convention == LLVMFastCallConv ||
         convention == LLVMColdCallConv || convention == abi->kernel_convention)
         return 0;
-    if (is_amd_shader(convention) && !abi->is_graphics)
+    if (is_amd_shader(convention) && !abi->use_for_graphics)
         return compilation_reject(comp,
                                   "'%s' is an AMD shader, which needs an AMD target and the triple "
                                   "amdgcn-mesa-mesa3d or amdgcn-amd-amdpal",
                                   value_name(function));
 
     /* Past the C API's list are AMD's conventions for the functions that shaders call. */
-    bool is_supported = abi->is_graphics
+    bool is_supported = abi->use_for_graphics
                             ? is_amd_shader(convention) || convention > LLVMAMDGPUESCallConv
                             : abi->kernel_convention == LLVMPTXKernelCallConv &&
                                   convention == LLVMPTXDeviceCallConv;
@@ -102,9 +78,9 @@ int abi_adopt(struct compilation *comp, LLVMModuleRef module)
                 ?: r;
 
     LLVMSetTarget(module, abi->triple);
-    if (abi->is_graphics) {
+    if (abi->use_for_graphics) {
         comp->target.source.triple = comp->target.machine.triple = abi->triple;
-        abi_use_graphics(comp);
+        abi->use_for_graphics(comp);
     }
     return r;
 }

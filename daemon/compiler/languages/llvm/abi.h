@@ -6,6 +6,3 @@
 /* Sets the compilation up for the triple of @module, which is the target's own if it states none.
  * Refuses a triple, a calling convention or an intrinsic that the target does not have. */
 int abi_adopt(struct compilation *comp, LLVMModuleRef module);
-
-/* graphics.c: makes the compilation's result a relocatable object, as Mesa and PAL load it. */
-void abi_use_graphics(struct compilation *comp);

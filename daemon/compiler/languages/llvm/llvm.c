@@ -90,6 +90,7 @@ static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
 }
 
 const struct frontend llvm_frontend = {
+    .calls = LIBRARY_OPENCL | LIBRARY_VENDOR,
     .options = options,
     .compile = compile,
 };

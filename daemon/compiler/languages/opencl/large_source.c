@@ -9,7 +9,6 @@
 #include "daemon/compiler/codegen/parallel.h"
 #include "daemon/compiler/codegen/unit_cache.h"
 #include "daemon/compiler/languages/opencl/unused_functions.h"
-#include "daemon/compiler/pipeline/registry.h"
 
 #include <sys/param.h>
 #include <uthash.h>
@@ -66,11 +65,10 @@ static struct part_list name_prefixes(struct compilation *comp, const struct cla
                                       const struct survey *survey)
 {
     static const char *const preprocessor_options[] = { "-D", "-U", "-I", NULL };
-    struct digest identity = registry_identity(comp->backend);
     struct hasher common;
     hasher_init(&common);
     hasher_add_string(&common, "clean prefix");
-    hasher_add(&common, &identity, sizeof(identity));
+    hasher_add(&common, &comp->identity, sizeof(comp->identity));
     for (size_t i = 0; i < args->count; i++) {
         if (names_find(preprocessor_options, args->items[i]) >= 0)
             i++;
@@ -179,6 +177,7 @@ static LLVMModuleRef compile_in_shares(struct compilation *comp, const struct cl
     if (!is_clean)
         return NULL;
 
+    compilation_note_shortcut(comp, clean_prefixes > 0 ? "known-bodies" : "shared-bodies");
     comp->uncacheable |= shares[0].output.read_clock;
     store_as_clean(comp, prefixes, clean_prefixes);
     return shares[0].output.module;

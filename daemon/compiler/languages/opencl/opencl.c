@@ -117,6 +117,7 @@ static int make_args(struct compilation *comp, struct clang_args *args)
     if (!options_has(&comp->options, "-cl-strict-aliasing"))
         CLANG_ARGS_ADD(comp, args, "-relaxed-aliasing");
     clang_args_add_target(comp, args);
+    clang_args_add(comp, args, comp->target.opencl_args);
     add_version(comp, args);
     if (options_has(&comp->options, "-cl-denorms-are-zero"))
         CLANG_ARGS_ADD(comp, args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
@@ -156,7 +157,7 @@ static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
 
     /* What the builtin library lacks is turned off, so clang is the first to miss it. */
     if (r < 0 && comp->target.missing_builtin_advice &&
-        strstr(buffer_string(&comp->log), "requires __opencl_c_images"))
+        comp->clang_errors.kinds & BRIDGE_ERROR_NEEDS_IMAGES)
         buffer_printf(&comp->log, "note: %s\n", comp->target.missing_builtin_advice);
     return r;
 }
@@ -169,6 +170,8 @@ static int describe(struct compilation *comp)
 }
 
 const struct frontend opencl_frontend = {
+    .calls = LIBRARY_OPENCL,
+    .may_flush_denormals = true,
     .options = options,
     .shared_options = clang_options,
     .load = load,

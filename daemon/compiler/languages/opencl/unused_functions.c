@@ -2,12 +2,10 @@
  * The identifiers in a static function count as needed only if the function is. */
 #include "daemon/compiler/languages/opencl/unused_functions.h"
 
+#include "proto/base/array.h"
+
 #define NO_NAME SIZE_MAX
 #define HASHED_AT_ONCE (64 * KIB)
-
-/* The elements of a buffer that is used as an array. */
-#define ITEMS(buffer, type) ((type *)(buffer).data)
-#define COUNT(buffer, type) ((buffer).size / sizeof(type))
 
 struct name {
     const char *text;
@@ -38,11 +36,11 @@ struct item {
 
 struct reader {
     struct compilation *comp;
-    struct buffer names;    /* struct name, by the identifier's number */
-    struct buffer bodies;   /* struct body */
-    struct buffer mentions; /* size_t: the identifiers of the bodies and of the current item */
-    struct buffer needed;   /* size_t: identifiers whose bodies are yet to be followed */
-    struct buffer prefixes; /* struct digest */
+    ARRAY(struct name) names; /* by the identifier's number */
+    ARRAY(struct body) bodies;
+    ARRAY(size_t) mentions; /* the identifiers of the bodies and of the current item */
+    ARRAY(size_t) needed;   /* identifiers whose bodies are yet to be followed */
+    ARRAY(struct digest) prefixes;
 
     struct item item;
     size_t depth; /* of parentheses and braces */
@@ -57,17 +55,17 @@ struct reader {
 
 static void reader_free(struct reader *reader)
 {
-    buffer_free(&reader->names);
-    buffer_free(&reader->bodies);
-    buffer_free(&reader->mentions);
-    buffer_free(&reader->needed);
-    buffer_free(&reader->prefixes);
+    array_free(&reader->names);
+    array_free(&reader->bodies);
+    array_free(&reader->mentions);
+    array_free(&reader->needed);
+    array_free(&reader->prefixes);
     buffer_free(&reader->unhashed);
 }
 
 static struct name *name_at(struct reader *reader, size_t identifier)
 {
-    return &ITEMS(reader->names, struct name)[identifier];
+    return &reader->names.items[identifier];
 }
 
 static void flush_hash(struct reader *reader)
@@ -93,7 +91,7 @@ static void end_prefix(struct reader *reader)
     flush_hash(reader);
     struct hasher copy = reader->hasher;
     struct digest digest = hasher_finish(&copy);
-    buffer_add(&reader->prefixes, &digest, sizeof(digest));
+    ARRAY_ADD(&reader->prefixes, digest);
     reader->has_new_body = false;
 }
 
@@ -101,14 +99,14 @@ static void need(struct reader *reader, size_t identifier)
 {
     struct name *name = name_at(reader, identifier);
     if (!name->is_needed)
-        buffer_add(&reader->needed, &identifier, sizeof(identifier));
+        ARRAY_ADD(&reader->needed, identifier);
     name->is_needed = true;
 }
 
 static void need_mentions(struct reader *reader, size_t first, size_t end)
 {
     for (size_t i = first; i < end; i++)
-        need(reader, ITEMS(reader->mentions, size_t)[i]);
+        need(reader, reader->mentions.items[i]);
 }
 
 static void add_body(struct reader *reader)
@@ -117,12 +115,12 @@ static void add_body(struct reader *reader)
     struct body body = {
         .earlier = name->last_body,
         .first_mention = reader->item.first_mention,
-        .end_mention = COUNT(reader->mentions, size_t),
+        .end_mention = reader->mentions.count,
         .tokens = reader->item.tokens,
-        .prefix = COUNT(reader->prefixes, struct digest),
+        .prefix = reader->prefixes.count,
     };
-    buffer_add(&reader->bodies, &body, sizeof(body));
-    name->last_body = COUNT(reader->bodies, struct body);
+    ARRAY_ADD(&reader->bodies, body);
+    name->last_body = reader->bodies.count;
     reader->has_new_body = true;
 }
 
@@ -140,21 +138,20 @@ static void end_item(struct reader *reader)
     } else {
         if (item->name != NO_NAME && (item->is_in_body || !is_function))
             need(reader, item->name);
-        need_mentions(reader, item->first_mention, COUNT(reader->mentions, size_t));
-        buffer_truncate(&reader->mentions, item->first_mention * sizeof(size_t));
+        need_mentions(reader, item->first_mention, reader->mentions.count);
+        reader->mentions.count = item->first_mention;
     }
-    reader->item =
-        (struct item){ .name = NO_NAME, .first_mention = COUNT(reader->mentions, size_t) };
+    reader->item = (struct item){ .name = NO_NAME, .first_mention = reader->mentions.count };
 }
 
 static void read_identifier(struct reader *reader, const struct bridge_token *token)
 {
-    if (token->identifier == COUNT(reader->names, struct name)) {
+    if (token->identifier == reader->names.count) {
         struct name name = { .text = arena_copy(&reader->comp->arena, token->text, token->size) };
-        buffer_add(&reader->names, &name, sizeof(name));
+        ARRAY_ADD(&reader->names, name);
     }
     name_at(reader, token->identifier)->is_mentioned |= reader->item.is_in_body;
-    buffer_add(&reader->mentions, &token->identifier, sizeof(token->identifier));
+    ARRAY_ADD(&reader->mentions, token->identifier);
 }
 
 static void read_at_top_level(struct reader *reader, char punctuation)
@@ -163,7 +160,7 @@ static void read_at_top_level(struct reader *reader, char punctuation)
     if (punctuation == '(' && item->name == NO_NAME && reader->last_identifier != NO_NAME) {
         /* A function's own name is no use of it. */
         item->name = reader->last_identifier;
-        buffer_truncate(&reader->mentions, reader->mentions.size - sizeof(size_t));
+        reader->mentions.count--;
     }
     item->has_initializer |= punctuation == '=';
     item->is_in_body |= punctuation == '{' && reader->last_punctuation == ')' &&
@@ -229,13 +226,13 @@ static int read_file(void *reader, const char *path, struct bridge_file *ret)
 
 static const struct body *body_at(struct reader *reader, size_t number)
 {
-    return number > 0 ? &ITEMS(reader->bodies, struct body)[number - 1] : NULL;
+    return number > 0 ? &reader->bodies.items[number - 1] : NULL;
 }
 
 static void follow_needs(struct reader *reader)
 {
-    for (size_t i = 0; i < COUNT(reader->needed, size_t); i++) {
-        const struct name *name = name_at(reader, ITEMS(reader->needed, size_t)[i]);
+    for (size_t i = 0; i < reader->needed.count; i++) {
+        const struct name *name = name_at(reader, reader->needed.items[i]);
         for (const struct body *body = body_at(reader, name->last_body); body;
              body = body_at(reader, body->earlier))
             need_mentions(reader, body->first_mention, body->end_mention);
@@ -246,7 +243,7 @@ static void follow_needs(struct reader *reader)
  * warnings could depend on what follows it. */
 static bool mentions_undefined(struct reader *reader)
 {
-    for (size_t i = 0; i < COUNT(reader->names, struct name); i++) {
+    for (size_t i = 0; i < reader->names.count; i++) {
         const struct name *name = name_at(reader, i);
         if (name->is_declared && name->is_mentioned && !name->is_defined)
             return true;
@@ -258,13 +255,12 @@ static struct survey conclude(struct reader *reader)
 {
     struct arena *arena = &reader->comp->arena;
     struct survey survey = {
-        .spare = ARENA_NEW(arena, struct spare_function, COUNT(reader->bodies, struct body)),
+        .spare = ARENA_NEW(arena, struct spare_function, reader->bodies.count),
         .tokens = reader->tokens,
-        .prefixes =
-            (struct digest *)arena_copy(arena, reader->prefixes.data, reader->prefixes.size),
-        .prefix_count = COUNT(reader->prefixes, struct digest),
+        .prefixes = arena_adopt(arena, MOVE(reader->prefixes.items)),
+        .prefix_count = reader->prefixes.count,
     };
-    for (size_t i = 0; i < COUNT(reader->names, struct name); i++) {
+    for (size_t i = 0; i < reader->names.count; i++) {
         const struct name *name = name_at(reader, i);
         const struct body *body = body_at(reader, name->last_body);
         if (!body || name->is_needed)

@@ -28,6 +28,7 @@ static const struct option_spec options[] = {
 };
 
 const struct frontend spirv_frontend = {
+    .calls = LIBRARY_OPENCL,
     .options = options,
     .compile = compile,
     .compile_to_spirv = compile_to_spirv,

@@ -144,8 +144,8 @@ static LLVMValueRef add_function(LLVMModuleRef module, LLVMTypeRef type, LLVMVal
 
     LLVMValueRef function = LLVMAddFunction(module, "__jitc_printf", type);
     global_internalize(function);
-    ir_add_attribute(function, "alwaysinline");
-    ir_add_attribute(function, "nounwind");
+    function_mark(function, "alwaysinline");
+    function_mark(function, "nounwind");
     for (size_t i = 0; i < COUNT_OF(inherited); i++)
         function_set_attribute(function, inherited[i], function_attribute(caller, inherited[i]));
     return function;

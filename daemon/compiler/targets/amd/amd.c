@@ -3,6 +3,7 @@
 #include "daemon/compiler/languages/clang/clang.h"
 #include "daemon/compiler/passes/casts.h"
 #include "daemon/compiler/passes/printf/printf.h"
+#include "daemon/compiler/pipeline/frontend.h"
 
 #include <llvm-c/Target.h>
 
@@ -118,7 +119,7 @@ static int choose_version(struct compilation *comp, struct amd_settings *setting
 }
 
 static const char *const *make_clang_args(struct compilation *comp,
-                                          const struct amd_settings *settings, bool has_images)
+                                          const struct amd_settings *settings)
 {
     struct clang_args args = { 0 };
     CLANG_ARGS_ADD(
@@ -127,8 +128,6 @@ static const char *const *make_clang_args(struct compilation *comp,
         arena_printf(&comp->arena, "-mcode-object-version=%u", settings->code_object_version));
     if (settings->flushes_denormals)
         CLANG_ARGS_ADD(comp, &args, "-fdenormal-fp-math-f32=preserve-sign,preserve-sign");
-    if (has_images && comp->request->language == JITC_LANGUAGE_OPENCL)
-        CLANG_ARGS_ADD(comp, &args, "-D__IMAGE_SUPPORT__=1");
     return compilation_extend_list(comp, args.items, args.count, NULL);
 }
 
@@ -150,7 +149,8 @@ static int configure(struct compilation *comp, struct target *target)
     settings->flushes_denormals =
         options_has(&comp->options, "-cl-denorms-are-zero") ||
         options_has(&comp->options, "-fgpu-flush-denormals-to-zero") ||
-        (comp->request->language == JITC_LANGUAGE_OPENCL && !settings->chip.has_fast_denormals);
+        (comp->frontend->may_flush_denormals && !settings->chip.has_fast_denormals);
+    static const char *const image_args[] = { "-D__IMAGE_SUPPORT__=1", NULL };
     bool has_images = false;
     r = amd_libraries_choose(comp, settings, target, &has_images);
 
@@ -159,7 +159,9 @@ static int configure(struct compilation *comp, struct target *target)
     target->source = target->machine =
         (struct machine){ TRIPLE, settings->chip.name, feature_list };
     target->emits = LLVMObjectFile;
-    target->clang_args = make_clang_args(comp, settings, has_images);
+    target->passes_are_reusable = true;
+    target->clang_args = make_clang_args(comp, settings);
+    target->opencl_args = has_images ? image_args : NULL;
     comp->backend_state = settings;
     return r;
 }
@@ -211,8 +213,20 @@ static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
     return true;
 }
 
+static const struct abi abis[] = {
+    { TRIPLE, "amdgcn-*-amdhsa*", "llvm.amdgcn.", LLVMAMDGPUKERNELCallConv, NULL },
+    { "amdgcn-amd-amdpal", "amdgcn-*-amdpal*", "llvm.amdgcn.", LLVMAMDGPUKERNELCallConv,
+      amd_use_for_graphics },
+    { "amdgcn-mesa-mesa3d", "amdgcn-*-mesa3d*", "llvm.amdgcn.", LLVMAMDGPUKERNELCallConv,
+      amd_use_for_graphics },
+    { "amdgcn--", "amdgcn-*-unknown", "llvm.amdgcn.", LLVMAMDGPUKERNELCallConv,
+      amd_use_for_graphics },
+    { 0 },
+};
+
 const struct backend amd_backend = {
     .name = "amd",
+    .abis = abis,
     .options = options,
     .load = load,
     .claims = claims,

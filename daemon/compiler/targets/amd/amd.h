@@ -45,3 +45,6 @@ int amd_link(struct compilation *comp, const struct span *objects, size_t count,
 /* reflect.c */
 
 int amd_reflect(struct compilation *comp, struct span binary);
+
+/* Makes the compilation's result a relocatable object, as Mesa and PAL load it. */
+void amd_use_for_graphics(struct compilation *comp);

@@ -1,6 +1,5 @@
 /* AMD's graphics ABIs. Mesa and PAL load a relocatable object and set the hardware up from what
  * LLVM puts in it: a section of register values for Mesa, a MessagePack note for PAL. */
-#include "daemon/compiler/languages/llvm/abi.h"
 #include "daemon/compiler/targets/amd/amd.h"
 #include "daemon/compiler/targets/elf.h"
 
@@ -180,7 +179,7 @@ static int reflect(struct compilation *comp, struct span binary)
     return r;
 }
 
-void abi_use_graphics(struct compilation *comp)
+void amd_use_for_graphics(struct compilation *comp)
 {
     struct backend *backend = ARENA_NEW(&comp->arena, struct backend, 1);
     *backend = (struct backend){ .name = comp->backend->name, .reflect = reflect };

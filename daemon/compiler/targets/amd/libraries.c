@@ -1,3 +1,4 @@
+#include "daemon/compiler/pipeline/frontend.h"
 #include "daemon/compiler/targets/amd/amd.h"
 
 #include "daemon/compiler/targets/amd/rocm.h"
@@ -100,7 +101,7 @@ static int choose_rocm(struct compilation *comp, const struct amd_settings *sett
     bool relaxed =
         options_has(options, "-cl-fast-relaxed-math") || options_has(options, "-ffast-math");
     bool exact_sqrt = options_has(options, "-cl-fp32-correctly-rounded-divide-sqrt") ||
-                      (comp->request->language == JITC_LANGUAGE_HIP &&
+                      (comp->frontend->has_exact_sqrt &&
                        !options_has(options, "-fno-hip-fp32-correctly-rounded-divide-sqrt"));
     target->builtins = (struct builtins){
         .libraries = { rocm_corrections(), common_builtins(), rocm.opencl, rocm.ocml, rocm.ockl, atomics(), rocm.hip },

@@ -77,14 +77,9 @@ static bool claims(const char *target)
 static int configure(struct compilation *comp, struct target *target)
 {
     /* Sources must not take the CPU for an NVIDIA GPU. */
-    static const char *const traced_args[] = {
-        "-debug-info-kind=line-tables-only",
-        "-U__NVPTX__",
-        "-U__PTX__",
-        "-U__CUDA_ARCH__",
-        CASTS_CLANG_ARG,
-        NULL,
-    };
+    static const char *const opencl_args[] = { "-U__NVPTX__", "-U__PTX__", NVPTX_OPENCL_ARGS,
+                                               NULL };
+    static const char *const traced_args[] = { "-debug-info-kind=line-tables-only", NULL };
     if (!data_layout)
         return compilation_fail(comp, JITC_ERROR_TOOLCHAIN, "LLVM cannot emit code for %s",
                                 cpu.triple);
@@ -93,8 +88,9 @@ static int configure(struct compilation *comp, struct target *target)
     target->machine = cpu;
     target->wave_size = HOST_SUBGROUP_SIZE;
     target->emits = LLVMObjectFile;
-    return nvptx_configure(comp, target, host_builtins(),
-                           traced_args + !options_has(&comp->options, "--trace"));
+    target->clang_args = options_has(&comp->options, "--trace") ? traced_args : NULL;
+    target->opencl_args = opencl_args;
+    return nvptx_configure(comp, target, host_builtins());
 }
 
 static int prepare(struct compilation *comp, LLVMModuleRef module)
@@ -142,8 +138,14 @@ static int reflect(struct compilation *comp, struct span binary)
     return elf_locate_kernels(comp, elf);
 }
 
+static const struct abi abis[] = {
+    { NVPTX_TRIPLE, "nvptx64*", NULL, LLVMPTXKernelCallConv, NULL },
+    { 0 },
+};
+
 const struct backend host_backend = {
     .name = "host",
+    .abis = abis,
     .options = options,
     .load = load,
     .claims = claims,

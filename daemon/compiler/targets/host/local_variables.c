@@ -4,7 +4,7 @@
 #include <sys/param.h>
 #include <uthash.h>
 
-#include "daemon/compiler/bridge/rewrite.h"
+#include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/ir/edit.h"
 #include "daemon/compiler/targets/host/host.h"
 #include "daemon/compiler/targets/nvptx/context.h"

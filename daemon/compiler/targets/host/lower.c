@@ -86,7 +86,7 @@ static void retarget_function(struct compilation *comp, LLVMValueRef function)
 
     /* A large frame must not step over the guard below the stack. */
     function_set_attribute(function, "probe-stack", span_of_string("inline-asm"));
-    if (nvptx_is_kernel(function)) {
+    if (function_is_kernel(function)) {
         context_supply(function, LLVMGetLastParam(function));
         LLVMSetFunctionCallConv(function, LLVMCCallConv);
     } else if (global_is_local(function)) {

@@ -4,6 +4,7 @@
 
 #include "daemon/compiler/passes/casts.h"
 #include "daemon/compiler/passes/printf/printf.h"
+#include "daemon/compiler/pipeline/frontend.h"
 #include "daemon/compiler/targets/elf.h"
 #include "daemon/compiler/targets/nvidia/nvidia.h"
 #include "daemon/compiler/targets/nvidia/toolkit.h"
@@ -139,10 +140,8 @@ static int check_request(struct compilation *comp, const struct chip *chip)
 
 static int configure(struct compilation *comp, struct target *target)
 {
-    static const char *const no_args[] = { NULL };
-    /* Sources that serve both languages take this macro for CUDA C++, and write PTX with `asm`. */
-    static const char *const opencl_args[] = { "-U__CUDA_ARCH__", "-fgnu-keywords", CASTS_CLANG_ARG,
-                                               NULL };
+    /* Sources that serve both OpenCL and CUDA write PTX with `asm`. */
+    static const char *const opencl_args[] = { "-fgnu-keywords", NVPTX_OPENCL_ARGS, NULL };
     static const char *const loader_symbols[] = { "vprintf", "__assertfail", "malloc", "free",
                                                   NULL };
 
@@ -159,16 +158,16 @@ static int configure(struct compilation *comp, struct target *target)
     target->constants_are_scarce = true;
     target->generator_remembers = true; /* it numbers calls */
 
-    uint32_t language = comp->request->language;
-    r = nvptx_configure(comp, target, nvidia_builtins(),
-                        language == JITC_LANGUAGE_OPENCL ? opencl_args : no_args);
-    if (language == JITC_LANGUAGE_CUDA) {
+    target->opencl_args = opencl_args;
+
+    r = nvptx_configure(comp, target, nvidia_builtins());
+    if (!(comp->frontend->calls & LIBRARY_OPENCL)) {
         target->builtins = (struct builtins){ .libraries = { toolkit.libdevice } };
         target->missing_builtin_advice = toolkit.libdevice.data
                                              ? NULL
                                              : "the math functions are in CUDA's libdevice: "
                                                "install the CUDA toolkit, or set cuda-dir";
-    } else if (language == JITC_LANGUAGE_LLVM || language == JITC_LANGUAGE_LINK) {
+    } else if (comp->frontend->calls & LIBRARY_VENDOR) {
         target->builtins.libraries[NVPTX_LIBRARY_COUNT] = toolkit.libdevice;
     }
     return r;
@@ -225,8 +224,14 @@ static int reflect(struct compilation *comp, struct span binary)
     return elf_locate_kernels(comp, elf);
 }
 
+static const struct abi abis[] = {
+    { NVPTX_TRIPLE, "nvptx64*", "llvm.nvvm.", LLVMPTXKernelCallConv, NULL },
+    { 0 },
+};
+
 const struct backend nvidia_backend = {
     .name = "nvidia",
+    .abis = abis,
     .options = options,
     .load = load,
     .claims = claims,

@@ -1,6 +1,6 @@
 /* Types stay as they are: a pointer to the constant address space comes to hold a global address,
  * and is reinterpreted wherever memory is read through it. */
-#include "daemon/compiler/bridge/rewrite.h"
+#include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/codegen/split.h"
 #include "daemon/compiler/ir/edit.h"
 #include "daemon/compiler/targets/nvidia/nvidia.h"

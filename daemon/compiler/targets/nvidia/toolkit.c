@@ -3,7 +3,6 @@
 #include "daemon/compiler/targets/nvidia/toolkit.h"
 
 #include "daemon/compiler/codegen/unit_cache.h"
-#include "daemon/compiler/pipeline/registry.h"
 #include "proto/limits.h"
 
 #include <dlfcn.h>
@@ -160,11 +159,10 @@ static int run_linker(struct compilation *comp, const struct linker_options *opt
 static struct digest cubin_key(const struct compilation *comp, const struct linker_options *options,
                                struct span ptx)
 {
-    struct digest identity = registry_identity(comp->backend);
     struct hasher hasher;
     hasher_init(&hasher);
     hasher_add_string(&hasher, "cubin");
-    hasher_add(&hasher, &identity, sizeof(identity));
+    hasher_add(&hasher, &comp->identity, sizeof(comp->identity));
     hasher_add(&hasher, ptx.data, ptx.size);
     for (size_t i = 0; i < options->count; i++)
         hasher_add_string(&hasher, options->items[i]);

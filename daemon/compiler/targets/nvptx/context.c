@@ -58,7 +58,7 @@ int context_pass_down(struct compilation *comp, LLVMModuleRef module)
     for (LLVMUseRef use; (use = LLVMGetFirstUse(asked));) {
         LLVMValueRef call = LLVMGetUser(use);
         LLVMValueRef function = ir_function_of(call);
-        if (nvptx_is_kernel(function)) {
+        if (function_is_kernel(function)) {
             LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, parked);
         } else if (function_attribute(function, HAS_CONTEXT).data) {
             ir_replace(call, LLVMGetLastParam(function));

@@ -1,10 +1,9 @@
 #include "daemon/compiler/targets/nvptx/nvptx.h"
 
 #include "daemon/compiler/ir/edit.h"
-#include "daemon/compiler/pipeline/files.h"
+#include "daemon/compiler/pipeline/frontend.h"
 
 #define LIBCLC_PATH "/usr/lib/clc/nvptx64--.bc"
-#define HEADERS TOOLCHAIN_HEADERS "/portable"
 #define ASSERT_FUNCTION "__jitc_assert_fail"
 
 #define EXTENSIONS                                                                                 \
@@ -37,32 +36,16 @@ void nvptx_load(struct inventory *inventory)
     libclc = inventory_read(inventory, LIBCLC_PATH);
     if (!libclc.data)
         inventory->backend->missing = "libclc-" LLVM_VERSION;
-    files_add_toolchain_header(HEADERS "/assert.h", span_of_string(assert_h));
+    files_add_toolchain_header(NVPTX_HEADERS "/assert.h", span_of_string(assert_h));
 }
 
-static const char *const *with_headers(struct compilation *comp, const char *const *args)
+int nvptx_configure(struct compilation *comp, struct target *target, struct span own)
 {
-    size_t count = 0;
-    while (args[count])
-        count++;
-
-    const char **all = ARENA_NEW(&comp->arena, const char *, count + 3);
-    memcpy(all, args, count * sizeof(*args));
-    all[count] = "-internal-isystem";
-    all[count + 1] = HEADERS;
-    return all;
-}
-
-int nvptx_configure(struct compilation *comp, struct target *target, struct span own,
-                    const char *const *clang_args)
-{
-    if (!libclc.data && comp->request->language != JITC_LANGUAGE_CUDA)
+    if (!libclc.data && comp->frontend->calls & LIBRARY_OPENCL)
         return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
                                 "the target %s needs " LIBCLC_PATH ": install libclc-" LLVM_VERSION,
                                 comp->request->target);
 
-    bool is_opencl = comp->request->language == JITC_LANGUAGE_OPENCL;
-    target->clang_args = is_opencl ? with_headers(comp, clang_args) : clang_args;
     target->opencl_extensions = EXTENSIONS;
     target->builtins = (struct builtins){ .libraries = { own, nvptx_library(), libclc } };
     target->missing_builtin_advice =

@@ -101,7 +101,7 @@ static void pass_as_words(const struct rewriter *rewriter, LLVMValueRef function
                           unsigned count)
 {
     bool is_call = LLVMIsACallInst(function_or_call);
-    unsigned kind = ir_attribute_kind("byval");
+    unsigned kind = attribute_kind("byval");
     for (unsigned i = 1; i <= count; i++) {
         LLVMAttributeRef by_value =
             (is_call ? LLVMGetCallSiteEnumAttribute : LLVMGetEnumAttributeAtIndex)(function_or_call,

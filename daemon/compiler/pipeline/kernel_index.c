@@ -1,4 +1,4 @@
-#include "daemon/compiler/targets/nvptx/nvptx.h"
+#include "daemon/compiler/pipeline/kernel_index.h"
 
 struct kernel_index {
     size_t count;
