@@ -41,7 +41,8 @@ struct bridge_token {
     const char *text;
     size_t size;
     size_t identifier; /* numbers the different identifiers from 0, as they first appear */
-    /* What else warnings depend on: spacing, indentation, macros, being in a system header. */
+    /* This holds all else that a warning can depend on: spacing, indentation, macros and system
+     * headers. */
     uint32_t setting;
 };
 
@@ -61,7 +62,7 @@ struct bridge_clang_input {
     const char *const *args; /* of "clang -cc1" */
     size_t n_args;
     LLVMContextRef llvm;
-    /* All that clang sees of a file system. Returns 0 or a negative errno. */
+    /* clang sees no file system but this callback, which returns 0 or a negative errno. */
     int (*read_file)(void *context, const char *path, struct bridge_file *ret);
     void *context;
     /* May be NULL. Gets the clang::CodeGenerator of a source without errors, while the AST lives.

@@ -1,4 +1,5 @@
-/* What the bridges to clang share. Whatever is made here keeps referring to its arguments. */
+/* The bridges to clang share these. Each object that they make keeps references to their
+ * arguments. */
 #pragma once
 
 #include "daemon/compiler/bridge/bridge.h"
@@ -6,7 +7,7 @@
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
 
-/* Null if the arguments are wrong. */
+/* Returns null if clang rejects the arguments. */
 std::unique_ptr<clang::CompilerInstance>
 make_compiler(const bridge_clang_input &input, llvm::raw_ostream &log, bridge_errors &errors);
 

@@ -24,7 +24,8 @@ class Reporter : public PPCallbacks
         input.on_token(input.context, &token);
     }
 
-    /* Without a parser, an identifier's slot for that is free to hold its number. */
+    /* Each identifier has a slot for the parser's data. No parser runs here, so it holds a
+     * number. */
     size_t number(IdentifierInfo &identifier)
     {
         if (!identifier.getFETokenInfo())

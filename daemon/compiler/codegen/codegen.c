@@ -45,7 +45,7 @@ static int gather_logs(struct compilation *comp, struct units units)
 
 static int join_ir(struct compilation *comp, struct units units, struct buffer *out)
 {
-    /* The modules go with the context. */
+    /* The modules are freed with the context. */
     LLVMModuleRef *modules = ARENA_NEW(&comp->arena, LLVMModuleRef, units.count);
     for (size_t i = 0; i < units.count; i++) {
         modules[i] = module_read_bitcode(comp->llvm, buffer_span(&units.items[i].output));

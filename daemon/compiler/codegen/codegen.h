@@ -1,4 +1,4 @@
-/* From a lowered module to the output that the request asks for. */
+/* Turns a lowered module into the output that the request asks for. */
 #pragma once
 
 #include "daemon/compiler/pipeline/compilation.h"

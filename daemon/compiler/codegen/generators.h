@@ -1,4 +1,4 @@
-/* Code generators that are set up already, since that costs more than a small kernel does. */
+/* A pool of code generators, because setting one up costs more than compiling a small kernel. */
 #pragma once
 
 #include "daemon/compiler/bridge/bridge.h"
@@ -20,5 +20,5 @@ LLVMMemoryBufferRef generator_emit(struct generator *generator, const struct tar
                                    LLVMModuleRef module);
 void generator_give_back(struct generator *generator);
 
-/* For one that must not be used again, as after an error, when it may have stopped half-way. */
+/* Frees a generator that must not be used again, such as one that an error stopped half-way. */
 void generator_free(struct generator *generator);

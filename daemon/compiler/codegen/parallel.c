@@ -7,9 +7,9 @@
 #include <sys/param.h>
 
 #define MAX_THREADS 32
-/* Their stacks count against the worker's memory cap. */
+/* Few idle threads are kept, because their stacks count against the worker's memory cap. */
 #define KEPT_HELPERS 5
-/* No less than a main thread usually has; the default may be a quarter of that. */
+/* A helper needs as much stack as a main thread, and the default may be a quarter of that. */
 #define STACK_BYTES (8 * MIB)
 
 struct loop {
@@ -60,7 +60,7 @@ static void *help(UNUSED void *nothing)
     return NULL;
 }
 
-/* If fewer start, the loop only takes longer. */
+/* A helper that cannot be started is no error: the loop only takes longer. */
 static void start_helpers(size_t count)
 {
     pthread_attr_t attributes;

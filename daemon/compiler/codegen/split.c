@@ -4,7 +4,7 @@
 
 #include <llvm-c/Target.h>
 
-/* A constant that is larger is not copied into each kernel's unit. */
+/* A constant above this size is shared, rather than copied into each kernel's unit. */
 #define SMALL_CONSTANT_BYTES (16 * KIB)
 
 #define KERNEL_UNIT_MARK "jitc.kernel"
@@ -73,7 +73,8 @@ struct split split_plan(struct compilation *comp, LLVMModuleRef module)
 {
     struct split split = { .module = module, .target = &comp->target, .unit_count = 1 };
     bridge_remove_dead_globals(module);
-    /* clang numbers the types of one name through the whole source. */
+    /* clang numbers types across the whole source, so their names would tie one kernel to the
+     * others. */
     bridge_unname_types(module);
     FOR_EACH_FUNCTION (function, module)
         if (is_exported(function))
@@ -143,7 +144,8 @@ static LLVMModuleRef extract_rest(const struct split *split)
     return bridge_extract(split->module, true, roots, count, copy_all, NULL);
 }
 
-/* clang numbers literals through the whole source. */
+/* clang numbers literals across the whole source, so their names would tie one kernel to the
+ * others. */
 static void unname_literals(LLVMModuleRef unit)
 {
     FOR_EACH_VARIABLE (variable, unit)

@@ -4,7 +4,8 @@
 #include "daemon/compiler/codegen/split.h"
 #include "daemon/compiler/passes/assumptions.h"
 
-/* Of one function. Four times this is about where AMDGPU's inliner stops. */
+/* A function with more blocks is not inlined early. AMDGPU's inliner stops at about four times
+ * this. */
 #define EARLY_INLINE_BLOCKS 300
 
 /* Work-group memory without a definition is the part whose size is given at launch. */

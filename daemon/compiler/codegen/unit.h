@@ -8,7 +8,7 @@ struct unit {
     struct digest key; /* if parts are cached */
     bool was_stored;
 
-    /* Between its two steps. */
+    /* These hold the unit between unit_optimize() and unit_emit(). */
     struct diagnostics diagnostics;
     LLVMContextRef context;
     LLVMModuleRef module; /* NULL if there is nothing to emit */
@@ -24,7 +24,7 @@ struct unit {
 void unit_optimize(const struct compilation *comp, struct unit *unit);
 void unit_emit(const struct compilation *comp, struct unit *unit);
 
-/* Covers all that those depend on. */
+/* Returns a digest of everything that the output of those two steps depends on. */
 struct digest unit_key(const struct compilation *comp, const struct unit *unit);
 
 void unit_free(struct unit *unit);

@@ -177,7 +177,7 @@ static LLVMTypeRef with_pointer(LLVMTypeRef type, LLVMTypeRef result)
     return LLVMFunctionType(result, types, count + 1, false);
 }
 
-/* What was said of the memory that it touches no longer holds. */
+/* The function's attributes on the memory that it touches are no longer true. */
 static void forget_memory_effects(LLVMValueRef function_or_call)
 {
     ir_remove_attribute(function_or_call, LLVMAttributeFunctionIndex, "memory");

@@ -11,7 +11,7 @@ enum {
     SPACE_CONSTANT = ADDRESS_SPACE_CONSTANT
 };
 
-/* Over all of a function's blocks. The body may delete the instruction that it is at. */
+/* Loops over every instruction of a function. The body may delete the current one. */
 #define FOR_EACH_INSTRUCTION_OF(item, function)                                                    \
     FOR_EACH_LLVM(LLVMValueRef, item, ir_first_instruction(function), ir_next_instruction)
 
@@ -27,7 +27,7 @@ void ir_replace(LLVMValueRef instruction, LLVMValueRef value);
 
 bool ir_points_to(LLVMValueRef value, unsigned space);
 LLVMTypeRef ir_lane_type(LLVMTypeRef type);
-/* @lane, or a vector of it if @type is one. */
+/* Returns @lane, or if @type is a vector, a vector of as many @lane. */
 LLVMTypeRef ir_shaped_like(LLVMTypeRef type, LLVMTypeRef lane);
 
 LLVMValueRef ir_u32(LLVMContextRef llvm, uint32_t value);
@@ -49,7 +49,7 @@ void ir_position_at_entry(LLVMBuilderRef builder, LLVMValueRef function);
  * or LLVMAttributeFunctionIndex. */
 LLVMAttributeRef ir_attribute(LLVMValueRef function, unsigned index, const char *name);
 void ir_remove_attribute(LLVMValueRef function, unsigned index, const char *name);
-/* Between two functions, or two calls. */
+/* Copies the attributes at @index from one function to another, or from one call to another. */
 void ir_copy_attributes(LLVMValueRef to, LLVMValueRef from, unsigned index);
 
 /* Returns a function of @type with the name, the body, the uses and all but the parameters of

@@ -88,7 +88,7 @@ struct span function_attribute(LLVMValueRef function, const char *name);
 /* Sets it, or removes it if the data of @value is NULL. */
 void function_set_attribute(LLVMValueRef function, const char *name, struct span value);
 
-/* For attributes without a value, such as "noinline". */
+/* These read, add and remove a function's attribute that has no value, such as "noinline". */
 bool function_is_marked(LLVMValueRef function, const char *name);
 void function_mark(LLVMValueRef function, const char *name);
 void function_unmark(LLVMValueRef function, const char *name);

@@ -39,11 +39,12 @@ static void leave_to_hardware(LLVMBuilderRef builder, LLVMValueRef call, LLVMOpc
         (from != LLVMFloatTypeKind && from != LLVMDoubleTypeKind))
         return;
 
-    /* Frozen, in case the code generator finds a constant that the optimizer did not. */
+    /* The result is frozen, in case the code generator finds a constant that the optimizer did
+     * not. */
     LLVMPositionBuilderBefore(builder, call);
     LLVMValueRef result =
         LLVMBuildFreeze(builder, LLVMBuildCast(builder, opcode, value, type, ""), "");
-    /* With 64 bits on either side, PTX makes the sign bit of a NaN. */
+    /* If either type has 64 bits, PTX converts a NaN to the least integer rather than to 0. */
     if (bits == 64 || from == LLVMDoubleTypeKind)
         result = LLVMBuildSelect(builder, LLVMBuildFCmp(builder, LLVMRealUNO, value, value, ""),
                                  LLVMConstNull(type), result, "");

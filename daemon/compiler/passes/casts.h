@@ -10,6 +10,6 @@
 /* Before the optimizer: makes every such conversion clamp, and give 0 for a NaN. */
 void casts_saturate(LLVMModuleRef module);
 
-/* After it: LLVM's code generators would clamp with further instructions. This leaves that to the
- * hardware, whose conversions to integers of 32 up to @widest bits do it. */
+/* After the optimizer: makes the conversions to integers of 32 up to @widest bits plain again. The
+ * hardware clamps those by itself, where LLVM would add instructions. */
 void casts_leave_to_hardware(LLVMModuleRef module, unsigned widest);

@@ -4,7 +4,7 @@
 #include "daemon/compiler/ir/value_set.h"
 #include "daemon/compiler/pipeline/kernel_index.h"
 
-/* By name, since many intrinsics that order nothing lack `nosync`. */
+/* Barriers are told by their names, since many intrinsics that order nothing lack `nosync` too. */
 static bool is_barrier_intrinsic(LLVMValueRef function)
 {
     const char *name = value_name(function);

@@ -4,7 +4,7 @@
 
 #include <uthash.h>
 
-/* Above the identities that the daemon gives the client's files. */
+/* The worker numbers its own files from here, above the numbers of the client's files. */
 #define FIRST_OWN_IDENTITY (UINT64_C(1) << 32)
 
 struct known_file {

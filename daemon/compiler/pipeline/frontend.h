@@ -14,7 +14,7 @@ struct frontend {
     bool may_flush_denormals; /* where that is faster, even if no option asks for it */
     bool has_exact_sqrt;      /* unless an option says otherwise */
 
-    /* Beyond -O0 to -O3, which every language has. */
+    /* The language's options, other than -O0 to -O3, which every language has. */
     const struct option_spec *options;
     const struct option_spec *shared_options; /* a second table, such as clang_options */
 
@@ -30,7 +30,7 @@ struct frontend {
      * llvm.used. */
     int (*compile)(struct compilation *comp, LLVMModuleRef *ret_module);
 
-    /* For the target "spirv". */
+    /* Makes SPIR-V rather than a module, for the target "spirv". */
     int (*compile_to_spirv)(struct compilation *comp, struct buffer *spirv);
 
     /* For JITC_OUTPUT_DESCRIPTION: fills in comp->program, also when it rejects the source. */

@@ -62,7 +62,8 @@ static struct span find_build_id(const char *notes, size_t size, size_t alignmen
     return span_of(NULL, 0);
 }
 
-/* Taken from memory, so that it names the code that runs whatever is on disk by now. */
+/* The build ID is read from memory, so that it names the running code even if the file has
+ * changed. */
 static void hash_loaded_object(struct hasher *hasher, const struct dl_phdr_info *object)
 {
     for (size_t i = 0; i < object->dlpi_phnum; i++) {

@@ -5,7 +5,7 @@
 
 #include "proto/wire/messages.h"
 
-/* From the command line; NULL where the daemon has no setting. */
+/* These come from the command line, and are NULL where the daemon has no setting. */
 struct worker_settings {
     const char *device_libs;
     const char *rocm_path;

@@ -103,7 +103,7 @@ int pipeline_run(struct compilation *comp, struct buffer *binary)
     if (comp->backend->compile)
         return comp->backend->compile(comp, binary);
 
-    /* The module goes with the context. */
+    /* The module is freed with the context. */
     LLVMModuleRef module = NULL;
     r = comp->frontend->compile(comp, &module);
     if (r < 0)

@@ -1,4 +1,4 @@
-/* From a request to a binary; target.h lists the steps. */
+/* Takes a request to a binary. backend.h lists the steps. */
 #pragma once
 
 #include "daemon/compiler/pipeline/compilation.h"

@@ -39,7 +39,7 @@ void clang_args_add_target(struct compilation *comp, struct clang_args *args)
     if (target->source.features)
         add_features(comp, args, target->source.features);
 
-    /* As clang's driver has them. */
+    /* clang's driver would pass these. */
     CLANG_ARGS_ADD(comp, args, "-mframe-pointer=none", "-fno-rounding-math", "-fgnuc-version=4.2.1",
                    "-fno-threadsafe-statics", "-Werror=atomic-alignment", "-ferror-limit", "19");
     /* The optimizer comes later, and nothing of this machine may show in the result. */

@@ -127,8 +127,7 @@ static void describe_type(struct description *description, CXType type)
     clang_Type_visitFields(clang_getCanonicalType(type), add_field, description);
 }
 
-/* Of a source with errors, the front end has listed no kernels, and their arguments stay unknown.
- */
+/* If the source has errors, the front end lists no kernels, so their arguments stay unknown. */
 static void describe_kernel(struct description *description, CXCursor function)
 {
     struct compilation *comp = description->comp;
@@ -244,7 +243,7 @@ static CXTranslationUnit parse(struct compilation *comp, CXIndex index,
                                       CXTranslationUnit_None);
 }
 
-/* The log will be libclang's. */
+/* This run's log is dropped, because libclang reports the same diagnostics. */
 static int run_front_end(struct compilation *comp, const struct clang_args *args)
 {
     LLVMModuleRef module = NULL;

@@ -22,7 +22,7 @@ static struct digest prelude_key(const struct clang_args *args, const char *path
     return hasher_finish(&hasher);
 }
 
-/* The one with @key, or else the one to give up for it. */
+/* Returns the prelude that has @key, or else the least recently used one, to be replaced. */
 static struct prelude *choose(const struct digest *key)
 {
     struct prelude *oldest = preludes;
@@ -59,7 +59,8 @@ static int build(struct compilation *comp, const struct clang_args *args, const 
     if (r < 0)
         return r;
 
-    /* The next compilation would not see its warnings. */
+    /* The prelude's warnings are dropped, since a compilation that reuses it would not repeat
+     * them. */
     buffer_truncate(&comp->log, log_size);
     prelude->precompiled = output.precompiled;
     prelude->read_clock = output.read_clock;
@@ -81,7 +82,7 @@ int clang_prelude(struct compilation *comp, const struct clang_args *args, const
     prelude->key = key;
     prelude->last_use = now_us();
 
-    /* A compilation may try several. */
+    /* The key is in the path, because one compilation may try several preludes. */
     *ret_path = arena_printf(&comp->arena, TOOLCHAIN_HEADERS "/%s.pch", digest_format(&key).text);
     files_add(comp, *ret_path, memory_buffer_span(prelude->precompiled));
     return 0;

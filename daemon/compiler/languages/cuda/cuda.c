@@ -44,7 +44,7 @@ static const struct option_spec options[] = {
     FLAG("device-c", "dc"),
     FLAG("device-w", "dw"),
     FLAG("device-int128", "device-int128"),
-    /* What these ask for is always so. */
+    /* jitc always does what these two options ask for. */
     FLAG("extra-device-vectorization", "extra-device-vectorization"),
     FLAG("minimal", "minimal"),
     { 0 },
@@ -144,7 +144,7 @@ static int add_args(struct compilation *comp, struct clang_args *args)
 {
     unify_spellings(comp);
     const char *standard = options_value(&comp->options, "--std") ?: "c++17";
-    /* The version only chooses how a launch in host code is parsed. */
+    /* The SDK's version only decides how a kernel launch in host code is parsed. */
     CLANG_ARGS_ADD(comp, args, arena_printf(&comp->arena, "-std=%s", standard),
                    "-target-sdk-version=12.0",
                    boolean_option(comp, "--fmad", true) ? "-ffp-contract=fast-honor-pragmas"

@@ -87,7 +87,7 @@ static void add_directory(struct compilation *comp, struct clang_args *args, con
     CLANG_ARGS_ADD(comp, args, "-internal-isystem", directory);
 }
 
-/* Other macros are left out of a prelude, so that a kernel's variants share one. */
+/* A prelude sees only the macros that may configure it, so that a kernel's variants share one. */
 static bool may_configure_headers(const char *macro)
 {
     static const char *const prefixes[] = { "_", "NDEBUG", "CUDA", "CCCL", "HIP", "OCML" };
@@ -97,7 +97,8 @@ static bool may_configure_headers(const char *macro)
     return false;
 }
 
-/* Follows the search directories that the prelude needs. libclang cannot take it precompiled. */
+/* Adds the prelude to @args, which already have its search directories. libclang gets it as
+ * text. */
 static int add_prelude(const struct attempt *attempt, const char *kind, struct clang_args *args)
 {
     struct compilation *comp = attempt->comp;
@@ -180,7 +181,7 @@ static int find_libstdcxx(struct compilation *comp)
     return 0;
 }
 
-/* Returns NULL, or what to install. */
+/* Returns NULL if the client has all the headers, and otherwise says what to install. */
 static const char *find_full_headers(struct attempt *attempt)
 {
     const char *header = attempt->dialect->runtime_header;
@@ -235,7 +236,8 @@ static void advise(struct compilation *comp, const char *needed)
                       needed);
 }
 
-/* Follows a rejection under the slim prelude, whose log the compilation holds. */
+/* Compiles again after the slim prelude has failed. The compilation still holds that failure's
+ * log. */
 static int compile_in_full(struct attempt *attempt, LLVMModuleRef *ret_module)
 {
     struct compilation *comp = attempt->comp;

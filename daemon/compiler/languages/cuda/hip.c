@@ -24,7 +24,8 @@ static const struct option_spec options[] = {
     { 0 },
 };
 
-/* What clang's driver makes of an option. One that is not here goes on as it is. */
+/* These are the arguments that clang's driver would make of an option. Others are passed
+ * unchanged. */
 static const struct {
     const char *option;
     const char *const *args;

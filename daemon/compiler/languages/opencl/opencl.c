@@ -13,7 +13,7 @@
 
 #define WHITE_SPACE " \t\r\n"
 
-/* clBuildProgram's, beyond those that clang.c has. */
+/* The options of clBuildProgram() that are not in clang_options. */
 static const struct option_spec options[] = {
     { "-cl-std=", OPTION_JOINED, .for_clang = true, .values = "CL1.0|CL1.1|CL1.2|CL2.0|CL3.0" },
     { "-cl-single-precision-constant", OPTION_FLAG, .for_clang = true },
@@ -27,7 +27,7 @@ static const struct option_spec options[] = {
     { "-cl-fast-relaxed-math", OPTION_FLAG, .for_clang = true },
     { "-cl-denorms-are-zero", OPTION_FLAG, .for_clang = false },
     { "-cl-opt-disable", OPTION_FLAG, .for_clang = false },
-    /* What the first asks for is always given, and the second only waives a guarantee. */
+    /* Argument information is always produced, and -cl-no-subgroup-ifp only waives a guarantee. */
     { "-cl-kernel-arg-info", OPTION_FLAG, .for_clang = false },
     { "-cl-no-subgroup-ifp", OPTION_FLAG, .for_clang = false },
     { 0 },
@@ -155,7 +155,8 @@ static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
         inline_twins(*ret_module);
     }
 
-    /* What the builtin library lacks is turned off, so clang is the first to miss it. */
+    /* Images are turned off where the builtin library lacks them, so it is clang that reports
+     * them. */
     if (r < 0 && comp->target.missing_builtin_advice &&
         comp->clang_errors.kinds & BRIDGE_ERROR_NEEDS_IMAGES)
         buffer_printf(&comp->log, "note: %s\n", comp->target.missing_builtin_advice);

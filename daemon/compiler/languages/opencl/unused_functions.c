@@ -16,7 +16,7 @@ struct name {
     bool is_needed;
 };
 
-/* Of a static function. */
+/* The body of a static function. */
 struct body {
     size_t earlier; /* of the same name, as name.last_body */
     size_t first_mention, end_mention;
@@ -158,7 +158,7 @@ static void read_at_top_level(struct reader *reader, char punctuation)
 {
     struct item *item = &reader->item;
     if (punctuation == '(' && item->name == NO_NAME && reader->last_identifier != NO_NAME) {
-        /* A function's own name is no use of it. */
+        /* The name in a function's own declaration does not count as a use. */
         item->name = reader->last_identifier;
         reader->mentions.count--;
     }

@@ -4,7 +4,7 @@
 
 #include "daemon/compiler/languages/clang/clang.h"
 
-/* All the bodies of one name. */
+/* A static function that nothing calls, with all the overloads of its name. */
 struct spare_function {
     const char *name;
     size_t tokens;

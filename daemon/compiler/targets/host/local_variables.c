@@ -68,7 +68,8 @@ static uint64_t allocate(struct compilation *comp, const struct kernel_index *ke
     return offset;
 }
 
-/* At the function's entry, so that it comes before a phi too. */
+/* The address is built at the function's entry, so that it also comes before any phi that uses
+ * it. */
 static LLVMValueRef build_address(LLVMBuilderRef builder, LLVMValueRef function, LLVMTypeRef type,
                                   size_t field, uint64_t offset)
 {

@@ -9,8 +9,8 @@
 #include "daemon/compiler/targets/host/host.h"
 #include "daemon/compiler/targets/nvptx/nvptx.h"
 
-/* Before a kernel's symbol, this names an absolute one whose value is twice the size, plus one if
- * the stack may grow beyond that. */
+/* This prefix and a kernel's symbol name an absolute symbol. Its value is twice the stack's size,
+ * plus one if the stack may grow beyond that. */
 #define SYMBOL_PREFIX "__jitc_stack."
 
 struct stack {
@@ -45,7 +45,7 @@ static struct stack measure(struct survey *survey, LLVMValueRef function)
     if (measured)
         return measured->stack;
 
-    /* Whoever finds this value has been called from here: that is recursion. */
+    /* A function that finds this value is called by the one being measured, so it is recursive. */
     measured = ARENA_NEW(&survey->arena, struct measured, 1);
     *measured = (struct measured){ .function = function, .stack.dynamic = true };
     HASH_ADD_PTR(survey->functions, function, measured);

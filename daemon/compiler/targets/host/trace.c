@@ -8,7 +8,7 @@
 #include "daemon/compiler/targets/nvptx/nvptx.h"
 #include "proto/abi/host_abi.h"
 
-/* Of a DISubprogram, for which the C API has no accessor. */
+/* The C API has no accessor for the name of a DISubprogram, which is this operand. */
 #define SUBPROGRAM_NAME_OPERAND 2
 
 struct tracer {
@@ -54,7 +54,7 @@ static LLVMValueRef add_site(struct tracer *tracer, LLVMValueRef located)
         SPACE_GENERIC);
 }
 
-/* What reads these is a signal handler. The fences keep each access on its own line's side. */
+/* A signal handler reads these stores. The fences keep each access on its own side of the store. */
 static void store(struct tracer *tracer, LLVMValueRef value, LLVMValueRef base, size_t offset)
 {
     LLVMBuildFence(tracer->builder, LLVMAtomicOrderingSequentiallyConsistent, true, "");

@@ -197,7 +197,7 @@ static int assemble(struct compilation *comp, const struct span *objects, UNUSED
     return r < 0 ? r : nvidia_read_report(comp, buffer_string(&report));
 }
 
-/* From the cubin, since for the newest chips nvJitLink reports none. */
+/* Local memory is read from the cubin, since nvJitLink reports none for the newest chips. */
 static void read_local_memory(struct compilation *comp, Elf *elf)
 {
     const struct kernel_index *kernels = kernel_index_new(comp);

@@ -15,7 +15,7 @@ void nvidia_mark_constants_global(LLVMModuleRef module)
                           LLVMValueAsMetadata(one));
 }
 
-/* Not an addrspacecast, which would translate the address. */
+/* An addrspacecast would not do, because it translates the address. */
 LLVMValueRef nvidia_build_reinterpret(LLVMBuilderRef builder, LLVMValueRef pointer, unsigned space)
 {
     LLVMContextRef llvm = LLVMGetBuilderContext(builder);
@@ -72,7 +72,7 @@ static void convert_copy(LLVMBuilderRef builder, LLVMValueRef copy)
     LLVMInstructionEraseFromParent(copy);
 }
 
-/* From a generic pointer: the cast goes to the global space instead. */
+/* A cast from a generic pointer to constant memory becomes one to global memory. */
 static void convert_cast(LLVMBuilderRef builder, LLVMValueRef cast)
 {
     LLVMPositionBuilderBefore(builder, cast);
@@ -105,7 +105,7 @@ void nvidia_move_constants(LLVMModuleRef module)
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
     FOR_EACH_VARIABLE (variable, module) {
         if (ir_points_to(variable, SPACE_CONSTANT)) {
-            /* So that a cast to a generic pointer is an instruction, which can be converted. */
+            /* A cast to a generic pointer must be an instruction, for it to be converted below. */
             bridge_expand_constant_users(variable);
             move_variable(builder, variable);
         }

@@ -11,7 +11,7 @@
 
 #define CONSTANT_MEMORY_SIZE (64 * KIB)
 
-/* Named as in AMD's code objects. */
+/* The hidden arguments have the names that they have in AMD's code objects. */
 static const struct {
     const char *name;
     size_t offset;
@@ -105,7 +105,7 @@ static uint32_t thread_limit(LLVMValueRef function, const char *attribute)
     return (uint32_t)MIN(product, NVIDIA_MAX_GROUP_SIZE);
 }
 
-/* With the size, ptxas keeps to the registers that such a group can have. */
+/* Given the group's size, ptxas uses no more registers than such a group can have. */
 static void set_group_size(struct compilation *comp, jitc_kernel *kernel, LLVMValueRef function)
 {
     const uint32_t *size = kernel->required_group_size;

@@ -148,7 +148,7 @@ static int run_linker(struct compilation *comp, const struct linker_options *opt
 
     if (cubin->size > 0)
         return 0;
-    /* Only what it says of the program is the program's fault, and worth keeping. */
+    /* Only an error that nvJitLink reports about the program is a rejection, which is cached. */
     if (!strstr(buffer_string(&errors), "error   :"))
         return compilation_fail(comp, JITC_ERROR_CRASHED, "nvJitLink failed with error %d: %s",
                                 status, buffer_string(&errors));
@@ -169,7 +169,7 @@ static struct digest cubin_key(const struct compilation *comp, const struct link
     return hasher_finish(&hasher);
 }
 
-/* This is half of a compile, so it is kept like a kernel's code. */
+/* Assembling takes half of a compile's time, so its result is cached as a kernel's code is. */
 int toolkit_assemble(struct compilation *comp, struct span ptx, struct buffer *cubin,
                      struct buffer *report)
 {

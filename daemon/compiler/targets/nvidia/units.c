@@ -24,7 +24,7 @@ void nvidia_spell_variables(LLVMModuleRef module)
     }
 }
 
-/* What a kernel has its own copy of gets its name as a suffix. */
+/* Each helper that a kernel has its own copy of gets the kernel's name as a suffix. */
 void nvidia_isolate_unit(LLVMModuleRef unit)
 {
     LLVMValueRef kernel = split_kernel_of(unit);
@@ -66,7 +66,7 @@ static void add_later_unit(const char *text, struct buffer *out)
     buffer_add_string(out, line);
 }
 
-/* The last unit leads, since that is the one with the shared variables. */
+/* The last unit's text comes first, because it defines the shared variables. */
 void nvidia_merge_units(const struct span *texts, size_t count, struct buffer *out)
 {
     buffer_add(out, texts[count - 1].data, texts[count - 1].size);

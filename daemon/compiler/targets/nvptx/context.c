@@ -24,7 +24,7 @@ static void extend_function(LLVMBuilderRef builder, LLVMValueRef function)
     function = ir_add_parameter(function, result);
     function_set_attribute(function, HAS_CONTEXT, span_of_string(""));
 
-    /* New uses go to the front of the list, so this meets only the old. */
+    /* LLVM adds new uses to the front of the list, so this loop meets only the old ones. */
     FOR_EACH_USE (use, function) {
         LLVMValueRef call = LLVMGetUser(use);
         LLVMPositionBuilderBefore(builder, call);
@@ -52,7 +52,8 @@ int context_pass_down(struct compilation *comp, LLVMModuleRef module)
     if (!is_only_called(asked))
         return compilation_reject(comp, "the name " CONTEXT_FUNCTION " is reserved");
 
-    /* Kernels' calls wait here, off the list that is being worked through. */
+    /* The kernels' own calls are parked on this function, so that the loop below does not meet
+     * them. */
     LLVMValueRef parked = LLVMAddFunction(module, "", LLVMGlobalGetValueType(asked));
     CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
     for (LLVMUseRef use; (use = LLVMGetFirstUse(asked));) {

@@ -12,5 +12,5 @@ LLVMValueRef context_build_call(LLVMBuilderRef builder);
  * Afterwards only kernels ask. */
 int context_pass_down(struct compilation *comp, LLVMModuleRef module);
 
-/* Answers those who ask in @function with @context. */
+/* Replaces the calls in @function that ask for the context with @context. */
 void context_supply(LLVMValueRef function, LLVMValueRef context);

@@ -33,7 +33,7 @@ static bool returns_union(LLVMTypeRef function_type)
            !LLVMIsFunctionVarArg(function_type);
 }
 
-/* Before @access, a load or a store of a value of @type. */
+/* Puts a copy of a value of @type before @access, which is a load or a store of it. */
 static void build_copy(const struct rewriter *rewriter, LLVMValueRef access, LLVMValueRef to,
                        LLVMValueRef from, LLVMTypeRef type)
 {
@@ -133,7 +133,7 @@ static void rewrite_calls(const struct rewriter *rewriter, LLVMValueRef function
         rewrite_call(rewriter, calls[i]);
 }
 
-/* By type, so that calls through pointers agree with their callees. */
+/* Functions are chosen by their type, so that a call through a pointer agrees with its callee. */
 void nvptx_keep_unions_whole(struct compilation *comp, LLVMModuleRef module)
 {
     CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
