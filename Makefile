@@ -66,7 +66,7 @@ endif
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
-.PHONY: all help demo test test-full test-gpu bench deb install uninstall clean lint format \
+.PHONY: all help demo test test-full test-gpu bench deb install uninstall clean lint format check-layout \
 	test-programs check check-full check-gpu bench-run packages-present
 
 all:
@@ -78,7 +78,8 @@ help:
 	@echo 'make test-full    also the corpora, the soak, fuzzers and sanitizers'
 	@echo 'make test-gpu     the tests that need an NVIDIA GPU'
 	@echo 'make bench        time jitc beside its peers'
-	@echo 'make lint         clang-format, clang-tidy and shellcheck; FILES=... picks some'
+	@echo 'make lint         the linters, and mypy; FILES=... picks some'
+	@echo 'make check-layout no files use each other in a circle, and no folder is too large'
 	@echo 'make format       lay the code out; FILES=... picks some'
 	@echo 'make deb          Debian packages, in $(BUILD)/deb'
 	@echo 'make install      into PREFIX ($(PREFIX)), under DESTDIR; make uninstall undoes it'
@@ -160,6 +161,9 @@ LINTED = $(shell find $(strip $(FILES)) -maxdepth 0 -type f)
 FORMATTED = $(filter %.c %.h %.cpp,$(LINTED))
 SCRIPTS = $(filter %.bash,$(LINTED)) $(shell awk 'FNR == 1 && /^#!.*(sh|bats)$$/ { print FILENAME }' \
 	$(filter-out %.bash,$(LINTED)) </dev/null)
+PYTHON = $(shell awk 'FNR == 1 && (/^#!.*python/ || FILENAME ~ /\.py$$/) { print FILENAME }' $(LINTED) </dev/null)
+TYPED_PYTHON = $(filter-out tests/%,$(PYTHON))
+RUFF = $(CORPUS)/ruff
 
 $(BUILD)/obj/%.tidy: % .clang-tidy $$(wildcard $(BUILD)/obj/%.o)
 	$(call say,TIDY) clang-tidy-$(LLVM_VERSION) --quiet $< -- $(ALL_CPPFLAGS) \
@@ -168,7 +172,13 @@ $(BUILD)/obj/%.tidy: % .clang-tidy $$(wildcard $(BUILD)/obj/%.o)
 lint:
 	@$(if $(FORMATTED),clang-format-$(LLVM_VERSION) --dry-run --Werror $(FORMATTED))
 	@$(if $(strip $(SCRIPTS)),shellcheck --external-sources $(SCRIPTS))
+	@$(if $(strip $(PYTHON)),scripts/fetch-conda $(RUFF) ruff && $(RUFF)/bin/ruff check --quiet --no-cache $(PYTHON))
+	@$(if $(TYPED_PYTHON),mypy --strict --scripts-are-modules --cache-dir $(BUILD)/mypy $(TYPED_PYTHON))
 	@$(MAKE) -k packages-present $(patsubst %,$(BUILD)/obj/%.tidy,$(filter %.c %.cpp,$(LINTED)))
+
+check-layout: all
+	@scripts/call-cycles $(BUILD)
+	@scripts/folder-sizes
 
 format:
 	@$(if $(FORMATTED),clang-format-$(LLVM_VERSION) -i $(FORMATTED))

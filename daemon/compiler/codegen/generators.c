@@ -58,6 +58,7 @@ struct generator *generator_take(const struct target *target, LLVMCodeGenFileTyp
     }
     generator = calloc(1, sizeof(*generator));
     generator->settings = settings;
+    generator->emits_text = emits == LLVMAssemblyFile;
     generator->llvm = bridge_generator_new(create_machine(target), target->optimization, emits);
     return generator;
 }
@@ -102,7 +103,8 @@ LLVMMemoryBufferRef generator_emit(struct generator *generator, const struct tar
                                    LLVMModuleRef module)
 {
     struct buffer settings = { 0 };
-    if (!target->passes_are_reusable || !describe_for_streamer(module, &settings)) {
+    /* The streamer of text also remembers its section, and would leave out a directive. */
+    if (!target->passes_are_reusable || generator->emits_text || !describe_for_streamer(module, &settings)) {
         buffer_free(&settings);
         return bridge_emit(generator->llvm, module, BRIDGE_OWN_PASSES);
     }

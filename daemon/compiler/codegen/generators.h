@@ -9,6 +9,7 @@ struct generator {
     struct buffer settings;
     struct buffer
         emitted_for; /* the chip and features that its passes have seen, if it kept them */
+    bool emits_text;
     bool is_used;
     struct generator *prev, *next;
 };
