@@ -205,6 +205,16 @@ static size_t static_local_size(const struct work_group_plan *plan)
     return ALIGN_UP(plan->static_local_size, 4 * KIB);
 }
 
+static enum host_space on_space_of(struct host_context *context, const void *pointer)
+{
+    const struct runner *runner = (struct runner *)context;
+    const struct work_group_plan *plan = runner->group->plan;
+    if ((uintptr_t)pointer - (uintptr_t)context->static_local < plan->static_local_size ||
+        (uintptr_t)pointer - (uintptr_t)context->dynamic_local < plan->dynamic_local_size)
+        return HOST_LOCAL;
+    return fiber_holds(runner->fiber, pointer, 1) ? HOST_PRIVATE : HOST_GLOBAL;
+}
+
 struct work_group *work_group_new(const struct work_group_plan *plan)
 {
     struct work_group *group = calloc(1, sizeof(*group));
@@ -222,6 +232,7 @@ struct work_group *work_group_new(const struct work_group_plan *plan)
     group->context.barrier = on_barrier;
     group->context.exchange = on_exchange;
     group->context.trap = on_trap;
+    group->context.space_of = on_space_of;
     if (group->items && group->runners && group->context.static_local &&
         group->context.dynamic_local)
         return group;

@@ -28,6 +28,8 @@ struct host_exchange {
     uint32_t values[HOST_SUBGROUP_SIZE];
 };
 
+enum host_space { HOST_GLOBAL, HOST_LOCAL, HOST_PRIVATE };
+
 struct host_context {
     const struct host_frame *frame; /* innermost; first, since traced code links its frames here */
     char *static_local;             /* the work-group's local variables */
@@ -51,6 +53,7 @@ struct host_context {
                                             uint32_t value);
     /* Ends the launch and does not return. Both are null unless an assertion failed. */
     void (*trap)(struct host_context *context, const char *assertion, const struct host_site *site);
+    enum host_space (*space_of)(struct host_context *context, const void *pointer);
 };
 
 typedef void host_kernel(const void *arguments, struct host_context *context);

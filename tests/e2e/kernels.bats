@@ -358,3 +358,18 @@ launch() {
 	run -1 jitcctl launch k.cl --target "${TARGET:-host}" --global 4 -a 2
 	[[ $output == *'get_global_id(0) != n'* && $output == *k.cl:2* ]]
 }
+
+@test "to_global, to_local and to_private tell where a generic pointer points" {
+	launch --global 1 -a zeros:4 -a local:1 -a 0 -- -cl-std=CL2.0 <<-'EOF'
+		kernel void k(global int *p, local int *passed, int zero)
+		{
+		    local int shared;
+		    int own;
+		    int *all[] = { p, &shared, passed, &own };
+		    for (int i = zero; i < 4; i++)
+		        p[i] = 100 * (to_global(all[i]) != NULL) + 10 * (to_local(all[i]) != NULL) +
+		               (to_private(all[i]) != NULL);
+		}
+	EOF
+	[ "$output" = "p = 100 10 10 1" ]
+}

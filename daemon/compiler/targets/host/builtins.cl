@@ -72,6 +72,18 @@ global void *__printf_alloc(uint size)
     return (global void *)((uintptr_t)(context->printf_buffer + 2) + start);
 }
 
+/* clang calls these for to_global(), to_local() and to_private(). */
+#define TO_SPACE(space, wanted)                                                         \
+    space void *__to_##space(void *pointer)                                             \
+    {                                                                                   \
+        struct host_context *context = __jitc_context();                                \
+        bool is_there = context->space_of(context, pointer) == wanted;                  \
+        return is_there ? __builtin_astype(pointer, space void *) : 0;                  \
+    }
+TO_SPACE(global, HOST_GLOBAL)
+TO_SPACE(local, HOST_LOCAL)
+TO_SPACE(private, HOST_PRIVATE)
+
 void __jitc_trap(void)
 {
     struct host_context *context = __jitc_context();
