@@ -21,6 +21,7 @@ SPIRV_FUZZER := $(BUILD)/tests/fuzz/spirv
 $(SPIRV_FUZZER): $(call objects,$(filter-out %/frontend.c,$(wildcard \
 	daemon/compiler/languages/spirv/*.c daemon/compiler/languages/spirv/*/*.c)) \
 	$(addprefix daemon/compiler/,passes/builtins.c passes/kernels.c pipeline/compilation.c \
+	pipeline/kernel_index.c \
 	ir/edit.c ir/inlined_size.c ir/module.c bridge/extract.cpp bridge/llvm.cpp bridge/reader.cpp))
 $(SPIRV_FUZZER): LDLIBS += $(SPIRV_LIBS) -L$(LLVM_ROOT)/lib -lLLVM -lstdc++
 $(BUILD)/obj/tests/fuzz/spirv.%: CPPFLAGS += -isystem $(LLVM_ROOT)/include

@@ -12,15 +12,6 @@
 
 EMBED_FILE(nvidia_builtins, BUILD_DIR "/obj/daemon/compiler/targets/nvidia/builtins.cl.bc")
 
-#define SMALL_ARGUMENTS_MAX 4352
-
-/* What ptxas does differently from one generation to the next. */
-struct generation {
-    uint32_t small_arguments_address;
-    uint32_t large_arguments_address;
-    uint32_t reserved_local_memory; /* what the system takes, and a cubin counts */
-};
-
 static const struct generation turing = { 0x160, 0x1a80, 0 };
 static const struct generation hopper = { 0x210, 0x210, 1024 };
 static const struct generation blackwell = { 0x380, 0x380, 1024 };
@@ -76,13 +67,6 @@ static const struct chip *find_chip(const struct compilation *comp)
 static unsigned newest_ptx(const struct chip *chip)
 {
     return string_after(chip->name, "sm_101") ? MIN(toolkit_ptx(), 88) : toolkit_ptx();
-}
-
-uint32_t nvidia_arguments_address(const struct compilation *comp, uint32_t size)
-{
-    const struct generation *generation = find_chip(comp)->generation;
-    return size <= SMALL_ARGUMENTS_MAX ? generation->small_arguments_address
-                                       : generation->large_arguments_address;
 }
 
 static void load(struct inventory *inventory)
@@ -152,6 +136,7 @@ static int configure(struct compilation *comp, struct target *target)
 
     const char *features = arena_printf(&comp->arena, "+ptx%u", MAX(chip->ptx, newest_ptx(chip)));
     target->source = target->machine = (struct machine){ NVPTX_TRIPLE, chip->name, features };
+    comp->backend_state = (void *)chip->generation;
     target->wave_size = NVIDIA_WARP_SIZE;
     target->emits = LLVMAssemblyFile;
     target->loader_symbols = loader_symbols;

@@ -5,10 +5,23 @@
 
 #define NVIDIA_WARP_SIZE 32
 #define NVIDIA_MAX_GROUP_SIZE 1024
+#define SMALL_ARGUMENTS_MAX 4352
+
+/* What ptxas does differently from one generation to the next. This is the back end's state. */
+struct generation {
+    uint32_t small_arguments_address;
+    uint32_t large_arguments_address;
+    uint32_t reserved_local_memory; /* what the system takes, and a cubin counts */
+};
 
 /* Where ptxas starts a block of arguments of this @size in constant memory. It is there that they
  * are aligned, so this moves those with an alignment above 16. */
-uint32_t nvidia_arguments_address(const struct compilation *comp, uint32_t size);
+static inline uint32_t nvidia_arguments_address(const struct compilation *comp, uint32_t size)
+{
+    const struct generation *generation = comp->backend_state;
+    return size <= SMALL_ARGUMENTS_MAX ? generation->small_arguments_address
+                                       : generation->large_arguments_address;
+}
 
 /* Gives the kernels the convention of whoever will launch them, and lays out their arguments. */
 int nvidia_lower(struct compilation *comp, LLVMModuleRef module);
