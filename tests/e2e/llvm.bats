@@ -153,3 +153,19 @@ shaders() {
 		1|e-i64:64-p3:32:32|[2 x ptr addrspace(3)]
 	END
 }
+
+@test "ldexp scales a vector of halves on the host" {
+	local lanes
+	for lanes in 2 3 4; do
+		cat >k.ll <<-END
+			define ptx_kernel void @k(ptr addrspace(1) %p, ptr addrspace(1) %e) {
+			  %a = load <$lanes x half>, ptr addrspace(1) %p
+			  %n = load <$lanes x i32>, ptr addrspace(1) %e
+			  %r = call <$lanes x half> @llvm.ldexp(<$lanes x half> %a, <$lanes x i32> %n)
+			  store <$lanes x half> %r, ptr addrspace(1) %p
+			  ret void }
+		END
+		run -0 jitcctl launch k.ll -g 1 -a half:1,3,0,0 -a int:1,-1,3,0
+		[ "${lines[0]}" = "p = 2 1.5 0 0" ]
+	done
+}

@@ -93,3 +93,15 @@ agrees() {
 	run -0 build "$used/k.cl"
 	common_teardown
 }
+
+@test "NAN may initialize a table" {
+	echo 'constant float t[] = { NAN }; kernel void k(global uint *o) { *o = as_uint(t[*o]); }' >k.cl
+	run -0 jitcctl launch k.cl -g 1 -a 0
+	[ "$output" = "o = 2147483647" ]
+}
+
+@test "OpenCL C 2.0 has its own features, whatever extensions the device lists" {
+	echo 'kernel void k(global atomic_int *p, global int *q) { *q = atomic_fetch_add(p, 1) + get_fence((int *)q); }' >k.cl
+	build k.cl --extensions cl_khr_fp64 -- -cl-std=CL2.0
+	TARGET=host build k.cl --extensions cl_khr_fp64 -- -cl-std=CL2.0
+}

@@ -47,6 +47,14 @@ static const struct {
     "+cl_clang_storage_class_specifiers,+__cl_clang_function_pointers,+__cl_clang_bitfields,"      \
     "+__cl_clang_variadic_functions,+__cl_clang_non_portable_kernel_param_types"
 
+/* OpenCL C 2.0 always has these, so its devices do not list them. */
+#define OPENCL_2_FEATURES                                                                          \
+    ",+__opencl_c_generic_address_space,+__opencl_c_program_scope_global_variables,"               \
+    "+__opencl_c_atomic_order_acq_rel,+__opencl_c_atomic_order_seq_cst,+__opencl_c_pipes,"         \
+    "+__opencl_c_atomic_scope_device,+__opencl_c_atomic_scope_all_devices,+__opencl_c_images,"     \
+    "+__opencl_c_work_group_collective_functions,+__opencl_c_read_write_images,"                   \
+    "+__opencl_c_device_enqueue"
+
 static bool has_base_header;
 
 static void load(struct inventory *inventory)
@@ -56,8 +64,12 @@ static void load(struct inventory *inventory)
     if (!has_base_header)
         return;
     files_add_toolchain_header(TOOLCHAIN_HEADERS BASE_HEADER, header);
-    files_add_toolchain_header(PRELUDE, span_of_string("#pragma clang system_header\n"
-                                                       "#include \"." BASE_HEADER "\"\n"));
+    /* clang's NAN is not a constant expression, so it could not initialize a table. */
+    files_add_toolchain_header(PRELUDE,
+                               span_of_string("#pragma clang system_header\n"
+                                              "#include \"." BASE_HEADER "\"\n"
+                                              "#undef NAN\n"
+                                              "#define NAN __builtin_nanf(\"0x3fffff\")\n"));
 }
 
 static void add_extension(struct compilation *comp, struct clang_args *args, struct buffer *list,
@@ -83,6 +95,8 @@ static int add_device_extensions(struct compilation *comp, struct clang_args *ar
         if (*name)
             add_extension(comp, args, &list, name);
     }
+    if (list.size > 0 && string_equal(options_value(&comp->options, "-cl-std=") ?: "", "CL2.0"))
+        buffer_add_string(&list, OPENCL_2_FEATURES);
     if (list.size > 0)
         CLANG_ARGS_ADD(
             comp, args,

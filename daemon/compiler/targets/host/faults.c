@@ -24,6 +24,25 @@ static void guard_division(LLVMBuilderRef builder, LLVMValueRef division, bool i
     LLVMSetOperand(division, 1, LLVMBuildSelect(builder, faults, one, divisor, ""));
 }
 
+/* With AVX-512, LLVM 22 leaves a vector of halves unscaled. Floats hold each result exactly. */
+static void scale_as_floats(LLVMBuilderRef builder, LLVMValueRef call)
+{
+    LLVMTypeRef floats =
+        ir_shaped_like(LLVMTypeOf(call), LLVMFloatTypeInContext(LLVMGetBuilderContext(builder)));
+    LLVMPositionBuilderBefore(builder, call);
+    LLVMValueRef operands[] = { LLVMBuildFPExt(builder, LLVMGetOperand(call, 0), floats, ""),
+                                LLVMGetOperand(call, 1) };
+    LLVMTypeRef types[] = { floats, LLVMTypeOf(operands[1]) };
+    LLVMValueRef ldexp =
+        LLVMGetIntrinsicDeclaration(LLVMGetGlobalParent(ir_function_of(call)),
+                                    LLVMGetIntrinsicID(LLVMGetCalledValue(call)), types, 2);
+    LLVMValueRef scaled =
+        LLVMBuildCall2(builder, LLVMGlobalGetValueType(ldexp), ldexp, operands, 2, "");
+    /* The optimizer would otherwise make halves of these again. */
+    ir_replace(call, LLVMBuildFPTrunc(builder, LLVMBuildFreeze(builder, scaled, ""),
+                                      LLVMTypeOf(call), ""));
+}
+
 void host_tame_faults(struct compilation *comp, LLVMModuleRef module)
 {
     CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
@@ -35,6 +54,8 @@ void host_tame_faults(struct compilation *comp, LLVMModuleRef module)
                 guard_division(builder, instruction, true);
             } else if (opcode == LLVMUDiv || opcode == LLVMURem) {
                 guard_division(builder, instruction, false);
+            } else if (string_after(callee, "llvm.ldexp.v") && strstr(callee, "f16.")) {
+                scale_as_floats(builder, instruction);
             } else if (string_equal(callee, "llvm.trap") ||
                        string_equal(callee, "llvm.debugtrap")) {
                 LLVMPositionBuilderBefore(builder, instruction);
