@@ -41,3 +41,9 @@ echo 'kernel void k(global int *p) { p[get_global_id(0)] += N; }' >one.cl
 row "first run, one kernel" source one.cl build -DN=1 launch
 row "first run, 2 programs of 30, one launched" source many.cl build -DN=1 launch source many.cl build -DN=2 launch
 row "first run, a compile and a link" source one.cl compile -DN=1 link '' launch
+steps=()
+for i in {1..8}; do
+	echo "int f$i(int x) { return x + $i; }" >"f$i.cl"
+	steps+=(source "f$i.cl" compile '')
+done
+row "first run, nine compiles and a link" "${steps[@]}" source one.cl compile -DN=1 link '' launch

@@ -103,7 +103,7 @@ crowd() { xargs -a clients -P 0 -I @ jitcctl compile main -x opencl --target gfx
 warm() { jitcctl warm manifest --target host; }
 through_layer() {
 	rm -rf "$POCL_CACHE_DIR"
-	jitcctl run -- opencl-probe source main build "$(<options)" | grep '^build: 0'
+	jitcctl run --wait -- opencl-probe source main build "$(<options)" | grep '^build: 0'
 }
 through_nvrtc() {
 	jitcctl run -- nvrtc-probe library "$1" source main.cu main compile "-arch=sm_90 $(<options)" |

@@ -202,6 +202,8 @@ static void read_application(void)
     if (task)
         arena_free(&task->arena);
     free(task);
+
+    /* This closes the socket, and keeps a later descriptor from becoming standard input. */
     dup2(STDERR_FILENO, application);
     application = -1;
     if (tasks && tasks->job.step == JOB_ANSWER)
