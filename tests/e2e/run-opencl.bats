@@ -152,6 +152,14 @@ change_driver() {
 	printed 'results: 4 4 4 4'
 }
 
+@test "an object whose binary was taken can be compiled again, linked and built, also without PoCL's cache" {
+	echo 'kernel void k(global int *p) { *p = N; }' >plain.cl
+	steps=(source plain.cl compile -DN=7 link '' launch source plain.cl compile -DN=5 compile -DN=6 describe build -DN=8 launch)
+	POCL_KERNEL_CACHE=0 same "0 5 0" "$PROBE" "${steps[@]}"
+	[ "$(printed results | xargs)" = 'results: 7 0 0 0 results: 8 0 0 0' ]
+	counter_is entries 5
+}
+
 @test "a program for two devices is cached, and one built for some of them is passed through" {
 	export POCL_DEVICES='pthread basic'
 	steps=(source k.cl build -DN=7 shell "$WAIT" describe build-first -DN=5 build -DN=7 describe build-first -DN=5 launch)
@@ -318,7 +326,7 @@ is_idle() { chrt -p "$1" | grep -q SCHED_IDLE; }
 @test "a hit has the code of the first run's launches, and tells the time that its build took" {
 	POCL_CACHE_DIR=$SCRATCH/cold through "0 1 0" "$PROBE" timed source k.cl build -DN=7 launch
 	jitcctl list --json | holds --argjson build "$(awk '$2 == "build" { print $3 }' through.out)" \
-		'[.. | .compile_us? | numbers] | length == 1 and .[0] > 0 and .[0] <= $build'
+		"[.. | .compile_us? | numbers] | length == 1 and .[0] > 0 and .[0] <= \$build"
 	POCL_CACHE_DIR=$SCRATCH/empty through "1 0 0" "$PROBE" source k.cl build -DN=7
 	[ "$(find empty -name k.so | wc -l)" = 2 ]
 }

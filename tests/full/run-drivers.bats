@@ -20,7 +20,7 @@ setup() {
 use_driver() {
 	OCL_ICD_VENDORS=$("$ROOT/scripts/fetch-opencl-driver" "$1" "$CORPUS/${1%%[=>]*}")
 	[ -n "$OCL_ICD_VENDORS" ] || skip "needs micromamba to install the driver"
-	PIGLIT_CL_PLATFORM=$2
+	export PIGLIT_CL_PLATFORM=$2
 }
 
 # builds_and_links_are_cached STEP...: the steps compile f.cl.
@@ -63,7 +63,7 @@ memory_in_use() {
 }
 
 @test "a job that writes a buffer of 1,000 MiB while it releases a program stays under 1,600 MiB" {
-	printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..10} >>k.cl
+	printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..50} >>k.cl
 	in_background through "0 1 0" "$PROBE" source k.cl build "-I $PWD" scribble 1000 release shell 'jitcctl wait'
 	local job=$! peak=0 now
 	while is_running "$job"; do

@@ -177,21 +177,15 @@ static const char *find(const struct call *call, const struct program *program, 
     return reason;
 }
 
-static void add_texts(const struct call *call, const struct program *program, struct build *build)
+static void add_texts(const struct call *call, const struct program *program, struct source *source)
 {
-    struct arena *arena = &build->cached.arena;
-    struct source *source = &build->cached.source;
     if (program)
         source_add(&source->main, buffer_span(&program->source));
     buffer_printf(&source->main, "%s\n", call->options ?: "");
-    if (call->kind == CALL_COMPILE)
-        build->headers = ARENA_NEW(arena, struct header, call->input_count + 1);
-    for (size_t i = 0; build->headers && i < call->input_count; i++) {
+    for (size_t i = 0; call->kind == CALL_COMPILE && i < call->input_count; i++) {
         LOCKED_PROGRAM header = program_lock(call->inputs[i]);
-        struct span text = header ? buffer_span(&header->source) : span_of("", 0);
-        source_add(&source->headers, text);
-        text.data = arena_copy(arena, text.data, text.size);
-        build->headers[build->header_count++] = (struct header){ call->header_names[i], text };
+        if (header)
+            source_add(&source->headers, buffer_span(&header->source));
     }
 }
 
@@ -207,7 +201,7 @@ static struct program *add_linked(cl_program handle)
 static cl_int build_by_driver(struct call *call, struct program *program, struct build *build)
 {
     CLEANUP(build_freep) struct build *owned = build;
-    add_texts(call, program, build);
+    add_texts(call, program, &build->cached.source);
 
     /* Without a callback, every driver builds before it returns. */
     struct call blocking = *call;

@@ -52,12 +52,9 @@ static const char *use_helper(struct program *program, struct build *build)
     struct arena *arena = &build->cached.arena;
     CLEANUP(libraries_free) struct libraries loaded = { 0 };
     struct job job = {
-        .kind = build->kind,
         .source = buffer_span(&program->source),
         .options = build->options,
         .has_options = build->options,
-        .headers = build->headers,
-        .header_count = build->header_count,
         .objects = build->objects,
         .object_count = build->object_count,
         .devices = ARENA_NEW(arena, struct digest, build->devices.count),
@@ -72,7 +69,7 @@ static const char *use_helper(struct program *program, struct build *build)
     for (size_t i = 0; i < job.device_count; i++)
         job.devices[i] = driver_identify_device(build->devices.ids[i]);
 
-    /* An object's binary is needed for the key of a link. */
+    /* A library's binary is needed for the key of a link. */
     if (has_company(&build->cached) ||
         !snapshot_would_be_executable(program->handle, build->devices) ||
         !cached_make_ticket(&build->cached, &job.ticket))
@@ -83,15 +80,25 @@ static const char *use_helper(struct program *program, struct build *build)
     return reason;
 }
 
+static bool take_here(const struct program *program, struct build *build)
+{
+    if (!snapshot_take(program->handle, build->devices, &build->cached.arena, &build->snapshot))
+        return false;
+    if (!build->driver->traits->binary_needs_helper)
+        return true;
+
+    cl_program loaded = snapshot_load(&build->snapshot, build->context, build->devices, NULL);
+    return loaded && next_layer->clReleaseProgram(loaded) == CL_SUCCESS;
+}
+
 void deferred_store(struct program *program, struct build *build)
 {
     const struct driver_traits *traits = build->driver->traits;
     const char *reason = NULL;
     cached_report_built(&build->cached, NULL);
-    if (traits->binary_needs_helper)
+    if (traits->binary_needs_helper && build->kind != CALL_COMPILE)
         reason = use_helper(program, build);
-    else if (!snapshot_take(program->handle, build->devices, &build->cached.arena,
-                            &build->snapshot))
+    else if (!take_here(program, build))
         reason = REASON_NO_BINARY;
 
     bool has_snapshot = !reason && !program->job;

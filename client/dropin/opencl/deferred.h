@@ -4,7 +4,8 @@
  * launched, and can crash on them. It reads its cache directory, and reports success with a broken
  * binary if that is gone. And the program then acts as one made from a binary. So for such a driver
  * a helper program repeats the build, which the driver's own cache makes cheap, asks for the binary
- * and tries it out.
+ * and tries it out. A compiled object needs no helper: PoCL compiles nothing for its binary, and
+ * forgets that at the next compile.
  *
  * The binary holds the code for a launch only once that launch has been. So the helper starts when
  * the program is released or built again, or the process ends, and works at idle priority. Nobody

@@ -4,21 +4,13 @@
 #include <sys/socket.h>
 
 /* clang-format off */
-#define SCHEMA_TYPE struct header
-DEFINE_SCHEMA(job_header_schema,
-    FIELD(STRING, name),
-    FIELD_SPAN(text));
-#undef SCHEMA_TYPE
-
 #define SCHEMA_TYPE struct job
 DEFINE_SCHEMA(job_schema,
     FIELD(U64, id),
     FIELD(U32, step),
-    FIELD(U32, kind),
     FIELD_SPAN(source),
     FIELD(STRING, options),
     FIELD(BOOL, has_options),
-    FIELD_LIST(STRUCT, headers, header_count, .schema = &job_header_schema),
     FIELD_LIST(STRUCT, objects, object_count, .schema = &snapshot_schema),
     FIELD_LIST(DIGEST, devices, device_count),
     FIELD_LIST(STRING, libraries, library_count),

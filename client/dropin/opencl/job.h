@@ -7,12 +7,7 @@
 #define HELPER_FILE "jitc-opencl-helper"
 #define REASON_NO_BINARY "the driver gives no usable binary"
 
-struct header {
-    const char *name;
-    struct span text;
-};
-
-/* A build that the application's driver did, with all that it takes to do it again. */
+/* A build or a link that the application's driver did, with all that it takes to do it again. */
 struct job {
     uint64_t id;
     enum job_step {
@@ -21,12 +16,9 @@ struct job {
         JOB_ANSWER, /* it is done at once, and gets a job_answer in place of being stored */
     } step;
 
-    enum call_kind kind;
-    struct span source;
+    struct span source; /* empty for a link */
     const char *options;
     bool has_options;
-    struct header *headers;
-    size_t header_count;
     struct snapshot *objects;
     size_t object_count;
 

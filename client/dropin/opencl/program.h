@@ -18,8 +18,6 @@ struct build {
     const char *options;
     struct snapshot *objects; /* the binaries of a link's inputs */
     size_t object_count;
-    struct header *headers; /* a compile's, if the driver did it */
-    size_t header_count;
 
     struct snapshot snapshot;  /* set once it is served or stored */
     cl_program shadow;         /* see shadow.h */

@@ -99,37 +99,22 @@ static bool find_devices(const struct job *job, cl_device_id *ret_ids)
            digest_equal(&state, &conditions->state);
 }
 
-static cl_program from_source(cl_context context, struct span text)
+static cl_program build_again(const struct job *job, cl_context context, struct devices devices)
 {
-    return next_layer->clCreateProgramWithSource(context, 1, (const char *[]){ text.data },
-                                                 &text.size, NULL);
-}
-
-static cl_program build_again(const struct job *job, cl_context context, struct devices devices,
-                              struct arena *arena)
-{
-    if (job->kind == CALL_LINK)
+    if (job->object_count > 0)
         return snapshot_link(job->objects, job->object_count, context, devices, job->options);
 
-    cl_uint count = (cl_uint)job->header_count;
-    cl_program *headers = count > 0 ? ARENA_NEW(arena, cl_program, count) : NULL;
-    const char **names = count > 0 ? ARENA_NEW(arena, const char *, count) : NULL;
-    for (size_t i = 0; headers && names && i < count; i++) {
-        headers[i] = from_source(context, job->headers[i].text);
-        names[i] = job->headers[i].name;
-    }
-    cl_program program = from_source(context, job->source);
-    cl_int status = job->kind == CALL_BUILD
-                        ? next_layer->clBuildProgram(program, 0, NULL, job->options, NULL, NULL)
-                        : next_layer->clCompileProgram(program, 0, NULL, job->options, count,
-                                                       headers, names, NULL, NULL);
-    return status == CL_SUCCESS ? program : NULL;
+    cl_program program = next_layer->clCreateProgramWithSource(
+        context, 1, (const char *[]){ job->source.data }, &job->source.size, NULL);
+    return next_layer->clBuildProgram(program, 0, NULL, job->options, NULL, NULL) == CL_SUCCESS
+               ? program
+               : NULL;
 }
 
 static bool take_and_prove(const struct job *job, cl_context context, struct devices devices,
                            struct arena *arena, struct snapshot *ret_snapshot)
 {
-    cl_program program = build_again(job, context, devices, arena);
+    cl_program program = build_again(job, context, devices);
     if (!program || !snapshot_take(program, devices, arena, ret_snapshot))
         return false;
 
