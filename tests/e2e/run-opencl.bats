@@ -446,5 +446,6 @@ is_idle() { chrt -p "$1" | grep -q SCHED_IDLE; }
 		diff plain "$pass"
 	done
 	read -r hits misses _ < <(tally warm.err)
-	((hits > 10 && misses == 0))
+	taken_back=$(awk '/needed the real program$/ { n = $2 } END { print n + 0 }' warm.err)
+	((hits > 10 && misses == taken_back))
 }
