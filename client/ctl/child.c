@@ -110,7 +110,7 @@ static int relay_signals(pid_t child, const sigset_t *signals)
 {
     for (;;) {
         siginfo_t info;
-        int status;
+        int status = 0;
         int number = sigwaitinfo(signals, &info);
         if (number > 0 && number != SIGCHLD && !has_reached(child, &info))
             kill(child, number);

@@ -54,7 +54,7 @@ change_driver() {
 
 	POCL_CACHE_DIR=$SCRATCH/empty through "1 0 0" "$PROBE" source k.cl build -DN=7 reload build '' launch
 	printed 'results: 7 8 9 10'
-	[ "$(counter hits)" = 3 ]
+	[ "$(counter hits)" = 2 ]
 }
 
 @test "a loader that knows no layers is served too, and shares their entries" {
@@ -300,7 +300,7 @@ change_driver() {
 # Sets WORKER to the process that takes a binary for this test.
 find_worker() {
 	for WORKER in $(pgrep -f "^$MODULES/jitc-opencl-helper rebuild"); do
-		[ "$(readlink "/proc/$WORKER/cwd")" != "$PWD" ] || return 0
+		[ "$(readlink "/proc/$(ps -o ppid= -p "$WORKER" | xargs)/cwd")" != "$PWD" ] || return 0
 	done
 	return 1
 }

@@ -228,7 +228,7 @@ static int listen_for_waiters(void)
                         geteuid(), getenv(GROUP_VARIABLE) ?: "", getpid(), (uint32_t)now_us());
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     socklen_t length = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)size);
-    if (bind(fd, (struct sockaddr *)&address, length) < 0 || listen(fd, SOMAXCONN) < 0)
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, length) < 0 || listen(fd, SOMAXCONN) < 0)
         closep(&fd);
     return fd;
 }
