@@ -21,7 +21,8 @@ DEFINE_SCHEMA(conditions_schema,
 static const char *const harmless_variables[] = {
     "HOME", "PWD", "TMPDIR", "TMP", "TEMP", "TEMPDIR", "XDG_CACHE_HOME", "TERM", "COLUMNS",
     "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "CUDA_CACHE_DISABLE", "CUDA_CACHE_MAXSIZE",
-    "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", NULL,
+    "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "AMD_COMGR_CACHE_DIR",
+    NULL,
 };
 /* clang-format on */
 
@@ -92,6 +93,13 @@ static bool identify_marked(struct libraries *libraries, struct hasher *hasher)
     return true;
 }
 
+static void mark_back_end(const struct compiler_traits *traits, struct libraries *libraries)
+{
+    for (size_t i = 0; traits->back_end && i < libraries->all.count; i++)
+        if (string_after(libraries->all.items[i].soname, traits->back_end))
+            libraries_mark(libraries, &libraries->all.items[i]);
+}
+
 /* Compilers are never freed. This list keeps them in sight of leak checkers. */
 static struct compiler *compilers;
 
@@ -109,6 +117,7 @@ struct compiler *compiler_new(const struct compiler_traits *traits, const void *
     hasher_init(&hasher);
     hasher_add_string(&hasher, "jitc drop-in " JITC_VERSION);
     libraries_mark(&libraries, library);
+    mark_back_end(traits, &libraries);
     if (!path || !compiler || !identify_marked(&libraries, &hasher))
         return NULL;
 
@@ -187,6 +196,7 @@ int compiler_hook(struct compiler *compiler, const struct libraries *earlier)
     for (size_t i = 0; i < now.all.count; i++)
         if (string_equal(now.all.items[i].path, compiler->path))
             libraries_mark(&now, &now.all.items[i]);
+    mark_back_end(compiler->traits, &now);
     for (size_t i = 0; i < now.all.count && r == 0; i++)
         if (now.all.items[i].marked || adopts(compiler, &now.all.items[i], earlier))
             r = hooks_install(&now.all.items[i]);

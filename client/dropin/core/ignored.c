@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #define AND_BELOW "?(/*)"
+#define NVRTC_PCH "__nvrtc_auto_pch_+([0-9_])"
 #define POCL_LETTERS "[A-P][A-P][A-P][A-P][A-P][A-P][A-P][A-P]"
 #define POCL_ENTRY "[A-P][A-P]/" POCL_LETTERS POCL_LETTERS POCL_LETTERS POCL_LETTERS "*"
 
@@ -10,13 +11,15 @@
  * names, so there a pattern matches only the names that the driver gives. An unknown driver's cache
  * is missing from here, which costs hits and never gives a wrong one. */
 static const struct driver_cache {
-    const char *variable; /* names a directory; NULL stands for the user's cache directory */
-    const char *pattern;  /* for fnmatch() with FNM_EXTMATCH, of a path in that directory */
+    const char *place;   /* a directory, a variable that names one, or NULL for the user's cache */
+    const char *pattern; /* for fnmatch() with FNM_EXTMATCH, of a path in that directory */
 } driver_caches[] = {
     { NULL, "pocl/@(kcache|uncached)" AND_BELOW },
     { "POCL_CACHE_DIR", POCL_ENTRY },
     { "HOME", ".nv" AND_BELOW },
     { "CUDA_CACHE_PATH", "@(index|*([0-9a-f/]))" },
+    { "/tmp", NVRTC_PCH AND_BELOW },
+    { "TMPDIR", NVRTC_PCH AND_BELOW },
     { NULL, "comgr" AND_BELOW },
     { "AMD_COMGR_CACHE_DIR", "llvmcache[-.]*" },
     { NULL, "neo_compiler_cache" AND_BELOW },
@@ -44,8 +47,9 @@ static const char *inside_user_cache(const char *path)
 
 static bool is_in_cache(const char *path, const struct driver_cache *cache)
 {
+    const char *place = cache->place;
     const char *rest =
-        cache->variable ? inside(path, getenv(cache->variable)) : inside_user_cache(path);
+        place ? inside(path, *place == '/' ? place : getenv(place)) : inside_user_cache(path);
     return rest && !strstr(rest, "/..") && fnmatch(cache->pattern, rest, FNM_EXTMATCH) == 0;
 }
 

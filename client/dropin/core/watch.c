@@ -15,7 +15,9 @@
  * does not count, because it could lead out again. */
 static bool is_its_own(const struct watch *watch, const char *path)
 {
-    if (string_set_has(&watch->created, span_of_string(path)))
+    const char *const *own_files = watch->compiler->traits->own_files;
+    if (string_set_has(&watch->created, span_of_string(path)) ||
+        (own_files && names_find(own_files, basename(path)) >= 0))
         return true;
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
         if (string_set_has(&watch->created, span_of(path, (size_t)(slash - path))))
@@ -40,7 +42,9 @@ static void on_path(struct observer *observer, enum access_kind kind, const char
 {
     struct watch *watch = watch_of(observer);
     bool is_known = string_set_has(&watch->inputs, span_of_string(path));
-    if (!is_known && (path_is_ignored(path) || is_its_own(watch, path)))
+    if (!is_known && (is_its_own(watch, path) || path_is_ignored(path)))
+        return;
+    if (watch->keyed_file && string_equal(path, watch->keyed_file))
         return;
 
     switch (kind) {

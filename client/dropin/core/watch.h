@@ -21,6 +21,9 @@ struct watch {
     const char *doubt;            /* why the record is not complete */
     bool has_read_clock;
 
+    /* An adapter may set this to a file whose contents it has put in the key. */
+    const char *keyed_file;
+
     /* An adapter may set this. It is called after a compile whose text may use the time, and
      * returns whether it can show that the compile did not. */
     bool (*clears_clock)(struct watch *watch);

@@ -243,8 +243,6 @@ static const char *redirect(const struct route *route, const struct image *image
         return "too many compilers are loaded";
 
     *slot = (struct slot){ route, image->dynamic, adapter, { .calls = find_room(route, image) } };
-    if (!adapter && !route->adapter)
-        return "jitc has no adapter for it";
     if (!slot->library.calls)
         return "too many compilers are loaded";
 

@@ -17,7 +17,7 @@ struct route {
     const char *soname;       /* a prefix: wheels rename, as in libnvrtc-672ee683.so.11.2 */
     const char *creator;      /* the call that makes the objects which the adapter follows */
     const char *const *calls; /* the names to redirect; one that ends in '*' is a prefix */
-    const char *adapter;      /* the adapter_function's name in DROPINS_FILE, or NULL */
+    const char *adapter;      /* the adapter_function's name in DROPINS_FILE */
     bool has_layer;           /* whether the adapter can be reached without this module too */
 };
 

@@ -13,9 +13,13 @@ static const struct route routes[] = {
     { "nvrtc", "libnvrtc", "nvrtcCreateProgram", LIST("nvrtc*"), .adapter = "jitc_nvrtc_call" },
     { "opencl", "libOpenCL", "clCreateProgramWithSource",
       (const char *const[]){ OPENCL_CALLS(NAME_OF) NULL }, "jitc_opencl_call", .has_layer = true },
-    { "hiprtc", "libhiprtc", "hiprtcCreateProgram", LIST("hiprtc*"), .adapter = NULL },
-    { "nvjitlink", "libnvJitLink", "nvJitLinkCreate", LIST("nvJitLink*"), .adapter = NULL },
-    { "nvvm", "libnvvm", "nvvmCreateProgram", LIST("nvvm*"), .adapter = NULL },
+    { "hiprtc", "libhiprtc", "hiprtcCreateProgram", LIST("hiprtc*"),
+      .adapter = "jitc_hiprtc_call" },
+    { "hiprtc", "libamdhip64", "hiprtcCreateProgram", LIST("hiprtc*"),
+      .adapter = "jitc_hiprtc_call" },
+    { "nvjitlink", "libnvJitLink", "nvJitLinkCreate", LIST("nvJitLink*"),
+      .adapter = "jitc_nvjitlink_call" },
+    { "nvvm", "libnvvm", "nvvmCreateProgram", LIST("nvvm*"), .adapter = "jitc_nvvm_call" },
 };
 
 /* Returns the route of a compiler that has not been dealt with yet, or NULL. */

@@ -1,142 +1,153 @@
 #include "client/dropin/rtc/compile.h"
 
-#include "client/dropin/core/options.h"
 #include "client/dropin/core/reasons.h"
-#include "client/dropin/rtc/clock.h"
+#include "client/dropin/rtc/arguments.h"
 #include "client/dropin/rtc/directory.h"
 
-static const struct compiler_traits traits = {
-    .name = NVRTC_DRIVER_NAME,
-    .variables = (const char *const[]){ "NVRTC", "NVVM", "NV_NVVM", "LIBNVVM", "LLVM_OVERRIDE",
-                                        "EDG_", NULL },
-    .companions = (const char *const[]){ "libnvrtc-builtins", NULL },
-};
-
-static const struct option_rule option_rules[] = {
-    { "@(G|g|device-debug|debug)", OPTION_USES_DIRECTORY },
-    { "@(lineinfo|line-info|generate-line-info)", OPTION_USES_DIRECTORY },
-    { "@(dlto|lto|dlink-time-opt|gen-opt-lto|optix-ir)", OPTION_USES_DIRECTORY },
-    { "@(pch|create-pch|use-pch|pch-*|instantiate-templates-in-pch)", OPTION_HAS_EFFECTS },
-    { "@(time|fdevice-time-trace|keep|keep-dir|dump*)", OPTION_HAS_EFFECTS },
-    { "@(X*|ptxas-options)", OPTION_FORWARDS },
-    { 0 },
-};
-
-struct compiler *nvrtc_identify(struct redirected_library *library)
+struct compiler *rtc_identify(const struct rtc_program *program)
 {
+    struct redirected_library *library = program->library;
     if (!library->state)
-        library->state = compiler_new(&traits, (const void *)library->calls[0].real);
+        library->state = compiler_new(program->api->traits, (const void *)library->calls[0].real);
     return library->state;
 }
 
-static unsigned kinds_of_options(const struct rtc_program *program)
+void rtc_catch_up(struct rtc_program *program, const struct rtc_call *end)
 {
-    unsigned kinds = option_kinds_in_line(option_rules, getenv("NVRTC_APPEND_FLAGS"));
-    STRING_LIST_FOREACH(&program->options, option)
-    kinds |= option_kinds(option_rules, option);
-    return kinds;
-}
-
-static void hash_buffer(struct hasher *hasher, const struct buffer *buffer)
-{
-    hasher_add(hasher, buffer_string(buffer), buffer->size);
+    /* A served call has a result. One that could not be recorded may follow it, and has none. */
+    for (const struct rtc_call *call = MOVE(program->deferred);
+         call && call != end && call->build.result; call = call->next) {
+        cached_retract_hit(&call->build, "a call needed the real program");
+        arguments_replay(call, &program->handle);
+    }
 }
 
 static const char *find_under(struct rtc_program *program, struct hasher key)
 {
+    struct cached_build *build = &program->last->build;
     struct digest digest = hasher_finish(&key);
-    const char *reason = cached_find(&program->build, &digest);
-    if (reason || program->build.lease)
+    const char *reason = cached_find(build, &digest);
+    if (reason || build->lease)
         return reason;
-    return cached_decode(&program->build, &outputs_schema, &program->outputs);
+    return cached_decode(build, &outputs_schema, &program->outputs);
 }
 
 static const char *find(struct rtc_program *program)
 {
-    const char *name = buffer_string(&program->name);
-    struct hasher key;
-    unsigned kinds = kinds_of_options(program);
-    const char *reason = cached_start_key(&program->build, kinds, &key);
-    if (reason)
+    const struct rtc_api *api = program->api;
+    struct cached_build *build = &program->last->build;
+    struct hasher key, inputs = program->inputs;
+    unsigned kinds = program->option_kinds;
+    if (api->options_variable)
+        kinds |= option_kinds_in_line(api->option_rules, getenv(api->options_variable));
+    const char *reason = api->before_lookup ? api->before_lookup(program, &inputs, &kinds) : NULL;
+    if (reason || (reason = cached_start_key(build, kinds, &key)))
         return reason;
 
-    hash_buffer(&key, &program->source);
-    hash_buffer(&key, &program->headers.bytes);
-    hash_buffer(&key, &program->expressions.bytes);
-    hash_buffer(&key, &program->options.bytes);
-    hasher_add_string(&key, basename(name));
-    hasher_add_u64(&key, directory_of(name).size > 0);
+    struct digest digest = hasher_finish(&inputs);
+    hasher_update(&key, &digest, sizeof(digest));
+    hasher_add_string(&key, basename(program->name));
+    hasher_add_u64(&key, directory_of(program->name).size > 0);
 
     if (!(kinds & OPTION_USES_DIRECTORY)) {
         reason = find_under(program, key);
-        if (reason || program->build.lease || directory_fits(program))
+        if (reason || build->lease || directory_adapt(program))
             return reason;
-        cached_discard(&program->build, "the stored result depends on its directory");
+        cached_discard(build, "the stored result depends on its directory");
     }
-    hasher_add_string(&key, name);
+    hasher_add_string(&key, program->name);
     return find_under(program, key);
 }
 
-static void add_texts(const struct rtc_program *program, struct source *source)
+/* A compiler's temporary files are gone by the end of its call. */
+static bool left_a_file(const struct watch *watch)
 {
-    source_add(&source->main, buffer_span(&program->source));
-    STRING_LIST_FOREACH(&program->expressions, expression)
-    source_add(&source->main, span_of_string(expression));
-    STRING_LIST_FOREACH(&program->options, option)
-    buffer_printf(&source->main, "%s\n", option);
-    STRING_LIST_FOREACH(&program->headers, text)
-    source_add(&source->headers, span_of_string(text));
+    STRING_SET_FOREACH(&watch->created, item)
+    if (access(item->text, F_OK) == 0)
+        return true;
+    return false;
 }
 
-static const char *store(struct rtc_program *program)
+static const char *store(struct rtc_program *program, const uintptr_t *args)
 {
-    struct cached_build *build = &program->build;
-    if (build->watch.created.items)
+    struct rtc_call *call = program->last;
+    struct cached_build *build = &call->build;
+    if (left_a_file(&build->watch))
         return "the compiler wrote a file";
-    if (outputs_collect(program, &build->arena, &program->outputs) < 0 ||
+    if (!arguments_file_is_unchanged(call))
+        return REASON_FILE_CHANGED;
+    /* The later builds of the program would depend on these files, and not know of them. */
+    if (call->function->role != RTC_COMPILES && build->watch.opened.items)
+        return "an input leads to other files";
+
+    if (outputs_collect(program, program->handle, &build->arena, &program->outputs) < 0 ||
         directory_judge(program) < 0)
         return REASON_NO_MEMORY;
+    int index = argument_index(call->function, 'r');
+    if (index >= 0)
+        program->outputs.returned = span_of(*(void **)args[index], *(size_t *)args[index + 1]);
     return cached_store(build, &outputs_schema, &program->outputs);
 }
 
-static int compile_and_store(struct rtc_program *program)
+static int build_and_store(struct rtc_program *program, const uintptr_t *args)
 {
-    struct cached_build *build = &program->build;
-    const char *name = buffer_string(&program->name);
-    struct span directory = directory_of(name);
+    struct rtc_call *call = program->last;
+    struct cached_build *build = &call->build;
+    struct span directory = directory_of(program->name);
 
     /* NVRTC looks at the program's path and its directory, but takes the source from memory. */
-    watch_overlook(&build->watch, span_of_string(name));
-    watch_overlook(&build->watch, span_of(name, directory.size - (directory.size > 1)));
-    add_texts(program, &build->source);
+    watch_overlook(&build->watch, span_of_string(program->name));
+    watch_overlook(&build->watch, span_of(program->name, directory.size - (directory.size > 1)));
+    build->watch.keyed_file = call->path;
+    arguments_add_texts(program, &build->source);
 
     cached_watch(build);
-    int status = rtc_program_compile_really(program);
-    build->watch.clears_clock = status == NVRTC_SUCCESS ? clock_was_unused : NULL;
+    rtc_catch_up(program, call);
+    int status = arguments_call(call, args, &build->watch);
     const char *reason = cached_unwatch(build);
-    cached_report_built(build, status != NVRTC_SUCCESS ? REASON_FAILED : reason ?: store(program));
+    program->unusual = status != RTC_SUCCESS ? REASON_FAILED : reason ?: store(program, args);
+    cached_report_built(build, program->unusual);
 
     cached_free(build);
     *build = (struct cached_build){ 0 };
     return status;
 }
 
-int nvrtc_compile_cached(struct rtc_program *program)
+/* The program may write to the code that it is given, so it gets a copy. */
+static const char *return_code(struct rtc_program *program, const uintptr_t *args)
 {
-    struct cached_build *build = &program->build;
-    build->traits = &traits;
-    build->compiler = nvrtc_identify(program->library);
-    build->name = basename(buffer_string(&program->name));
+    struct span code = program->outputs.returned;
+    int index = argument_index(program->last->function, 'r');
+    if (index < 0)
+        return NULL;
 
-    const char *reason = find(program);
-    if (reason) {
-        cached_report_built(build, reason);
-        return rtc_program_compile_really(program);
+    void *copy = arena_adopt(&program->arena, malloc(code.size + 1));
+    if (!copy)
+        return REASON_NO_MEMORY;
+    *(void **)args[index] = memcpy(copy, code.data, code.size);
+    *(size_t *)args[index + 1] = code.size;
+    return NULL;
+}
+
+int rtc_build(struct rtc_program *program, const uintptr_t *args)
+{
+    struct rtc_call *call = program->last;
+    struct cached_build *build = &call->build;
+    build->traits = program->api->traits;
+    build->compiler = rtc_identify(program);
+    build->name = basename(program->name);
+    program->has_built = true;
+
+    program->unusual = find(program);
+    if (!program->unusual && build->lease)
+        return build_and_store(program, args);
+    if (program->unusual || (program->unusual = return_code(program, args))) {
+        cached_report_built(build, program->unusual);
+        rtc_catch_up(program, call);
+        return arguments_call(call, args, NULL);
     }
-    if (build->lease)
-        return compile_and_store(program);
 
-    program->is_served = true;
+    program->deferred = program->deferred ?: call;
     cached_report_hit(build);
-    return NVRTC_SUCCESS;
+    return RTC_SUCCESS;
 }

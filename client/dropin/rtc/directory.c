@@ -1,6 +1,7 @@
 #include "client/dropin/rtc/directory.h"
 
 #include "client/dropin/core/file_name.h"
+#include "client/dropin/rtc/arguments.h"
 #include "proto/format/file_list.h"
 
 #include <fcntl.h>
@@ -12,7 +13,19 @@ struct span directory_of(const char *name)
 
 static const char *find(struct span text, struct span part)
 {
-    return memmem(text.data, text.size, part.data, part.size);
+    return text.size > 0 ? memmem(text.data, text.size, part.data, part.size) : NULL;
+}
+
+/* Appends @text with @to in place of each @from. */
+static void replace(struct span text, const char *from, const char *to, struct buffer *out)
+{
+    const char *rest = text.data, *end = rest + text.size;
+    for (const char *at; (at = find(span_of(rest, (size_t)(end - rest)), span_of_string(from)));) {
+        buffer_add(out, rest, (size_t)(at - rest));
+        buffer_add_string(out, to);
+        rest = at + strlen(from);
+    }
+    buffer_add(out, rest, (size_t)(end - rest));
 }
 
 /* Names with internal linkage are mangled with a hash of the path, which NVRTC 13 leaves zero. */
@@ -34,25 +47,44 @@ static bool shows_directory(struct span text, struct span directory)
            has_path_hash(text, "_GLOBAL__N__");
 }
 
+/* Whether @log shows the program's place in a way that replacing its name would not mend: the name
+ * is shortened, or is part of a longer path, or is quoted from the source. */
+static bool log_shows_directory(const struct rtc_program *program, struct span log)
+{
+    const struct rtc_call *creation = program->first;
+    const char *text = (const char *)creation->args[argument_index(creation->function, 's')];
+    const char *name = program->name;
+    CLEANUP(buffer_free) struct buffer rest = { 0 };
+    if (*name == '/' && !strstr(text, name) &&
+        !find(buffer_span(&program->last->build.source.headers), span_of_string(name))) {
+        replace(log, name, "", &rest);
+        log = buffer_span(&rest);
+    }
+    return rest.failed || shows_directory(log, directory_of(name)) ||
+           find(log, span_of_string(basename(name)));
+}
+
 /* The outputs are the only place where a use of assert() shows, because its header is inside NVRTC.
  */
-static bool outputs_show_name(const struct outputs *outputs, const char *name)
+static bool outputs_show_name(const struct rtc_program *program)
 {
+    const struct outputs *outputs = &program->outputs;
+    const char *name = program->name;
     struct span directory = directory_of(name);
-    for (size_t i = 0; i < outputs->count; i++)
-        if (shows_directory(outputs->items[i].data, directory))
+    for (const struct output *item = outputs->items; item < outputs->items + outputs->count; item++)
+        if (item->is_log ? log_shows_directory(program, item->data)
+                         : shows_directory(item->data, directory))
             return true;
     for (size_t i = 0; i < outputs->lowered_name_count; i++)
         if (shows_directory(outputs->lowered_names[i].data, directory))
             return true;
 
-    /* PTX spells a string as a list of numbers, and the log may shorten a path. */
+    /* PTX spells a string as a list of numbers. */
     CLEANUP(buffer_free) struct buffer numbers = { 0 };
     for (const char *at = name; *at; at++)
         buffer_printf(&numbers, "%s%u", at == name ? "" : ", ", (unsigned char)*at);
-    struct span ptx = outputs_get(outputs, "nvrtcGetPTX");
-    return numbers.failed || ptx.size <= 1 || find(ptx, span_of_string(buffer_string(&numbers))) ||
-           find(outputs_get(outputs, "nvrtcGetProgramLog"), span_of_string(basename(name)));
+    struct span code = outputs_get(outputs, program->api->legible_output);
+    return numbers.failed || code.size <= 1 || find(code, span_of_string(buffer_string(&numbers)));
 }
 
 static bool is_absent(const char *path)
@@ -78,10 +110,9 @@ static bool list_absent(const struct watch *watch, struct outputs *outputs)
 
 int directory_judge(struct rtc_program *program)
 {
-    struct cached_build *build = &program->build;
+    struct cached_build *build = &program->last->build;
     struct outputs *outputs = &program->outputs;
-    const char *name = buffer_string(&program->name);
-    struct span directory = directory_of(name);
+    struct span directory = directory_of(program->name);
 
     outputs->directory = arena_copy(&build->arena, directory.data, directory.size);
     outputs->absent =
@@ -90,16 +121,34 @@ int directory_judge(struct rtc_program *program)
         return -ENOMEM;
 
     outputs->fits_other_directories = directory.size > 0 && list_absent(&build->watch, outputs) &&
-                                      !outputs_show_name(outputs, name) &&
+                                      !outputs_show_name(program) &&
                                       !file_name_may_be_used(&build->source);
     return 0;
 }
 
-bool directory_fits(const struct rtc_program *program)
+/* Only an absolute name is known to appear in a log as it was given. */
+static bool adapt_logs(struct rtc_program *program)
+{
+    struct outputs *outputs = &program->outputs;
+    struct arena *arena = &program->last->build.arena;
+    const char *old = arena_printf(arena, "%s%s", outputs->directory, basename(program->name));
+    for (struct output *item = outputs->items; old && item < outputs->items + outputs->count;
+         item++) {
+        if (!item->is_log || !find(item->data, span_of_string(old)))
+            continue;
+        struct buffer log = { 0 };
+        replace(item->data, old, program->name, &log);
+        item->data = span_of(arena_adopt(arena, log.data), log.size);
+        if (log.failed || *program->name != '/')
+            return false;
+    }
+    return !arena->failed;
+}
+
+bool directory_adapt(struct rtc_program *program)
 {
     const struct outputs *outputs = &program->outputs;
-    const char *name = buffer_string(&program->name);
-    struct span directory = directory_of(name);
+    struct span directory = directory_of(program->name);
     if (span_equal(directory, span_of_string(outputs->directory)))
         return true;
     if (!outputs->fits_other_directories)
@@ -113,5 +162,5 @@ bool directory_fits(const struct rtc_program *program)
         if (path.failed || !is_absent(buffer_string(&path)))
             return false;
     }
-    return true;
+    return adapt_logs(program);
 }

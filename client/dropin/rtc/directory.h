@@ -13,5 +13,5 @@ struct span directory_of(const char *name);
 /* Completes @program's outputs, just after its compile. Returns 0 or -ENOMEM. */
 int directory_judge(struct rtc_program *program);
 
-/* Whether the stored outputs of @program are right for its own directory. */
-bool directory_fits(const struct rtc_program *program);
+/* Puts @program's own directory in its stored logs. Returns whether its outputs are then right. */
+bool directory_adapt(struct rtc_program *program);

@@ -1,109 +1,104 @@
-/* The NVRTC drop-in: decides, for each call, between the stored result and the real library. */
+/* Decides, for each call of a run-time compiler, between a stored result and the real library. */
 #include "client/dropin/core/service.h"
+#include "client/dropin/rtc/arguments.h"
 #include "client/dropin/rtc/compile.h"
 
-static bool has_null(const char *const *strings, int count)
+/* Finds the function @name, or the getter whose size it gives. Returns NULL if there is none. */
+static const struct rtc_function *find_function(const struct rtc_api *api, const char *name)
 {
-    for (int i = 0; i < count; i++)
-        if (!strings || !strings[i])
-            return true;
-    return count < 0;
-}
-
-static void note_created(struct redirected_library *library, const uintptr_t *args)
-{
-    const char *source = (const char *)args[1];
-    const char *name = (const char *)args[2];
-    int header_count = (int)args[3];
-    const char *const *headers = (const char *const *)args[4];
-    const char *const *header_names = (const char *const *)args[5];
-
-    struct rtc_program *program = rtc_program_add(library, *(const uintptr_t *)args[0]);
-    if (!program)
-        return;
-    if (!source || has_null(headers, header_count) || has_null(header_names, header_count)) {
-        program->unusual = "the arguments are invalid";
-        return;
+    for (const struct rtc_function *function = api->functions; function->name; function++) {
+        const char *rest = string_after(name, function->name);
+        bool has_size = function->role == RTC_GIVES_LOG || function->role == RTC_GIVES_CODE;
+        if (rest && (!*rest || (has_size && string_equal(rest, "Size"))))
+            return function;
     }
-
-    buffer_add_string(&program->source, source);
-    buffer_add_string(&program->name, name ?: "");
-    for (int i = 0; i < header_count; i++) {
-        string_list_add(&program->headers, header_names[i]);
-        string_list_add(&program->headers, headers[i]);
-    }
-    nvrtc_identify(library);
-    service_client();
+    return NULL;
 }
 
-/* Returns why the call is passed through, or NULL. */
-static const char *take_options(struct rtc_program *program, int count, const char *const *options)
+static void note_created(const struct rtc_api *api, struct redirected_library *library,
+                         const struct rtc_function *function, const struct redirected_call *call,
+                         const uintptr_t *args)
 {
-    if (!program)
-        return "the program was made by an unknown call";
-    if (program->unusual)
-        return program->unusual;
-
-    program->unusual = "the program is compiled again";
-    if (has_null(options, count))
-        return "the arguments are invalid";
-    for (int i = 0; i < count; i++)
-        string_list_add(&program->options, options[i]);
-    return rtc_program_is_incomplete(program) ? REASON_NO_MEMORY : NULL;
-}
-
-/* Compiles a program that was served from the cache, so that NVRTC can answer calls about it. */
-static void catch_up(struct rtc_program *program)
-{
-    if (program && program->is_served) {
-        cached_retract_hit(&program->build, "a call needed the real program");
-        rtc_program_compile_really(program);
+    struct rtc_program *program = rtc_program_add(api, library, arguments_handle(function, args));
+    if (program && arguments_record(program, function, call, args, false)) {
+        rtc_identify(program);
+        service_client();
     }
 }
 
-static uintptr_t call_on_program(struct rtc_program *program, const struct redirected_call *call,
-                                 const uintptr_t *args)
+/* Once a call may have been deferred, all that follow are builds too, which keeps their order. */
+static bool is_build(const struct rtc_program *program, const struct rtc_function *function,
+                     const uintptr_t *args)
 {
-    if (program->is_served && outputs_answer(&program->outputs, call->name, args))
-        return NVRTC_SUCCESS;
+    const struct rtc_api *api = program->api;
+    return function->role == RTC_COMPILES || program->has_built ||
+           (function->role == RTC_PREPARES && !(api->only_adds && api->only_adds(args)));
+}
 
-    catch_up(program);
-    uintptr_t status = call_with(call->real, args);
-    if (string_equal(call->name, "nvrtcAddNameExpression")) {
-        if ((int)status == NVRTC_SUCCESS)
-            string_list_add(&program->expressions, (const char *)args[1]);
-    } else if (!string_after(call->name, "nvrtcGet")) {
-        program->unusual = "a callback or an unknown call was used";
-    }
+static int call_recorded(struct rtc_program *program, bool builds, const uintptr_t *args)
+{
+    struct rtc_call *call = program->last;
+    int status = builds ? rtc_build(program, args) : arguments_call(call, args, NULL);
+    if (call->function->role == RTC_COMPILES)
+        program->unusual = "the program is compiled again";
+    else if (!builds && status != RTC_SUCCESS)
+        program->unusual = "an input was refused";
+    else if (!builds && !arguments_file_is_unchanged(call))
+        program->unusual = REASON_FILE_CHANGED;
+    if (!builds)
+        buffer_free(&call->file);
     return status;
 }
 
-EXPORT adapter_function jitc_nvrtc_call;
-uintptr_t jitc_nvrtc_call(struct redirected_library *library, const struct redirected_call *call,
-                          const uintptr_t args[MAX_CALL_ARGS])
+/* Returns the status of a call that the drop-in has dealt with, or -ENOENT. */
+static int call_on_program(struct rtc_program *program, const struct rtc_function *function,
+                           const struct redirected_call *call, const uintptr_t *args)
 {
-    if (string_equal(call->name, "nvrtcCreateProgram")) {
+    if (!function && !strstr(call->name, "Get"))
+        program->unusual = "a callback or an unknown call was used";
+    if (function && !function->arguments && program->deferred)
+        return outputs_answer(&program->outputs, function,
+                              !string_equal(call->name, function->name), args);
+    if (!function || !function->arguments || program->unusual)
+        return -ENOENT;
+
+    bool builds = is_build(program, function, args);
+    return arguments_record(program, function, call, args, builds)
+               ? call_recorded(program, builds, args)
+               : -ENOENT;
+}
+
+uintptr_t rtc_dispatch(const struct rtc_api *api, struct redirected_library *library,
+                       const struct redirected_call *call, const uintptr_t args[MAX_CALL_ARGS])
+{
+    const struct rtc_function *function = find_function(api, call->name);
+    if (function && function->role == RTC_CREATES) {
         uintptr_t status = call_with(call->real, args);
-        if ((int)status == NVRTC_SUCCESS)
-            note_created(library, args);
+        if ((int)status == RTC_SUCCESS)
+            note_created(api, library, function, call, args);
         return status;
     }
-    if (string_equal(call->name, "nvrtcDestroyProgram")) {
-        if (args[0])
-            rtc_program_remove(rtc_program_find(library, *(const uintptr_t *)args[0]));
+
+    struct rtc_program *program = rtc_program_find(library, arguments_handle(function, args));
+    if (program && program->api != api)
+        program = NULL;
+    if (function && function->role == RTC_DESTROYS) {
+        rtc_program_remove(program);
         return call_with(call->real, args);
     }
 
-    struct rtc_program *program = rtc_program_find(library, args[0]);
-    if (!program && string_after(call->symbol, "__"))
-        service_report(EVENT_PASSED, NVRTC_DRIVER_NAME, "a private call of NVRTC was used");
-    if (!string_equal(call->name, "nvrtcCompileProgram"))
-        return program ? call_on_program(program, call, args) : call_with(call->real, args);
+    int status = program ? call_on_program(program, function, call, args) : -ENOENT;
+    if (status != -ENOENT)
+        return (uintptr_t)status;
+    if (program)
+        rtc_catch_up(program, NULL);
+    else if (string_after(call->symbol, "__") && !*call->version)
+        service_report(EVENT_PASSED, api->traits->name, "a private call was used");
+    if (!function || function->role != RTC_COMPILES)
+        return call_with(call->real, args);
 
-    const char *reason = take_options(program, (int)args[1], (const char *const *)args[2]);
-    if (!reason)
-        return (uintptr_t)nvrtc_compile_cached(program);
-    service_report(EVENT_PASSED, NVRTC_DRIVER_NAME, reason);
-    catch_up(program);
-    return call_with(call->real, args);
+    service_report(EVENT_PASSED, api->traits->name,
+                   program ? program->unusual : "the program was made by an unknown call");
+    return api->compile ? (uintptr_t)api->compile(call->real, args, NULL)
+                        : call_with(call->real, args);
 }

@@ -1,115 +1,129 @@
 #include "client/dropin/rtc/outputs.h"
 
-#include "client/dropin/rtc/program.h"
+#include "client/dropin/rtc/arguments.h"
 
 /* clang-format off */
 #define SCHEMA_TYPE struct output
 DEFINE_SCHEMA(output_schema,
     FIELD(STRING, name),
-    FIELD_SPAN(data));
+    FIELD_SPAN(data),
+    FIELD(I32, status),
+    FIELD(BOOL, is_log));
 #undef SCHEMA_TYPE
 
 #define SCHEMA_TYPE struct outputs
 DEFINE_SCHEMA(outputs_schema,
     FIELD_LIST(STRUCT, items, count, .schema = &output_schema),
     FIELD_LIST(STRUCT, lowered_names, lowered_name_count, .schema = &output_schema),
+    FIELD_SPAN(returned),
     FIELD(STRING, directory),
     FIELD(BOOL, fits_other_directories),
     FIELD_LIST(STRING, absent, absent_count));
 #undef SCHEMA_TYPE
 /* clang-format on */
 
-/* For each getter, a function with "Size" added to its name gives the size of the output. */
-static const char *const getters[] = {
-    "nvrtcGetProgramLog", "nvrtcGetPTX",  "nvrtcGetCUBIN",
-    "nvrtcGetLTOIR",      "nvrtcGetNVVM", "nvrtcGetOptiXIR",
-};
-
-int nvrtc_call_real(const struct redirected_library *library, const char *name,
-                    const uintptr_t args[MAX_CALL_ARGS])
+/* Returns whether the cache can answer as the getter does. That includes a refusal to give the
+ * size, if it leaves the size alone. */
+static bool collect_output(const struct redirected_library *library, uintptr_t handle,
+                           struct arena *arena, struct output *output)
 {
-    for (size_t i = 0; i < library->call_count; i++)
-        if (string_equal(library->calls[i].name, name))
-            return (int)call_with(library->calls[i].real, args);
-    return -ENOSYS;
+    size_t size = SIZE_MAX;
+    const char *sizer = arena_printf(arena, "%sSize", output->name);
+    output->status = sizer ? RTC_CALL(library, sizer, handle, (uintptr_t)&size) : -ENOMEM;
+    if (output->status != RTC_SUCCESS || size == SIZE_MAX)
+        return output->status > 0 && size == SIZE_MAX;
+
+    output->data = span_of(arena_alloc(arena, size + 1, 1), size);
+    return output->data.data &&
+           RTC_CALL(library, output->name, handle, (uintptr_t)output->data.data) == RTC_SUCCESS;
 }
 
-/* A getter that fails is left out, and so is never answered from the cache. */
-static void collect_output(const struct rtc_program *program, const char *getter,
-                           struct arena *arena, struct outputs *outputs)
+static void collect_lowered_names(const struct rtc_program *program, uintptr_t handle,
+                                  const char *getter, struct outputs *outputs)
 {
-    size_t size = 0;
-    const char *sizer = arena_printf(arena, "%sSize", getter);
-    if (!sizer || NVRTC_CALL(program->library, sizer, program->handle, (uintptr_t)&size))
-        return;
-
-    char *data = arena_alloc(arena, size + 1, 1);
-    if (data && !NVRTC_CALL(program->library, getter, program->handle, (uintptr_t)data))
-        outputs->items[outputs->count++] = (struct output){ getter, span_of(data, size) };
+    for (const struct rtc_call *call = program->first; call; call = call->next) {
+        int index = argument_index(call->function, 'e');
+        const char *lowered = NULL;
+        if (index >= 0 &&
+            !RTC_CALL(program->library, getter, handle, call->args[index], (uintptr_t)&lowered) &&
+            lowered)
+            outputs->lowered_names[outputs->lowered_name_count++] =
+                (struct output){ (const char *)call->args[index],
+                                 .data = span_of(lowered, strlen(lowered) + 1) };
+    }
 }
 
-int outputs_collect(const struct rtc_program *program, struct arena *arena, struct outputs *outputs)
+int outputs_collect(const struct rtc_program *program, uintptr_t handle, struct arena *arena,
+                    struct outputs *outputs)
 {
-    *outputs = (struct outputs){
-        .items = ARENA_NEW(arena, struct output, COUNT_OF(getters)),
-        .lowered_names = ARENA_NEW(arena, struct output, program->expressions.count + 1),
-    };
+    size_t function_count = 0, call_count = 0;
+    while (program->api->functions[function_count].name)
+        function_count++;
+    for (const struct rtc_call *call = program->first; call; call = call->next)
+        call_count++;
+    *outputs = (struct outputs){ .items = ARENA_NEW(arena, struct output, function_count),
+                                 .lowered_names = ARENA_NEW(arena, struct output, call_count) };
     if (arena->failed)
         return -ENOMEM;
 
-    for (size_t i = 0; i < COUNT_OF(getters); i++)
-        collect_output(program, getters[i], arena, outputs);
-    STRING_LIST_FOREACH(&program->expressions, expression)
-    {
-        const char *lowered = NULL;
-        if (!NVRTC_CALL(program->library, "nvrtcGetLoweredName", program->handle,
-                        (uintptr_t)expression, (uintptr_t)&lowered) &&
-            lowered)
-            outputs->lowered_names[outputs->lowered_name_count++] =
-                (struct output){ expression, span_of(lowered, strlen(lowered) + 1) };
+    bool is_compiled = program->last->function->role == RTC_COMPILES;
+    for (const struct rtc_function *getter = program->api->functions; getter->name; getter++) {
+        struct output output = { getter->name, .is_log = getter->role == RTC_GIVES_LOG };
+        bool is_known = false;
+        if (output.is_log || (is_compiled && getter->role == RTC_GIVES_CODE))
+            is_known = collect_output(program->library, handle, arena, &output);
+        else if (is_compiled && getter->role == RTC_GIVES_STATUS)
+            is_known = (output.status = RTC_CALL(program->library, getter->name, handle)) >= 0;
+        else if (is_compiled && getter->role == RTC_GIVES_LOWERED_NAME)
+            collect_lowered_names(program, handle, getter->name, outputs);
+        if (is_known)
+            outputs->items[outputs->count++] = output;
     }
     return arena->failed ? -ENOMEM : 0;
 }
 
-static const struct output *find(const struct output *items, size_t count, struct span name)
+static const struct output *find(const struct output *items, size_t count, const char *name)
 {
-    for (size_t i = 0; i < count; i++)
-        if (span_equal(span_of_string(items[i].name), name))
+    for (size_t i = 0; name && i < count; i++)
+        if (string_equal(items[i].name, name))
             return &items[i];
     return NULL;
 }
 
 struct span outputs_get(const struct outputs *outputs, const char *name)
 {
-    const struct output *output = find(outputs->items, outputs->count, span_of_string(name));
+    const struct output *output = find(outputs->items, outputs->count, name);
     return output ? output->data : span_of("", 0);
 }
 
-static bool answer_lowered_name(const struct outputs *outputs, const char *expression,
-                                const char **ret_name)
+static int answer_lowered_name(const struct outputs *outputs, const char *expression,
+                               const char **ret_name)
 {
     const struct output *output =
-        find(outputs->lowered_names, outputs->lowered_name_count, span_of_string(expression));
+        find(outputs->lowered_names, outputs->lowered_name_count, expression);
     if (!output || !ret_name)
-        return false;
+        return -ENOENT;
     *ret_name = output->data.data;
-    return true;
+    return RTC_SUCCESS;
 }
 
-bool outputs_answer(const struct outputs *outputs, const char *name, const uintptr_t *args)
+int outputs_answer(const struct outputs *outputs, const struct rtc_function *function,
+                   bool wants_size, const uintptr_t *args)
 {
-    if (!args[1])
-        return false;
-    if (string_equal(name, "nvrtcGetLoweredName"))
+    if (function->role == RTC_GIVES_LOWERED_NAME)
         return answer_lowered_name(outputs, (const char *)args[1], (const char **)args[2]);
 
-    size_t length = strlen(name);
-    bool wants_size = string_equal(name + length - strlen("Size"), "Size");
-    const struct output *output = find(outputs->items, outputs->count,
-                                       span_of(name, length - (wants_size ? strlen("Size") : 0)));
-    if (output && wants_size)
+    const struct output *output = find(outputs->items, outputs->count, function->name);
+    if (output && function->role == RTC_GIVES_STATUS)
+        return output->status;
+    if (!output || !args[1])
+        return -ENOENT;
+    if (output->status != RTC_SUCCESS)
+        return wants_size ? output->status : -ENOENT;
+
+    if (wants_size)
         *(size_t *)args[1] = output->data.size;
-    else if (output && output->data.size > 0)
+    else if (output->data.size > 0)
         memcpy((void *)args[1], output->data.data, output->data.size);
-    return output;
+    return RTC_SUCCESS;
 }

@@ -1,16 +1,14 @@
-/* All that a compiled program can be asked for, as it is stored. */
+/* All that a program can be asked for, as it is stored. */
 #pragma once
 
 #include "client/dropin/core/calls.h"
 #include "proto/format/schema.h"
 
-#define NVRTC_SUCCESS 0
-
-struct rtc_program;
-
 struct output {
     const char *name; /* the name of its getter, or a name expression */
     struct span data; /* a lowered name has its NUL */
+    int32_t status;
+    bool is_log;
 };
 
 struct outputs {
@@ -18,6 +16,7 @@ struct outputs {
     size_t count;
     struct output *lowered_names;
     size_t lowered_name_count;
+    struct span returned; /* the code, if the call that compiles gives it */
 
     /* See directory.h. */
     const char *directory;
@@ -28,18 +27,18 @@ struct outputs {
 
 extern const struct schema outputs_schema;
 
-/* Calls NVRTC's own function @name. Returns its status, or -ENOSYS if this version lacks it. */
-int nvrtc_call_real(const struct redirected_library *library, const char *name,
-                    const uintptr_t args[MAX_CALL_ARGS]);
-#define NVRTC_CALL(library, name, ...)                                                             \
-    nvrtc_call_real(library, name, (const uintptr_t[MAX_CALL_ARGS]){ __VA_ARGS__ })
+struct rtc_program;
+struct rtc_function;
 
-/* Fills in the first four members from the real program. Returns 0 or a negative code. */
-int outputs_collect(const struct rtc_program *program, struct arena *arena,
+/* Fills in the first four members from the real program at @handle, which has had the calls of
+ * @program. Returns 0 or a negative code. */
+int outputs_collect(const struct rtc_program *program, uintptr_t handle, struct arena *arena,
                     struct outputs *outputs);
 
 /* What the getter @name gives; nothing if there is no such getter. */
 struct span outputs_get(const struct outputs *outputs, const char *name);
 
-/* Does what NVRTC's function @name would do with @args and success, or returns false. */
-bool outputs_answer(const struct outputs *outputs, const char *name, const uintptr_t *args);
+/* Does what @function, or with @wants_size its twin, would do with @args. Returns its status, or
+ * -ENOENT if that is not stored. */
+int outputs_answer(const struct outputs *outputs, const struct rtc_function *function,
+                   bool wants_size, const uintptr_t *args);

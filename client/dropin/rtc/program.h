@@ -1,47 +1,53 @@
-/* The drop-in's side of an nvrtcProgram. The real one is always made, and is compiled only on a
- * miss, or when it is asked something that a stored result cannot answer. As in NVRTC, a program
- * belongs to one thread at a time. */
+/* The drop-in's side of a program or a link: the calls that it has had. The real one is always
+ * made. The calls that take time reach it only on a miss, or when it is asked something that a
+ * stored result cannot answer. As in the compilers, a program belongs to one thread at a time. */
 #pragma once
 
 #include "client/dropin/core/cached.h"
+#include "client/dropin/rtc/api.h"
 #include "client/dropin/rtc/outputs.h"
 
-/* Strings, each followed by a NUL. */
-struct string_list {
-    struct buffer bytes;
-    size_t count;
+struct rtc_call {
+    struct rtc_program *program;
+    const struct rtc_function *function;
+    any_function *real;
+    uintptr_t args[MAX_CALL_ARGS]; /* these point to copies; bytes are copied only for a build */
+    size_t list_length;
+    const char *path; /* of the file that it reads, or NULL */
+    struct buffer file;
+    struct cached_build build;
+    struct rtc_call *next;
 };
-
-#define STRING_LIST_FOREACH(list, item)                                                            \
-    for (const char *item = buffer_string(&(list)->bytes);                                         \
-         item < buffer_string(&(list)->bytes) + (list)->bytes.size; item += strlen(item) + 1)
-
-void string_list_add(struct string_list *list, const char *text);
 
 struct rtc_program {
     uintptr_t handle;
+    const struct rtc_api *api;
     struct redirected_library *library;
-    struct buffer name;
-    struct buffer source;
-    struct string_list headers; /* a name, then the contents */
-    struct string_list expressions;
-    struct string_list options;
-    const char *unusual; /* why it is passed through */
+    const char *unusual; /* why it is passed through from now on */
 
-    bool is_served; /* @outputs come from @build, and the real program is not compiled */
-    struct cached_build build;
+    struct arena arena;
+    struct rtc_call *first, *last;
+    const char *name;     /* empty if it has none */
+    struct hasher inputs; /* of all the calls, but for @name */
+    unsigned option_kinds;
+    bool has_built;
+
+    /* The first of the calls that the cache has served and the real program has not had, or NULL.
+     * If there is one, @outputs are those of the last. */
+    struct rtc_call *deferred;
     struct outputs outputs;
 
     UT_hash_handle hh;
 };
 
-/* Returns a program that has only its handle and library, or NULL. */
-struct rtc_program *rtc_program_add(struct redirected_library *library, uintptr_t handle);
+/* Returns a program that has had no call, or NULL. */
+struct rtc_program *rtc_program_add(const struct rtc_api *api, struct redirected_library *library,
+                                    uintptr_t handle);
 struct rtc_program *rtc_program_find(const struct redirected_library *library, uintptr_t handle);
 void rtc_program_remove(struct rtc_program *program);
 
-/* Whether memory ran out while its inputs were copied. */
-bool rtc_program_is_incomplete(const struct rtc_program *program);
-
-/* Has NVRTC compile it with its options, and returns NVRTC's status. */
-int rtc_program_compile_really(struct rtc_program *program);
+/* Calls the library's own function @name. Returns its status, or -ENOSYS if it has none. */
+int rtc_call_real(const struct redirected_library *library, const char *name,
+                  const uintptr_t args[MAX_CALL_ARGS]);
+#define RTC_CALL(library, name, ...)                                                               \
+    rtc_call_real(library, name, (const uintptr_t[MAX_CALL_ARGS]){ __VA_ARGS__ })

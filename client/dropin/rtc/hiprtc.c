@@ -1,0 +1,172 @@
+/* The drop-in for hiprtc, which is also a part of libamdhip64 up to ROCm 6. Programs and links are
+ * two kinds of object. */
+#include "client/dropin/rtc/program.h"
+
+#include <dlfcn.h>
+
+enum {
+    HIPRTC_JIT_MAX_REGISTERS = 0,
+    HIPRTC_JIT_THREADS_PER_BLOCK = 1,
+    HIPRTC_JIT_OPTIMIZATION_LEVEL = 7,
+    HIPRTC_JIT_IR_TO_ISA_OPT_EXT = 10000,
+    HIPRTC_JIT_IR_TO_ISA_OPT_COUNT_EXT = 10001,
+};
+
+/* hipDeviceProp_t differs between versions. In each, it is smaller than this, and the first text
+ * after the device's name and UUID is gcnArchName. */
+#define PROPERTIES_BYTES 8192
+#define PROPERTIES_NAME_BYTES 288
+
+static const struct compiler_traits traits = {
+    .name = "hiprtc",
+    .variables =
+        LIST("HIPRTC_", "AMD_COMGR_", "GPU_ENABLE_W", "HIP_PATH", "ROCM_PATH", "LLVM_PATH"),
+    .companions = LIST(NULL),
+    .back_end = "libamd_comgr",
+    .source_places = LIST("TMPDIR"),
+    .shows_use_of_clock = true,
+};
+
+static const struct rtc_function program_functions[] = {
+    { "hiprtcCreateProgram", RTC_CREATES, "Hsn#ll" },
+    { "hiprtcDestroyProgram", RTC_DESTROYS, "H" },
+    { "hiprtcAddNameExpression", RTC_ADDS, "he" },
+    { "hiprtcCompileProgram", RTC_COMPILES, "h#o" },
+    { "hiprtcGetProgramLog", RTC_GIVES_LOG, NULL },
+    { "hiprtcGetCode", RTC_GIVES_CODE, NULL },
+    { "hiprtcGetBitcode", RTC_GIVES_CODE, NULL },
+    { "hiprtcGetLoweredName", RTC_GIVES_LOWERED_NAME, NULL },
+    { 0 },
+};
+
+static const struct rtc_function link_functions[] = {
+    { "hiprtcLinkCreate", RTC_CREATES, "#IWH" },   { "hiprtcLinkDestroy", RTC_DESTROYS, "h" },
+    { "hiprtcLinkAddData", RTC_ADDS, "hib-t0" },   { "hiprtcLinkAddFile", RTC_ADDS, "hif0" },
+    { "hiprtcLinkComplete", RTC_COMPILES, "hr-" }, { 0 },
+};
+
+static const struct option_rule option_rules[] = {
+    { "@(g!(0|pu-*|cc-*)|debug-info-kind|fcoverage-*|fprofile-*)", OPTION_USES_DIRECTORY },
+    { "@(save-temps|save-stats|ftime-*|time-passes|stats|print-*|*-dump*|v|###)",
+      OPTION_HAS_EFFECTS },
+    { "@(X*|W[alp]|mllvm)", OPTION_FORWARDS },
+    { 0 },
+};
+
+/* Opens the HIP runtime that the process has loaded. Returns NULL unless there is just one. */
+static void *open_runtime(void)
+{
+    CLEANUP(libraries_free) struct libraries libraries = { 0 };
+    const char *path = NULL;
+    size_t count = 0;
+    if (libraries_list(&libraries) < 0)
+        return NULL;
+    for (size_t i = 0; i < libraries.all.count; i++) {
+        if (string_after(libraries.all.items[i].soname, "libamdhip64")) {
+            path = libraries.all.items[i].path;
+            count++;
+        }
+    }
+    return count == 1 ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+/* hiprtc builds for the calling thread's device, unless an option names a target. */
+static const char *add_device(struct hasher *key)
+{
+    _Alignas(max_align_t) char properties[PROPERTIES_BYTES] = "";
+    const char *target = NULL;
+    void *runtime = open_runtime();
+    if (runtime) {
+        int (*get_device)(int *) = dlsym(runtime, "hipGetDevice");
+        int (*get_properties)(void *, int) = dlsym(runtime, "hipGetDevicePropertiesR0600")
+                                                 ?: dlsym(runtime, "hipGetDeviceProperties");
+        int device;
+        if (get_device && get_properties && !get_device(&device) &&
+            !get_properties(properties, device))
+            target = memmem(properties + PROPERTIES_NAME_BYTES,
+                            sizeof(properties) - PROPERTIES_NAME_BYTES, "gfx", 3);
+        dlclose(runtime);
+    }
+    if (!target)
+        return "the target is unknown";
+    hasher_add_string(key, target);
+    return NULL;
+}
+
+static unsigned kinds_of_environment(void)
+{
+    const char *const *names =
+        LIST("AMD_COMGR_SAVE_TEMPS", "AMD_COMGR_REDIRECT_LOGS", "AMD_COMGR_TIME_STATISTICS");
+    for (; *names; names++)
+        if (!string_equal(getenv(*names) ?: "0", "0"))
+            return OPTION_HAS_EFFECTS;
+    return option_kinds_in_line(option_rules, getenv("HIPRTC_LINK_OPTIONS_APPEND"));
+}
+
+static const char *before_compile(const struct rtc_program *program, struct hasher *key,
+                                  unsigned *kinds)
+{
+    *kinds |= kinds_of_environment();
+    for (const char *const *option = (const char *const *)program->last->args[2]; *option; option++)
+        if (string_after(*option, "--offload-arch=gfx") ||
+            string_after(*option, "--gpu-architecture=gfx"))
+            return NULL;
+    return add_device(key);
+}
+
+/* hiprtc keeps the address of the compiler's options, and reads them only when it links. */
+static const char *before_link(const struct rtc_program *link, struct hasher *key, unsigned *kinds)
+{
+    const int *names = (const int *)link->first->args[1];
+    const uintptr_t *values = (const uintptr_t *)link->first->args[2];
+    const char *const *options = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < link->first->list_length; i++) {
+        switch (names[i]) {
+        case HIPRTC_JIT_IR_TO_ISA_OPT_EXT:
+            options = (const char *const *)values[i];
+            break;
+        case HIPRTC_JIT_IR_TO_ISA_OPT_COUNT_EXT:
+            count = values[i];
+            break;
+        case HIPRTC_JIT_MAX_REGISTERS:
+        case HIPRTC_JIT_THREADS_PER_BLOCK:
+        case HIPRTC_JIT_OPTIMIZATION_LEVEL:
+            hasher_add_u64(key, (uint64_t)names[i] << 32 | (uint32_t)values[i]);
+            break;
+        default:
+            return "a link has an option that jitc does not know";
+        }
+    }
+
+    *kinds |= kinds_of_environment();
+    for (size_t i = 0; options && i < count && options[i]; i++) {
+        hasher_add_string(key, options[i]);
+        *kinds |= option_kinds(option_rules, options[i]);
+    }
+    return add_device(key);
+}
+
+static const struct rtc_api programs = {
+    &traits,
+    program_functions,
+    option_rules,
+    .options_variable = "HIPRTC_COMPILE_OPTIONS_APPEND",
+    .legible_output = "hiprtcGetCode",
+    .before_lookup = before_compile,
+};
+
+static const struct rtc_api links = {
+    &traits,
+    link_functions,
+    option_rules,
+    .before_lookup = before_link,
+};
+
+EXPORT adapter_function jitc_hiprtc_call;
+uintptr_t jitc_hiprtc_call(struct redirected_library *library, const struct redirected_call *call,
+                           const uintptr_t args[MAX_CALL_ARGS])
+{
+    return rtc_dispatch(string_after(call->name, "hiprtcLink") ? &links : &programs, library, call,
+                        args);
+}
