@@ -23,6 +23,9 @@ use_nvrtc() {
 	[ -n "$NVRTC" ] || skip "NVRTC is not installed in $CUDA"
 }
 
+# use_compiler NAME: sets LIBRARY to one of those of find-compiler.
+use_compiler() { LIBRARY=$("$DROPINS/find-compiler" "$1"); }
+
 # A module that was built with a sanitizer loads only into programs that were.
 needs_plain_modules() {
 	[ -z "${SANITIZE:-}" ] || skip "the modules need a sanitizer's runtime"
@@ -40,8 +43,9 @@ tally() {
 	cat "$@" | tr -d , | awk '/^jitc: .* saved$/ { h += $2; m += $4; p += $6 } END { print h, m, p }'
 }
 
-# PoCL's log names the temporary file of whichever build filled its cache.
-without_temporary_names() { sed -E 's/tempfile_[A-Za-z0-9]{6}/tempfile/g'; }
+# PoCL's log names the temporary file of whichever build filled its cache, and hiprtc's and
+# NVRTC's name temporary directories.
+without_temporary_names() { sed -E 's/(tempfile_|comgr-)[A-Za-z0-9]{6}/\1/g; s/(auto_pch_)[0-9]+/\1/g'; }
 
 # same "HITS MISSES PASSED" COMMAND...: as through, and the output must be that of a plain run.
 same() {
@@ -79,4 +83,23 @@ cold_then_warm() {
 	read -r _ BUILDS _ < <(tally cold.err)
 	read -r hits misses passed < <(tally warm.err)
 	((BUILDS > 0 && hits >= BUILDS && misses == 0 && passed == 0))
+}
+
+# nvvm_module KERNEL [FUNCTION]: prints NVVM IR for a kernel, which applies one of libdevice's.
+nvvm_module() {
+	cat <<-END
+		target triple = "nvptx64-nvidia-cuda"
+		target datalayout = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
+		declare double @${2:-outside}(double)
+		define void @$1(double* %p) {
+		  %x = load double, double* %p
+		  %y = call double @${2:-outside}(double %x)
+		  store double %y, double* %p
+		  ret void
+		}
+		!nvvm.annotations = !{!0}
+		!0 = !{void (double*)* @$1, !"kernel", i32 1}
+		!nvvmir.version = !{!1}
+		!1 = !{i32 2, i32 0}
+	END
 }

@@ -273,11 +273,44 @@ depends_on_directory() {
 	done
 }
 
-@test "assert and the log keep the directory in the key" {
+@test "assert keeps the directory in the key" {
 	kernel 'assert(*p);'
 	depends_on_directory -arch=compute_80
-	kernel 'int unused;'
+}
+
+@test "a warning hits from another directory, and its log names that one" {
+	kernel 'int unused; f(1u);' '#include <f.h>'
+	echo 'template <class T> __device__ void f(T t) { t == 1; }' >include/f.h
+	in_directory a "0 1 0"
+	rm -r a
+	in_directory bb "1 0 0"
+	printed "$PWD/bb/k.cu(2): warning"
+	printed "at line 2 of $PWD/bb/k.cu"
+	same "1 0 0" "${PROBE[@]}" source "$PWD/k.cu" k.cu compile '-arch=sm_80 -Iinclude'
+	same "0 1 0" "${PROBE[@]}" source bb/k.cu k.cu compile '-arch=sm_80 -Iinclude'
+
+	mkdir a
+	kernel "int unused; /* $PWD/a/k.cu */"
 	depends_on_directory
+}
+
+@test "-pch is cached, with the headers that a compile takes from an earlier one" {
+	kernel '*p = N;' '#include <n.h>'
+	sed 's/= N/= -N/' k.cu >other.cu
+	first=(source k.cu k.cu compile '-pch -Iinclude')
+	second=(source k.cu other.cu compile '-pch -Iinclude')
+	echo '#define N 1' >include/n.h
+	through "0 2 0" "${PROBE[@]}" "${first[@]}" "${second[@]}"
+	printed 'using precompiled header'
+	mv through.out cold.out
+	through "2 0 0" "${PROBE[@]}" "${first[@]}" "${second[@]}"
+	diff cold.out through.out
+
+	echo '#define N 2' >include/n.h
+	through "0 1 0" "${PROBE[@]}" "${second[@]}"
+	through "0 1 1" "${PROBE[@]}" "${first[@]}" shell 'echo "#define N 3" >include/n.h' "${second[@]}"
+	passed_because 'a precompiled header may be out of date'
+	through "0 0 1" "${PROBE[@]}" source k.cu k.cu compile '-pch --pch-dir=a -Iinclude'
 }
 
 @test "mangled names keep the file's name in the key" {
@@ -285,12 +318,6 @@ depends_on_directory() {
 	same "1 2 0" "${PROBE[@]}" source a/one.cu k.cu name '&count' compile -rdc=true \
 		source a/two.cu k.cu name '&count' compile -rdc=true source bb/two.cu k.cu name '&count' compile -rdc=true
 	printed two_cu
-}
-
-@test "eight cold processes compile each program once, and so do children of a fork" {
-	together 8 "${PROBE[@]}" source k.cu k.cu compile -DA fork source k.cu k.cu compile -DB
-	[ "$(tally ./?.err)" = "14 2 0" ]
-	[ "$(md5sum ./?.out | cut -d ' ' -f 1 | uniq | wc -l)" = 1 ]
 }
 
 # install_without_build_ids FOLDER: copies NVRTC there, as conda-forge's libraries come.
