@@ -1,9 +1,10 @@
 #!/bin/bash
-# Times the OpenCL layer and the NVRTC drop-in beside the same calls without jitc. Every sample is a
+# Times the drop-ins beside the same calls without jitc. Every sample is a
 # new process, the two sides take turns, and a figure is the median.
 #
-# Usage: dropins.sh [pocl-hits] [pocl-misses] [nvrtc] [nvidia-opencl]
+# Usage: dropins.sh [pocl-hits] [pocl-misses] [nvrtc] [hiprtc] [nvjitlink] [nvvm] [nvidia-opencl]
 set -euo pipefail
+tests=$(realpath "$(dirname "$0")/..")
 # shellcheck source=tests/bench/scratch.bash
 source "$(dirname "$0")/scratch.bash"
 export PATH=$JITC_BUILD/tests/tools:$PATH POCL_CACHE_DIR=$scratch/pocl CUDA_CACHE_PATH=$scratch/cuda
@@ -26,7 +27,7 @@ sample() {
 			started=${EPOCHREALTIME//[.,]/}
 			"${prefix[@]}" "${command[@]//@/$RANDOM$RANDOM}" >output 2>/dev/null
 			echo "time process $((${EPOCHREALTIME//[.,]/} - started))" >>output
-			! grep -E '^(build|compile|launch): [^0]' output || exit 1
+			! grep -E '^(build|compile|complete|data|launch|verify): [^0]' output || exit 1
 			((round == 0)) || awk '$1 == "time" { print $2 (seen[$2]++ ? seen[$2] : ""), $3; sum += $2 != "process" ? $3 : 0 }
 				END { print "calls", sum }' output >>$side.times
 		done
@@ -90,6 +91,71 @@ nvrtc() {
 	done
 }
 
+# The first row of each pair is the compile alone. hiprtcCreateProgram() loads LLVM, also for a hit.
+hiprtc() {
+	local version library
+	cat >multiply.hip <<-'END'
+		extern "C" __global__ void multiply(const float *a, const float *b, float *c, int n)
+		{
+		    __shared__ float left[16][16], right[16][16];
+		    int x = threadIdx.x, y = threadIdx.y, row = blockIdx.y * 16 + y, column = blockIdx.x * 16 + x;
+		    float sum = 0;
+		    for (int at = 0; at < n; at += 16) {
+		        left[y][x] = a[row * n + at + x];
+		        right[y][x] = b[(at + y) * n + column];
+		        __syncthreads();
+		        for (int i = 0; i < 16; i++)
+		            sum += left[y][i] * right[i][x];
+		        __syncthreads();
+		    }
+		    c[row * n + column] = tanhf(sum);
+		}
+	END
+	for version in 5 6; do
+		library=$("$tests/dropins/find-compiler" hiprtc-$version)
+		sample 11 nvrtc-probe library "$library" timed source k.hip multiply.hip compile --offload-arch=gfx906
+		row "hiprtcCompileProgram, hit, ROCm $version" hiprtc compile
+		row "  with hiprtcCreateProgram" hiprtc calls
+		sample 11 nvrtc-probe library "$library" timed source k.hip multiply.hip compile "--offload-arch=gfx906 -DN=@"
+		row "hiprtc, all calls, miss, ROCm $version" hiprtc calls
+	done
+}
+
+# nvJitLink has a cache of its own on a machine with a GPU, which these rows turn off.
+nvjitlink() {
+	local library input type name options
+	library=$("$tests/dropins/find-compiler" nvjitlink)
+	cat >sort.cu <<-'END'
+		#include <cub/block/block_radix_sort.cuh>
+		extern "C" __global__ void sort(int (*all)[8])
+		{
+		    using Sort = cub::BlockRadixSort<int, 256, 8>;
+		    __shared__ Sort::TempStorage storage;
+		    Sort(storage).Sort(all[blockIdx.x * 256 + threadIdx.x]);
+		}
+	END
+	options="-arch=compute_90 -I$cuda/include -I$cuda/include/cccl"
+	nvrtc-probe library "$("$tests/dropins/find-compiler" nvrtc)" source sort.cu sort.cu compile "$options" save PTX \
+		source sort.cu sort.cu compile "$options -dlto" save LTO >/dev/null
+	for input in '3 LTO -lto' '2 PTX'; do
+		read -r type name options <<<"$input -arch=sm_90 -no-cache"
+		sample 15 nvrtc-probe library "$library" timed link "$options" data "$type" "$name" complete
+		row "nvJitLink, all calls, hit, CUB's sort as $name" nvJitLink calls
+		sample 15 nvrtc-probe library "$library" timed link "$options" set NVJITLINK_ROUND=@ data "$type" "$name" complete
+		row "nvJitLink, all calls, miss" nvJitLink calls
+	done
+}
+
+nvvm() {
+	local calls=(program module "$tests/bench/black_scholes.ll" lazy "$cuda/nvvm/libdevice/libdevice.10.bc"
+		verify -arch=compute_90 compile -arch=compute_90) library
+	library=$("$tests/dropins/find-compiler" nvvm)
+	sample 21 nvrtc-probe library "$library" timed "${calls[@]}"
+	row "libnvvm, all calls, hit, Black-Scholes" libnvvm calls
+	sample 21 nvrtc-probe library "$library" timed set NVVM_ROUND=@ "${calls[@]}"
+	row "libnvvm, all calls, miss" libnvvm calls
+}
+
 # Every eighth of piglit's programs, built in one process, with the geometric mean of those that
 # both compilers accept. One that jitc leaves to the driver counts with all the time it takes.
 nvidia-opencl() {
@@ -115,7 +181,7 @@ nvidia-opencl() {
 	row "clBuildProgram, hit, small.cl" "NVIDIA's, its cache warm" build
 }
 
-[ $# -gt 0 ] || set -- pocl-hits pocl-misses nvrtc
+[ $# -gt 0 ] || set -- pocl-hits pocl-misses nvrtc hiprtc nvjitlink nvvm
 for scenario; do
 	("$scenario")
 done
