@@ -35,6 +35,13 @@ use_nvidia_opencl() {
 }
 
 @test "CuPy compiles each kernel once" { framework cupy with_cupy.py; }
+
+@test "a CuPy program of a hundred kernels compiles nothing on its second start" {
+	python3 -c "import cupy" || skip "cupy is not installed"
+	CUPY_ACCELERATORS=cub cold_then_warm python3 "$DROPINS/with_cupy_many.py"
+	((BUILDS >= 80))
+}
+
 @test "PyTorch compiles each kernel once" { framework torch with_torch.py; }
 @test "cuda-bindings compiles each kernel once" { framework cuda.bindings with_cuda_bindings.py; }
 
