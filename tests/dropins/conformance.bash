@@ -77,7 +77,7 @@ follows_headers() {
 	# What a compiler makes of a missing file differs; no result of the cache may stand in for it.
 	mv second/n.h kept.h
 	steps
-	jitcctl run --summary -- "$PROBE" "${STEPS[@]}" >missing.out 2>missing.err
+	jitcctl run --summary --wait -- "$PROBE" "${STEPS[@]}" >missing.out 2>missing.err
 	[ "$(tally missing.err)" = "0 0 1" ]
 	diff <("$PROBE" "${STEPS[@]}" | without_temporary_names) <(without_temporary_names <missing.out)
 	grep -E '^(compile|build|file|module): [^0]' missing.out
@@ -118,7 +118,7 @@ compiles_once_for_eight() {
 
 outlives_the_daemon() {
 	steps 5
-	jitcctl run --summary -- "$PROBE" interrupt \
+	jitcctl run --summary --wait -- "$PROBE" interrupt \
 		"jitcctl stats --json | jq -e '.jobs != []' >/dev/null && kill -KILL $DAEMON_PID && touch killed" \
 		"${STEPS[@]}" >orphan.out
 	[ -e killed ]
