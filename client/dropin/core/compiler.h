@@ -21,8 +21,8 @@ struct compiler_traits {
     const char *const *companions;
     /* The prefix of a library that the compiler has loaded before it is identified, or NULL. */
     const char *back_end;
-    /* The names of the files in which the compiler keeps its own books, or NULL. */
-    const char *const *own_files;
+    /* For fnmatch(), the names of files that the compiler looks at to no effect on a result. */
+    const char *const *idle_files;
     /* The variables that say where the compiler copies a source, and so change __FILE__; or NULL.
      */
     const char *const *source_places;

@@ -15,14 +15,20 @@
  * does not count, because it could lead out again. */
 static bool is_its_own(const struct watch *watch, const char *path)
 {
-    const char *const *own_files = watch->compiler->traits->own_files;
-    if (string_set_has(&watch->created, span_of_string(path)) ||
-        (own_files && names_find(own_files, basename(path)) >= 0))
+    if (string_set_has(&watch->created, span_of_string(path)))
         return true;
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
         if (string_set_has(&watch->created, span_of(path, (size_t)(slash - path))))
             return !strstr(slash, "/..");
     return false;
+}
+
+static bool is_idle(const struct watch *watch, const char *path)
+{
+    for (const char *const *name = watch->compiler->traits->idle_files; name && *name; name++)
+        if (fnmatch(*name, basename(path), 0) == 0)
+            return true;
+    return watch->keyed_file && string_equal(path, watch->keyed_file);
 }
 
 static void add_input(void *context, const char *path)
@@ -42,9 +48,7 @@ static void on_path(struct observer *observer, enum access_kind kind, const char
 {
     struct watch *watch = watch_of(observer);
     bool is_known = string_set_has(&watch->inputs, span_of_string(path));
-    if (!is_known && (is_its_own(watch, path) || path_is_ignored(path)))
-        return;
-    if (watch->keyed_file && string_equal(path, watch->keyed_file))
+    if (!is_known && (is_its_own(watch, path) || is_idle(watch, path) || path_is_ignored(path)))
         return;
 
     switch (kind) {

@@ -23,6 +23,8 @@ static const struct compiler_traits traits = {
         LIST("HIPRTC_", "AMD_COMGR_", "GPU_ENABLE_W", "HIP_PATH", "ROCM_PATH", "LLVM_PATH"),
     .companions = LIST(NULL),
     .back_end = "libamd_comgr",
+    /* clang's driver looks for these, although the linker is inside comgr and CUDA has no part. */
+    .idle_files = LIST("ld.lld", "*-ld.lld", "ptxas", "libdevice.*.bc", "crtbegin.o"),
     .source_places = LIST("TMPDIR"),
     .shows_use_of_clock = true,
 };

@@ -7,7 +7,7 @@ static const struct compiler_traits traits = {
     .name = "nvrtc",
     .variables = LIST("NVRTC", "NVVM", "NV_NVVM", "LIBNVVM", "LLVM_OVERRIDE", "EDG_"),
     .companions = LIST("libnvrtc-builtins"),
-    .own_files = LIST(".nvrtc_install.lock", ".nvrtc_headers_version"),
+    .idle_files = LIST(".nvrtc_install.lock", ".nvrtc_headers_version"),
 };
 
 static const struct rtc_function functions[] = {
