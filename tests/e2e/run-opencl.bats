@@ -65,6 +65,7 @@ change_driver() {
 }
 
 @test "a second loader is named in the summary, and a single one is not" {
+	needs_plain_modules
 	cp "$(ldd "$PROBE" | awk '/libOpenCL/ { print $3 }')" second.so
 	for way in -uNOTHING -uOPENCL_LAYERS -uLD_PRELOAD; do
 		same "0 0 0" env "$way" "$PROBE" loader ./second.so
