@@ -21,8 +21,10 @@ static int connect_to(struct connection *connection, const char *path)
     uint64_t deadline = now_us() + SILENCE_PING_TIMEOUT_US;
     int r;
     while ((r = connection_open(connection, path)) == -EAGAIN && !silence_lasts(path)) {
-        if (now_us() > deadline)
+        if (now_us() > deadline) {
             silence_begin(path);
+            break;
+        }
         poll(NULL, 0, RETRY_MS);
     }
     return r;

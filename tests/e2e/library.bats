@@ -55,6 +55,10 @@ load linking
 	timeout 60 "$TOOLS/silence" full-backlog
 }
 
+@test "the wait for a full backlog ends, however many daemons have stopped" {
+	timeout 60 "$TOOLS/silence" many
+}
+
 @test "a long compile and a long wait for a lease are not taken for a stopped daemon" {
 	timeout 60 "$TOOLS/silence" patience
 }

@@ -5,12 +5,13 @@
 #include "proto/wire/socket.h"
 
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 static const char plain[] = "kernel void plain(global int *x) { *x = 1; }";
-static unsigned waited_ms;
+static _Atomic unsigned waited_ms;
 static pid_t daemon_pid;
 
 int __real_poll(struct pollfd *fds, nfds_t count, int timeout_ms);
@@ -116,7 +117,7 @@ static void short_timeouts(UNUSED char **arguments)
     jitc_close(client);
 }
 
-static void full_backlog(UNUSED char **arguments)
+static void stop_and_fill_backlog(void)
 {
     struct sockaddr_un address;
     CHECK(socket_address(getenv("JITC_SOCKET"), &address) == 0);
@@ -126,7 +127,11 @@ static void full_backlog(UNUSED char **arguments)
         CHECK(fd >= 0);
         r = connect(fd, (struct sockaddr *)&address, sizeof(address));
     }
+}
 
+static void full_backlog(UNUSED char **arguments)
+{
+    stop_and_fill_backlog();
     jitc_client *client;
     CHECK(jitc_open(NULL, &client) == JITC_ERROR_UNAVAILABLE && waited_ms <= 2000);
     waited_ms = 0;
@@ -136,6 +141,28 @@ static void full_backlog(UNUSED char **arguments)
         usleep(1000);
     expect_recovery(client);
     jitc_close(client);
+}
+
+static void *expect_no_client(void *path)
+{
+    jitc_client *client;
+    CHECK(jitc_open(&JITC_OPTIONS(.socket = path), &client) == JITC_ERROR_UNAVAILABLE);
+    return NULL;
+}
+
+/* Each link to the socket counts as a daemon, and there are more than the library remembers. */
+static void many(UNUSED char **arguments)
+{
+    pthread_t threads[12];
+    stop_and_fill_backlog();
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        char *path = text_of("link%zu", i);
+        CHECK(symlink(getenv("JITC_SOCKET"), path) == 0);
+        CHECK(pthread_create(&threads[i], NULL, expect_no_client, path) == 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        CHECK(pthread_join(threads[i], NULL) == 0);
+    CHECK(kill(daemon_pid, SIGCONT) == 0);
 }
 
 /* A compile and a wait for a lease, both longer than a silent daemon is given. */
@@ -163,6 +190,7 @@ int main(int argc, char **argv)
         { "once", once },
         { "short-timeouts", short_timeouts },
         { "full-backlog", full_backlog },
+        { "many", many },
         { "patience", patience },
         { 0 },
     };
