@@ -307,6 +307,10 @@ static void put(struct sql *sql, struct batch *batch, struct store_change *chang
     int64_t source = prepared->has_inputs ? add_inputs(sql, id, entry, prepared) : 0;
     if (!was_known && entry->kind == ENTRY_COMPILED)
         change->relation = relation_of(sql, id, entry, source);
+    change->was_removed =
+        entry->kind == ENTRY_BLOB &&
+        SQL_RUN(sql, "SELECT 1 FROM entries WHERE key = ?1 AND uid = ?2 AND kind = ?3",
+                SQL_DIGEST(&entry->key), SQL_INT(entry->uid), SQL_INT(ENTRY_REMOVAL));
 }
 
 static void remove_blobs(struct sql *sql, const struct entry *blob, struct prepared *prepared,

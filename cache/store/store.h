@@ -84,6 +84,7 @@ struct store_change {
 
     int result;
     enum store_relation relation; /* of a STORE_PUT */
+    bool was_removed;             /* likewise: its key has had a STORE_REMOVE */
 };
 
 /* Makes @changes in order, each whole or not at all, then evicts down to the size cap. A put whose

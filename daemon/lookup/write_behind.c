@@ -50,7 +50,7 @@ static void written(struct disk_task *task)
         hot_index_remove(user, &entry->key, NULL);
     else if (!pending->change.is_copy)
         sharing_publish(&pending->state->sharing, &pending->outcome->entry,
-                        pending->state->removed);
+                        pending->change.was_removed);
     if (pending->miss_reason)
         stats_count(user, entry->target,
                     exact_reason(pending->miss_reason, pending->change.relation), 1);

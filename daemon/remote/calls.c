@@ -76,6 +76,16 @@ static uint64_t weight_of(enum remote_message type, const struct entry *entry)
     return bytes;
 }
 
+/* Whether @list has a publication that @call must not overtake, lest the older blob land last. */
+static bool must_follow(const struct call *call, const struct call *list)
+{
+    for (; list && call->type == REMOTE_PUBLISH; list = list->next)
+        if (list->type == REMOTE_PUBLISH && list->request.uid == call->request.uid &&
+            digest_equal(&list->request.key, &call->request.key))
+            return true;
+    return false;
+}
+
 static void join_queue(struct call *call)
 {
     struct lane *lane = lane_of(call->type);
@@ -87,7 +97,8 @@ static void join_queue(struct call *call)
     }
 
     /* Other machines may be waiting for an entry whose lease we hold. */
-    if (call->type == REMOTE_PUBLISH && call->request.token)
+    if (call->type == REMOTE_PUBLISH && call->request.token &&
+        !must_follow(call, call->queue->calls))
         DL_PREPEND(call->queue->calls, call);
     else
         DL_APPEND(call->queue->calls, call);
@@ -314,7 +325,7 @@ static bool connect_process(void)
 
 static void send_from(struct lane *lane)
 {
-    while (lane->queues && lane->room > 0 &&
+    while (lane->queues && lane->room > 0 && !must_follow(lane->queues->calls, sent) &&
            (!*failure || lane->queues->calls->type == REMOTE_PROBE) && connect_process()) {
         struct call *call = take_next(lane);
         DL_APPEND(sent, call);

@@ -128,13 +128,22 @@ slow_link() {
 	on b "$TOOLS/blobs" steps get=bad remove miss
 	stop_node b
 	start_node b
-	on b "$TOOLS/blobs" steps make=good
+	on b "$TOOLS/blobs" steps late=good
 	stop_node b
 	start_node c
-	on c "$TOOLS/blobs" steps get=good replace=better
+	on c "$TOOLS/blobs" steps get=good get=good get=good get=good remove make=fine replace=better
 	stop_node c
 	start_node d
 	on d "$TOOLS/blobs" steps get=better get=better get=better get=better
+}
+
+@test "a blob's slow upload does not overwrite its successor" {
+	start_redis
+	start_node a
+	on a "$TOOLS/blobs" steps large=1 replace=last
+	stop_node a
+	start_node b
+	on b "$TOOLS/blobs" steps get=last
 }
 
 @test "an import is not uploaded" {

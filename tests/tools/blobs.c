@@ -230,6 +230,16 @@ static void steps(char **arguments)
             jitc_result_free(result);
         } else if ((text = string_after(step, "replace="))) {
             CHECK(jitc_blob_replace(client, &key, text, strlen(text)) == 0);
+        } else if ((text = string_after(step, "late="))) {
+            lease = expect_lease(key);
+            jitc_lease_release(lease);
+            commit(lease, text);
+        } else if ((text = string_after(step, "large="))) {
+            static uint64_t noise[MIB];
+            uint64_t seed = number_of(text);
+            for (size_t i = 0; i < COUNT_OF(noise); i++)
+                noise[i] = random_below(&seed, UINT32_MAX);
+            CHECK(jitc_blob_replace(client, &key, noise, sizeof(noise)) == 0);
         } else if ((text = string_after(step, "header="))) {
             write_file("a.h", text);
         } else if ((text = string_after(step, "driver="))) {
