@@ -95,7 +95,7 @@ static void search(struct source *source, struct store_query *query)
             log_warning("%s: %s", source->path, bundle_describe_error(r));
         if (r < 0)
             source->has_complained = true;
-        else if (!store_query_takes(query, &entry.toolchain))
+        else if (!identities_accept(&query->toolchains, &entry.toolchain))
             query->outdated = true;
         else if (!has_variant(&query->found, &entry))
             add_variant(query, entry);

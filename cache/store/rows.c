@@ -184,10 +184,10 @@ bool rows_are_intact(struct sql *sql, uint64_t id)
                    SQL_INT(id));
 }
 
-bool store_query_takes(const struct store_query *query, const struct digest *toolchain)
+bool identities_accept(const struct identities *identities, const struct digest *toolchain)
 {
-    return query->any_toolchain || digest_is_zero(toolchain) ||
-           digest_is_among(toolchain, query->toolchains, query->toolchain_count);
+    return identities->any || digest_is_zero(toolchain) ||
+           digest_is_among(toolchain, identities->digests, identities->count);
 }
 
 static void sort_by_use(struct sql *sql, struct entry *entries, size_t count)
@@ -219,7 +219,8 @@ static void find_variants(struct sql *sql, struct store_query *query)
             query->removed = true;
         else if (count == LIMIT_VARIANTS)
             continue;
-        else if (sql_integer(row, COLUMN_INTACT) && !store_query_takes(query, &toolchain))
+        else if (sql_integer(row, COLUMN_INTACT) &&
+                 !identities_accept(&query->toolchains, &toolchain))
             query->outdated = true;
         else if (read_entry(sql, row, DETAIL_RESULT, query->arena, &found[count]) &&
                  found[count].uid == query->uid && digest_equal(&found[count].key, &query->key))

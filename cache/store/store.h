@@ -37,14 +37,23 @@ int store_findings(struct store *store, struct arena *arena, struct finding **re
 /* Gives back the memory of caches and idle connections, and the log's disk space. */
 void store_rest(struct store *store);
 
+#define TOOLCHAIN_MAX_BACKENDS 8
+
+/* The toolchains whose entries are wanted. */
+struct identities {
+    struct digest digests[TOOLCHAIN_MAX_BACKENDS];
+    size_t count;
+    bool any; /* there is no compiler to differ from */
+};
+
+/* An entry with no toolchain, such as a blob, is always wanted. */
+bool identities_accept(const struct identities *identities, const struct digest *toolchain);
+
 struct store_query {
     uint32_t uid;
     struct digest key;
-    /* Entries of other toolchains are left out. Those with a zero one never are. */
-    const struct digest *toolchains;
-    size_t toolchain_count;
+    struct identities toolchains;
     struct arena *arena;
-    bool any_toolchain; /* no compiler is installed, so there is none to differ from */
 
     /* The intact variants, most recently used first, at DETAIL_RESULT; but their times and @hits
      * are not to be relied on. */
@@ -53,9 +62,6 @@ struct store_query {
     bool damaged;  /* one failed its digest; storing the key again repairs it */
     bool removed;  /* the key has had a STORE_REMOVE, so no copy from elsewhere is to be used */
 };
-
-/* Whether @query wants entries of @toolchain. */
-bool store_query_takes(const struct store_query *query, const struct digest *toolchain);
 
 /* Answers all of @queries in one transaction. */
 void store_find(struct store *store, struct store_query *const *queries, size_t count);

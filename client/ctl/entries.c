@@ -1,6 +1,5 @@
 #include "client/ctl/entries.h"
 
-#include "client/ctl/print.h"
 #include "proto/base/text.h"
 #include "proto/limits.h"
 

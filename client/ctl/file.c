@@ -1,7 +1,6 @@
 #include "client/ctl/file.h"
 
 #include "client/ctl/ctl.h"
-#include "client/ctl/print.h"
 #include "proto/base/text.h"
 #include "proto/limits.h"
 

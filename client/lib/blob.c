@@ -207,11 +207,9 @@ bool jitc_lease_is_contended(jitc_lease *lease)
 static void end_compile(jitc_lease *lease)
 {
     struct file_list list = { lease->files.items, lease->files.count };
-    for (size_t i = 0; i < list.count && !lease->stale; i++)
-        lease->stale = !file_stamp_matches(lease->directory->fd, &list.files[i]);
-
     size_t changed;
-    if (file_list_number(&list) < 0 || !file_list_holds(lease->directory->fd, &list, &changed))
+    if (!file_list_stamps_match(lease->directory->fd, &list) || file_list_number(&list) < 0 ||
+        !file_list_holds(lease->directory->fd, &list, &changed))
         lease->stale = true;
     lease->entry.files = list;
     lease->entry.compile_us = now_us() - lease->started_us;

@@ -80,14 +80,6 @@ static void save_note(void)
     disk_write(&note->task);
 }
 
-static bool stamps_match(const struct file_list *list)
-{
-    for (size_t i = 0; i < list->count; i++)
-        if (!file_stamp_matches(AT_FDCWD, &list->files[i]))
-            return false;
-    return true;
-}
-
 /* These stamps are believed for one boot only. So, unlike a header's, they will do even on a
  * read-only image, whose times are fixed when it is built. */
 static bool stamps_were_old(const struct file_list *list, uint64_t since_us)
@@ -168,7 +160,7 @@ bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_start
 {
     /* This worker may have seen a change that the daemon has not noticed yet. */
     toolchain_check();
-    if (!stamps_match(&toolchain->files) || !adopt(toolchain)) {
+    if (!file_list_stamps_match(AT_FDCWD, &toolchain->files) || !adopt(toolchain)) {
         toolchain_start_failed("the toolchain's files keep changing", START_UNLUCKY);
         return false;
     }
@@ -218,7 +210,9 @@ void toolchain_check(void)
 
     current.checked_us = now_us();
     bool may_ask = current.checked_us - current.asked_us > ASK_AGAIN_US;
-    if (current.state == TOOLCHAIN_ABSENT ? may_ask : !stamps_match(&current.description.files)) {
+    if (current.state == TOOLCHAIN_ABSENT
+            ? may_ask
+            : !file_list_stamps_match(AT_FDCWD, &current.description.files)) {
         become_unknown();
     } else {
         current.handlers->on_checked(true);
@@ -229,7 +223,8 @@ void toolchain_check(void)
 
 void toolchain_check_mapped(void)
 {
-    if (current.state == TOOLCHAIN_KNOWN && !stamps_match(&current.description.mapped))
+    if (current.state == TOOLCHAIN_KNOWN &&
+        !file_list_stamps_match(AT_FDCWD, &current.description.mapped))
         become_unknown();
 }
 
@@ -274,7 +269,7 @@ void toolchain_open(const struct toolchain_handlers *handlers)
         memcmp(note.data, &circumstances, head) == 0 &&
         schema_decode(&toolchain_schema, span_of((const char *)note.data + head, note.size - head),
                       &arena, &toolchain) == 0 &&
-        stamps_match(&toolchain.files) && adopt(&toolchain);
+        file_list_stamps_match(AT_FDCWD, &toolchain.files) && adopt(&toolchain);
     if (!current.stamps_settled)
         become_unknown();
 }
@@ -297,12 +292,7 @@ struct identities toolchain_identities(void)
 
 bool toolchain_accepts(const struct digest *identity)
 {
-    struct store_query query = {
-        .toolchains = current.identities.digests,
-        .toolchain_count = current.identities.count,
-        .any_toolchain = current.identities.any,
-    };
-    return store_query_takes(&query, identity);
+    return identities_accept(&current.identities, identity);
 }
 
 const struct toolchain *toolchain_description(void)

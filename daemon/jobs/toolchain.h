@@ -3,16 +3,9 @@
  * serve hits without loading LLVM anywhere. */
 #pragma once
 
+#include "cache/store/store.h"
 #include "daemon/wait_list.h"
 #include "proto/wire/messages.h"
-
-#define TOOLCHAIN_MAX_BACKENDS 8
-
-struct identities {
-    struct digest digests[TOOLCHAIN_MAX_BACKENDS];
-    size_t count;
-    bool any; /* there is no compiler to differ from */
-};
 
 struct toolchain_handlers {
     void (*start_worker)(void);          /* one must start, to say what is installed */

@@ -11,7 +11,6 @@ struct lookup {
     struct disk_task task;
     struct key_state *state;
     struct store_query query;
-    struct identities identities;
     struct arena arena;
     bool obsolete; /* what it finds may have been purged since */
 };
@@ -189,13 +188,10 @@ void key_state_look_up(struct key_state *state, struct waiter *reader)
         return;
     struct lookup *lookup = state->lookup = NEW(struct lookup);
     lookup->state = key_state_ref(state);
-    lookup->identities = toolchain_identities();
     lookup->query = (struct store_query){
         .uid = state->user->uid,
         .key = state->id.key,
-        .toolchains = lookup->identities.digests,
-        .toolchain_count = lookup->identities.count,
-        .any_toolchain = lookup->identities.any,
+        .toolchains = toolchain_identities(),
         .arena = &lookup->arena,
     };
     lookup->task = (struct disk_task){ .done = lookup_done, .query = &lookup->query };

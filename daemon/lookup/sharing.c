@@ -26,9 +26,7 @@ bool sharing_fetch(struct sharing *sharing, const struct user_key *id,
             get->mode == GET_BLOB_OR_LEASE || (get->mode == GET_COMPILE && !identities.any),
         .max_leases = 2 * config.workers, /* so that each worker has its next job at hand */
         .priority = get->priority,
-        .toolchains = identities.digests,
-        .toolchain_count = identities.count,
-        .any_toolchain = identities.any,
+        .toolchains = identities,
     };
     if (!sharing->ticket)
         sharing->ticket = remote_fetch(&query, on_found, context);

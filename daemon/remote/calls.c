@@ -203,7 +203,7 @@ static void trip(const char *reason)
 
     /* Probes are spread out, so that a cluster does not come back all at once. */
     loop_start_timer(&probe_timer, probe, probe_delay_us + now_us() % (probe_delay_us / 4), 0);
-    probe_delay_us = 2 * probe_delay_us < LAST_PROBE_US ? 2 * probe_delay_us : LAST_PROBE_US;
+    probe_delay_us = MIN(2 * probe_delay_us, LAST_PROBE_US);
 }
 
 static void note_success(const struct call *call)
@@ -270,8 +270,7 @@ static void note_warning(const struct call *call, const struct remote_reply *rep
 static void note_progress(struct call *call)
 {
     uint64_t now = now_us();
-    if (call->deadline < now + options->timeout_us)
-        call->deadline = now + options->timeout_us;
+    call->deadline = MAX(call->deadline, now + options->timeout_us);
     if (call->type == REMOTE_FETCH && call->owner &&
         now - call->since > DOWNLOAD_TIMEOUTS * options->timeout_us) {
         call->on_done(call, NULL);
@@ -313,8 +312,8 @@ static void on_lost(UNUSED struct peer *peer, int code)
 
 static bool connect_process(void)
 {
-    static const struct process_handlers handlers = { on_frame, on_lost };
-    int r = process ? 0 : process_start(options, &handlers, &process);
+    struct peer_handlers handlers = { .on_frame = on_frame, .on_lost = on_lost };
+    int r = process ? 0 : process_start(options, handlers, &process);
     if (r < 0) {
         CLEANUP(buffer_free) struct buffer reason = { 0 };
         buffer_printf(&reason, "cannot start %s: %s", options->program, strerror(-r));
@@ -367,7 +366,7 @@ static void pump(UNUSED struct deferred *deferred)
     if (sent && !closing_deadline)
         deadline = UINT64_MAX;
     for (const struct call *call = sent; call; call = call->next)
-        deadline = call->deadline < deadline ? call->deadline : deadline;
+        deadline = MIN(deadline, call->deadline);
     uv_update_time(uv_default_loop());
     if (process)
         loop_start_timer(&deadline_timer, on_deadline, deadline > now ? deadline - now : 0, 0);

@@ -79,16 +79,13 @@ static int spawn(struct process *process, const char *program)
     return r < 0 ? r : MOVE_FD(ours);
 }
 
-int process_start(const struct remote_options *options, const struct process_handlers *handlers,
+int process_start(const struct remote_options *options, struct peer_handlers handlers,
                   struct peer **ret_peer)
 {
     struct process *process = NEW(struct process);
     process->open_handles = 1;
-    process->handlers = (struct peer_handlers){
-        .on_frame = handlers->on_frame,
-        .on_lost = handlers->on_lost,
-        .on_closed = on_peer_closed,
-    };
+    process->handlers = handlers;
+    process->handlers.on_closed = on_peer_closed;
     CLEANUP(closep) int fd = string_is_empty(options->socket) ? -1 : connect_to(options->socket);
     if (fd < 0)
         fd = spawn(process, options->program);

@@ -7,6 +7,8 @@
 #include "proto/base/log.h"
 #include "proto/limits.h"
 
+#include <sys/param.h>
+
 #define RENEWAL_US (REMOTE_LEASE_MS * US_PER_MS / 3)
 #define FIRST_POLL_US (20 * US_PER_MS)
 #define LAST_POLL_US US_PER_S
@@ -34,7 +36,7 @@ struct remote_ticket {
     bool holds_lease;
 
     struct digest seen[2 * LIMIT_VARIANTS];
-    struct digest toolchains[];
+    struct identities toolchains;
 };
 
 static struct remote_options options;
@@ -119,7 +121,7 @@ static void yield(struct remote_ticket *ticket, const struct entry_list *found)
 static void yield_variants(struct remote_ticket *ticket, struct entry_list found)
 {
     struct remote_request *request = &ticket->request;
-    found.count = found.count < LIMIT_VARIANTS ? found.count : LIMIT_VARIANTS;
+    found.count = MIN(found.count, LIMIT_VARIANTS);
     for (size_t i = 0; i < found.count; i++) {
         found.entries[i].uid = request->uid;
         found.entries[i].origin = ORIGIN_REMOTE;
@@ -179,7 +181,7 @@ static void wait_for(struct remote_ticket *ticket, uint64_t holder)
     if (ticket->holders > MAX_HOLDERS || waited > options.patience_us)
         yield(ticket, NULL);
     else
-        loop_start_timer(&ticket->timer, fetch_now, delay < LAST_POLL_US ? delay : LAST_POLL_US, 0);
+        loop_start_timer(&ticket->timer, fetch_now, MIN(delay, LAST_POLL_US), 0);
 }
 
 static void on_fetched(struct call *call, const struct remote_reply *reply)
@@ -227,17 +229,15 @@ struct remote_ticket *remote_fetch(const struct remote_query *query, remote_call
 {
     if (!is_open)
         return NULL;
-    struct remote_ticket *ticket =
-        must_allocate(sizeof(*ticket) + query->toolchain_count * sizeof(struct digest));
-    for (size_t i = 0; i < query->toolchain_count; i++)
-        ticket->toolchains[i] = query->toolchains[i];
+    struct remote_ticket *ticket = NEW(struct remote_ticket);
+    ticket->toolchains = query->toolchains;
     ticket->request = (struct remote_request){
         .uid = query->uid,
         .key = query->key,
         .personal = query->is_blob,
-        .toolchains = ticket->toolchains,
-        .toolchain_count = query->toolchain_count,
-        .any_toolchain = query->any_toolchain,
+        .toolchains = ticket->toolchains.digests,
+        .toolchain_count = ticket->toolchains.count,
+        .any_toolchain = ticket->toolchains.any,
         .seen = ticket->seen,
     };
     ticket->callback = callback;
@@ -265,7 +265,7 @@ void remote_raise(struct remote_ticket *ticket, int32_t priority)
 
 void remote_publish(const struct entry *entry, bool displaces, struct remote_ticket *ticket)
 {
-    if (!is_open || options.settings.read_only || entry->kind > ENTRY_BLOB)
+    if (!is_open || options.settings.read_only)
         return;
 
     struct remote_request request = {
@@ -276,14 +276,6 @@ void remote_publish(const struct entry *entry, bool displaces, struct remote_tic
         .entry = *entry,
         .displaces = displaces,
     };
-    CLEANUP(buffer_free) struct buffer files = { 0 };
-    buffer_add(&files, entry->files.files, entry->files.count * sizeof(struct file_ref));
-    if (files.failed)
-        return;
-    request.entry.files.files = (void *)files.data;
-    request.entry.request = span_of(NULL, 0);
-    file_list_forget_contents(&request.entry.files);
-
     if (calls_submit(REMOTE_PUBLISH, &request) && ticket && request.token) {
         stop_calling(ticket);
         ticket->holds_lease = false;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cache/remote/settings.h"
-#include "proto/wire/messages.h"
+#include "cache/store/store.h"
 
 /* One key's dealings with the remote, from a local miss until it has been answered. */
 struct remote_ticket;
@@ -33,9 +33,7 @@ struct remote_query {
     bool will_produce; /* if it is missing; then wait for whoever is making it, or take the lease */
     size_t max_leases; /* for this user's compiles; further ones wait for a turn */
     int32_t priority;  /* in that wait */
-    const struct digest *toolchains; /* as in a store_query; copied */
-    size_t toolchain_count;
-    bool any_toolchain;
+    struct identities toolchains;
 };
 
 /* @found has authentic variants that this ticket has not yielded before, of ORIGIN_REMOTE and with
@@ -53,8 +51,8 @@ void remote_fetch_again(struct remote_ticket *ticket);
 /* Raises the ticket's priority, when a more urgent request comes to wait for the same key. */
 void remote_raise(struct remote_ticket *ticket, int32_t priority);
 
-/* Copies @entry, without its inputs, to be written behind. If @ticket is not NULL, its lease ends
- * once the entry is there. Parts are ignored. If it @displaces, the key's other variants go. */
+/* Copies @entry, which must have no inputs, to be written behind. If it @displaces, the key's other
+ * variants go. If @ticket is not NULL, its lease ends once the entry is there. */
 void remote_publish(const struct entry *entry, bool displaces, struct remote_ticket *ticket);
 
 /* Frees @ticket, which may be NULL, at any time: no callback follows, and its lease is given up. */

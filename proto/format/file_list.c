@@ -282,6 +282,14 @@ bool file_stamp_matches(int directory, const struct file_ref *file)
            (file->stamp.trust != STAMP_ONCE_OPENED || holds_once_opened(directory, file));
 }
 
+bool file_list_stamps_match(int directory, const struct file_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (!file_stamp_matches(directory, &list->files[i]))
+            return false;
+    return true;
+}
+
 static bool stamp_holds(int directory, const struct file_ref *file)
 {
     if (file->kind == FILE_UNREADABLE ||

@@ -66,6 +66,7 @@ bool file_stamp_is_old(const struct file_stamp *stamp, uint64_t at_us);
 
 /* Whether a lookup now gives the same kind and stat data, trusted or not. */
 bool file_stamp_matches(int directory, const struct file_ref *file);
+bool file_list_stamps_match(int directory, const struct file_list *list);
 
 /* Whether @list holds with the stamps that it has. Reads no file from a disk. */
 bool file_list_stamps_hold(int directory, const struct file_list *list);

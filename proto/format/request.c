@@ -146,8 +146,3 @@ struct digest request_scoped_blob_key(const char *scope, struct span driver_key)
         hasher_add_string(&hasher, scope);
     return hasher_finish(&hasher);
 }
-
-struct digest request_blob_key(struct span driver_key)
-{
-    return request_scoped_blob_key(NULL, driver_key);
-}

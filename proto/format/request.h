@@ -19,8 +19,6 @@ size_t request_bytes(const jitc_request *request);
 /* The key leaves out the toolchain, which the client does not know. An entry names its own. */
 struct digest request_key(const jitc_request *request);
 
-/* The key of a driver's blob, which no request's key can equal. */
-struct digest request_blob_key(struct span driver_key);
-
-/* The same for a blob that only the driver called @scope shares. A NULL one is no scope. */
+/* The key of a driver's blob, which no request's key can equal. Only the driver called @scope
+ * shares it, or all do if that is NULL. */
 struct digest request_scoped_blob_key(const char *scope, struct span driver_key);

@@ -221,12 +221,6 @@ static bool peek_header(const struct channel *channel, struct frame_header *ret_
     return true;
 }
 
-size_t channel_expected(const struct channel *channel)
-{
-    struct frame_header header;
-    return peek_header(channel, &header) ? le32toh(header.size) : 0;
-}
-
 static void take_fds(struct channel *channel, struct msghdr *message)
 {
     const struct cmsghdr *control = CMSG_FIRSTHDR(message);
@@ -243,7 +237,9 @@ int channel_fill(struct channel *channel)
     compact(in, &channel->in_start);
 
     /* Memory follows the bytes that have come, not the size that a header claims. */
-    size_t likely = MAX(channel_expected(channel), 2 * channel->last_read);
+    struct frame_header header;
+    size_t expected = peek_header(channel, &header) ? le32toh(header.size) : 0;
+    size_t likely = MAX(expected, 2 * channel->last_read);
     void *room = buffer_reserve(in, MAX(MIN_READ_BYTES, MIN(likely, MAX_READ_BYTES)));
     if (!room)
         return -ENOMEM;

@@ -73,9 +73,6 @@ int channel_fill(struct channel *channel);
  * -EMSGSIZE, or -EPROTONOSUPPORT with the peer's version in @ret_frame. */
 int channel_next(struct channel *channel, struct frame *ret_frame);
 
-/* The size that the frame now being read will have; 0 until its header is in. */
-size_t channel_expected(const struct channel *channel);
-
 /* Gives back the memory of buffers that have little left in them. */
 void channel_trim(struct channel *channel);
 

@@ -33,7 +33,8 @@ static double time_lookups(struct store *store, uint64_t entries)
         struct store_query queries[BATCH], *list[BATCH];
         for (size_t i = 0; i < BATCH; i++, done++) {
             struct digest key = sample_digest(1 + done * 7919 % entries);
-            queries[i] = (struct store_query){ 0, key, &toolchain, 1, .arena = &arena };
+            queries[i] =
+                (struct store_query){ 0, key, { { toolchain }, .count = 1 }, .arena = &arena };
             list[i] = &queries[i];
         }
         uint64_t start = now_us();

@@ -88,7 +88,8 @@ static void never_read(char **arguments)
     uint64_t before = process_kib(daemon, "RssAnon");
 
     struct channel channel = dial();
-    struct get_message get = { .key = request_blob_key(span_of_string("big")), .mode = GET_BLOB };
+    struct get_message get = { .key = request_scoped_blob_key(NULL, span_of_string("big")),
+                               .mode = GET_BLOB };
     for (uint32_t id = 1; id <= 100000; id++)
         CHECK(channel_queue(&channel, MESSAGE_GET, id, &get) == 0);
     CHECK(channel_drain(&channel, now_us() + US_PER_S / 2) == -ETIMEDOUT);
@@ -157,7 +158,8 @@ static void share_answer(UNUSED char **arguments)
 {
     static char blob[4 * MIB];
     struct channel channels[32];
-    struct get_message get = { .key = request_blob_key(span_of_string("big")), .mode = GET_BLOB };
+    struct get_message get = { .key = request_scoped_blob_key(NULL, span_of_string("big")),
+                               .mode = GET_BLOB };
     jitc_client *client = open_client();
     blob[sizeof(blob) - 1] = 'z';
     CHECK(jitc_blob_set(client, "big", 3, blob, sizeof(blob)) == 0 &&

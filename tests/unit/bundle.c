@@ -53,8 +53,9 @@ static struct store_query find(uint64_t number, uint64_t toolchain_number, bool 
 {
     struct bundles *bundles;
     struct digest toolchain = sample_digest(toolchain_number);
-    struct store_query query = { 5, sample_digest(number), &toolchain,
-                                 1, .arena = &arena,       .any_toolchain = any_toolchain };
+    struct store_query query = {
+        5, sample_digest(number), { { toolchain }, 1, any_toolchain }, .arena = &arena
+    };
     cr_assert_eq(bundles_open((const char *[]){ "/nonexistent", path, path }, 3, &bundles), 0);
     bundles_find(bundles, (struct store_query *[]){ &query }, 1);
     size_t count;

@@ -109,7 +109,9 @@ static struct entry with_inputs(uint64_t number, const char *header)
 static struct store_query find_in(struct arena *into, uint32_t uid, uint64_t number)
 {
     struct digest toolchain = sample_digest(0);
-    struct store_query query = { uid, sample_digest(number), &toolchain, 1, .arena = into };
+    struct store_query query = {
+        uid, sample_digest(number), { { toolchain }, .count = 1 }, .arena = into
+    };
     store_find(store, (struct store_query *[]){ &query }, 1);
     return query;
 }

@@ -1,5 +1,4 @@
 /* jitcctl warm: compiles many programs ahead of time. */
-#include "client/ctl/entries.h"
 #include "client/ctl/file.h"
 #include "client/ctl/json.h"
 #include "client/ctl/manifest.h"

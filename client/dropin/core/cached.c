@@ -208,14 +208,6 @@ bool cached_make_ticket(struct cached_build *build, struct cached_ticket *ret_ti
     return list.files;
 }
 
-static bool stamps_match(const struct file_list *list)
-{
-    for (size_t i = 0; i < list->count; i++)
-        if (!file_stamp_matches(AT_FDCWD, &list->files[i]))
-            return false;
-    return true;
-}
-
 const char *cached_check_ticket(struct cached_ticket *ticket)
 {
     struct file_list *list = &ticket->entry.files;
@@ -232,7 +224,8 @@ const char *cached_store_ticket(struct cached_ticket *ticket, struct span payloa
 {
     struct entry entry = ticket->entry;
     size_t changed;
-    if (!stamps_match(&entry.files) || !file_list_holds(AT_FDCWD, &entry.files, &changed))
+    if (!file_list_stamps_match(AT_FDCWD, &entry.files) ||
+        !file_list_holds(AT_FDCWD, &entry.files, &changed))
         return STALE;
 
     CLEANUP(buffer_free) struct buffer blob = { 0 };
