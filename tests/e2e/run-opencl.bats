@@ -223,6 +223,7 @@ change_driver() {
 	disguised picky
 	through "0 1 0" "${BELOW[@]}" "$PROBE" source k.cl build -DN=7 launch
 	passed_because '1 found but not used: the driver refuses the stored binary'
+	jitcctl stats --json | holds '.hits == 0 and .misses == 2 and .miss_reasons.unused == 1'
 	printed 'results: 7 8 9 10'
 	JITC_DISABLE=1 same "0 0 1" "$PROBE" source k.cl build -DN=7 launch
 
@@ -405,6 +406,8 @@ is_idle() { chrt -p "$1" | grep -q SCHED_IDLE; }
 	llvm-readelf-22 --notes given.bin | grep -F 'amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-'
 	passed_because "the driver refuses jitc's code"
 	printed 'results: 7 8 9 10'
+	jitcctl run --compiler=jitc "${BELOW[@]}" "$PROBE" source k.cl build -DN=7
+	jitcctl stats --json | holds '.targets["gfx90a:sramecc+:xnack-"] | .hits == 0 and ([.unused[]] == [1])'
 
 	PIGLIT_CL_PLATFORM=Portable through "0 1 0" --compiler=jitc "$PROBE" source k.cl build -DN=7
 	passed_because 'jitc makes no code for this driver'

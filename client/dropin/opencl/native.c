@@ -202,6 +202,9 @@ bool native_build(const struct program *program, struct build *build)
     else
         cached_report_built(&build->cached, NULL);
 
+    if (reason && build->cached.result)
+        jitc_count_unused(service_client(), build->cached.result, reason, true);
+
     /* A hit keeps its result, in case it has to be taken back. */
     if (!is_hit)
         jitc_result_free(MOVE(build->cached.result));
