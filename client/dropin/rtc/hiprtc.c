@@ -49,7 +49,7 @@ static const struct rtc_function link_functions[] = {
 
 static const struct option_rule option_rules[] = {
     { "@(g!(0|pu-*|cc-*)|debug-info-kind|fcoverage-*|fprofile-*)", OPTION_USES_DIRECTORY },
-    { "@(save-temps|save-stats|ftime-*|time-passes|stats|print-*|*-dump*|v|###)",
+    { "@(save-temps|save-stats|ftime-*|time-passes|stats|print-*|ast-dump*|fdump-*|v|###)",
       OPTION_HAS_EFFECTS },
     { "@(X*|W[alp]|mllvm)", OPTION_FORWARDS },
     { 0 },
