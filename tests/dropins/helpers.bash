@@ -24,6 +24,7 @@ use_nvrtc() {
 }
 
 # use_compiler NAME: sets LIBRARY to one of those of find-compiler.
+# shellcheck disable=SC2034 # the tests read it
 use_compiler() { LIBRARY=$("$DROPINS/find-compiler" "$1"); }
 
 # A module that was built with a sanitizer loads only into programs that were.

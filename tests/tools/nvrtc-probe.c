@@ -298,10 +298,10 @@ static int run_shell(const char *command)
     return system(command); /* NOLINT(bugprone-command-processor): the test's own */
 }
 
+/* This is a signal handler, which glibc's system() allows because it allocates nothing. */
 static void on_tick(UNUSED int number)
 {
     int saved_errno = errno;
-    /* NOLINTNEXTLINE(bugprone-signal-handler): glibc's system() allocates nothing */
     if (run_shell(interruption) != 0)
         setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = 1 }, NULL);
     errno = saved_errno;
@@ -309,7 +309,8 @@ static void on_tick(UNUSED int number)
 
 static void interrupt(const char *command)
 {
-    signal(SIGVTALRM, on_tick);
+    sigaction(SIGVTALRM, &(struct sigaction){ .sa_handler = on_tick, .sa_flags = SA_RESTART },
+              NULL);
     interruption = command;
     on_tick(0);
 }
