@@ -27,7 +27,7 @@ takes() {
 
 @test "a prelude that was kept from another compile gives the same code" {
 	for dialect in cu:sm_90 hip:gfx1030; do
-		TARGET=${dialect#*:}
+		export TARGET=${dialect#*:}
 		echo '__global__ void other(int *p) { atomicAdd(p, threadIdx.x); }' >"other.${dialect%:*}"
 		echo '__global__ void k(float *p) { p[threadIdx.x] = fabsf(*p); }' >"k.${dialect%:*}"
 		emit assembly "other.${dialect%:*}" >/dev/null

@@ -104,7 +104,8 @@ LLVMMemoryBufferRef generator_emit(struct generator *generator, const struct tar
 {
     struct buffer settings = { 0 };
     /* The streamer of text also remembers its section, and would leave out a directive. */
-    if (!target->passes_are_reusable || generator->emits_text || !describe_for_streamer(module, &settings)) {
+    if (!target->passes_are_reusable || generator->emits_text ||
+        !describe_for_streamer(module, &settings)) {
         buffer_free(&settings);
         return bridge_emit(generator->llvm, module, BRIDGE_OWN_PASSES);
     }

@@ -1,20 +1,15 @@
 #include "daemon/compiler/languages/cuda/headers.h"
 
+/* clang-format off */
+#define PRELUDE_PARTS(ROW)                                                                         \
+    ROW(assert) ROW(common) ROW(cuda) ROW(cuda_atomics) ROW(cuda_full) ROW(cuda_functions)         \
+    ROW(cuda_inline) ROW(cuda_macros) ROW(cuda_virtual) ROW(hip) ROW(hip_full) ROW(hip_vectors)    \
+    ROW(library)
 #define EMBED_HEADER(name)                                                                         \
     EMBED_FILE(name##_cuh, "daemon/compiler/languages/cuda/include/" #name ".cuh")
-EMBED_HEADER(assert)
-EMBED_HEADER(common)
-EMBED_HEADER(cuda)
-EMBED_HEADER(cuda_atomics)
-EMBED_HEADER(cuda_full)
-EMBED_HEADER(cuda_functions)
-EMBED_HEADER(cuda_inline)
-EMBED_HEADER(cuda_macros)
-EMBED_HEADER(cuda_virtual)
-EMBED_HEADER(hip)
-EMBED_HEADER(hip_full)
-EMBED_HEADER(hip_vectors)
-EMBED_HEADER(library)
+#define LIST_HEADER(name) { PRELUDES "/" #name ".cuh", name##_cuh },
+
+PRELUDE_PARTS(EMBED_HEADER)
 EMBED_HEADER(limits)
 EMBED_HEADER(math)
 
@@ -22,24 +17,13 @@ static const struct {
     const char *path;
     struct span (*contents)(void);
 } embedded[] = {
-    { PRELUDES "/assert.cuh", assert_cuh },
-    { PRELUDES "/common.cuh", common_cuh },
-    { PRELUDES "/cuda.cuh", cuda_cuh },
-    { PRELUDES "/cuda_atomics.cuh", cuda_atomics_cuh },
-    { PRELUDES "/cuda_full.cuh", cuda_full_cuh },
-    { PRELUDES "/cuda_functions.cuh", cuda_functions_cuh },
-    { PRELUDES "/cuda_inline.cuh", cuda_inline_cuh },
-    { PRELUDES "/cuda_macros.cuh", cuda_macros_cuh },
-    { PRELUDES "/cuda_virtual.cuh", cuda_virtual_cuh },
-    { PRELUDES "/hip.cuh", hip_cuh },
-    { PRELUDES "/hip_full.cuh", hip_full_cuh },
-    { PRELUDES "/hip_vectors.cuh", hip_vectors_cuh },
-    { PRELUDES "/library.cuh", library_cuh },
+    PRELUDE_PARTS(LIST_HEADER)
     { SLIM_HEADERS "/assert.h", assert_cuh },
     { SLIM_HEADERS "/cassert", assert_cuh },
     { SLIM_HEADERS "/limits", limits_cuh },
     { SLIM_HEADERS "/math.h", math_cuh },
 };
+/* clang-format on */
 
 #define SYSTEM_HEADER "#pragma clang system_header\n"
 
