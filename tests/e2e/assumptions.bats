@@ -69,10 +69,22 @@ is_conditional() { grep -q 'br i1' out && grep -q 'atomicrmw add' out; }
 			grep 'store i32 41' out
 		done
 	done
+	optimized cu '*(V *)p += 41;' 'struct V { int x; __device__ V &operator+=(int y) { x = y; } };'
+	grep 'store i32 41' out
 	run -0 build k.hip
 	[[ $output == *"does not return a value"* ]]
 	run -0 on_host 'fill(p);' 'int fill(global int *p) { *p = 41; }'
 	[ "$output" = "p = 41 0 0 0" ]
+}
+
+@test "a branch on an uninitialized variable leaves the rest of the kernel alone" {
+	for dialect in cu hip; do
+		optimized $dialect 'O o; o.v = 41; use(p, o);' \
+			'struct O { int mode, v; }; __device__ void use(int *p, O o) { if (o.mode == 3) p[1] = 9; *p = o.v; }'
+		grep 'store i32 41' out
+	done
+	run -0 on_host 'int b; if (b) p[1] = 1; else p[2] = 1; *p = 41;'
+	[[ $output == "p = 41 "* ]]
 }
 
 @test "a loop that waits is not deleted" {
@@ -121,6 +133,10 @@ is_conditional() { grep -q 'br i1' out && grep -q 'atomicrmw add' out; }
 	for dialect in cu hip; do
 		optimized $dialect '*p = mask(32);' '__device__ unsigned mask(int n) { return (1u << n) - 1; }'
 		grep 'store i32 -1' out
+		optimized $dialect 'int n = 32; *p = (1u << (n & 63)) - 1;'
+		grep 'store i32 -1' out
+		optimized $dialect 'if (p[1] >> 32 == 0) p[2] = 1; else p[3] = 2; *p = 41;'
+		grep 'store i32 41' out
 	done
 }
 
@@ -162,6 +178,17 @@ is_conditional() { grep -q 'br i1' out && grep -q 'atomicrmw add' out; }
 	build k.hip -- -w >/dev/null
 	run -0 llvm-nm-22 --dynamic --just-symbol-name out.elf
 	[ "$(grep -cE '^(table|flag|unused|fixed)$' <<<"$output")" = 4 ]
+}
+
+@test "static variables with other names than plain ones are the host's too" {
+	cat >k.cu <<-'END'
+		template <class T> static __constant__ T table[2];
+		static __device__ int größe;
+		__global__ void k(int *p) { *p = table<int>[1]; }
+		__global__ void other(int *p) { *p = größe; }
+	END
+	TARGET=sm_90 emit assembly k.cu >out
+	[ "$(grep -cE 'ld\.(const|global)' out)" = 2 ]
 }
 
 @test "two objects keep their static variables of one name apart" {
@@ -217,6 +244,16 @@ sees() {
 		grep 'atom.global.add' out
 		run -1 grep -E 'fence|membar' out
 	done
+}
+
+@test "clang's own atomics keep their order in CUDA, and work on private memory" {
+	cat >k.cu <<-'END'
+		struct __lock { int held; };
+		static __device__ void lockAtomic(__lock *l) { while (__atomic_exchange_n(&l->held, 1, __ATOMIC_ACQUIRE)); }
+		__global__ void k(__lock *l, int *p) { lockAtomic(l); int own[8] = {}; __atomic_fetch_add(&own[p[0]], 1, 0); p[1] = own[p[2]]; }
+	END
+	run -0 bash -c 'jitcctl compile k.cu -t sm_90 --emit assembly -o - | grep -oE "(atom|fence)\.[a-z0-9_.]*" | xargs'
+	[ "$output" = "atom.sys.exch.b32 fence.acquire.sys" ]
 }
 
 @test "LLVM IR's atomics keep their order and scope on NVIDIA" {

@@ -64,6 +64,12 @@ class Changer : public ASTConsumer
         return true;
     }
 
+    /* The instances of variable templates come this way too. */
+    void HandleCXXStaticMemberVarInstantiation(VarDecl *variable) override
+    {
+        change(variable);
+    }
+
     void HandleTagDeclDefinition(TagDecl *tag) override
     {
         auto *record = dyn_cast<RecordDecl>(tag);

@@ -44,12 +44,25 @@ static void guard_divisor(LLVMBuilderRef builder, LLVMValueRef division)
                                    ir_splat(LLVMTypeOf(divisor), 1), divisor, ""));
 }
 
+static bool is_constant_below(LLVMValueRef value, unsigned limit)
+{
+    if (LLVMIsAConstantInt(value))
+        return LLVMGetIntTypeWidth(ir_lane_type(LLVMTypeOf(value))) <= 64 &&
+               LLVMConstIntGetZExtValue(value) < limit;
+    bool is_below = LLVMIsAConstantDataVector(value) || LLVMIsAConstantAggregateZero(value);
+    for (unsigned i = 0; is_below && i < LLVMGetVectorSize(LLVMTypeOf(value)); i++)
+        is_below = is_constant_below(LLVMGetAggregateElement(value, i), limit);
+    return is_below;
+}
+
 /* A shift by the width or more gives some number, rather than spoiling all that depends on it. */
 static void freeze_shift(LLVMBuilderRef builder, LLVMValueRef shift)
 {
-    LLVMValueRef count = LLVMGetOperand(shift, 1);
+    LLVMValueRef most = LLVMGetOperand(shift, 1);
     /* In OpenCL C, clang has masked the count. */
-    if (LLVMIsAConstant(count) || LLVMGetInstructionOpcode(count) == LLVMAnd)
+    if (LLVMGetInstructionOpcode(most) == LLVMAnd)
+        most = LLVMGetOperand(most, 1);
+    if (is_constant_below(most, LLVMGetIntTypeWidth(ir_lane_type(LLVMTypeOf(shift)))))
         return;
     LLVMPositionBuilderBefore(builder, LLVMGetNextInstruction(shift));
     LLVMValueRef frozen = LLVMBuildFreeze(builder, shift, "");
@@ -79,15 +92,19 @@ static void allow_negative_index(LLVMValueRef address)
         LLVMGEPSetNoWrapFlags(address, LLVMGEPGetNoWrapFlags(address) & ~LLVMGEPFlagNUW);
 }
 
-/* -fno-strict-return leaves out the functions that return an object with a destructor. They return
- * it through memory. */
+/* -fno-strict-return leaves out the functions that return a reference, and those that return an
+ * object with a destructor, which they do through memory. */
 static void return_at_end(LLVMBuilderRef builder, LLVMValueRef unreachable)
 {
     LLVMValueRef function = ir_function_of(unreachable);
-    if (!ir_attribute(function, 1, "sret"))
-        return;
+    LLVMTypeRef result = LLVMGetReturnType(LLVMGlobalGetValueType(function));
     LLVMPositionBuilderBefore(builder, unreachable);
-    LLVMBuildRetVoid(builder);
+    if (LLVMGetTypeKind(result) == LLVMPointerTypeKind)
+        LLVMBuildRet(builder, LLVMGetUndef(result));
+    else if (ir_attribute(function, 1, "sret"))
+        LLVMBuildRetVoid(builder);
+    else
+        return;
     LLVMInstructionEraseFromParent(unreachable);
 }
 

@@ -5,8 +5,12 @@
 
 #include "daemon/compiler/pipeline/compilation.h"
 
-/* The assumptions that clang can be told not to make. */
-#define ASSUMPTIONS_CLANG_ARGS "-fno-strict-return", "-fno-finite-loops"
+/* These are the assumptions that clang can be told not to make. A branch on an uninitialized
+ * variable would delete all that follows it, so variables start as zero. That would cost stores for
+ * a large array, which stays in memory, where LLVM draws no such conclusion. */
+#define ASSUMPTIONS_CLANG_ARGS                                                                     \
+    "-fno-strict-return", "-fno-finite-loops", "-ftrivial-auto-var-init=zero",                     \
+        "-ftrivial-auto-var-init-max-size=128"
 
 /* For a module that clang has just made of a user's source. */
 void assumptions_drop(struct compilation *comp, LLVMModuleRef module);

@@ -26,6 +26,16 @@ IDIOM(missing_return_of_an_object)
     open(out);
 }
 
+struct counter {
+    unsigned count;
+    __device__ counter &operator+=(unsigned more) { count += more; }
+};
+
+IDIOM(missing_return_of_a_reference)
+{
+    ((counter *)out)[ID] += in[ID];
+}
+
 IDIOM(signed_hash)
 {
     int hash = 17;

@@ -214,8 +214,9 @@ static void restrict_pointers(struct compilation *comp, const jitc_kernel *kerne
  * That is what a single thread's scope says. clang has them in __iAtomicAdd() and so on. */
 static void relax_atomics(LLVMValueRef function)
 {
-    const char *name = value_name(function);
-    if (!string_after(name, "_ZL") || !strstr(name, "__") || !strstr(name, "Atomic"))
+    const char *name = string_after(value_name(function), "_ZL") ?: "";
+    name = string_after(name + strspn(name, "0123456789"), "__") ?: "";
+    if (!string_after(name + strspn(name, "dfilsu"), "Atomic"))
         return;
     FOR_EACH_INSTRUCTION_OF (atomic, function)
         if (LLVMIsAAtomicCmpXchgInst(atomic) ||

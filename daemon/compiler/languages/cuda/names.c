@@ -3,6 +3,7 @@
 #include "daemon/compiler/bridge/bridge.h"
 #include "daemon/compiler/bridge/cuda.h"
 #include "daemon/compiler/ir/edit.h"
+#include "daemon/compiler/languages/clang/clang.h"
 #include "daemon/compiler/languages/llvm/object.h"
 #include "daemon/compiler/passes/kernels.h"
 
@@ -56,15 +57,21 @@ static void export_variable(LLVMValueRef variable)
     LLVMSetUnnamedAddress(variable, LLVMNoUnnamedAddr);
 }
 
+/* PTX has no other symbols, and NVRTC takes no other names. */
+static bool is_identifier(const char *name)
+{
+    return name[strspn(name, IDENTIFIER_CHARACTERS)] == '\0';
+}
+
 /* The host may fill a static variable too. NVRTC gives one at file scope its plain name. */
 static void export_static_variables(LLVMModuleRef module)
 {
     FOR_EACH_VARIABLE (variable, module) {
         if (!global_is_local(variable) || !global_is_marked_used(variable) ||
-            ir_points_to(variable, SPACE_LOCAL))
+            ir_points_to(variable, SPACE_LOCAL) || !is_identifier(value_name(variable)))
             continue;
         CLEANUP(freep) char *name = bridge_demangle(value_name(variable));
-        if (string_after(value_name(variable), "_ZL") && !module_find_global(module, name))
+        if (is_identifier(name) && !module_find_global(module, name))
             LLVMSetValueName2(variable, name, strlen(name));
         export_variable(variable);
     }

@@ -5,6 +5,10 @@
 
 #include <stdio.h>
 
+/* This scope tells the program's atomics for the whole system from those of the builtins, which
+ * clang gives the system's scope although they are for one GPU. */
+#define PROGRAMS_SYSTEM "jitc-system"
+
 /* The operations that PTX has for the whole system, each with the letter of its type. */
 static const char *const operations[] = {
     [LLVMAtomicRMWBinOpXchg] = "exch.b",    [LLVMAtomicRMWBinOpAdd] = "add.u",
@@ -46,6 +50,14 @@ static unsigned operand_bits(LLVMTypeRef type)
     return kind == LLVMDoubleTypeKind || kind == LLVMPointerTypeKind || bits == 64 ? 64 : 0;
 }
 
+/* PTX has no atomics on private memory. LLVM makes a load and a store of one. */
+static bool is_private(LLVMValueRef pointer)
+{
+    while (LLVMIsAGetElementPtrInst(pointer) || LLVMIsAAddrSpaceCastInst(pointer))
+        pointer = LLVMGetOperand(pointer, 0);
+    return LLVMIsAAllocaInst(pointer);
+}
+
 static void widen_to_system(LLVMBuilderRef builder, LLVMValueRef atomic)
 {
     LLVMValueRef operands[] = { LLVMGetOperand(atomic, 0), LLVMGetOperand(atomic, 1) };
@@ -54,13 +66,14 @@ static void widen_to_system(LLVMBuilderRef builder, LLVMValueRef atomic)
     bool is_global = ir_points_to(operands[0], SPACE_GLOBAL);
     unsigned bits = operand_bits(types[1]);
 
+    LLVMSetAtomicSyncScopeID(atomic, scope_id(atomic, ""));
     LLVMPositionBuilderBefore(builder, atomic);
     if (operation == LLVMAtomicRMWBinOpSub) {
         operation = LLVMAtomicRMWBinOpAdd;
         operands[1] = LLVMBuildNeg(builder, operands[1], "");
     }
     if (operation >= COUNT_OF(operations) || !operations[operation] || bits == 0 ||
-        (bits == 64 && operation >= LLVMAtomicRMWBinOpUIncWrap) ||
+        is_private(operands[0]) || (bits == 64 && operation >= LLVMAtomicRMWBinOpUIncWrap) ||
         (!is_global && !ir_points_to(operands[0], SPACE_GENERIC)))
         return;
 
@@ -84,20 +97,29 @@ void nvidia_order_atomics(LLVMModuleRef module)
                 continue;
             fence_around(builder, atomic);
             if (LLVMGetAtomicSyncScopeID(atomic) == scope_id(atomic, ""))
-                widen_to_system(builder, atomic);
+                LLVMSetAtomicSyncScopeID(atomic, scope_id(atomic, PROGRAMS_SYSTEM));
         }
     }
 }
 
-void nvidia_relax_atomics(LLVMModuleRef module)
+static void relax(LLVMValueRef exchange)
 {
+    LLVMSetCmpXchgFailureOrdering(exchange, LLVMAtomicOrderingMonotonic);
+    LLVMSetCmpXchgSuccessOrdering(exchange, LLVMAtomicOrderingMonotonic);
+    LLVMSetAtomicSyncScopeID(exchange, scope_id(exchange, "device"));
+}
+
+void nvidia_scope_atomics(LLVMModuleRef module)
+{
+    CLEANUP(LLVMDisposeBuilderp)
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
     FOR_EACH_FUNCTION (function, module) {
         FOR_EACH_INSTRUCTION_OF (atomic, function) {
-            if (!LLVMIsAAtomicCmpXchgInst(atomic) || !LLVMIsAtomicSingleThread(atomic))
-                continue;
-            LLVMSetCmpXchgFailureOrdering(atomic, LLVMAtomicOrderingMonotonic);
-            LLVMSetCmpXchgSuccessOrdering(atomic, LLVMAtomicOrderingMonotonic);
-            LLVMSetAtomicSyncScopeID(atomic, scope_id(atomic, "device"));
+            if (LLVMIsAAtomicCmpXchgInst(atomic) && LLVMIsAtomicSingleThread(atomic))
+                relax(atomic);
+            else if (LLVMIsAAtomicRMWInst(atomic) &&
+                     LLVMGetAtomicSyncScopeID(atomic) == scope_id(atomic, PROGRAMS_SYSTEM))
+                widen_to_system(builder, atomic);
         }
     }
 }

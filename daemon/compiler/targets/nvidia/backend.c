@@ -169,7 +169,7 @@ static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
 {
     nvidia_isolate_unit(module);
     nvidia_move_constants(module);
-    nvidia_relax_atomics(module);
+    nvidia_scope_atomics(module);
     casts_leave_to_hardware(module, 64);
     return true;
 }

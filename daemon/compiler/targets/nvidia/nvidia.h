@@ -32,11 +32,11 @@ int nvidia_lower(struct compilation *comp, LLVMModuleRef module);
 void nvidia_mark_constants_global(LLVMModuleRef module);
 void nvidia_move_constants(LLVMModuleRef module);
 
-/* Before the builtins are linked: gives the program's own atomics their order and their scope. */
+/* Before the builtins are linked: gives the program's own atomics their order. */
 void nvidia_order_atomics(LLVMModuleRef module);
-/* After the optimizer: an atomic with a single thread's scope had to hold back only the optimizer,
- * and becomes a relaxed one for the GPU. */
-void nvidia_relax_atomics(LLVMModuleRef module);
+/* After the optimizer: gives them their scope. One with a single thread's scope had to hold back
+ * only the optimizer, and becomes a relaxed one for the GPU. */
+void nvidia_scope_atomics(LLVMModuleRef module);
 
 /* The same address, as a pointer to another space. */
 LLVMValueRef nvidia_build_reinterpret(LLVMBuilderRef builder, LLVMValueRef pointer, unsigned space);
