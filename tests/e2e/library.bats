@@ -179,7 +179,7 @@ watches_no_process() { [ -z "$(find "/proc/$DAEMON_PID/fd" -lname '*pidfd*')" ];
 	jitcctl stats --json | holds '.targets.mine | .hits == 0 and .saved_us == 0 and .misses == 5 and
 		.hit_sources == {} and .miss_reasons == {new: 1, unused: 4} and .unused == {bad: 4, unfit: 1}'
 	jitcctl stats | grep -A 1 '^FOUND BUT NOT USED BECAUSE' | grep -E '^bad +4$'
-	jitcctl stats --prometheus | grep -E '^jitc_(retracted_)?hits_total.*"mine"} 5$' | wc -l | grep -x 2
+	jitcctl stats --prometheus | grep -cE '^jitc_(retracted_)?hits_total.*"mine"} 5$' | grep -x 2
 	"$TOOLS/blobs" steps get=one
 	jitcctl stats --json | holds '.hits == 1 and .hit_sources == {disk: 1}'
 }

@@ -157,7 +157,7 @@ static void many(UNUSED char **arguments)
     stop_and_fill_backlog();
     for (size_t i = 0; i < COUNT_OF(threads); i++) {
         char *path = text_of("link%zu", i);
-        CHECK(symlink(getenv("JITC_SOCKET"), path) == 0);
+        CHECK(symlink(getenv("JITC_SOCKET") ?: "", path) == 0);
         CHECK(pthread_create(&threads[i], NULL, expect_no_client, path) == 0);
     }
     for (size_t i = 0; i < COUNT_OF(threads); i++)

@@ -244,6 +244,24 @@ Test(store, a_key_keeps_its_most_recently_used_variants)
     cr_assert(found.count == LIMIT_VARIANTS && found.entries[0].id == first.id && removals == 3);
 }
 
+Test(store, a_removal_takes_one_users_blobs_and_no_compiled_entry)
+{
+    struct entry blob = plain(1, 1);
+    blob.kind = ENTRY_BLOB;
+    blob.toolchain = (struct digest){ 0 };
+    put(blob);
+    blob.uid = 2;
+    put(blob);
+    put(plain(2, 2));
+    cr_assert(apply(STORE_REMOVE, blob).result == 0 &&
+              apply(STORE_REMOVE, plain(2, 2)).result == 0);
+
+    reopen();
+    cr_assert(has(1, 1) && !find(1, 1).removed && has(2, 2));
+    cr_assert(!has(2, 1) && find(2, 1).removed && !find(2, 1).outdated);
+    cr_assert(counter(2, "entries") == 1 && apply(STORE_PUT, blob).was_removed);
+}
+
 Test(store, restamping_changes_the_stamps_alone)
 {
     struct entry entry = with_inputs(1, "a");
