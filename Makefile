@@ -14,7 +14,7 @@
 # tests/module.mk says how tests are found. Modules are read in the order of their paths, after
 # proto's, and $$(VARIABLE) in a prerequisite waits until all have been read.
 
-VERSION := 0.1.1
+VERSION := 0.1.2
 
 BUILD ?= build
 PREFIX ?= /usr/local

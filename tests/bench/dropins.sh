@@ -27,6 +27,7 @@ sample() {
 			started=${EPOCHREALTIME//[.,]/}
 			"${prefix[@]}" "${command[@]//@/$RANDOM$RANDOM}" >output 2>/dev/null
 			echo "time process $((${EPOCHREALTIME//[.,]/} - started))" >>output
+			[ $side = plain ] || jitcctl wait
 			! grep -E '^(build|compile|complete|data|launch|verify): [^0]' output || exit 1
 			((round == 0)) || awk '$1 == "time" { print $2 (seen[$2]++ ? seen[$2] : ""), $3; sum += $2 != "process" ? $3 : 0 }
 				END { print "calls", sum }' output >>$side.times
@@ -68,11 +69,6 @@ pocl-misses() {
 	sample 21 opencl-probe timed source small.cl build -DN=@ launch source small.cl build -DN=1@ launch
 	row "clBuildProgram, miss, a process's first" "PoCL, cold" build
 	row "clBuildProgram, miss, its second" "PoCL, cold" build2
-	row "  the whole process, with storing both" "PoCL, cold" process
-
-	{ cat small.cl && printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..9}; } >ten.cl
-	sample 7 opencl-probe timed source ten.cl build -DN=@ launch
-	row "  the same, 10 kernels and one launched" "PoCL, cold" process
 }
 
 nvrtc() {

@@ -20,7 +20,8 @@
     X(clCreateKernelsInProgram) X(clCreateProgramWithBinary) X(clCreateProgramWithSource)          \
     X(clEnqueueNDRangeKernel) X(clGetContextInfo) X(clGetDeviceInfo) X(clGetKernelArgInfo)         \
     X(clGetKernelInfo) X(clGetPlatformInfo) X(clGetProgramBuildInfo) X(clGetProgramInfo)           \
-    X(clLinkProgram) X(clReleaseKernel) X(clReleaseProgram) X(clRetainKernel) X(clRetainProgram)
+    X(clLinkProgram) X(clReleaseKernel) X(clReleaseProgram) X(clRetainKernel) X(clRetainProgram)   \
+    X(clGetExtensionFunctionAddress) X(clGetExtensionFunctionAddressForPlatform)
 /* clang-format on */
 
 typedef uintptr_t any_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,

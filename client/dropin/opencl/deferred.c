@@ -5,7 +5,7 @@
 
 /* Adds @library to @job after those that it needs. The helper loads these very files, since the
  * application may have brought its own copy of one, as conda does of libstdc++. */
-static void add_library(struct libraries *loaded, struct library *library, struct job *job)
+static void add_library(struct libraries *loaded, struct library *library, struct helper_job *job)
 {
     if (!library || !library->marked)
         return;
@@ -19,7 +19,7 @@ static void add_library(struct libraries *loaded, struct library *library, struc
 }
 
 static bool add_libraries(struct libraries *loaded, const struct compiler *compiler,
-                          struct job *job)
+                          struct helper_job *job)
 {
     if (libraries_list(loaded) < 0 ||
         !(job->libraries = ARENA_NEW(&loaded->arena, const char *, loaded->all.count)))
@@ -51,7 +51,7 @@ static const char *use_helper(struct program *program, struct build *build)
 {
     struct arena *arena = &build->cached.arena;
     CLEANUP(libraries_free) struct libraries loaded = { 0 };
-    struct job job = {
+    struct helper_job job = {
         .source = buffer_span(&program->source),
         .options = build->options,
         .has_options = build->options,

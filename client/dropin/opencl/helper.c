@@ -50,7 +50,7 @@ static bool is_connected(void)
 }
 
 /* Sends @job to the process's helper, if there is one. */
-static bool send_job(const struct job *job)
+static bool send_job(const struct helper_job *job)
 {
     lock_helper();
     if (is_connected() && !job_send(connection, &job_schema, job))
@@ -70,7 +70,7 @@ static void restore_cancelling(const int *state)
     CLEANUP(restore_cancelling) int cancel_state = PTHREAD_CANCEL_ENABLE;                          \
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state)
 
-const char *helper_keep_job(struct job *job)
+const char *helper_keep_job(struct helper_job *job)
 {
     UNCANCELLABLE;
     job->step = JOB_KEEP;
@@ -99,10 +99,10 @@ void helper_start_job(uint64_t id)
 {
     UNCANCELLABLE;
     if (id > 0)
-        send_job(&(struct job){ .id = id, .step = JOB_START });
+        send_job(&(struct helper_job){ .id = id, .step = JOB_START });
 }
 
-const char *helper_ask(struct job *job, struct arena *arena, struct snapshot *ret_snapshot)
+const char *helper_ask(struct helper_job *job, struct arena *arena, struct snapshot *ret_snapshot)
 {
     UNCANCELLABLE;
     CLEANUP(closep) int socket = -1;

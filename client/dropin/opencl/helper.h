@@ -5,10 +5,10 @@
 #include "client/dropin/opencl/job.h"
 
 /* Gives @job its ID, and hands it to the process's helper, which is started at the first. */
-const char *helper_keep_job(struct job *job);
+const char *helper_keep_job(struct helper_job *job);
 
 /* Says that the program of the job @id has had its last launch. @id may be 0. */
 void helper_start_job(uint64_t id);
 
 /* Has a helper of its own do @job at normal priority, and waits for that. */
-const char *helper_ask(struct job *job, struct arena *arena, struct snapshot *ret_snapshot);
+const char *helper_ask(struct helper_job *job, struct arena *arena, struct snapshot *ret_snapshot);

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 /* clang-format off */
-#define SCHEMA_TYPE struct job
+#define SCHEMA_TYPE struct helper_job
 DEFINE_SCHEMA(job_schema,
     FIELD(U64, id),
     FIELD(U32, step),

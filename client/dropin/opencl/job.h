@@ -8,7 +8,7 @@
 #define REASON_NO_BINARY "the driver gives no usable binary"
 
 /* A build or a link that the application's driver did, with all that it takes to do it again. */
-struct job {
+struct helper_job {
     uint64_t id;
     enum job_step {
         JOB_KEEP,   /* it waits for JOB_START, or for the application's end */

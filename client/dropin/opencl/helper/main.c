@@ -30,7 +30,7 @@
 #define REASON_STALLED "the driver stalls on the binary"
 
 struct task {
-    struct job job;
+    struct helper_job job;
     struct arena arena;
     enum urgency { KEPT, IDLE, URGENT } urgency;
     struct task *prev, *next;
@@ -68,7 +68,7 @@ static void drop(struct task *task)
 /* Ends @task with its @snapshot, or with the @reason why there is none. */
 static void finish(struct task *task, struct span snapshot, const char *reason)
 {
-    struct job *job = &task->job;
+    struct helper_job *job = &task->job;
     if (job->step == JOB_ANSWER)
         job_send(application, &job_answer_schema, &(struct job_answer){ reason, snapshot });
     else if (reason || (reason = cached_store_ticket(&job->ticket, snapshot)))
@@ -81,7 +81,7 @@ static void finish(struct task *task, struct span snapshot, const char *reason)
 
 static bool spawn_worker(struct task *task)
 {
-    const struct job *job = &task->job;
+    const struct helper_job *job = &task->job;
     CLEANUP(buffer_free) struct buffer encoded = { 0 };
     schema_encode(&job_schema, job, &encoded);
     worker.file = memfd_create("jitc-job", MFD_CLOEXEC);
@@ -108,7 +108,7 @@ static bool spawn_worker(struct task *task)
 
 static void start(struct task *task)
 {
-    struct job *job = &task->job;
+    struct helper_job *job = &task->job;
     worker.task = task;
     worker.urgency = task->urgency;
     worker.deadline_us = now_us() + (task->urgency == IDLE ? IDLE_DEADLINE_US : DEADLINE_US);
@@ -176,7 +176,7 @@ static void raise_all(enum urgency urgency)
 /* Takes over @added. Of two jobs for one key, only the later can have the files as they are now. */
 static void add(struct task *added)
 {
-    const struct job *job = &added->job;
+    const struct helper_job *job = &added->job;
     struct task *task, *next;
     added->urgency = job->step == JOB_ANSWER ? URGENT : KEPT;
     DL_FOREACH_SAFE (tasks, task, next) {

@@ -60,7 +60,7 @@ static void become_expendable(void)
 }
 
 /* The driver is loaded without an ICD loader, which would start all the other drivers too. */
-static cl_platform_id load_driver(const struct job *job)
+static cl_platform_id load_driver(const struct helper_job *job)
 {
     void *library = NULL;
     for (size_t i = 0; i < job->library_count; i++)
@@ -76,7 +76,7 @@ static cl_platform_id load_driver(const struct job *job)
 }
 
 /* Finds devices that are like the application's, in a driver that is steered as its was. */
-static bool find_devices(const struct job *job, cl_device_id *ret_ids)
+static bool find_devices(const struct helper_job *job, cl_device_id *ret_ids)
 {
     cl_platform_id platform = load_driver(job);
     cl_device_id all[MAX_DEVICES] = { 0 };
@@ -99,7 +99,8 @@ static bool find_devices(const struct job *job, cl_device_id *ret_ids)
            digest_equal(&state, &conditions->state);
 }
 
-static cl_program build_again(const struct job *job, cl_context context, struct devices devices)
+static cl_program build_again(const struct helper_job *job, cl_context context,
+                              struct devices devices)
 {
     if (job->object_count > 0)
         return snapshot_link(job->objects, job->object_count, context, devices, job->options);
@@ -111,7 +112,7 @@ static cl_program build_again(const struct job *job, cl_context context, struct 
                : NULL;
 }
 
-static bool take_and_prove(const struct job *job, cl_context context, struct devices devices,
+static bool take_and_prove(const struct helper_job *job, cl_context context, struct devices devices,
                            struct arena *arena, struct snapshot *ret_snapshot)
 {
     cl_program program = build_again(job, context, devices);
@@ -137,7 +138,7 @@ enum rebuild_status rebuild(void)
 {
     static struct arena arena;
     static struct buffer input, output;
-    struct job job;
+    struct helper_job job;
     become_expendable();
     if (buffer_read_fd(&input, REBUILD_FD, SSIZE_MAX) < 0 ||
         schema_decode(&job_schema, buffer_span(&input), &arena, &job) < 0)
