@@ -8,6 +8,7 @@ void source_free(struct source *source)
 {
     buffer_free(&source->main);
     buffer_free(&source->headers);
+    buffer_free(&source->header_words);
 }
 
 /* Copies @text to @out without each backslash that ends a line. Returns the size of the copy. */
@@ -141,6 +142,33 @@ struct span source_word_at(const char *text)
     return span_of(text, size);
 }
 
+/* A table of the words last seen leaves most repeats out of the list. */
+void source_list_words(struct source *source)
+{
+    enum { SLOT_COUNT = 1 << 14 };
+    CLEANUP(freep) struct span *seen = calloc(SLOT_COUNT, sizeof(*seen));
+    const char *at = buffer_string(&source->headers);
+    for (const char *end = at + source->headers.size; seen && at < end; at++) {
+        const char *start = at;
+        uint32_t hash = 0;
+        for (; is_word_character(*at); at++)
+            hash = hash * 31 + (unsigned char)*at;
+
+        struct span word = span_of(start, (size_t)(at - start));
+        if (word.size > 0 && !span_equal(seen[hash % SLOT_COUNT], word)) {
+            seen[hash % SLOT_COUNT] = word;
+            buffer_add(&source->header_words, start, word.size + 1);
+        }
+    }
+}
+
+/* A text with the same words as the headers. */
+static const struct buffer *header_words(const struct source *source)
+{
+    const struct buffer *words = &source->header_words;
+    return words->size > 0 && !words->failed ? words : &source->headers;
+}
+
 const char *source_find_word(const struct buffer *text, const char *from, struct span word)
 {
     if (text->size == 0)
@@ -207,7 +235,7 @@ static bool may_paste(const struct source *source, struct span word, bool needs_
         return false;
     if (!has_paste(&source->main) && !has_paste(&source->headers))
         return false;
-    find_pieces(&source->headers, word, 2, in_headers);
+    find_pieces(header_words(source), word, 2, in_headers);
 
     reached[0] = REACHED;
     for (size_t i = 0; i < word.size; i++)
@@ -224,7 +252,7 @@ bool source_main_may_use(const struct source *source, struct span word)
 
 bool source_may_use(const struct source *source, struct span word)
 {
-    return has_word(&source->headers, word) || source_main_may_use(source, word);
+    return has_word(header_words(source), word) || source_main_may_use(source, word);
 }
 
 bool source_may_use_clock(const struct source *source)
@@ -232,7 +260,7 @@ bool source_may_use_clock(const struct source *source)
     static const char *const macros[] = { "__TIME__", "__DATE__", "__TIMESTAMP__" };
     for (size_t i = 0; i < COUNT_OF(macros); i++) {
         struct span word = span_of_string(macros[i]);
-        if (has_word(&source->main, word) || has_word(&source->headers, word) ||
+        if (has_word(&source->main, word) || has_word(header_words(source), word) ||
             may_paste(source, word, false))
             return true;
     }

@@ -7,6 +7,7 @@
 struct source {
     struct buffer main; /* with the options, since -D can bring any word */
     struct buffer headers;
+    struct buffer header_words; /* see source_list_words() */
 };
 
 void source_free(struct source *source);
@@ -14,6 +15,9 @@ void source_free(struct source *source);
 /* Appends @text, with its lines spliced and without its comments, and a newline. A text with
  * trigraphs is appended twice: as it is, and with them replaced. */
 void source_add(struct buffer *out, struct span text);
+
+/* Speeds up the questions below. Call it once, after the last header has been added. */
+void source_list_words(struct source *source);
 
 /* The first @word at or after @from that is not part of a longer one, or NULL. */
 const char *source_find_word(const struct buffer *text, const char *from, struct span word);

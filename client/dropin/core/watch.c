@@ -157,10 +157,11 @@ static bool saw_preprocessor(const struct watch *watch, const struct source *sou
     return false;
 }
 
-static bool may_have_used_clock(struct watch *watch, const struct source *source)
+static bool may_have_used_clock(struct watch *watch, struct source *source)
 {
     if (watch->compiler->traits->shows_use_of_clock && saw_preprocessor(watch, source))
         return watch->has_read_clock;
+    source_list_words(source);
     return source_may_use_clock(source) && !(watch->clears_clock && watch->clears_clock(watch));
 }
 
