@@ -78,6 +78,7 @@ help:
 	@echo 'make test-full    also the corpora, the soak, fuzzers and sanitizers'
 	@echo 'make test-gpu     the tests that need an NVIDIA GPU'
 	@echo 'make bench        time jitc beside its peers'
+	@echo 'make bench-frameworks  time the start of PyTorch, Triton, JAX and others; needs a GPU'
 	@echo 'make lint         the linters, and mypy; FILES=... picks some'
 	@echo 'make check-layout no files use each other in a circle, and no folder is too large'
 	@echo 'make format       lay the code out; FILES=... picks some'
