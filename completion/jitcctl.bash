@@ -18,7 +18,7 @@ _jitcctl_candidates() {
 	-x | --language) printf '%s\n' opencl cuda hip llvm spirv glsl hlsl ;;
 	--emit) printf '%s\n' binary object assembly ir optimized-ir description ;;
 	--user) compgen -u ;;
-	-o | --output | --socket) ;;
+	-o | --output | --socket | --keep-dir) ;;
 	*)
 		if [[ $2 == -* ]]; then
 			"$1" "$command" --help 2>/dev/null | sed -nE 's/^ {2}(-., | {4})(--[a-z-]+).*/\2/p'

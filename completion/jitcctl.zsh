@@ -31,6 +31,7 @@ case $previous in
   -x|--language) compadd opencl cuda hip llvm spirv glsl hlsl ;;
   --emit) compadd binary object assembly ir optimized-ir description ;;
   --user) _users ;;
+  --keep-dir) _files -/ ;;
   -o|--output|--socket) _files ;;
   *)
     if [[ $PREFIX == -* ]]; then

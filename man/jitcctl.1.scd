@@ -144,7 +144,7 @@ the build option *--trace* shows where.
 	Run work-groups on _N_ threads of the host; give CUDA's extern shared arrays
 	this much memory.
 
-## run [--summary] [--wait] -- _COMMAND_...
+## run [--summary] [--wait] [--keep-dir _DIR_] -- _COMMAND_...
 
 Runs an unmodified program with its OpenCL and NVRTC builds going through the
 cache, and passes on its exit status and signals.
@@ -156,6 +156,13 @@ cache, and passes on its exit status and signals.
 *--wait*
 	After the program, do as *wait* does, for its builds alone. A container needs
 	this, since all of its processes end with the first.
+
+*--keep-dir* _DIR_
+	Carry a cache directory of the program's own, such as _~/.nv/ComputeCache_.
+	If _DIR_ is empty or missing, fill it with what was stored on the same kind
+	of system, CPU and GPU. Store it once it has been quiet for two seconds, and
+	when the program exits, but not when a signal kills it. The limits are half
+	of the store's *max-size*, and 100,000 files. May be repeated.
 
 *--compiler* *driver*|*jitc*
 	Cache the OpenCL driver's own binaries, which is the default, or have jitc

@@ -11,7 +11,6 @@
 /* These statuses are the ones that a shell gives. */
 #define EXIT_NOT_EXECUTABLE 126
 #define EXIT_NOT_FOUND 127
-#define EXIT_BY_SIGNAL 128
 
 #define WAKER_INTERVAL_MS 100
 
@@ -146,6 +145,13 @@ int child_supervise(char **command)
     signal(SIGCHLD, given_action);
     sigprocmask(SIG_SETMASK, &given_mask, NULL);
     child_become(command);
+}
+
+void child_unblock_signals(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 int child_end_like(int status)

@@ -1,11 +1,17 @@
 /* Running a program so that whoever started us cannot tell that we stand in between. */
 #pragma once
 
+/* A shell exits with this plus the number of the signal that killed its program. */
+#define EXIT_BY_SIGNAL 128
+
 _Noreturn void child_become(char **command);
 
 /* Runs @command with the signal settings that we were given, and returns its wait status. Meanwhile
  * it gets our signals, and we stop when it does. If no process can be made, we become it. */
 int child_supervise(char **command);
+
+/* child_supervise() leaves all signals blocked. Call this before a wait that can be long. */
+void child_unblock_signals(void);
 
 /* Ends as the child did, but without a core dump of our own, or returns the status to exit with. */
 int child_end_like(int status);

@@ -1,11 +1,11 @@
 #include "client/ctl/helpers.h"
 
+#include "client/ctl/child.h"
 #include "client/ctl/ctl.h"
 #include "client/dropin/opencl/helper_name.h"
 #include "proto/wire/socket.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/socket.h>
 
 typedef ARRAY(const char *) helper_names;
@@ -54,10 +54,7 @@ static int connect_to(const char *name)
 
 void helpers_wait(void)
 {
-    /* child_supervise() has blocked all signals, and a wait can be long. */
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    child_unblock_signals();
 
     /* Several helpers are hurried at once, but not so many that they crowd the machine. */
     CLEANUP(array_free) helper_names names = { 0 };

@@ -1,8 +1,10 @@
 JITCCTL := $(BUILD)/bin/jitcctl
 
-$(JITCCTL): $(call objects,$(wildcard client/ctl/*.c client/ctl/commands/*.c)) $$(CLIENT) $(PROTO)
+$(JITCCTL): $(call objects,$(wildcard client/ctl/*.c client/ctl/*/*.c)) $$(CLIENT) $(PROTO)
 	$(LINK)
 $(JITCCTL): LDLIBS += -ljansson -lzstd
 
 all: $(JITCCTL)
 INSTALLED += $(JITCCTL):$(BINDIR)/jitcctl
+
+$(BUILD)/tests/unit/kept_tree: $(call objects,client/ctl/keep/tree.c)

@@ -1,4 +1,5 @@
 /* Blobs and leases, for drivers with a compiler of their own. */
+#include "client/lib/call.h"
 #include "client/lib/count.h"
 #include "client/lib/history.h"
 #include "client/lib/mapping.h"
@@ -62,7 +63,9 @@ static struct entry entry_for(const jitc_blob_key *key)
 static int get(jitc_queue *queue, const jitc_blob_key *key, const struct entry *entry,
                enum get_mode mode, jitc_result **ret_result)
 {
-    jitc_result *result = mapping_find(&queue->hot, &entry->key, AT_FDCWD);
+    /* The daemon counts every hit in the hot index. */
+    jitc_result *result =
+        mode == GET_BLOB_UNCOUNTED ? NULL : mapping_find(&queue->hot, &entry->key, AT_FDCWD);
     if (result) {
         *ret_result = result;
         return 0;
@@ -264,23 +267,45 @@ void jitc_lease_free(jitc_lease *lease)
     free(lease);
 }
 
+static int get_without_lease(jitc_queue *queue, const jitc_blob_key *key, enum get_mode mode,
+                             jitc_result **ret_result)
+{
+    if (!queue)
+        return error_plain(-ENOMEM);
+    struct entry entry = entry_for(key);
+    jitc_result *result = NULL;
+    int r = get(queue, key, &entry, mode, &result);
+    if (r == -ENOENT && mode == GET_BLOB)
+        count_miss(queue->client, entry.target);
+    if (r < 0 || !result) {
+        jitc_result_free(result);
+        return r ?: error_plain(JITC_ERROR_PROTOCOL);
+    }
+    if (mode == GET_BLOB)
+        count_result(queue->client, result);
+    *ret_result = result;
+    return 0;
+}
+
+int client_get_blob(jitc_client *client, const jitc_blob_key *key, enum get_mode mode,
+                    jitc_result **ret_result)
+{
+    CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
+    return get_without_lease(queue, key, mode, ret_result);
+}
+
 size_t jitc_blob_get(jitc_client *client, const void *key, size_t key_size, void *value,
                      size_t capacity)
 {
     jitc_blob_key plain = { .data = key, .size = key_size, .timeout_ms = PLAIN_TIMEOUT_MS };
     if (!client || check_key(&plain) < 0)
         return 0;
-    struct entry entry = entry_for(&plain);
     CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     CLEANUP(jitc_result_freep) jitc_result *result = NULL;
-    int r = queue ? get(queue, &plain, &entry, GET_BLOB, &result) : -ENOMEM;
-    if (r == -ENOENT)
-        count_miss(client, entry.target);
-    if (r < 0 || !result)
+    if (get_without_lease(queue, &plain, GET_BLOB, &result) < 0)
         return 0;
 
     struct span blob = result->record.binary;
-    count_result(client, result);
     if (value && blob.size <= capacity)
         memcpy(value, blob.data, blob.size);
     else

@@ -14,6 +14,10 @@ int client_call(jitc_client *client, enum message_type type, const void *body, s
 int client_compile_recorded(jitc_client *client, const jitc_request *request,
                             const struct file_list *files, jitc_result **ret_result);
 
+/* Gets a blob with no lease, in the @mode GET_BLOB or GET_BLOB_UNCOUNTED. A miss is -ENOENT. */
+int client_get_blob(jitc_client *client, const jitc_blob_key *key, enum get_mode mode,
+                    jitc_result **ret_result);
+
 /* The path that @client is connected to. */
 const char *client_socket_path(const jitc_client *client);
 

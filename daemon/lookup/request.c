@@ -110,7 +110,9 @@ static void count_blob_miss(const struct request *request)
 
 static void conclude(struct request *request)
 {
-    if (!request->compiled && !request->offer.is_failure)
+    if (request->get.mode == GET_BLOB_UNCOUNTED)
+        stats_touch(request->state->user, &request->state->id.key, 1);
+    else if (!request->compiled && !request->offer.is_failure)
         stats_hit(request->state->user, request->target, &request->state->id.key,
                   request->offer.source, request->offer.compile_us, now_us() - request->started_us);
     request_free(request);
@@ -400,8 +402,9 @@ static void advance(struct request *request)
         (request->get.mode != GET_COMPILE_AFRESH && try_caches(request)))
         return;
 
-    if (request->get.mode == GET_BLOB) {
+    if (request->get.mode == GET_BLOB)
         count_blob_miss(request);
+    if (request->get.mode == GET_BLOB || request->get.mode == GET_BLOB_UNCOUNTED) {
         fail(request, -ENOENT, "there is no such blob");
     } else if (is_compile(request) && toolchain_complaint()) {
         fail(request, JITC_ERROR_TOOLCHAIN, toolchain_complaint());

@@ -1,7 +1,8 @@
 #include "proto/wire/messages.h"
 
 /* clang-format off */
-static const char *const get_mode_names[] = { "compile", "afresh", "blob", "blob_or_lease", NULL };
+static const char *const get_mode_names[] = { "compile", "afresh", "blob", "blob_or_lease",
+                                              "blob_uncounted", NULL };
 
 #define SCHEMA_TYPE struct error_message
 DEFINE_SCHEMA(error_schema,

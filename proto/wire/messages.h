@@ -77,6 +77,7 @@ enum get_mode {
     GET_COMPILE_AFRESH,
     GET_BLOB, /* a miss is -ENOENT */
     GET_BLOB_OR_LEASE,
+    GET_BLOB_UNCOUNTED, /* as GET_BLOB, for a part of something that counts once as a whole */
 };
 
 struct get_message {

@@ -2,19 +2,27 @@
 #include "client/ctl/child.h"
 #include "client/ctl/ctl.h"
 #include "client/ctl/helpers.h"
+#include "client/ctl/keep/keep.h"
 #include "client/ctl/summary.h"
 #include "client/dropin/core/settings.h"
 #include "client/lib/client.h"
 #include "proto/base/digest.h"
 #include "proto/wire/socket.h"
 
-enum { OPTION_COMPILER = OPTION_FIRST, OPTION_SOCKET, OPTION_SUMMARY, OPTION_WAIT };
+enum {
+    OPTION_COMPILER = OPTION_FIRST,
+    OPTION_KEEP_DIR,
+    OPTION_SOCKET,
+    OPTION_SUMMARY,
+    OPTION_WAIT
+};
 
 struct run {
     const char *compiler;
     const char *socket;
     bool summary;
     bool wait;
+    struct keep keep;
     char **command;
 };
 
@@ -41,12 +49,15 @@ static const struct argp_option setting_options[] = {
     { 0 },
 };
 
-static error_t parse_run(int key, UNUSED char *value, struct argp_state *state)
+static error_t parse_run(int key, char *value, struct argp_state *state)
 {
     struct run *run = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = run;
+        return 0;
+    case OPTION_KEEP_DIR:
+        keep_add(&run->keep, value);
         return 0;
     case OPTION_SUMMARY:
         run->summary = true;
@@ -68,6 +79,8 @@ static error_t parse_run(int key, UNUSED char *value, struct argp_state *state)
 static const struct argp run_argp = {
     .options =
         (const struct argp_option[]){
+            { "keep-dir", OPTION_KEEP_DIR, "DIR", 0,
+              "Fill DIR from the cache if it is empty, and store it again; may be repeated", 0 },
             { "summary", OPTION_SUMMARY, NULL, 0,
               "Afterwards, print the hits, the misses and the time saved to standard error", 0 },
             { "wait", OPTION_WAIT, NULL, 0,
@@ -199,14 +212,16 @@ static int run_program(int argc, char **argv)
     apply_settings(&run, set_variable);
     start_daemon();
     const char *path = run.summary ? summary_create() : NULL;
-    if (!path && !run.wait)
+    if (!path && !run.wait && run.keep.directories.count == 0)
         child_become(run.command);
 
     const char *outer_path = ctl_format("%s", getenv(SUMMARY_VARIABLE) ?: "");
     if (path)
         set_variable(SUMMARY_VARIABLE, absolute(path));
     helpers_start_group();
+    keep_start(&run.keep, run.command);
     int status = child_supervise(run.command);
+    keep_finish(&run.keep, status);
     if (run.wait)
         helpers_wait();
     if (path) {
