@@ -89,7 +89,13 @@ seconds. Calls then fail at once with *JITC_ERROR_UNAVAILABLE* until it answers.
 *jitc_blob_acquire*()
 	Returns the blob stored under the driver's key, or the lease to produce it
 	while others who ask wait. With the flag *JITC_BLOB_SCOPED*, the driver's name
-	is part of the key.
+	is part of the key. With *JITC_BLOB_NO_LEASE*, a miss is *-ENOENT* at once.
+
+*jitc_machine_id*()
+	The identity of chosen parts of this machine, for a blob's key.
+
+*jitc_blob_put*()
+	Stores a blob without a lease, with the time that it took to make.
 
 *jitc_lease_add_file*(), *jitc_lease_is_contended*(), *jitc_lease_release*(), *jitc_lease_commit*(), *jitc_lease_free*()
 	Name the files that the blob depends on, and store it or give up. A file

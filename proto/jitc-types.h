@@ -20,6 +20,15 @@ enum jitc_error {
     JITC_ERROR_TOOLCHAIN = -1009    /* something that this request needs is not installed */
 };
 
+/* What jitc_machine_id() can cover. */
+enum jitc_machine_part {
+    JITC_MACHINE_LIBC = 1 << 0,        /* the C library's version */
+    JITC_MACHINE_CPU = 1 << 1,         /* the CPU's features */
+    JITC_MACHINE_GPUS = 1 << 2,        /* the GPUs' models, where the kernel tells them */
+    JITC_MACHINE_GPU_DRIVERS = 1 << 3, /* the versions of their kernel modules */
+    JITC_MACHINE_DISTRIBUTION = 1 << 4 /* its name and version */
+};
+
 /*
  * Requests
  */

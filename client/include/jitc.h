@@ -90,6 +90,11 @@ typedef struct jitc_options {
     bool no_autostart;  /* never start a daemon, as with JITC_AUTOSTART=0 */
     jitc_log_function *log;
     void *log_context;
+
+    /* If set, a call that blocks asks this ten times a second, on its own thread. Once it returns
+     * false, the call fails with -ECANCELED. Queues have jitc_queue_cancel() instead. */
+    bool (*keep_waiting)(void *context);
+    void *wait_context;
 } jitc_options;
 
 /* Connects to the daemon, starting one for this user if none runs. @options may be NULL. Fails
@@ -184,7 +189,8 @@ JITC_API int jitc_queue_next(jitc_queue *queue, int timeout_ms, jitc_completion 
  */
 
 enum jitc_blob_flag {
-    JITC_BLOB_SCOPED = 1 << 0 /* the driver's name is part of the key */
+    JITC_BLOB_SCOPED = 1 << 0,  /* the driver's name is part of the key */
+    JITC_BLOB_NO_LEASE = 1 << 1 /* a miss is -ENOENT at once, even while another holds the lease */
 };
 
 typedef struct jitc_blob_key {
@@ -197,6 +203,10 @@ typedef struct jitc_blob_key {
     uint32_t lease_ms;   /* how long others wait for ours; if 0, the daemon's compile timeout */
     uint64_t flags;      /* enum jitc_blob_flag */
 } jitc_blob_key;
+
+/* Writes, in hex, the identity of this machine's architecture and of its @parts (enum
+ * jitc_machine_part). Put it in the key of a blob that is not right on every machine. */
+JITC_API int jitc_machine_id(uint32_t parts, char id[JITC_ID_SIZE]);
 
 /* Sets exactly one output, and the other to NULL: the blob, as a result's binary, or the lease to
  * produce it. Whoever asks while a lease is held waits for it to end. */
@@ -223,6 +233,11 @@ JITC_API void jitc_lease_release(jitc_lease *lease);
  * could not be read or changed during the compile. */
 JITC_API int jitc_lease_commit(jitc_lease *lease, const void *data, size_t size);
 JITC_API void jitc_lease_free(jitc_lease *lease);
+
+/* Stores a blob that depends on no file and took @compile_us to make. It needs no lease, and ends
+ * one that is held. */
+JITC_API int jitc_blob_put(jitc_client *client, const jitc_blob_key *key, const void *data,
+                           size_t size, uint64_t compile_us);
 
 /* Removes every blob of @key, whatever files it depends on; that there is none is no failure. From
  * then on the key is not looked up in bundles or the remote, which may hold the same bad blob, so

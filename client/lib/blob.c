@@ -40,7 +40,7 @@ static int check_key(const jitc_blob_key *key)
         return error_set(-EINVAL, "the blob's key is empty");
     if (key->driver && strlen(key->driver) > LIMIT_LABEL_BYTES)
         return error_set(-EINVAL, "the driver's name is over %d bytes", LIMIT_LABEL_BYTES);
-    if (key->flags & ~(uint64_t)JITC_BLOB_SCOPED)
+    if (key->flags & ~(uint64_t)(JITC_BLOB_SCOPED | JITC_BLOB_NO_LEASE))
         return error_set(-EINVAL, "the blob's key has an unknown flag");
     if ((key->flags & JITC_BLOB_SCOPED) && string_is_empty(key->driver))
         return error_set(-EINVAL, "a scoped key needs a driver's name");
@@ -80,6 +80,26 @@ static int get(jitc_queue *queue, const jitc_blob_key *key, const struct entry *
         return error_plain(-ENOMEM);
     return queue_set_directory(queue, conversation, NULL)
                ?: queue_run(queue, conversation, ret_result);
+}
+
+static int get_without_lease(jitc_queue *queue, const jitc_blob_key *key, enum get_mode mode,
+                             jitc_result **ret_result)
+{
+    if (!queue)
+        return error_plain(-ENOMEM);
+    struct entry entry = entry_for(key);
+    jitc_result *result = NULL;
+    int r = get(queue, key, &entry, mode, &result);
+    if (r == -ENOENT && mode == GET_BLOB)
+        count_miss(queue->client, entry.target);
+    if (r < 0 || !result) {
+        jitc_result_free(result);
+        return r ?: error_plain(JITC_ERROR_PROTOCOL);
+    }
+    if (mode == GET_BLOB)
+        count_result(queue->client, result);
+    *ret_result = result;
+    return 0;
 }
 
 static int put(jitc_queue *queue, enum message_type type, struct entry entry, struct span blob)
@@ -132,6 +152,12 @@ int jitc_blob_acquire(jitc_client *client, const jitc_blob_key *key, jitc_result
     CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     if (!queue)
         return error_plain(-ENOMEM);
+    if (ours.flags & JITC_BLOB_NO_LEASE) {
+        r = get_without_lease(queue, &ours, GET_BLOB, ret_result);
+        if (r == 0)
+            *ret_lease = NULL;
+        return r;
+    }
 
     struct entry entry = entry_for(&ours);
     jitc_result *result = NULL;
@@ -267,26 +293,6 @@ void jitc_lease_free(jitc_lease *lease)
     free(lease);
 }
 
-static int get_without_lease(jitc_queue *queue, const jitc_blob_key *key, enum get_mode mode,
-                             jitc_result **ret_result)
-{
-    if (!queue)
-        return error_plain(-ENOMEM);
-    struct entry entry = entry_for(key);
-    jitc_result *result = NULL;
-    int r = get(queue, key, &entry, mode, &result);
-    if (r == -ENOENT && mode == GET_BLOB)
-        count_miss(queue->client, entry.target);
-    if (r < 0 || !result) {
-        jitc_result_free(result);
-        return r ?: error_plain(JITC_ERROR_PROTOCOL);
-    }
-    if (mode == GET_BLOB)
-        count_result(queue->client, result);
-    *ret_result = result;
-    return 0;
-}
-
 int client_get_blob(jitc_client *client, const jitc_blob_key *key, enum get_mode mode,
                     jitc_result **ret_result)
 {
@@ -314,7 +320,7 @@ size_t jitc_blob_get(jitc_client *client, const void *key, size_t key_size, void
 }
 
 static int change(jitc_client *client, enum message_type type, const jitc_blob_key *key,
-                  struct span blob)
+                  struct span blob, uint64_t compile_us)
 {
     if (!client)
         return error_plain(-EINVAL);
@@ -323,22 +329,29 @@ static int change(jitc_client *client, enum message_type type, const jitc_blob_k
     if (r < 0)
         return r;
     CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
-    return put(queue, type, entry_for(&ours), blob);
+    struct entry entry = entry_for(&ours);
+    entry.compile_us = compile_us;
+    return put(queue, type, entry, blob);
+}
+
+int jitc_blob_put(jitc_client *client, const jitc_blob_key *key, const void *data, size_t size,
+                  uint64_t compile_us)
+{
+    return change(client, MESSAGE_PUT, key, span_of(data, size), compile_us);
 }
 
 int jitc_blob_set(jitc_client *client, const void *key, size_t key_size, const void *value,
                   size_t size)
 {
-    return change(client, MESSAGE_PUT, &JITC_BLOB_KEY(.data = key, .size = key_size),
-                  span_of(value, size));
+    return jitc_blob_put(client, &JITC_BLOB_KEY(.data = key, .size = key_size), value, size, 0);
 }
 
 int jitc_blob_replace(jitc_client *client, const jitc_blob_key *key, const void *data, size_t size)
 {
-    return change(client, MESSAGE_REPLACE, key, span_of(data, size));
+    return change(client, MESSAGE_REPLACE, key, span_of(data, size), 0);
 }
 
 int jitc_blob_remove(jitc_client *client, const jitc_blob_key *key)
 {
-    return change(client, MESSAGE_REMOVE, key, span_of(NULL, 0));
+    return change(client, MESSAGE_REMOVE, key, span_of(NULL, 0), 0);
 }

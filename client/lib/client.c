@@ -1,5 +1,8 @@
 #include "client/lib/client.h"
 
+#include "proto/base/digest.h"
+#include "proto/base/machine.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -24,6 +27,19 @@ int client_copy_sized(void *ours, size_t our_size, const void *theirs)
 const char *jitc_version(void)
 {
     return JITC_VERSION;
+}
+
+int jitc_machine_id(uint32_t parts, char id[JITC_ID_SIZE])
+{
+    if (!id || parts >= JITC_MACHINE_DISTRIBUTION << 1)
+        return error_plain(-EINVAL);
+    CLEANUP(buffer_free) struct buffer lines = { 0 };
+    machine_describe(parts, &lines);
+    if (lines.failed)
+        return error_plain(-ENOMEM);
+    struct digest digest = digest_of(lines.data, lines.size);
+    memcpy(id, digest_format(&digest).text, JITC_ID_SIZE);
+    return 0;
 }
 
 void client_log(const jitc_client *client, enum jitc_log_level level, const char *format, ...)

@@ -14,6 +14,8 @@ struct jitc_client {
     bool in_summary; /* its calls are reported to `jitcctl run --summary` */
     jitc_log_function *log;
     void *log_context;
+    bool (*keep_waiting)(void *context);
+    void *wait_context;
 
     /* pool.c takes and returns these by atomic exchange, so a fork leaves no lock held. */
     _Atomic(jitc_queue *) idle[CLIENT_IDLE_QUEUES];

@@ -118,6 +118,7 @@ struct batch {
     int *codes;
     size_t first_failure;
     char error[ERROR_TEXT_BYTES];
+    bool is_cancelled;
 };
 
 static void batch_set_code(struct batch *batch, size_t index, int code)
@@ -134,7 +135,7 @@ static void batch_submit(struct batch *batch, size_t index, const jitc_request *
     struct prepared prepared;
     struct conversation *conversation = NULL;
     batch->results[index] = NULL;
-    int r = compile_prepare(request, &prepared);
+    int r = batch->is_cancelled ? error_plain(-ECANCELED) : compile_prepare(request, &prepared);
     prepared.working_directory = batch->directory;
     if (r == 0)
         r = compile_converse(batch->queue, &prepared, &conversation);
@@ -150,7 +151,8 @@ static void batch_collect(struct batch *batch, size_t ahead)
 {
     while (batch->queue->finished || batch->queue->unfinished_count > ahead) {
         CLEANUP(conversation_freep)
-        struct conversation *conversation = queue_take(batch->queue, NO_DEADLINE);
+        struct conversation *conversation = queue_wait(batch->queue);
+        batch->is_cancelled |= conversation->code == -ECANCELED;
         jitc_result **result = conversation->context;
         batch_set_code(batch, (size_t)(result - batch->results),
                        conversation_outcome(conversation, result));
@@ -175,7 +177,7 @@ int jitc_compile_batch(jitc_client *client, const jitc_request *const *requests,
         return r;
     }
 
-    struct batch batch = { queue, directory, ret_results, ret_codes, count, "" };
+    struct batch batch = { queue, directory, ret_results, ret_codes, count, "", false };
     for (size_t i = 0; i < count; i++) {
         batch_submit(&batch, i, requests[i]);
         if ((i + 1) % BATCH_STEP == 0 && queue->unfinished_count > 0)

@@ -45,6 +45,8 @@ int jitc_open(const jitc_options *options, jitc_client **ret_client)
     client->in_summary = events_are_wanted();
     client->log = given.log;
     client->log_context = given.log_context;
+    client->keep_waiting = given.keep_waiting;
+    client->wait_context = given.wait_context;
 
     const char *socket = given.socket ?: secure_getenv("JITC_SOCKET");
     if (!string_is_empty(socket) && !(client->socket = strdup(socket)))

@@ -10,6 +10,7 @@
 
 #define WINDOW_BYTES (64 * MIB)
 #define IDLE_BUFFER_BYTES (1 * MIB)
+#define KEEP_WAITING_US (100 * US_PER_MS)
 
 /* A request is not retried for ever, since it may be what crashes the daemon. */
 #define MAX_ATTEMPTS 5
@@ -418,9 +419,23 @@ struct conversation *queue_take(jitc_queue *queue, uint64_t deadline)
     return conversation;
 }
 
+struct conversation *queue_wait(jitc_queue *queue)
+{
+    const jitc_client *client = queue->client;
+    if (!client->keep_waiting)
+        return queue_take(queue, NO_DEADLINE);
+
+    struct conversation *conversation;
+    while (!(conversation = queue_take(queue, now_us() + KEEP_WAITING_US)) &&
+           queue->unfinished_count > 0)
+        if (!client->keep_waiting(client->wait_context))
+            fail_all(queue, error_set(-ECANCELED, "the wait was interrupted"));
+    return conversation;
+}
+
 int queue_run(jitc_queue *queue, struct conversation *conversation, jitc_result **ret_result)
 {
     queue_add(queue, conversation);
-    queue_take(queue, NO_DEADLINE);
+    queue_wait(queue);
     return conversation_outcome(conversation, ret_result);
 }

@@ -66,6 +66,10 @@ uint64_t queue_next_wakeup(const jitc_queue *queue);
  * is under way. */
 struct conversation *queue_take(jitc_queue *queue, uint64_t deadline);
 
+/* The same for a blocking call: with no deadline, but the client's keep_waiting() may cancel all
+ * that is under way. */
+struct conversation *queue_wait(jitc_queue *queue);
+
 /* Runs @conversation, which stays the caller's, on a queue with no other. Returns its outcome. */
 int queue_run(jitc_queue *queue, struct conversation *conversation, jitc_result **ret_result);
 

@@ -203,7 +203,7 @@ static void scoped(UNUSED char **arguments)
     jitc_lease *lease;
     two.driver = NULL;
     CHECK(jitc_blob_acquire(client, &two, &result, &lease) == -EINVAL);
-    two.flags = JITC_BLOB_SCOPED << 1;
+    two.flags = JITC_BLOB_NO_LEASE << 1;
     CHECK(jitc_blob_acquire(client, &two, &result, &lease) == -EINVAL);
 }
 

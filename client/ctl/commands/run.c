@@ -170,11 +170,14 @@ static void apply_settings(const struct run *run, void (*apply)(const char *, co
     const char *layers = ctl_format("%s%s", module_path(DROPINS_FILE),
                                     others_in("OPENCL_LAYERS", ":", DROPINS_FILE));
     const char *module = preload_entry();
+    const char *python = module_path("python");
     const char *socket = run->socket ?: getenv("JITC_SOCKET");
     apply("OPENCL_LAYERS", layers);
     apply("LD_PRELOAD", ending_in("LD_PRELOAD", ": ", PRELOAD_FILE, module));
     apply(PRELOAD_VARIABLE, module);
     apply("ASAN_OPTIONS", ending_in("ASAN_OPTIONS", ":", ASAN_SETTING, ASAN_SETTING));
+    apply("PYTHONPATH", ctl_format("%s%s", python, others_in("PYTHONPATH", ":", PYTHON_ENDING)));
+    apply(PYTHON_VARIABLE, python);
     if (run->compiler)
         apply(COMPILER_VARIABLE, run->compiler);
     if (!string_is_empty(socket))

@@ -17,3 +17,8 @@
 
 /* "jitc" has jitc compile OpenCL programs in place of the driver. */
 #define COMPILER_VARIABLE "JITC_COMPILER"
+
+/* Holds the folder of the Python package, which is first in PYTHONPATH. Its sitecustomize reaches
+ * the frameworks only while this is set. */
+#define PYTHON_VARIABLE "JITC_PYTHON"
+#define PYTHON_ENDING "/jitc/python"

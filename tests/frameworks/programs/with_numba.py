@@ -5,6 +5,12 @@ import math
 import warnings
 
 import numpy
+
+# numba-cuda still looks for names that NumPy has dropped.
+for dropped, successor in ("row_stack", "vstack"), ("trapz", "trapezoid"), ("in1d", "isin"):
+    if not hasattr(numpy, dropped):
+        setattr(numpy, dropped, lambda *arrays, name=successor: getattr(numpy, name)(*arrays))
+
 from numba import cuda
 
 SIDE = 64

@@ -1,0 +1,1 @@
+"""Adapters for PyTorch, Triton and JAX. Each is imported only after its framework."""
