@@ -386,6 +386,11 @@ void calls_close(void)
     loop_defer(&pumping);
 }
 
+uint64_t calls_upload_bytes(void)
+{
+    return *failure ? 0 : waiting_bytes;
+}
+
 struct finding calls_finding(struct arena *arena)
 {
     bool warns = false;

@@ -32,4 +32,7 @@ struct call *calls_submit(enum remote_message type, const struct remote_request 
 /* Frees a call that is still queued. One that has been sent runs its course without an owner. */
 void calls_abandon(struct call *call);
 
+/* As remote_upload_bytes(). */
+uint64_t calls_upload_bytes(void);
+
 struct finding calls_finding(struct arena *arena);

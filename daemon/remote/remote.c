@@ -67,6 +67,11 @@ void remote_close(void)
     is_open = false;
 }
 
+uint64_t remote_upload_bytes(void)
+{
+    return calls_upload_bytes();
+}
+
 bool remote_finding(struct arena *arena, struct finding *ret_finding)
 {
     if (is_open)

@@ -58,5 +58,8 @@ void remote_publish(const struct entry *entry, bool displaces, struct remote_tic
 /* Frees @ticket, which may be NULL, at any time: no callback follows, and its lease is given up. */
 void remote_release(struct remote_ticket *ticket);
 
+/* How much has yet to be published, or 0 if the remote is being skipped. */
+uint64_t remote_upload_bytes(void);
+
 /* The state of the remote, for `jitcctl doctor`. Returns false if there is none. */
 bool remote_finding(struct arena *arena, struct finding *ret_finding);

@@ -70,6 +70,10 @@ static int complete(struct question *question)
     for (size_t i = 0; i < status->counters.count; i++)
         ARRAY_ADD(&counters, status->counters.counters[i]);
     stats_finish_reading(uid, &counters);
+    struct counter uploads = { question->client->user->uid, "", COUNTER_UPLOAD_BYTES,
+                               remote_upload_bytes() };
+    if (uploads.value > 0)
+        ARRAY_ADD(&counters, uploads);
     status->counters = (struct counter_list){ ADOPT(arena, counters), counters.count };
 
     running_jobs jobs = { 0 };

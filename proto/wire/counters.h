@@ -15,6 +15,7 @@
 #define COUNTER_SAVED_US "saved_us"
 #define COUNTER_ENTRIES "entries"
 #define COUNTER_BYTES "bytes"
+#define COUNTER_UPLOAD_BYTES "upload_bytes"
 
 /* These are prefixes, which a source or a reason follows. */
 #define COUNTER_HIT "hit."

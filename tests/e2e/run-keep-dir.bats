@@ -121,17 +121,22 @@ is_stored() { [ "$(jitcctl list --json --name "$SCRATCH/$1" | jq length)" = 2 ];
 
 @test "ninja finds a restored build up to date, unless an input outside it is another" {
 	start_daemon
+	mkdir 'system headers' && echo 'int s;' >'system headers/s.h'
 	echo 'int n = 1;' >n.h
-	printf 'rule cc\n command = cc -MD -MF $out.d -include %s -c $in -o $out\n depfile = $out.d\n deps = gcc\n' \
-		"$SCRATCH/n.h" >rules
+	printf 'rule cc\n command = cc -MMD -MF $out.d -include %s -isystem %s -c $in -o $out\n depfile = $out.d\n deps = gcc\n' \
+		"$SCRATCH/n.h" "'$SCRATCH/system headers'" >rules
 	echo 'build a.o: cc a.c' >>rules
-	keep 'cp ../rules build.ninja; touch a.c; ninja'
+	keep 'cp ../rules build.ninja; echo "#include <s.h>" >a.c; ninja'
 	forget
 	keep ninja | grep 'no work to do'
 
 	echo 'int other = 2;' >n.h && touch -d 2020-01-01 n.h
 	forget
 	keep 'ninja; nm a.o' | grep other
+
+	echo 'int upgraded;' >'system headers/s.h' && touch -d 2020-01-01 'system headers'
+	forget
+	keep 'ninja; nm a.o' | grep upgraded
 }
 
 @test "a program that fails is stored, and one that is killed is not" {
@@ -273,6 +278,10 @@ is_stored() { [ "$(jitcctl list --json --name "$SCRATCH/$1" | jq length)" = 2 ];
 	JITC_DISABLE=1 keep true
 	run -1 grep '^jitcctl:' summary
 	counter_is entries 0
+
+	keep "kill -KILL $DAEMON_PID"
+	DAEMON_PID=
+	says "$SCRATCH/kept is not stored: "
 }
 
 @test "as a container's first process, jitcctl stores before its daemon dies with it" {
@@ -299,4 +308,21 @@ is_stored() { [ "$(jitcctl list --json --name "$SCRATCH/$1" | jq length)" = 2 ];
 	start_daemon --bundle kept.bundle
 	restores 'a b'
 	diff -r before kept
+}
+
+@test "a directory larger than the queue of uploads is in the remote when jitcctl exits" {
+	start_redis
+	start_node first
+	redis client pause 600000 write
+	in_background on first keep 'for n in {10..18}; do echo $n >$n; truncate -s 8M $n; done'
+	local job=$!
+	wait_until on first counter_is entries 4
+	sleep 0.5
+	on first counter_is entries 4
+	redis client unpause
+	wait "$job"
+	kill_server "${NODES[first]}"
+	unset 'NODES[first]'
+	start_node second
+	on second restores "$(echo {10..18})"
 }

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "client/ctl/keep/directory.h"
+#include "proto/wire/messages.h"
+
+/* The reply lives in @arena. */
+int blobs_get_status(jitc_client *client, struct arena *arena, union message *ret_reply);
 
 /* Gets the latest tree as it is stored. This is the one call that counts as a hit or a miss, and a
  * miss is -ENOENT. */
@@ -12,7 +16,8 @@ int blobs_get_latest(jitc_client *client, const struct kept_directory *directory
 struct tree *blobs_decode_tree(const jitc_result *result);
 struct tree *blobs_get_tree(jitc_client *client, const struct digest *key);
 
-/* Stores @tree under both keys of @directory, and returns once it is on the store's disk. */
+/* Stores @tree under both keys of @directory. Returns once it is on the store's disk and in the
+ * remote, since the daemon may end with this container. */
 int blobs_put_tree(jitc_client *client, const struct kept_directory *directory,
                    const struct tree *tree);
 

@@ -71,7 +71,7 @@ void keep_start(struct keep *keep, char *const *command)
 
     /* The caller has warned already if there is no daemon. */
     jitc_client *client;
-    ctl_connect(&client);
+    int reported = ctl_connect(&client);
 
     /* A limit on the size of files must fail the restore, not end this process. */
     sighandler_t given_action = signal(SIGXFSZ, SIG_IGN);
@@ -83,7 +83,7 @@ void keep_start(struct keep *keep, char *const *command)
     signal(SIGXFSZ, given_action);
 
     keep->directories.count = count;
-    keep->keeper = keeper_start(directories, count);
+    keep->keeper = keeper_start(directories, count, reported);
 }
 
 void keep_finish(struct keep *keep, int status)

@@ -33,7 +33,7 @@ static int save(struct watch *watch)
 {
     jitc_client *client;
     int r = ctl_connect(&client) ?: save_directory(client, watch->directory);
-    if (r < 0 && r != -EAGAIN && r != JITC_ERROR_UNAVAILABLE && r != watch->reported) {
+    if (r < 0 && r != -EAGAIN && r != watch->reported) {
         ctl_warn("%s is not stored: %s", watch->directory->path, jitc_last_error());
         watch->reported = r;
     }
@@ -88,11 +88,12 @@ static void save_finally(struct watch *watch)
         event_add(EVENT_UNSTORED, KEEP_DRIVER ": %s", jitc_last_error());
 }
 
-_Noreturn static void keep(int socket, struct kept_directory *directories, size_t count)
+_Noreturn static void keep(int socket, struct kept_directory *directories, size_t count,
+                           int reported)
 {
     struct watch *watches = CTL_NEW(struct watch, count);
     for (size_t i = 0; i < count; i++)
-        watches[i].directory = &directories[i];
+        watches[i] = (struct watch){ .directory = &directories[i], .reported = reported };
 
     uint64_t wait_us = SCAN_INTERVAL_US;
     while (poll(&(struct pollfd){ socket, POLLIN, 0 }, 1, (int)(wait_us / US_PER_MS)) == 0)
@@ -108,7 +109,7 @@ _Noreturn static void keep(int socket, struct kept_directory *directories, size_
     _exit(EXIT_DONE);
 }
 
-struct keeper keeper_start(struct kept_directory *directories, size_t count)
+struct keeper keeper_start(struct kept_directory *directories, size_t count, int reported)
 {
     /* Signals to the whole group, such as Ctrl-C, are for the program. */
     sigset_t all, given;
@@ -120,7 +121,7 @@ struct keeper keeper_start(struct kept_directory *directories, size_t count)
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         close(ends[0]);
-        keep(ends[1], directories, count);
+        keep(ends[1], directories, count, reported);
     }
     if (pid < 0) {
         ctl_warn("no directory will be stored: cannot start a process: %s", strerror(errno));

@@ -9,8 +9,9 @@ struct keeper {
     int socket;
 };
 
-/* Warns, and returns no keeper, if it cannot start one. */
-struct keeper keeper_start(struct kept_directory *directories, size_t count);
+/* Warns, and returns no keeper, if it cannot start one. @reported is 0, or the code of a failure
+ * that the user has heard of already. */
+struct keeper keeper_start(struct kept_directory *directories, size_t count, int reported);
 
 /* Tells the keeper the program's wait @status, and waits until it has stored what it can. */
 void keeper_finish(struct keeper *keeper, int status);

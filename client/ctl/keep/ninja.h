@@ -9,6 +9,6 @@
 /* Whether @node is ninja's list of the inputs of each output. */
 bool ninja_is_input_list(const struct node *node);
 
-/* Returns a digest of the present state of the outside inputs that @node lists. It is read from
+/* Returns a digest of the present state of the outside inputs of the build of @node, as read from
  * @fd, the directory of @tree or a copy of it. */
 uint64_t ninja_inputs(const struct tree *tree, int fd, const struct node *node);

@@ -6,7 +6,6 @@
 #include "client/ctl/keep/scan.h"
 #include "client/ctl/keep/staging.h"
 #include "client/ctl/print.h"
-#include "client/lib/call.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -42,8 +41,7 @@ static int check_size(const struct save *save)
 {
     CLEANUP(arena_free) struct arena arena = { 0 };
     union message reply;
-    int r = client_call(save->client, MESSAGE_GET_STATUS,
-                        &(struct entry_filter){ .uid = geteuid() }, &arena, &reply);
+    int r = blobs_get_status(save->client, &arena, &reply);
     if (r < 0)
         return r;
 
