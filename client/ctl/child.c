@@ -154,6 +154,19 @@ void child_unblock_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+static void exit_by_signal(int number)
+{
+    _exit(EXIT_BY_SIGNAL + number);
+}
+
+void child_heed_termination(void)
+{
+    static const int numbers[] = { SIGINT, SIGTERM };
+    for (size_t i = 0; i < COUNT_OF(numbers) && getpid() == 1; i++)
+        if (signal(numbers[i], exit_by_signal) == SIG_IGN)
+            signal(numbers[i], SIG_IGN);
+}
+
 int child_end_like(int status)
 {
     if (WIFEXITED(status))

@@ -145,6 +145,8 @@ is_stored() { [ "$(jitcctl list --json --name "$SCRATCH/$1" | jq length)" = 2 ];
 	run -137 keep 'touch half; kill -KILL $$'
 	says 'built but not stored: keep-dir: the program was killed'
 	run -143 keep 'exit 143'
+	keep 'kill -KILL "$(pgrep -x -P $PPID jitcctl)"'
+	says 'the process that stores the kept directories has died'
 	restores whole
 }
 
@@ -290,6 +292,23 @@ is_stored() { [ "$(jitcctl list --json --name "$SCRATCH/$1" | jq length)" = 2 ];
 	contained jitcctl run --keep-dir kept -- sh -c 'seq 100000 >kept/file'
 	forget
 	[ "$(contained jitcctl run --keep-dir kept -- tail -n 1 kept/file)" = 100000 ]
+}
+
+@test "as a container's first process, jitcctl can be stopped during a restore" {
+	needs_namespaces
+	start_daemon
+	mkdir kept
+	exec 5<kept
+	flock 5
+	in_background unshare --pid --fork --mount-proc jitcctl run --keep-dir kept -- touch ran 5<&-
+	local container=$! status=0
+	has_opened() { find "/proc/$(pgrep -P "$container")/fd" -lname "$SCRATCH/kept" | grep -q .; }
+	wait_until has_opened
+	kill -TERM "$(pgrep -P "$container")"
+	wait "$container" || status=$?
+	exec 5<&-
+	[ "$status" = 143 ]
+	[ ! -e ran ]
 }
 
 @test "a directory travels in a bundle and through the remote" {

@@ -106,6 +106,7 @@ _Noreturn static void keep(int socket, struct kept_directory *directories, size_
                                              WEXITSTATUS(status) <= EXIT_BY_SIGNAL + SIGRTMAX);
     for (size_t i = 0; i < count; i++)
         (was_killed ? report_killed : save_finally)(&watches[i]);
+    send(socket, "", 1, MSG_NOSIGNAL);
     _exit(EXIT_DONE);
 }
 
@@ -138,6 +139,9 @@ void keeper_finish(struct keeper *keeper, int status)
         return;
     send(keeper->socket, &status, sizeof(status), MSG_NOSIGNAL);
     child_unblock_signals();
+    char done;
+    if (TEMP_FAILURE_RETRY(read(keeper->socket, &done, 1)) != 1)
+        ctl_warn("the process that stores the kept directories has died");
     waitpid(keeper->pid, NULL, 0);
     closep(&keeper->socket);
     keeper->pid = 0;

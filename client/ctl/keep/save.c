@@ -72,7 +72,8 @@ static bool reuse(struct save *save, const struct tree *earlier, struct node *no
     if (!packer_has_all(&save->packer, known))
         return false;
     node->mentions = known->mentions;
-    memcpy(node->blocks, known->blocks, node->block_count * sizeof(*node->blocks));
+    for (size_t i = 0; i < node->block_count; i++)
+        node->blocks[i] = known->blocks[i];
     return true;
 }
 
