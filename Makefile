@@ -152,7 +152,7 @@ uninstall:
 	rm -f $(foreach item,$(INSTALLED),'$(call installed_at,$(item))')
 	@for folder in '$(DESTDIR)$(LIBEXECDIR)' '$(DESTDIR)$(LIBDIR)/jitc' \
 		'$(DESTDIR)$(LIBDIR)/cmake/jitc' '$(DESTDIR)$(DATADIR)/jitc'; do \
-		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
+		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
 
 clean:
 	rm -rf $(BUILD)

@@ -146,8 +146,8 @@ the build option *--trace* shows where.
 
 ## run [--summary] [--wait] [--keep-dir _DIR_] -- _COMMAND_...
 
-Runs an unmodified program with its OpenCL and NVRTC builds going through the
-cache, and passes on its exit status and signals.
+Runs an unmodified program with its OpenCL and NVRTC builds and its Vulkan
+pipelines going through the cache, and passes on its exit status and signals.
 
 *--summary*
 	Print the hits, the misses and the time saved at the end. They include
@@ -296,6 +296,10 @@ trial kernel. The exit status is 3 if there is a problem.
 
 *JITC_DISABLE*
 	If *1*, jitc is off: programs compile by themselves, and commands fail.
+
+*JITC_VULKAN*
+	If *1*, Vulkan programs use the cache even without *run*, as in a desktop
+	login. If *0*, they do not use it even under *run*.
 
 *TMPDIR*
 	Where *run --summary* gathers its counts. If that cannot be used, _/tmp_ is.

@@ -162,3 +162,24 @@ jitcctl compile --target=spirv
 jitcctl compile saxpy.cl
 END
 }
+
+@test "the Vulkan layer works from a tree that was moved, for a run and for a whole login" {
+	# shellcheck source=tests/vulkan/drivers.bash
+	source "$ROOT/tests/vulkan/drivers.bash"
+	use_radv
+	start_daemon
+	export XDG_DATA_DIRS=$INSTALLED/share ASAN_OPTIONS=detect_leaks=0
+	"$TOOLS/vulkan-probe" compute
+	counter_is misses 0
+	JITC_VULKAN=1 "$TOOLS/vulkan-probe" compute
+	counter_is misses 1
+
+	# Of the two manifests, that of the jitcctl that is run counts.
+	VK_LOADER_DEBUG=layer "$JITC_BUILD/bin/jitcctl" run -- "$TOOLS/vulkan-probe" compute 2>log
+	[ "$(grep -c 'Inserted device layer.*JITC' log)" = 1 ]
+	grep 'Inserted device layer.*JITC' log | grep -F "$JITC_BUILD/lib/jitc"
+	XDG_DATA_DIRS='' jitcctl run -- "$TOOLS/vulkan-probe" compute
+	VK_INSTANCE_LAYERS=VK_LAYER_JITC_installed jitcctl run -- "$TOOLS/vulkan-probe" compute
+	counter_is hits 3
+	run -1 grep vulkan <(readelf -d "$INSTALLED/lib/jitc/libjitc-dropins.so")
+}

@@ -89,8 +89,8 @@ static const struct argp run_argp = {
         },
     .parser = parse_run,
     .args_doc = "-- COMMAND [ARGUMENT...]",
-    .doc = "Run a program, and all that it starts, with its OpenCL and NVRTC builds cached. The "
-           "exit status is the program's.",
+    .doc = "Run a program, and all that it starts, with its OpenCL, Vulkan and NVRTC builds "
+           "cached. The exit status is the program's.",
     .children =
         (const struct argp_child[]){
             { .argp = &(const struct argp){ .options = setting_options, .parser = parse_setting } },
@@ -163,6 +163,18 @@ static const char *absolute(const char *path)
     return directory ? ctl_format("%s/%s", directory, path) : path;
 }
 
+/* The layer is an implicit one, which leaves the user's lists of layers alone. */
+static void apply_vulkan_settings(void (*apply)(const char *, const char *))
+{
+    char modules[PATH_MAX];
+    path_folder(module_path(DROPINS_FILE), modules);
+    const char *others = others_in("XDG_CONFIG_DIRS", ":", VULKAN_FOLDER);
+    apply("XDG_CONFIG_DIRS", ctl_format("%s:%s%s", *others ? others + 1 : "/etc/xdg", modules,
+                                        strrchr(VULKAN_FOLDER, '/')));
+    if (string_is_empty(getenv(VULKAN_VARIABLE)))
+        apply(VULKAN_VARIABLE, "1");
+}
+
 static void apply_settings(const struct run *run, void (*apply)(const char *, const char *))
 {
     /* The first layer is nearest to the driver. The last preloaded library is nearest to the C
@@ -178,6 +190,7 @@ static void apply_settings(const struct run *run, void (*apply)(const char *, co
     apply("ASAN_OPTIONS", ending_in("ASAN_OPTIONS", ":", ASAN_SETTING, ASAN_SETTING));
     apply("PYTHONPATH", ctl_format("%s%s", python, others_in("PYTHONPATH", ":", PYTHON_ENDING)));
     apply(PYTHON_VARIABLE, python);
+    apply_vulkan_settings(apply);
     if (run->compiler)
         apply(COMPILER_VARIABLE, run->compiler);
     if (!string_is_empty(socket))

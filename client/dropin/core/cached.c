@@ -15,6 +15,9 @@
 #define LEASE_MS (120 * 1000)
 #define WAIT_MS (LEASE_MS + 10 * 1000)
 
+/* The disk or the remote may keep an urgent build waiting no longer than this. */
+#define URGENT_WAIT_MS 500
+
 /* A hit that takes longer than this was probably still being built. */
 #define PROMPT_US (20 * US_PER_MS)
 
@@ -89,11 +92,15 @@ static const char *acquire(struct cached_build *build, struct span key, struct d
         return REASON_NO_DAEMON;
 
     uint64_t asked_us = now_us();
-    int r = jitc_blob_acquire(client,
-                              &JITC_BLOB_KEY(.data = key.data, .size = key.size,
-                                             .driver = build->traits->name, .name = build->name,
-                                             .timeout_ms = WAIT_MS, .lease_ms = LEASE_MS),
-                              &build->result, &build->lease);
+    jitc_blob_key blob_key =
+        JITC_BLOB_KEY(.data = key.data, .size = key.size, .driver = build->traits->name,
+                      .name = build->name,
+                      .timeout_ms = build->is_urgent ? URGENT_WAIT_MS : WAIT_MS,
+                      .lease_ms = LEASE_MS);
+    int r = build->is_urgent ? client_get_blob(client, &blob_key, GET_BLOB, &build->result)
+                             : jitc_blob_acquire(client, &blob_key, &build->result, &build->lease);
+    if (build->is_urgent && (r == -ENOENT || r == -ETIMEDOUT))
+        return "the call asked not to compile";
     if (r < 0) {
         service_note_failure(r);
         return r == JITC_ERROR_UNAVAILABLE ? REASON_NO_DAEMON : "the daemon failed";
@@ -183,6 +190,16 @@ const char *cached_store(struct cached_build *build, const struct schema *schema
     return r < 0 ? NOT_STORED : NULL;
 }
 
+static struct entry entry_of(const struct cached_build *build)
+{
+    return (struct entry){ .key = build->entry_key,
+                           .kind = ENTRY_BLOB,
+                           .origin = ORIGIN_CLIENT,
+                           .name = build->name,
+                           .target = build->traits->name,
+                           .compile_us = now_us() - build->started_us };
+}
+
 bool cached_make_ticket(struct cached_build *build, struct cached_ticket *ret_ticket)
 {
     const struct string_set *inputs = &build->watch.inputs;
@@ -198,13 +215,8 @@ bool cached_make_ticket(struct cached_build *build, struct cached_ticket *ret_ti
             return false;
     }
     ret_ticket->conditions = build->conditions;
-    ret_ticket->entry = (struct entry){ .key = build->entry_key,
-                                        .kind = ENTRY_BLOB,
-                                        .origin = ORIGIN_CLIENT,
-                                        .name = build->name,
-                                        .target = build->traits->name,
-                                        .compile_us = now_us() - build->started_us,
-                                        .files = list };
+    ret_ticket->entry = entry_of(build);
+    ret_ticket->entry.files = list;
     return list.files;
 }
 
@@ -220,6 +232,33 @@ const char *cached_check_ticket(struct cached_ticket *ticket)
     return file_list_number(list) < 0 ? REASON_NO_MEMORY : NULL;
 }
 
+/* Stores @entry without a lease, by a message of @type. */
+static const char *send_entry(enum message_type type, struct entry entry,
+                              const struct envelope *envelope)
+{
+    CLEANUP(buffer_free) struct buffer blob = { 0 };
+    CLEANUP(buffer_free) struct buffer record = { 0 };
+    schema_encode(&envelope_schema, envelope, &blob);
+    record_encode(&(struct record){ .binary = buffer_span(&blob) }, &record);
+    entry.record = buffer_span(&record);
+    if (blob.failed || record.failed)
+        return REASON_NO_MEMORY;
+
+    jitc_client *client = service_client();
+    return client && client_call(client, type, &entry, NULL, NULL) == 0 ? NULL : NOT_STORED;
+}
+
+const char *cached_replace(struct cached_build *build, const struct schema *schema,
+                           const void *value)
+{
+    CLEANUP(buffer_free) struct buffer payload = { 0 };
+    schema_encode(schema, value, &payload);
+    return payload.failed
+               ? REASON_NO_MEMORY
+               : send_entry(MESSAGE_REPLACE, entry_of(build),
+                            &(struct envelope){ build->conditions, buffer_span(&payload) });
+}
+
 const char *cached_store_ticket(struct cached_ticket *ticket, struct span payload)
 {
     struct entry entry = ticket->entry;
@@ -227,17 +266,7 @@ const char *cached_store_ticket(struct cached_ticket *ticket, struct span payloa
     if (!file_list_stamps_match(AT_FDCWD, &entry.files) ||
         !file_list_holds(AT_FDCWD, &entry.files, &changed))
         return STALE;
-
-    CLEANUP(buffer_free) struct buffer blob = { 0 };
-    CLEANUP(buffer_free) struct buffer record = { 0 };
-    schema_encode(&envelope_schema, &(struct envelope){ ticket->conditions, payload }, &blob);
-    record_encode(&(struct record){ .binary = buffer_span(&blob) }, &record);
-    entry.record = buffer_span(&record);
-    if (blob.failed || record.failed)
-        return REASON_NO_MEMORY;
-
-    jitc_client *client = service_client();
-    return client && client_call(client, MESSAGE_PUT, &entry, NULL, NULL) == 0 ? NULL : NOT_STORED;
+    return send_entry(MESSAGE_PUT, entry, &(struct envelope){ ticket->conditions, payload });
 }
 
 void cached_report_hit(struct cached_build *build)

@@ -17,6 +17,7 @@ struct cached_build {
     const struct compiler_traits *traits;
     struct compiler *compiler; /* NULL if it could not be identified */
     const char *name;          /* for `jitcctl list` */
+    bool is_urgent;            /* it neither takes a lease nor waits for one */
 
     struct source source; /* the caller adds the text that it gives to the compiler */
     struct watch watch;
@@ -60,6 +61,10 @@ bool cached_has_waited(void);
 /* Stores @value and ends the lease. */
 const char *cached_store(struct cached_build *build, const struct schema *schema,
                          const void *value);
+
+/* Stores @value in place of the result, which must depend on no file. */
+const char *cached_replace(struct cached_build *build, const struct schema *schema,
+                           const void *value);
 
 /* What another process needs to store the result of a build, once the lease is over. */
 struct cached_ticket {

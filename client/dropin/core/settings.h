@@ -15,6 +15,11 @@
  * can move a driver's block there. */
 #define ASAN_SETTING "verify_asan_link_order=0,intercept_tls_get_addr=0"
 
+/* A folder beside the modules, which has the Vulkan layer's manifest where the loader looks for one
+ * in XDG_CONFIG_DIRS; and the variable that the manifest asks for. */
+#define VULKAN_FOLDER "/jitc/xdg"
+#define VULKAN_VARIABLE "JITC_VULKAN"
+
 /* "jitc" has jitc compile OpenCL programs in place of the driver. */
 #define COMPILER_VARIABLE "JITC_COMPILER"
 

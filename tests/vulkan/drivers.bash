@@ -1,0 +1,27 @@
+# Picks the Vulkan driver of a test or a benchmark, with the driver's own cache off.
+
+# RADV compiles real pipelines for a GPU that it is told to assume, and cannot run them.
+use_radv() {
+	export VK_DRIVER_FILES=/usr/share/vulkan/icd.d/radeon_icd.x86_64.json
+	export RADV_FORCE_FAMILY=navi21 MESA_SHADER_CACHE_DISABLE=true
+}
+
+# The RADV of Debian 12 has no cache at all once pipeline libraries are turned on.
+use_newer_radv() {
+	"$ROOT/scripts/fetch-radv" "$CORPUS/radv"
+	use_radv
+	export VK_DRIVER_FILES=$CORPUS/radv/radv.json LD_LIBRARY_PATH=$CORPUS/radv/lib
+}
+
+use_lavapipe() {
+	export VK_DRIVER_FILES=/usr/share/vulkan/icd.d/lvp_icd.x86_64.json MESA_SHADER_CACHE_DISABLE=true
+}
+
+use_nvidia() { export __GL_SHADER_DISK_CACHE=0; }
+
+# with_driver_cache FOLDER COMMAND...
+with_driver_cache() {
+	mkdir -p "$1"
+	MESA_SHADER_CACHE_DISABLE=false MESA_SHADER_CACHE_DIR=$1 __GL_SHADER_DISK_CACHE=1 \
+		__GL_SHADER_DISK_CACHE_PATH=$1 __GL_SHADER_DISK_CACHE_SKIP_CLEANUP=1 "${@:2}"
+}
