@@ -67,6 +67,8 @@ static int hooked_openat(int directory, const char *path, int flags, ...)
 
 static FILE *hooked_fopen(const char *path, const char *mode)
 {
+    if (*mode == 'w' && current && current->divert_output)
+        return fdopen(current->divert_output(current, path), mode);
     note_at(AT_FDCWD, path, *mode == 'r' ? ACCESS_READ : ACCESS_CREATE);
     return fopen(path, mode);
 }

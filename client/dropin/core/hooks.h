@@ -19,6 +19,9 @@ struct observer {
     void (*on_symbol_lookup)(struct observer *observer);
     void (*on_clock)(struct observer *observer); /* a time is turned into a date or a text */
     char *false_time;                            /* if not NULL, what ctime() returns */
+
+    /* Takes the place of creating @path with fopen(), and returns a descriptor to write to. */
+    int (*divert_output)(struct observer *observer, const char *path);
 };
 
 /* Hooks @library, again if need be. Returns 0 or a negative code. */

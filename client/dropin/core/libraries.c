@@ -59,8 +59,7 @@ struct library *libraries_find_at(const struct libraries *libraries, const void 
 
 void libraries_mark(struct libraries *libraries, struct library *library)
 {
-    if (!library || library->marked || string_after(library->soname, "libc.so.") ||
-        string_after(library->soname, "ld-linux"))
+    if (!library || library->marked || library_is_libc(library->soname))
         return;
 
     library->marked = true;

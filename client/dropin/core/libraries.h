@@ -25,5 +25,11 @@ void libraries_free(struct libraries *libraries);
 struct library *libraries_find(const struct libraries *libraries, const char *name);
 struct library *libraries_find_at(const struct libraries *libraries, const void *address);
 
+/* Whether @soname is the C library's or the dynamic linker's, which are no part of a compiler. */
+static inline bool library_is_libc(const char *soname)
+{
+    return string_after(soname, "libc.so.") || string_after(soname, "ld-linux");
+}
+
 /* Marks @library and all that it needs, but for the C library and the dynamic linker. */
 void libraries_mark(struct libraries *libraries, struct library *library);

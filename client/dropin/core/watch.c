@@ -113,7 +113,8 @@ void watch_overlook(struct watch *watch, struct span path)
 
 void watch_begin(struct watch *watch, struct compiler *compiler, jitc_lease *lease)
 {
-    watch->observer = (struct observer){ on_path, on_variable, on_symbol_lookup, on_clock, NULL };
+    watch->observer =
+        (struct observer){ on_path, on_variable, on_symbol_lookup, .on_clock = on_clock };
     watch->compiler = compiler;
     watch->lease = lease;
 
