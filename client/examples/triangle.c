@@ -114,9 +114,14 @@ static void shade_vertices(struct shader shader, struct vertex vertices[3])
         NUMBER(sizeof(*scene_vertices)),
         NUMBER(0),
         NUMBER(0),
+        /* Only a shader that asks for the draw's parameters has these three arguments. */
+        NUMBER(0),
+        NUMBER(0),
+        NUMBER(0),
     };
+    const size_t most = sizeof(args) / sizeof(*args);
 
-    run_batch(shader, 3, args, sizeof(args) / sizeof(*args));
+    run_batch(shader, 3, args, shader.kernel->arg_count == most ? most : most - 3);
     check(jitc_buffer_read(out, 0, vertices, 3 * sizeof(*vertices)));
     jitc_buffer_free(in);
     jitc_buffer_free(out);

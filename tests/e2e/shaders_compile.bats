@@ -235,6 +235,31 @@ refused() {
 	cmp good.spv back.spv
 }
 
+# patched FILE PATTERN REPLACEMENT: in the module's text, where !N is a word that the assembler leaves.
+patched() { spirv-dis good.spv | sed "s/$2/$3/" | spirv-as --target-env spv1.0 -o "$1" -; }
+
+@test "a newer source language is accepted, and any other novelty says that the validator is too old" {
+	jitcctl compile fill.comp --target spirv -o good.spv
+	local language
+	for language in 10 11 9999; do # WGSL, Slang, and one that no validator knows
+		patched language.spv 'OpSource GLSL' "OpSource !$language"
+		jitcctl compile language.spv --target spirv -o back.spv
+		cmp language.spv back.spv
+	done
+	run -0 jitcctl launch language.spv --kernel main --global 8 --arg int:zeros:8
+	[[ $output == *"-2 -2"* ]]
+
+	patched capability.spv 'OpCapability Shader' '& OpCapability !31000'
+	refused "too old for this module, which uses Capability 31000" capability.spv spirv
+	patched extension.spv 'OpCapability Shader' '& OpCapability !31000 OpExtension "SPV_XYZ_later"'
+	refused "too old for this module, which uses SPV_XYZ_later" extension.spv
+	{ head -c 5 good.spv && printf '\x09' && tail -c +7 good.spv; } >version.spv
+	refused "too old for this module, which uses SPIR-V 1.9" version.spv spirv
+
+	patched known.spv 'OpCapability Shader' '& OpExtension "SPV_KHR_8bit_storage" OpReturn'
+	refused "invalid SPIR-V" known.spv spirv
+}
+
 @test "every test shader compiles for AMD, in both wave sizes, and to PTX" {
 	local file
 	cp "$SHADERS"/compute/*.comp "$SHADERS"/graphics/* .

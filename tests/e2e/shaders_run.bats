@@ -50,6 +50,24 @@ assemble() {
 	draw tests/shaders/graphics/varyings.vert tests/shaders/graphics/offsets.frag
 }
 
+@test "a vertex shader gets the draw's parameters if it asks for them" {
+	cat >draw.vert <<-'END'
+		#version 460
+		layout(push_constant) uniform Push { int last; };
+		layout(location = 0) out ivec4 seen;
+		void main() { seen = ivec4(gl_BaseVertex, gl_BaseInstance, gl_DrawID, gl_VertexIndex + last); }
+	END
+	run -0 jitcctl launch draw.vert --kernel main --global 64 --arg null --arg int:zeros:12 --arg 1 \
+		--arg 48 --arg 0 --arg 20 --arg 9 --arg base_vertex=-5 --arg base_instance=6 --arg draw_index=7 --arg int:100
+	[[ $(xargs <<<"$output") == *"-5 6 7 120"* ]]
+	jitcctl compile draw.vert --target gfx1030 --json | holds '.kernels[0].bindings[0].arg == 10'
+
+	sed 's/450/460/; s/gl_InstanceIndex/& + gl_BaseInstance + gl_DrawID/' "$SHADERS/graphics/varyings.vert" >based.vert
+	"$JITC_BUILD/examples/triangle" based.vert "$SHADERS/graphics/varyings.frag" based.png
+	"$JITC_BUILD/examples/triangle" "$SHADERS"/graphics/varyings.{vert,frag} plain.png
+	cmp based.png plain.png
+}
+
 @test "a fragment that is uncovered or discarded changes no memory" {
 	cat >count.frag <<-'END'
 		#version 450

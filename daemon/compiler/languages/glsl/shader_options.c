@@ -1,6 +1,7 @@
 #include "daemon/compiler/languages/glsl/shader_options.h"
 
 #include "daemon/compiler/languages/glsl/shader_limits.h"
+#include "daemon/compiler/languages/spirv/spirv.h"
 #include "proto/base/text.h"
 
 /* This name matches any word that no other does, since some options take several words. */
@@ -19,7 +20,7 @@ const struct option_spec shader_options[] = {
     { "-x", OPTION_ARGUMENT, .values = "glsl|hlsl" },
     { "-std=", OPTION_JOINED, .values = NULL },
     { "--target-env=", OPTION_JOINED,
-      .values = "vulkan|vulkan1.0|vulkan1.1|vulkan1.2|vulkan1.3|opengl|opengl4.5" },
+      .values = "vulkan|vulkan1.0|vulkan1.1|vulkan1.2|vulkan1.3|vulkan1.4|opengl|opengl4.5" },
     { "--target-spv=", OPTION_JOINED, .values = "spv1.0|spv1.1|spv1.2|spv1.3|spv1.4|spv1.5|spv1.6" },
     { "-fshader-stage=", OPTION_JOINED, .values = NULL },
     { "-fentry-point=", OPTION_JOINED, .values = NULL },
@@ -171,16 +172,25 @@ static uint32_t minor_version(const char *text)
 
 static void set_environment(shaderc_compile_options_t options, const char *text)
 {
-    static const shaderc_env_version vulkan[] = { shaderc_env_version_vulkan_1_0,
-                                                  shaderc_env_version_vulkan_1_1,
-                                                  shaderc_env_version_vulkan_1_2,
-                                                  shaderc_env_version_vulkan_1_3 };
     if (string_after(text, "opengl"))
         shaderc_compile_options_set_target_env(options, shaderc_target_env_opengl,
                                                shaderc_env_version_opengl_4_5);
     else
         shaderc_compile_options_set_target_env(options, shaderc_target_env_vulkan,
-                                               vulkan[minor_version(text)]);
+                                               shaderc_env_version_vulkan_1_0 | minor_version(text)
+                                                                                    << 12);
+}
+
+static int choose_environment(struct compilation *comp, shaderc_compile_options_t options,
+                              const char *text)
+{
+    if (string_after(text, "vulkan1.") && !spirv_tools_know_environment(text))
+        return compilation_fail(comp, JITC_ERROR_OPTION,
+                                "--target-env=%s: jitc was built with a shaderc that is too old "
+                                "for it (SPIRV-Tools %s)",
+                                text, spirv_tools_version());
+    set_environment(options, text);
+    return 0;
 }
 
 /* For a native target, -O1 to -O3 are meant for LLVM. */
@@ -296,7 +306,7 @@ static int apply_next(struct compilation *comp, bool for_spirv, shaderc_compile_
     else if (string_equal(name, "-std="))
         return force_version(comp, options, value);
     else if (string_equal(name, "--target-env="))
-        set_environment(options, value);
+        return choose_environment(comp, options, value);
     else if (string_equal(name, "--target-spv="))
         shaderc_compile_options_set_target_spirv(options, shaderc_spirv_version_1_0 |
                                                               minor_version(value) << 8);

@@ -13,6 +13,17 @@
 #include <spirv/unified1/spirv.h>
 #include <sys/param.h>
 
+#define HEADER_WORDS 5
+
+/* Debian 12's header is too old to name these. */
+enum {
+    OP_UNTYPED_VARIABLE = 4418,
+    OP_EXT_INST_WITH_FORWARD_REFS = 4433,
+    OP_CONSTANT_COMPOSITE_REPLICATE = 4461,
+    OP_SPEC_CONSTANT_COMPOSITE_REPLICATE = 4462,
+};
+enum { ENCODING_BFLOAT16 = 0, ENCODING_E4M3 = 4214, ENCODING_E5M2 = 4215 };
+
 struct instruction {
     SpvOp opcode;
     uint32_t type, id;  /* of the result; 0 if it has none */
@@ -35,6 +46,7 @@ enum type_kind {
     TYPE_BOOL,
     TYPE_INT,
     TYPE_FLOAT,
+    TYPE_ENCODED_FLOAT, /* not one of IEEE 754; only reflection can pass it on */
     TYPE_VECTOR,
     TYPE_MATRIX,
     TYPE_ARRAY,
@@ -204,6 +216,7 @@ struct spirv {
 
     uint32_t *words;
     size_t n_words;
+    struct mask *masks;
     struct instruction *instructions;
     size_t n_instructions;
     const struct instruction *first_function; /* where the declarations end */
@@ -266,6 +279,35 @@ static inline uint32_t word(struct spirv *s, unsigned n)
 {
     return instruction_word(s, s->at, n);
 }
+
+/* These read an instruction before the module is parsed, from its first word. */
+static inline uint32_t raw_opcode(const uint32_t *instruction)
+{
+    return *instruction & SpvOpCodeMask;
+}
+
+static inline size_t raw_size(const uint32_t *instruction)
+{
+    return *instruction >> SpvWordCountShift;
+}
+
+/* Whether a whole instruction starts at @at. */
+static inline bool raw_is_whole(const struct spirv *s, const uint32_t *at)
+{
+    size_t left = (size_t)(s->words + s->n_words - at);
+    return left > 0 && raw_size(at) > 0 && raw_size(at) <= left;
+}
+
+#define RAW_FOREACH(s, at)                                                                         \
+    for (uint32_t *at = (s)->words + HEADER_WORDS; raw_is_whole(s, at); at += raw_size(at))
+
+/* masks.c */
+
+void mask_word(struct spirv *s, uint32_t *word, uint32_t value);
+/* Masks debug information and the other non-semantic instructions. Returns whether there are any.
+ */
+bool mask_non_semantic(struct spirv *s);
+void masks_remove(struct spirv *s);
 
 /* reader.c */
 

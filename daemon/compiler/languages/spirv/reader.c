@@ -6,14 +6,21 @@
 #include <stdio.h>
 #include <utlist.h>
 
-#define HEADER_WORDS 5
+#define HEADER_VERSION 1
 #define HEADER_BOUND 3
 #define MAX_BOUND 0x3fffff /* the specification's */
+
+#define NEWEST_VERSION 0x10600
+#define NEWEST_VULKAN "vulkan1.4"
+#define TOO_OLD "the validator, SPIRV-Tools %s, is too old "
+
+#define FIRST_WORD(opcode, size) ((size) << SpvWordCountShift | SpvOp##opcode)
+#define PROBE_HEADER SpvMagicNumber, NEWEST_VERSION, 0, 1, 0
 
 /* Whether the module holds OpenCL kernels. Its capabilities come first. */
 static bool declares_kernels(const struct spirv *s)
 {
-    const uint32_t capability = 2U << SpvWordCountShift | SpvOpCapability;
+    const uint32_t capability = FIRST_WORD(Capability, 2U);
 
     for (size_t i = HEADER_WORDS; i + 1 < s->n_words && s->words[i] == capability; i += 2)
         if (s->words[i + 1] == SpvCapabilityKernel)
@@ -43,37 +50,142 @@ void reader_load(struct spirv *s, const void *data, size_t size)
     s->is_opencl = declares_kernels(s);
 }
 
-static void check_result(struct spirv *s, spv_result_t result, spv_diagnostic diagnostic)
+/* Returns NULL for a success, or else the message. */
+static const char *problem_of(struct spirv *s, spv_result_t result, spv_diagnostic diagnostic)
 {
-    char problem[900];
+    char *problem =
+        spirv_format(s, "%.800s", diagnostic ? diagnostic->error : "it cannot be parsed");
 
-    snprintf(problem, sizeof problem, "%s", diagnostic ? diagnostic->error : "it cannot be parsed");
     spvDiagnosticDestroy(diagnostic);
-    if (result == SPV_SUCCESS)
-        return;
-
     for (size_t n = strlen(problem); n > 0 && problem[n - 1] == '\n'; n--)
         problem[n - 1] = '\0';
-    s->at = NULL;
-    spirv_fail(s, "invalid SPIR-V: %s", problem);
+    return result == SPV_SUCCESS ? NULL : problem;
 }
 
-void reader_validate(struct spirv *s)
+/* Older versions of SPIRV-Tools lack these. */
+__attribute__((weak)) void spvValidatorOptionsSetAllowOffsetTextureOperand(spv_validator_options,
+                                                                           bool);
+__attribute__((weak)) void spvValidatorOptionsSetAllowVulkan32BitBitwise(spv_validator_options,
+                                                                         bool);
+
+/* Validates for a device that has every feature. */
+static const char *find_problem(struct spirv *s, spv_target_env environment)
 {
-    spv_context context =
-        spvContextCreate(s->is_opencl ? SPV_ENV_UNIVERSAL_1_6 : SPV_ENV_VULKAN_1_3);
+    spv_context context = spvContextCreate(environment);
     spv_validator_options options = spvValidatorOptionsCreate();
     spv_diagnostic diagnostic = NULL;
 
     spvValidatorOptionsSetScalarBlockLayout(options, true);
+    spvValidatorOptionsSetWorkgroupScalarBlockLayout(options, true);
     spvValidatorOptionsSetAllowLocalSizeId(options, true);
+    if (spvValidatorOptionsSetAllowOffsetTextureOperand)
+        spvValidatorOptionsSetAllowOffsetTextureOperand(options, true);
+    if (spvValidatorOptionsSetAllowVulkan32BitBitwise)
+        spvValidatorOptionsSetAllowVulkan32BitBitwise(options, true);
     /* Friendly names cost a pass over every module, only to improve the message for a bad one. */
     spvValidatorOptionsSetFriendlyNames(options, false);
     spv_result_t result = spvValidateWithOptions(
         context, options, &(spv_const_binary_t){ s->words, s->n_words }, &diagnostic);
     spvValidatorOptionsDestroy(options);
     spvContextDestroy(context);
-    check_result(s, result, diagnostic);
+    return problem_of(s, result, diagnostic);
+}
+
+/* Whether SPIRV-Tools can parse an instruction whose first operand is @enumerant. */
+static bool knows_enumerant(uint32_t first_word, uint32_t enumerant)
+{
+    const uint32_t module[] = { PROBE_HEADER, first_word, enumerant, 0 };
+    spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
+    spv_result_t result = spvBinaryParse(context, NULL, module,
+                                         HEADER_WORDS + raw_size(&first_word), NULL, NULL, NULL);
+
+    spvContextDestroy(context);
+    return result == SPV_SUCCESS;
+}
+
+/* The validator warns of an extension that it does not know, in a module that is otherwise empty.
+ */
+static bool knows_extension(const uint32_t *instruction)
+{
+    static const uint32_t before[] = { PROBE_HEADER, FIRST_WORD(Capability, 2), SpvCapabilityShader,
+                                       FIRST_WORD(Capability, 2), SpvCapabilityLinkage };
+    static const uint32_t after[] = { FIRST_WORD(MemoryModel, 3), SpvAddressingModelLogical,
+                                      SpvMemoryModelGLSL450 };
+    CLEANUP(buffer_free) struct buffer module = { 0 };
+    buffer_add(&module, before, sizeof(before));
+    buffer_add(&module, instruction, raw_size(instruction) * sizeof(uint32_t));
+    buffer_add(&module, after, sizeof(after));
+
+    spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
+    spv_diagnostic diagnostic = NULL;
+    spv_result_t result = spvValidateBinary(context, (const uint32_t *)module.data,
+                                            module.size / sizeof(uint32_t), &diagnostic);
+    bool warns = result == SPV_SUCCESS && diagnostic;
+    spvDiagnosticDestroy(diagnostic);
+    spvContextDestroy(context);
+    return !warns;
+}
+
+static void mask_new_languages(struct spirv *s)
+{
+    RAW_FOREACH (s, at) {
+        if (raw_opcode(at) == SpvOpFunction)
+            break;
+        if (raw_opcode(at) == SpvOpSource && raw_size(at) > 1 && at[1] > SpvSourceLanguageHLSL &&
+            !knows_enumerant(FIRST_WORD(Source, 3), at[1]))
+            mask_word(s, &at[1], SpvSourceLanguageUnknown);
+    }
+}
+
+/* Whatever is added to SPIR-V comes with a version, an extension or a capability. Returns the first
+ * of those that the module declares and SPIRV-Tools do not know, or NULL. */
+static const char *find_novelty(struct spirv *s)
+{
+    uint32_t version = s->words[HEADER_VERSION];
+    const char *capability = NULL;
+
+    if (version > NEWEST_VERSION && (version & 0xff0000ff) == 0)
+        return spirv_format(s, "SPIR-V %u.%u", version >> 16, version >> 8 & 0xff);
+    RAW_FOREACH (s, at) {
+        if (raw_opcode(at) == SpvOpCapability && raw_size(at) == 2 && !capability &&
+            !knows_enumerant(*at, at[1]))
+            capability = spirv_format(s, "Capability %s", spirv_name(s, "Capability", at[1]));
+        if (raw_opcode(at) == SpvOpExtension && !knows_extension(at))
+            return spirv_format(s, "%.*s", (int)MIN((raw_size(at) - 1) * sizeof(*at), 100),
+                                (const char *)&at[1]);
+    }
+    return capability;
+}
+
+void reader_validate(struct spirv *s)
+{
+    spv_target_env environment = s->is_opencl ? SPV_ENV_UNIVERSAL_1_6 : SPV_ENV_VULKAN_1_3;
+    bool is_current = spirv_tools_know_environment(NEWEST_VULKAN);
+    if (is_current && !s->is_opencl)
+        spvParseTargetEnv(NEWEST_VULKAN, &environment);
+
+    mask_new_languages(s);
+    const char *problem = find_problem(s, environment);
+    if (problem && mask_non_semantic(s))
+        problem = find_problem(s, environment);
+    if (!problem)
+        return;
+
+    const char *novelty = find_novelty(s);
+    if (novelty)
+        spirv_fail(s, TOO_OLD "for this module, which uses %s; it says: %s", spirv_tools_version(),
+                   novelty, problem);
+    if (s->is_opencl || find_problem(s, SPV_ENV_UNIVERSAL_1_6))
+        spirv_fail(s, "invalid SPIR-V: %s", problem);
+    if (is_current)
+        spirv_fail(s, "the module breaks a rule of Vulkan: %s", problem);
+    spirv_fail(s, TOO_OLD "to tell whether a later Vulkan allows what 1.3 does not: %s",
+               spirv_tools_version(), problem);
+}
+
+bool spirv_tools_know_environment(const char *name)
+{
+    return spvParseTargetEnv(name, &(spv_target_env){ 0 });
 }
 
 struct parser {
@@ -111,6 +223,13 @@ static void note_references(struct parser *parser, const spv_parsed_instruction_
     }
 }
 
+/* An untyped variable may name the type of its contents, and does if it is a binding. */
+static bool declares_variable(const struct instruction *instruction)
+{
+    return instruction->opcode == SpvOpVariable ||
+           ((uint32_t)instruction->opcode == OP_UNTYPED_VARIABLE && instruction->count > 1);
+}
+
 static void note_structure(struct parser *parser, const struct instruction *instruction)
 {
     struct spirv *s = parser->s;
@@ -125,7 +244,7 @@ static void note_structure(struct parser *parser, const struct instruction *inst
     } else if (instruction->opcode == SpvOpFunctionEnd && parser->function) {
         parser->function->end = instruction;
         parser->function = NULL;
-    } else if (instruction->opcode == SpvOpVariable && !parser->function) {
+    } else if (declares_variable(instruction) && !parser->function) {
         definition->variable = NEW(s, struct variable, 1);
         definition->variable->instruction = instruction;
         definition->variable->index = s->n_variables++;
@@ -183,7 +302,10 @@ static void split_instructions(struct spirv *s)
     spv_result_t result =
         spvBinaryParse(context, &parser, s->words, s->n_words, NULL, on_instruction, &diagnostic);
     spvContextDestroy(context);
-    check_result(s, result, diagnostic);
+
+    const char *problem = problem_of(s, result, diagnostic);
+    if (problem)
+        spirv_fail(s, "invalid SPIR-V: %s", problem);
 }
 
 static void attach(struct spirv *s, struct decoration **list, struct decoration decoration)
@@ -313,7 +435,8 @@ int spirv_disassemble(struct compilation *comp, struct buffer *binary)
         SPV_BINARY_TO_TEXT_OPTION_INDENT | SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES, &text, NULL);
     spvContextDestroy(context);
     if (result != SPV_SUCCESS)
-        return compilation_reject(comp, "the module cannot be disassembled");
+        return compilation_reject(comp, "SPIRV-Tools %s is too old to disassemble this module",
+                                  spirv_tools_version());
 
     buffer_truncate(binary, 0);
     buffer_add(binary, text->str, text->length);

@@ -89,6 +89,7 @@ int spirv_to_spirv(struct compilation *comp, struct span binary, enum spirv_orig
 
     read_module(s, binary, origin == SPIRV_FROM_CLIENT);
     reflect_module(s);
+    masks_remove(s);
     buffer_add(out, s->words, s->n_words * sizeof(*s->words));
     return 0;
 }

@@ -21,3 +21,7 @@ int spirv_to_spirv(struct compilation *comp, struct span binary, enum spirv_orig
 /* Replaces the module in @binary with its text. */
 int spirv_disassemble(struct compilation *comp, struct buffer *binary);
 const char *spirv_tools_version(void);
+
+/* Whether SPIRV-Tools, and so the shaderc that is built on them, know a name such as "vulkan1.4".
+ */
+bool spirv_tools_know_environment(const char *name);

@@ -33,6 +33,7 @@ static const uint32_t opencl_capabilities[] = {
 static const uint32_t shader_capabilities[] = {
     SpvCapabilityShader,
     SpvCapabilityMatrix,
+    SpvCapabilityDrawParameters,
     SpvCapabilityStorageBuffer16BitAccess,
     SpvCapabilityUniformAndStorageBuffer16BitAccess,
     SpvCapabilityStoragePushConstant16,

@@ -79,11 +79,35 @@ static const struct spelling spellings[] = {
     { TYPE_FLOAT, 64, false, "double", "d", "double" },
 };
 
-static const struct spelling *spelling_of(const struct type *type)
+static const struct {
+    uint32_t encoding;
+    struct spelling spelling;
+} encoded_spellings[] = {
+    { ENCODING_BFLOAT16, { .glsl = "bfloat16_t", "bf16", "bfloat16" } },
+    { ENCODING_E4M3, { .glsl = "floate4m3_t", "fe4m3", "floate4m3" } },
+    { ENCODING_E5M2, { .glsl = "floate5m2_t", "fe5m2", "floate5m2" } },
+};
+
+static const struct spelling *encoded_spelling(struct spirv *s, const struct type *type)
+{
+    uint32_t encoding = instruction_word(s, type->instruction, 1);
+
+    for (size_t i = 0; i < COUNT_OF(encoded_spellings); i++)
+        if (encoded_spellings[i].encoding == encoding)
+            return &encoded_spellings[i].spelling;
+
+    struct spelling *spelling = NEW(s, struct spelling, 1);
+    spelling->glsl = spelling->prefix = spelling->opencl = spirv_name(s, "FPEncoding", encoding);
+    return spelling;
+}
+
+static const struct spelling *spelling_of(struct spirv *s, const struct type *type)
 {
     static const struct spelling none = { .glsl = "void", .prefix = "", .opencl = "void" };
 
     type = type_scalar(type);
+    if (type->kind == TYPE_ENCODED_FLOAT)
+        return encoded_spelling(s, type);
     for (const struct spelling *row = spellings; row < spellings + COUNT_OF(spellings); row++)
         if (row->kind == type->kind && row->bits == type->bits && row->is_signed == type->is_signed)
             return row;
@@ -93,7 +117,7 @@ static const struct spelling *spelling_of(const struct type *type)
 static const char *image_name(struct spirv *s, const struct type *image, const char *noun)
 {
     const struct instruction *declaration = image->instruction;
-    const char *prefix = image->element ? spelling_of(image->element)->prefix : "";
+    const char *prefix = image->element ? spelling_of(s, image->element)->prefix : "";
     const char *multisampled = instruction_word(s, declaration, IMAGE_MULTISAMPLED) ? "MS" : "";
     SpvDim dim = instruction_word(s, declaration, IMAGE_DIM);
 
@@ -125,7 +149,7 @@ static const char *pointer_name(struct spirv *s, const struct type *type)
 
 const char *type_name(struct spirv *s, const struct type *type)
 {
-    const struct spelling *spelling = spelling_of(type);
+    const struct spelling *spelling = spelling_of(s, type);
 
     switch (type->kind) {
     case TYPE_VECTOR:

@@ -4,11 +4,14 @@
 
 #include <inttypes.h>
 
+/* This is as many elements as one instruction could list. */
+#define MAX_REPLICAS 0xffff
+
 static LLVMValueRef scalar_constant(struct spirv *s, const struct type *type)
 {
     uint64_t bits = word(s, 0);
 
-    if (type->kind != TYPE_INT && type->kind != TYPE_FLOAT)
+    if (type->kind != TYPE_INT && type->kind != TYPE_FLOAT && type->kind != TYPE_ENCODED_FLOAT)
         spirv_fail(s, "a constant is not a number");
     if (type->bits == 64)
         bits |= (uint64_t)word(s, 1) << 32;
@@ -16,15 +19,16 @@ static LLVMValueRef scalar_constant(struct spirv *s, const struct type *type)
                             type->llvm);
 }
 
-static LLVMValueRef composite_constant(struct spirv *s, const struct type *type)
+static LLVMValueRef composite_constant(struct spirv *s, const struct type *type, bool is_replicated)
 {
-    LLVMValueRef *parts = NEW(s, LLVMValueRef, s->at->count);
-
     /* A specialized length need not match, and the validator cannot know. */
-    if (!type_is_composite(type) || s->at->count != type->length)
+    if (!type_is_composite(type) ||
+        (is_replicated ? type->length > MAX_REPLICAS : s->at->count != type->length))
         spirv_fail(s, "a constant %s is given %u elements", type_name(s, type), s->at->count);
+
+    LLVMValueRef *parts = NEW(s, LLVMValueRef, type->length);
     for (uint32_t i = 0; i < type->length; i++)
-        parts[i] = operand_as(s, i, type_child(s, type, i));
+        parts[i] = operand_as(s, is_replicated ? 0 : i, type_child(s, type, i));
 
     if (type->kind == TYPE_VECTOR)
         return LLVMConstVector(parts, type->length);
@@ -73,7 +77,7 @@ static struct value evaluate(struct spirv *s)
 {
     const struct type *type = result_type(s);
 
-    switch (s->at->opcode) {
+    switch ((uint32_t)s->at->opcode) {
     case SpvOpConstantTrue:
     case SpvOpSpecConstantTrue:
         return value_of(type, int_constant(s->i1, 1));
@@ -85,7 +89,10 @@ static struct value evaluate(struct spirv *s)
         return value_of(type, scalar_constant(s, type));
     case SpvOpConstantComposite:
     case SpvOpSpecConstantComposite:
-        return value_of(type, composite_constant(s, type));
+        return value_of(type, composite_constant(s, type, false));
+    case OP_CONSTANT_COMPOSITE_REPLICATE:
+    case OP_SPEC_CONSTANT_COMPOSITE_REPLICATE:
+        return value_of(type, composite_constant(s, type, true));
     case SpvOpConstantNull:
     case SpvOpUndef: /* Any value will do, and LLVM's undef would spread. */
         return value_of(type, constant_null(s, type));

@@ -9,7 +9,7 @@
 
 /* These are the indices of the kernel's first arguments. */
 enum { BATCH_INPUTS, BATCH_OUTPUTS, BATCH_COUNT, BATCH_OUTPUT_STRIDE };
-enum { VERTEX_INPUT_STRIDE = BATCH_OUTPUT_STRIDE + 1, VERTEX_FIRST, VERTEX_INSTANCE };
+enum { VERTEX_INPUT_STRIDE = BATCH_OUTPUT_STRIDE + 1, VERTEX_FIRST, VERTEX_INSTANCE, VERTEX_DRAW };
 enum { FRAGMENT_PLANES = BATCH_OUTPUT_STRIDE + 1 };
 
 /* For GLSL's interpolateAt functions, an input is followed by four more values of its type. At an
@@ -31,6 +31,37 @@ struct invocation {
     LLVMValueRef x, y, depth, inverse_w, w;
 };
 
+/* A vertex shader that has any of these inputs takes them all, from argument VERTEX_DRAW on. */
+static const struct {
+    SpvBuiltIn builtin;
+    const char *name, *type;
+} draw_parameters[] = {
+    { SpvBuiltInBaseVertex, "base_vertex", "int" },
+    { SpvBuiltInBaseInstance, "base_instance", "uint" },
+    { SpvBuiltInDrawIndex, "draw_index", "uint" },
+};
+
+static int draw_parameter_of(const struct varying *varying)
+{
+    for (size_t i = 0; varying->builtin && i < COUNT_OF(draw_parameters); i++)
+        if (draw_parameters[i].builtin == varying->builtin->value)
+            return (int)i;
+    return -1;
+}
+
+static bool has_draw_parameters(struct spirv *s, const struct entry_point *entry)
+{
+    for (const struct use *use = entry->uses; use < entry->uses + entry->n_uses; use++) {
+        if (use->variable->storage != SpvStorageClassInput)
+            continue;
+        for (const struct varying *varying = interface_varyings(s, use->variable); varying;
+             varying = varying->next)
+            if (draw_parameter_of(varying) >= 0)
+                return true;
+    }
+    return false;
+}
+
 unsigned graphics_declare(struct spirv *s, struct entry_point *entry,
                           struct argument *ret_arguments)
 {
@@ -48,6 +79,11 @@ unsigned graphics_declare(struct spirv *s, struct entry_point *entry,
         *next++ = (struct argument){ .name = "attribute_stride", "uint", s->i32 };
         *next++ = (struct argument){ .name = "first_vertex", "uint", s->i32 };
         *next++ = (struct argument){ .name = "instance", "uint", s->i32 };
+        size_t n_draw = has_draw_parameters(s, entry) ? COUNT_OF(draw_parameters) : 0;
+        for (size_t i = 0; i < n_draw; i++)
+            *next++ = (struct argument){ .name = draw_parameters[i].name,
+                                         draw_parameters[i].type,
+                                         s->i32 };
     } else {
         *next++ = (struct argument){ "planes", "jitc_plane*", address, 4, true };
     }
@@ -239,6 +275,8 @@ static LLVMValueRef input_builtin(struct spirv *s, const struct invocation *at,
         return int_add(s, argument(s, VERTEX_FIRST), at->index);
     if (!at->is_fragment && builtin == SpvBuiltInInstanceIndex)
         return argument(s, VERTEX_INSTANCE);
+    if (!at->is_fragment && draw_parameter_of(varying) >= 0)
+        return argument(s, VERTEX_DRAW + (unsigned)draw_parameter_of(varying));
     if (at->is_fragment && builtin == SpvBuiltInFragCoord)
         return build_whole(s, LLVMVectorType(s->f32, 4),
                            VALUES(at->x, at->y, at->depth, at->inverse_w));

@@ -31,6 +31,15 @@ static void declare_number(struct spirv *s, struct type *type, enum type_kind ki
                  bits / 8);
 }
 
+static void declare_encoded_float(struct spirv *s, struct type *type)
+{
+    type->bits = word(s, 0);
+    if (type->bits == 0 || type->bits > 64)
+        spirv_fail(s, "numbers of %u bits are not supported", type->bits);
+    declare_leaf(s, type, TYPE_ENCODED_FLOAT, LLVMIntTypeInContext(s->context, type->bits),
+                 howmany(type->bits, 8));
+}
+
 /* An image or a sampler is a descriptor in memory, and its value is that descriptor's address. */
 static void declare_descriptor(struct spirv *s, struct type *type, enum type_kind kind)
 {
@@ -227,7 +236,10 @@ static void declare(struct spirv *s, struct type *type)
         declare_number(s, type, TYPE_INT);
         break;
     case SpvOpTypeFloat:
-        declare_number(s, type, TYPE_FLOAT);
+        if (s->at->count > 1)
+            declare_encoded_float(s, type);
+        else
+            declare_number(s, type, TYPE_FLOAT);
         break;
     case SpvOpTypeVector:
         declare_vector(s, type);
@@ -301,6 +313,11 @@ static void declare_variable(struct spirv *s, struct variable *variable)
 {
     const struct type *pointer = type_get(s, s->at->type);
 
+    if ((uint32_t)s->at->opcode == OP_UNTYPED_VARIABLE) {
+        variable->storage = word(s, 0);
+        variable->type = type_get(s, word(s, 1));
+        return;
+    }
     if (pointer->kind != TYPE_POINTER || !pointer->element)
         spirv_fail(s, "a variable is not a pointer");
     variable->type = pointer->element;

@@ -292,7 +292,7 @@ void entry_point_wrap(struct spirv *s, struct entry_point *entry);
 /* Sets a vertex or fragment shader's work-group size, and lists the arguments for its batch. */
 unsigned graphics_declare(struct spirv *s, struct entry_point *entry,
                           struct argument *ret_arguments);
-#define GRAPHICS_MAX_ARGUMENTS 7
+#define GRAPHICS_MAX_ARGUMENTS 10
 /* Returns 0 unless @variable is an input that is followed by its slopes. */
 uint64_t graphics_slope_distance(const struct spirv *s, const struct variable *variable);
 LLVMValueRef graphics_allocate_with_slopes(struct spirv *s, const struct variable *variable);
