@@ -77,12 +77,14 @@ static jitc_input read_input(const char *name, const char *path)
     return (jitc_input){ .name = name, .data = contents.data, .size = contents.size };
 }
 
-static jitc_input read_header(const char *text)
+static void add_header(struct request_options *options, const char *text)
 {
+    jitc_request *request = &options->request;
     const char *equals = strrchr(text, '=');
-    if (!equals)
-        return read_input(text, text);
-    return read_input(ctl_format("%.*s", (int)(equals - text), text), equals + 1);
+    const char *name = equals ? ctl_format("%.*s", (int)(equals - text), text) : text;
+    const char *path = equals ? equals + 1 : text;
+    options->header_files[request->header_count] = path;
+    ((jitc_input *)request->headers)[request->header_count++] = read_input(name, path);
 }
 
 static uint32_t parse_timeout(const char *text)
@@ -97,6 +99,7 @@ static uint32_t parse_timeout(const char *text)
 static void make_lists(struct request_options *options, size_t room)
 {
     options->files = CTL_NEW(const char *, room);
+    options->header_files = CTL_NEW(const char *, room);
     options->request.headers = CTL_NEW(jitc_input, room);
     options->request.name_expressions = CTL_NEW(const char *, room);
     options->request.constants = CTL_NEW(jitc_constant, room);
@@ -131,7 +134,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         request->name = value;
         break;
     case OPTION_HEADER:
-        ((jitc_input *)request->headers)[request->header_count++] = read_header(value);
+        add_header(options, value);
         break;
     case OPTION_EXTENSIONS:
         request->extensions = value;
@@ -251,19 +254,13 @@ static bool check_outcome(const jitc_request *request, int code)
     return code == JITC_ERROR_REJECTED;
 }
 
-jitc_result *request_compile(const jitc_request *request, bool *ret_rejected)
+jitc_result *request_compile(const jitc_request *request, const struct file_list *recorded,
+                             struct file_list *ret_lookups, bool *ret_rejected)
 {
     jitc_result *result = NULL;
-    *ret_rejected = check_outcome(request, jitc_compile(ctl_client(), request, &result));
-    constants_check(result);
-    return result;
-}
-
-jitc_result *request_compile_recorded(const jitc_request *request, const struct file_list *files,
-                                      bool *ret_rejected)
-{
-    jitc_result *result = NULL;
-    int code = client_compile_recorded(ctl_client(), request, files, &result);
+    int code = client_compile(ctl_client(), request, recorded, &ctl_arena, ret_lookups, &result);
     *ret_rejected = check_outcome(request, code);
+    if (!recorded)
+        constants_check(result);
     return result;
 }

@@ -9,6 +9,7 @@ struct request_options {
     bool has_language;
     const char **files;
     size_t file_count;
+    const char **header_files; /* where each of the request's headers came from */
 };
 
 /* Takes the FILE arguments, --target, --language, --header and the rest. */
@@ -23,12 +24,10 @@ const char *request_add_options(const char *options, char *const *words);
 /* The language that the extension of @path stands for, or -ENOENT. */
 int request_language_of(const char *path);
 
-/* Returns the result, which may be that of a rejected source. Exits on any other failure. */
-jitc_result *request_compile(const jitc_request *request, bool *ret_rejected);
-
-/* Likewise, but afresh, and the compiler finds @files and nothing else. */
-jitc_result *request_compile_recorded(const jitc_request *request, const struct file_list *files,
-                                      bool *ret_rejected);
+/* Returns the result, which may be that of a rejected source. Exits on any other failure.
+ * @recorded and @ret_lookups may be NULL, and are as for client_compile(). */
+jitc_result *request_compile(const jitc_request *request, const struct file_list *recorded,
+                             struct file_list *ret_lookups, bool *ret_rejected);
 
 static inline struct span result_code(const jitc_result *result)
 {

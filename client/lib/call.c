@@ -1,7 +1,9 @@
 #include "client/lib/call.h"
 
 #include "client/lib/compile.h"
+#include "client/lib/count.h"
 #include "proto/format/recorded.h"
+#include "proto/limits.h"
 
 int client_call(jitc_client *client, enum message_type type, const void *body, struct arena *arena,
                 union message *ret_reply)
@@ -15,25 +17,41 @@ int client_call(jitc_client *client, enum message_type type, const void *body, s
     return queue_run(queue, conversation, NULL);
 }
 
-int client_compile_recorded(jitc_client *client, const jitc_request *request,
-                            const struct file_list *files, jitc_result **ret_result)
+int client_compile(jitc_client *client, const jitc_request *request,
+                   const struct file_list *recorded, struct arena *arena,
+                   struct file_list *ret_lookups, jitc_result **ret_result)
 {
     struct prepared prepared;
     int r = compile_prepare(request, &prepared);
     if (r < 0)
         return r;
-    prepared.get.mode = GET_COMPILE_AFRESH;
+    if (recorded)
+        prepared.get.mode = GET_COMPILE_AFRESH;
 
     CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     CLEANUP(conversation_freep) struct conversation *conversation = NULL;
     if (!queue)
         return error_plain(-ENOMEM);
-    r = compile_converse(queue, &prepared, &conversation);
+    r = compile_converse_over_socket(queue, &prepared, &conversation);
     if (r != 0)
         return r;
-    conversation->recorded = recorded_files_new(files, &conversation->arena);
-    return conversation->recorded ? queue_run(queue, conversation, ret_result)
-                                  : error_plain(-ENOMEM);
+    if (recorded && !(conversation->recorded = recorded_files_new(recorded, &conversation->arena)))
+        return error_plain(-ENOMEM);
+
+    union message reply = { .answer = { .hit = false } };
+    jitc_result *result = NULL;
+    conversation->eager = conversation->upload_bytes <= BLOCKING_EAGER_BYTES;
+    conversation->reply_arena = arena;
+    conversation->reply = ret_lookups ? &reply : NULL;
+    r = queue_run(queue, conversation, &result);
+    if (!result)
+        return r;
+    if (!recorded)
+        count_result(client, result);
+    if (ret_lookups)
+        *ret_lookups = reply.answer.files;
+    *ret_result = result;
+    return r;
 }
 
 const char *client_socket_path(const jitc_client *client)

@@ -9,10 +9,12 @@
 int client_call(jitc_client *client, enum message_type type, const void *body, struct arena *arena,
                 union message *ret_reply);
 
-/* As jitc_compile() with JITC_NO_CACHE, but @files, which has contents, answers the compiler's
- * lookups. Any other path is missing. */
-int client_compile_recorded(jitc_client *client, const jitc_request *request,
-                            const struct file_list *files, jitc_result **ret_result);
+/* As jitc_compile(), and sets *ret_lookups, in @arena, to the paths that the compiler tried, unless
+ * that is NULL. If @recorded is not NULL, the compile is afresh, and that list, which has contents,
+ * answers its lookups; any other path is missing. */
+int client_compile(jitc_client *client, const jitc_request *request,
+                   const struct file_list *recorded, struct arena *arena,
+                   struct file_list *ret_lookups, jitc_result **ret_result);
 
 /* Gets a blob with no lease, in the @mode GET_BLOB or GET_BLOB_UNCOUNTED. A miss is -ENOENT. */
 int client_get_blob(jitc_client *client, const jitc_blob_key *key, enum get_mode mode,

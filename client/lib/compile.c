@@ -39,8 +39,8 @@ static jitc_result *find_hot(jitc_queue *queue, const struct prepared *prepared,
     return mapping_find(&queue->hot, &prepared->get.key, directory);
 }
 
-static int converse_over_socket(jitc_queue *queue, const struct prepared *prepared,
-                                struct conversation **ret_conversation)
+int compile_converse_over_socket(jitc_queue *queue, const struct prepared *prepared,
+                                 struct conversation **ret_conversation)
 {
     const jitc_request *request = &prepared->request;
     CLEANUP(conversation_freep)
@@ -65,7 +65,7 @@ static int converse_over_socket(jitc_queue *queue, const struct prepared *prepar
 int compile_converse(jitc_queue *queue, const struct prepared *prepared,
                      struct conversation **ret_conversation)
 {
-    int r = converse_over_socket(queue, prepared, ret_conversation);
+    int r = compile_converse_over_socket(queue, prepared, ret_conversation);
     if (r < 0)
         return r;
     struct conversation *conversation = *ret_conversation;
@@ -96,7 +96,7 @@ int jitc_compile(jitc_client *client, const jitc_request *request, jitc_result *
             *ret_result = result;
             return result_code(result);
         }
-        r = converse_over_socket(queue, &prepared, &conversation);
+        r = compile_converse_over_socket(queue, &prepared, &conversation);
     } else {
         r = compile_converse(queue, &prepared, &conversation);
     }

@@ -18,3 +18,7 @@ int compile_prepare(const jitc_request *request, struct prepared *ret_prepared);
  * index has the answer. */
 int compile_converse(jitc_queue *queue, const struct prepared *prepared,
                      struct conversation **ret_conversation);
+
+/* The same, without a look in the hot index. */
+int compile_converse_over_socket(jitc_queue *queue, const struct prepared *prepared,
+                                 struct conversation **ret_conversation);

@@ -80,6 +80,12 @@ static int take_answer(struct conversation *conversation, const struct answer_me
         conversation_fail(conversation, answer->failure.code, answer->failure.text);
         return 0;
     }
+    if (conversation->reply &&
+        schema_copy(&file_list_schema, &answer->files, conversation->reply_arena,
+                    &conversation->reply->answer.files) < 0) {
+        conversation_fail(conversation, -ENOMEM, NULL);
+        return 0;
+    }
     conversation->done = true;
     conversation->code =
         result_new(&conversation->get.key, span_of_string(conversation->get.target ?: ""),

@@ -21,7 +21,7 @@ struct conversation {
     uint64_t deadline;
     struct arena arena;
 
-    /* Where the reply to anything but a GET goes. */
+    /* Where the reply goes, if it is wanted. Of a GET's, only the answer's files are kept. */
     struct arena *reply_arena;
     union message *reply;
 

@@ -148,7 +148,6 @@ static void send_offer(struct request *request, struct answer_message *answer, s
     request->offer.is_failure = answer->failure.code != 0;
 
     if (is_final || answer->files.count == 0) {
-        answer->files = (struct file_list){ 0 };
         client_send_lending(request->client, MESSAGE_ANSWER, request->id, answer, loan);
         conclude(request);
         return;

@@ -157,3 +157,30 @@ END
 	run -2 on_terminal 'jitcctl compile k.cl -t gfx1030 -o - -- -I include'
 	[[ $output == *terminal* ]]
 }
+
+@test "the depfile and the JSON list the files read, on a miss and on a hit" {
+	local cache odd='a b#$c'
+	mkdir "$odd" empty
+	echo '#include "deep.h"' >"$odd/top.h"
+	touch "$odd/deep.h" sent.h
+	printf '#include <top.h>\n#include "memory.h"\nkernel void k() {}\n' >k.cl
+	set -- k.cl --target gfx1030 --header memory.h=sent.h -o k.elf --depfile k.d
+	for cache in miss hit; do
+		rm -f k.d
+		jitcctl compile "$@" --json -- -I empty -I "$odd" >result.json
+		[ "$(jq -r '.cache, .files_read[]' result.json)" = "$(printf '%s\n' $cache k.cl sent.h "$odd"/{top,deep}.h)" ]
+		cp k.d $cache.d
+	done
+	jitcctl compile "$@" --no-cache -- -I empty -I "$odd"
+	cmp k.d miss.d
+	cmp k.d hit.d
+
+	printf 'k.elf: ; false\ninclude k.d\n' >Makefile
+	make --question
+	touch -d tomorrow "$odd/deep.h"
+	run -1 make --question
+
+	run -2 jitcctl compile k.cl --target gfx1030 --depfile k.d
+	run -2 jitcctl compile "$@" --depfile "$odd/top.h" -- -I "$odd"
+	[[ $output == *"would overwrite"* ]]
+}

@@ -1,4 +1,5 @@
 /* jitcctl compile: compiles one source through the cache. */
+#include "client/ctl/depfile.h"
 #include "client/ctl/file.h"
 #include "client/ctl/json.h"
 #include "client/ctl/print.h"
@@ -7,11 +8,12 @@
 #include "client/ctl/request.h"
 #include "proto/format/metadata.h"
 
-enum { OPTION_EMIT = OPTION_FIRST, OPTION_REPLAY };
+enum { OPTION_EMIT = OPTION_FIRST, OPTION_DEPFILE, OPTION_REPLAY };
 
 struct compile {
     struct request_options source;
     const char *output;
+    const char *depfile;
     const char *replay;
     bool json;
     bool verbose;
@@ -31,6 +33,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 'v':
         compile->verbose = true;
         return 0;
+    case OPTION_DEPFILE:
+        compile->depfile = value;
+        return 0;
     case OPTION_REPLAY:
         compile->replay = value;
         return 0;
@@ -45,6 +50,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 /* clang-format off */
 static const struct argp_option options[] = {
     { "output", 'o', "FILE", 0, "Write the result to FILE; - is standard output", 0 },
+    { "depfile", OPTION_DEPFILE, "FILE", 0,
+      "Write a rule for Make or Ninja with the files that the output depends on", 0 },
     { "emit", OPTION_EMIT, "KIND", 0,
       "binary (the default), object, assembly, ir, optimized-ir or description", 0 },
     { "replay", OPTION_REPLAY, "INDEX", 0,
@@ -86,7 +93,27 @@ static void check_output(const struct compile *compile)
             ctl_fail(EXIT_USAGE, "-o %s would overwrite the input", compile->output);
 }
 
-static void print_json(const struct compile *compile, const jitc_result *result, bool rejected)
+static void check_depfile(const struct compile *compile)
+{
+    if (!compile->output || file_is_standard(compile->output))
+        ctl_fail(EXIT_USAGE, "--depfile needs -o FILE, which is the target of its rule");
+    if (file_is_standard(compile->depfile) && (compile->json || compile->verbose))
+        ctl_fail(EXIT_USAGE, "--depfile - leaves no room for --json or --verbose");
+    if (string_equal(compile->depfile, compile->output) ||
+        file_is_same(compile->depfile, compile->output))
+        ctl_fail(EXIT_USAGE, "--depfile and -o name the same file");
+}
+
+static void write_depfile(const struct compile *compile, const char *const *inputs)
+{
+    for (const char *const *input = inputs; *input; input++)
+        if (file_is_same(compile->depfile, *input))
+            ctl_fail(EXIT_USAGE, "--depfile %s would overwrite an input", compile->depfile);
+    depfile_write(compile->depfile, compile->output, inputs);
+}
+
+static void print_json(const struct compile *compile, const jitc_result *result,
+                       const char *const *inputs, bool rejected)
 {
     const jitc_request *request = &compile->source.request;
     char key[JITC_ID_SIZE];
@@ -100,6 +127,10 @@ static void print_json(const struct compile *compile, const jitc_result *result,
     json_put(object, "size", json_of_count(result_code(result).size));
     json_put(object, "compile_us", json_of_count(jitc_result_compile_us(result)));
     json_put(object, "log", json_of_text(jitc_result_log(result)));
+    json_t *files = json_array();
+    for (; *inputs; inputs++)
+        json_append(files, json_of_text(*inputs));
+    json_put(object, "files_read", files);
     if (is_text(request->output) && !compile->output)
         json_put(object, "text", json_of_span(result_code(result)));
     json_object_update_new(object,
@@ -122,12 +153,13 @@ static void print_summary(const struct compile *compile, const jitc_result *resu
     program_print(ctl_need(jitc_result_program(result)), compile->verbose);
 }
 
-static jitc_result *get_result(const struct compile *compile, bool *ret_rejected)
+static jitc_result *get_result(const struct compile *compile, struct file_list *ret_lookups,
+                               bool *ret_rejected)
 {
     if (!compile->replay)
-        return request_compile(&compile->source.request, ret_rejected);
+        return request_compile(&compile->source.request, NULL, ret_lookups, ret_rejected);
     struct file_list files = recording_load(compile->replay);
-    return request_compile_recorded(&compile->source.request, &files, ret_rejected);
+    return request_compile(&compile->source.request, &files, ret_lookups, ret_rejected);
 }
 
 static int run(int argc, char **argv)
@@ -135,22 +167,28 @@ static int run(int argc, char **argv)
     struct compile compile = { 0 };
     char **build_options = ctl_parse(&argp, argc, argv, &compile);
     const jitc_request *request = request_finish(&compile.source, build_options);
+    if (compile.depfile)
+        check_depfile(&compile);
     if (compile.output)
         check_output(&compile);
     else if (is_text(request->output) && !compile.json)
         compile.output = "-";
 
     bool rejected;
+    struct file_list lookups = { 0 };
     uint64_t started_us = now_us();
-    CLEANUP(jitc_result_freep) jitc_result *result = get_result(&compile, &rejected);
+    CLEANUP(jitc_result_freep) jitc_result *result = get_result(&compile, &lookups, &rejected);
     uint64_t elapsed_us = now_us() - started_us;
+    const char *const *inputs = depfile_inputs(&compile.source, &lookups);
 
     if (!compile.json)
         ctl_print(stderr, span_of_string(jitc_result_log(result)));
+    if (compile.depfile && !rejected)
+        write_depfile(&compile, inputs);
     if (compile.output && !rejected)
         file_write(compile.output, result_code(result));
     if (compile.json)
-        print_json(&compile, result, rejected);
+        print_json(&compile, result, inputs, rejected);
     else if (!rejected && (!compile.output || compile.verbose))
         print_summary(&compile, result, elapsed_us);
     return rejected ? EXIT_REJECTED : EXIT_DONE;

@@ -106,8 +106,8 @@ static void add_description(struct inspect *inspect)
         return;
 
     request.output = JITC_OUTPUT_DESCRIPTION;
-    if (client_compile_recorded(ctl_client(), &request, &inspect->entry->files,
-                                &inspect->description) < 0) {
+    if (client_compile(ctl_client(), &request, &inspect->entry->files, NULL, NULL,
+                       &inspect->description) < 0) {
         ctl_warn("struct layouts are left out: %s", jitc_last_error());
         return;
     }
@@ -205,7 +205,7 @@ static int show_text_output(const struct inspect *inspect)
     bool rejected;
     request.output = inspect->text;
     CLEANUP(jitc_result_freep)
-    jitc_result *result = request_compile_recorded(&request, &inspect->entry->files, &rejected);
+    jitc_result *result = request_compile(&request, &inspect->entry->files, NULL, &rejected);
     if (rejected)
         ctl_print(stderr, span_of_string(jitc_result_log(result)));
     else if (inspect->json)

@@ -322,7 +322,8 @@ static int run(int argc, char **argv)
 
     bool rejected;
     CLEANUP(jitc_result_freep)
-    jitc_result *result = request_compile(request_finish(&launch.source, build_options), &rejected);
+    jitc_result *result =
+        request_compile(request_finish(&launch.source, build_options), NULL, NULL, &rejected);
     ctl_print(stderr, span_of_string(jitc_result_log(result)));
     if (rejected)
         return EXIT_REJECTED;
