@@ -12,13 +12,17 @@ _jitcctl_candidates() {
 		"$1" --help | awk '/^  [a-z]/ { print $1 }'
 		return
 	fi
+	if [[ $command == exec && $2 != -* && $3 != --socket ]]; then
+		[[ $3 != exec ]] || printf '%s\n' glslc glslangValidator glslang spirv-opt
+		return
+	fi
 	case $3 in
 	-t | --target) _jitcctl_column "$1" targets ;;
 	--key) _jitcctl_column "$1" list ;;
 	-x | --language) printf '%s\n' opencl cuda hip llvm spirv glsl hlsl ;;
 	--emit) printf '%s\n' binary object assembly ir optimized-ir description ;;
 	--user) compgen -u ;;
-	-o | --output | --socket | --keep-dir) ;;
+	-o | --output | --depfile | --socket | --keep-dir) ;;
 	*)
 		if [[ $2 == -* ]]; then
 			"$1" "$command" --help 2>/dev/null | sed -nE 's/^ {2}(-., | {4})(--[a-z-]+).*/\2/p'

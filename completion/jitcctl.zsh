@@ -15,6 +15,14 @@ if (( CURRENT == 2 )) || [[ $command == help ]]; then
   return
 fi
 
+if [[ $command == exec && $words[3] != -* ]]; then
+  (( CURRENT > 3 )) || { compadd glslc glslangValidator glslang spirv-opt; return }
+  shift 2 words
+  (( CURRENT -= 2 ))
+  _normal
+  return
+fi
+
 local dashes=$words[(i)--]
 if (( dashes < CURRENT )); then
   [[ $command == run ]] || { _files; return }
@@ -32,7 +40,7 @@ case $previous in
   --emit) compadd binary object assembly ir optimized-ir description ;;
   --user) _users ;;
   --keep-dir) _files -/ ;;
-  -o|--output|--socket) _files ;;
+  -o|--output|--depfile|--socket) _files ;;
   *)
     if [[ $PREFIX == -* ]]; then
       choices=(${(f)"$(ARGP_HELP_FMT=rmargin=200,opt-doc-col=50 $program $command --help 2>/dev/null |

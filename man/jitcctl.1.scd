@@ -10,6 +10,8 @@ jitcctl - compile GPU code through the jitc cache, and look after that cache
 
 *jitcctl run* [*--summary*] *--* _COMMAND_...
 
+*jitcctl exec* _COMPILER_ [_ARGUMENT_...]
+
 *jitcctl* _COMMAND_ [_OPTION_...]
 
 # DESCRIPTION
@@ -37,6 +39,10 @@ prints it if it is text. Each word after *--* is one word of the build options.
 *-o*, *--output* _OUT_
 	Write the result to _OUT_; *-* is standard output. *-v*, *--verbose*
 	describes it as well.
+
+*--depfile* _FILE_
+	Write a rule for Make or Ninja to _FILE_, which says that _OUT_ depends on the
+	files that were read.
 
 *--emit* _KIND_
 	*binary* (the default), *object* (for *--link*), *assembly*, *ir*,
@@ -88,8 +94,8 @@ prints it if it is text. Each word after *--* is one word of the build options.
 	Compile afresh, with only the files that *reproduce* saved.
 
 With *--json* the result has *cache* ("hit" or "miss"), *key*, *rejected*,
-*size*, *compile_us*, *log*, and the metadata under the names of _jitc-types.h_:
-*kernels*, each with *name*, *args* and *hidden_args*, and so on.
+*size*, *compile_us*, *log*, *files_read*, and the metadata under the names of
+_jitc-types.h_: *kernels*, each with *name*, *args* and *hidden_args*, and so on.
 
 ## warm _MANIFEST_|_DIR_|_FILE_... --target _TARGET_,... [-- _BUILD OPTION_...]
 
@@ -180,6 +186,16 @@ to compile more to give a binary, which a helper does in the background at idle
 priority; *wait* has it finish at normal priority. Put it at the end of a job
 script. Inside *run --summary* or *run --wait*, it is only for the programs of
 that run.
+
+## exec _COMPILER_ [_ARGUMENT_...]
+
+Runs *glslc*, *glslangValidator*, *glslang* or *spirv-opt* on a miss, and on a hit
+gives the same files, depfile and messages. Checkouts of one project share
+entries, unless the output can hold their paths. Any other command, and whatever
+cannot be cached, is just run. The exit status is the compiler's.
+
+A link to *jitcctl* that has one of those names does the same, with the next
+program of that name in *PATH*.
 
 # LOOKING AFTER THE CACHE
 

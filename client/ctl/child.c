@@ -8,10 +8,6 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-/* These statuses are the ones that a shell gives. */
-#define EXIT_NOT_EXECUTABLE 126
-#define EXIT_NOT_FOUND 127
-
 #define WAKER_INTERVAL_MS 100
 
 void child_become(char **command)

@@ -1,6 +1,10 @@
 /* Running a program so that whoever started us cannot tell that we stand in between. */
 #pragma once
 
+/* These statuses are the ones that a shell gives. */
+#define EXIT_NOT_EXECUTABLE 126
+#define EXIT_NOT_FOUND 127
+
 /* A shell exits with this plus the number of the signal that killed its program. */
 #define EXIT_BY_SIGNAL 128
 

@@ -39,6 +39,12 @@ extern const struct command launch_command;
 extern const struct command run_command;
 extern const struct command env_command;
 extern const struct command wait_command;
+extern const struct command exec_command;
+
+/* Whether jitcctl, when it is called by @name, stands in for a compiler. exec_compiler() then does
+ * as `jitcctl exec` does, and returns the exit status. */
+bool exec_knows(const char *name);
+int exec_compiler(char **command);
 
 /* Long options without a letter number their keys from here; argp keeps each parser's apart. */
 #define OPTION_FIRST 256

@@ -3,10 +3,10 @@
 #include "client/ctl/print.h"
 
 static const struct command *const commands[] = {
-    &compile_command,   &warm_command,   &launch_command, &run_command,     &env_command,
-    &wait_command,      &stats_command,  &list_command,   &inspect_command, &explain_command,
-    &reproduce_command, &purge_command,  &verify_command, &export_command,  &import_command,
-    &targets_command,   &doctor_command,
+    &compile_command, &warm_command,      &launch_command, &run_command,    &env_command,
+    &wait_command,    &exec_command,      &stats_command,  &list_command,   &inspect_command,
+    &explain_command, &reproduce_command, &purge_command,  &verify_command, &export_command,
+    &import_command,  &targets_command,   &doctor_command,
 };
 
 static void print_usage(FILE *stream)
@@ -38,6 +38,8 @@ static int run_named(int argc, char **argv)
 
 static int dispatch(int argc, char **argv)
 {
+    if (argc > 0 && exec_knows(argv[0]))
+        return exec_compiler(argv);
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_USAGE;

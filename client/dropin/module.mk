@@ -1,6 +1,6 @@
 # The core and every adapter are one library, so a process has one set of hooks and one connection.
 DROPINS := $(BUILD)/lib/jitc/libjitc-dropins.so
-DROPIN_SOURCES := $(filter-out client/dropin/preload/%,$(wildcard client/dropin/*/*.c))
+DROPIN_SOURCES := $(filter-out client/dropin/preload/% client/dropin/exec/%,$(wildcard client/dropin/*/*.c))
 
 # A compiler's imports point into the library, which must therefore never be unloaded.
 $(DROPINS): LDLIBS += -Wl,-z,nodelete,-z,defs
@@ -11,8 +11,8 @@ $(DROPINS): $(call objects,$(DROPIN_SOURCES)) $$(CLIENT) $(PROTO)
 $(call objects,client/dropin/core/hooks.c): C_FLAGS += -fno-sanitize=all
 $(call objects,client/dropin/core/hooks.c): override CFLAGS += -O2
 
-$(BUILD)/obj/client/ctl/commands/run.c.%: CPPFLAGS += -DJITC_LIBDIR='"$(LIBDIR)"'
-$(BUILD)/obj/client/ctl/commands/run.c.o: $(BUILD)/obj/paths
+$(BUILD)/obj/client/ctl/modules.c.%: CPPFLAGS += -DJITC_LIBDIR='"$(LIBDIR)"'
+$(BUILD)/obj/client/ctl/modules.c.o: $(BUILD)/obj/paths
 
 all: $(DROPINS)
 INSTALLED += $(DROPINS):$(LIBDIR)/jitc/$(notdir $(DROPINS))

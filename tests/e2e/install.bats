@@ -135,6 +135,7 @@ END
 			"$INSTALLED/share/bash-completion/completions/jitcctl" "$@"
 	}
 	[ "$(completes ins)" = inspect ]
+	[ "$(completes exec spi)" = spirv-opt ]
 	[ "$(completes compile --no-)" = "--no-cache --no-filesystem" ]
 	[ "$(completes compile --outp)" = --output ]
 	[ "$(completes compile --target = gfx1030)" = gfx1030 ]

@@ -32,7 +32,9 @@ $(SPIRV_FUZZER).found/%.cl.spv: tests/shaders/%.cl
 $(SPIRV_FUZZER).found/%.spv: tests/shaders/%
 	$(call say,SPIRV) glslc --target-env=vulkan1.2 $< -o $@
 
-.PHONY: bench-shaders
-bench-run: bench-shaders
+.PHONY: bench-shaders bench-shader-builds
+bench-run: bench-shaders bench-shader-builds
+bench-shader-builds: all $(BUILD)/tests/bench/cpu-time
+	@tests/bench/shader-builds.sh
 bench-shaders: all $(BUILD)/tests/bench/shaders corpus
 	@tests/bench/shaders.sh

@@ -3,6 +3,7 @@
 #include "client/ctl/ctl.h"
 #include "client/ctl/helpers.h"
 #include "client/ctl/keep/keep.h"
+#include "client/ctl/modules.h"
 #include "client/ctl/summary.h"
 #include "client/dropin/core/settings.h"
 #include "client/lib/client.h"
@@ -104,21 +105,6 @@ static const struct argp env_argp = {
     .doc = "Print the settings of 'jitcctl run' as shell commands, for a job script:\n\n"
            "  eval \"$(jitcctl env)\"",
 };
-
-/* Prefers the module that was built or installed with this program, wherever that tree is now. */
-static const char *module_path(const char *file)
-{
-    CLEANUP(freep) char *self = ctl_need(realpath("/proc/self/exe", NULL));
-    *strrchr(self, '/') = '\0';
-    CLEANUP(freep)
-    char *path = realpath(ctl_format("%s/../lib/jitc/%s", self, file), NULL)
-                     ?: realpath(ctl_format(JITC_LIBDIR "/jitc/%s", file), NULL);
-    if (!path)
-        ctl_fail(EXIT_SERVICE, "%s is not in " JITC_LIBDIR "/jitc; install jitc's drop-ins", file);
-    if (strchr(path, ':'))
-        ctl_fail(EXIT_SERVICE, "the dynamic linker cannot take a path with a colon: %s", path);
-    return ctl_format("%s", path);
-}
 
 /* LD_PRELOAD has no way to quote a space, so such a path is replaced by a link in the user's
  * folder. */
