@@ -2,28 +2,62 @@
  * in "LD_PRELOAD=libjemalloc.so.2 python3 train.py". A variable that is removed or emptied stays
  * so.
  *
- * These functions may run after vfork(), so they use only the stack. */
+ * execl() and its kin are left alone, because a variable list of arguments cannot be handed on to
+ * another library's wrapper. The other exec functions may run after vfork(), so they use only the
+ * stack. */
 #include "client/dropin/core/calls.h"
 #include "client/dropin/core/settings.h"
+#include "client/dropin/preload/glibc.h"
 
 #include <alloca.h>
-#include <dlfcn.h>
 #include <spawn.h>
+#include <stdio.h>
 
-static __typeof__(execve) *next_execve;
-static __typeof__(execvpe) *next_execvpe;
-static __typeof__(posix_spawn) *next_posix_spawn;
-static __typeof__(posix_spawnp) *next_posix_spawnp;
+static __typeof__(execve) *next_execve, *next_execvpe;
+static __typeof__(execv) *next_execv, *next_execvp;
+static __typeof__(posix_spawn) *next_posix_spawn, *next_posix_spawnp;
+static __typeof__(system) *next_system;
+static __typeof__(popen) *next_popen;
+static bool is_execv_wrapped, is_execvp_wrapped;
+
+/* Whether a later library has a function @name in front of glibc's, which has @version. */
+static bool is_wrapped(const char *name, const char *version)
+{
+    return dlsym(RTLD_NEXT, name) != dlvsym(RTLD_NEXT, name, version);
+}
+
+#ifdef __x86_64__
+/* Programs that were linked before this version get functions that also run a script without "#!".
+ */
+#define SPAWN_VERSION "GLIBC_2.15"
+static __typeof__(posix_spawn) *next_old_spawn, *next_old_spawnp;
+
+static void *find_old_spawn(const char *name)
+{
+    return is_wrapped(name, SPAWN_VERSION) ? dlsym(RTLD_NEXT, name)
+                                           : dlvsym(RTLD_NEXT, name, GLIBC_FIRST);
+}
+#endif
 
 /* Another library's constructor may start a program before this one has run. */
 __attribute__((constructor)) static void find_next_functions(void)
 {
-    if (next_posix_spawnp)
+    if (next_popen)
         return;
     next_execve = dlsym(RTLD_NEXT, "execve");
     next_execvpe = dlsym(RTLD_NEXT, "execvpe");
+    next_execv = dlsym(RTLD_NEXT, "execv");
+    next_execvp = dlsym(RTLD_NEXT, "execvp");
+    is_execv_wrapped = is_wrapped("execv", GLIBC_FIRST);
+    is_execvp_wrapped = is_wrapped("execvp", GLIBC_FIRST);
     next_posix_spawn = dlsym(RTLD_NEXT, "posix_spawn");
     next_posix_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
+#ifdef __x86_64__
+    next_old_spawn = find_old_spawn("posix_spawn");
+    next_old_spawnp = find_old_spawn("posix_spawnp");
+#endif
+    next_system = dlsym(RTLD_NEXT, "system");
+    next_popen = dlsym(RTLD_NEXT, "popen");
 }
 
 /* ASan asks for this, unless the program has a function of its own. It covers an ASAN_OPTIONS that
@@ -100,31 +134,78 @@ EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
     return next_execvpe(file, argv, envp);
 }
 
+/* These two cannot be given an environment, so to mend it they become the two above. They do not
+ * if that would pass by another library's wrapper. */
 EXPORT int execv(const char *path, char *const argv[])
 {
     char *const *envp = environ;
     MEND(envp);
-    return next_execve(path, argv, envp);
+    return envp == environ || is_execv_wrapped ? next_execv(path, argv)
+                                               : next_execve(path, argv, envp);
 }
 
 EXPORT int execvp(const char *file, char *const argv[])
 {
     char *const *envp = environ;
     MEND(envp);
-    return next_execvpe(file, argv, envp);
+    return envp == environ || is_execvp_wrapped ? next_execvp(file, argv)
+                                                : next_execvpe(file, argv, envp);
 }
 
-EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *file_actions,
-                       const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
+#define DEFINE_SPAWN(name, next)                                                                   \
+    EXPORT __typeof__(posix_spawn) name;                                                           \
+    int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,              \
+             const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])          \
+    {                                                                                              \
+        MEND(envp);                                                                                \
+        return next(pid, path, actions, attributes, argv, envp);                                   \
+    }
+
+#ifdef __x86_64__
+DEFINE_SPAWN(versioned_spawn, next_posix_spawn)
+DEFINE_SPAWN(versioned_spawnp, next_posix_spawnp)
+DEFINE_SPAWN(versioned_old_spawn, next_old_spawn)
+DEFINE_SPAWN(versioned_old_spawnp, next_old_spawnp)
+__asm__(".symver versioned_spawn,posix_spawn@@" SPAWN_VERSION);
+__asm__(".symver versioned_spawnp,posix_spawnp@@" SPAWN_VERSION);
+__asm__(".symver versioned_old_spawn,posix_spawn@" GLIBC_FIRST);
+__asm__(".symver versioned_old_spawnp,posix_spawnp@" GLIBC_FIRST);
+#else
+DEFINE_SPAWN(posix_spawn, next_posix_spawn)
+DEFINE_SPAWN(posix_spawnp, next_posix_spawnp)
+#endif
+
+/* system() and popen() take the process's own environment, which must stay as it is. So the shell
+ * gets assignments in front of @command, on the same line. Returns NULL if it needs none. */
+static char *mend_command(const char *command)
 {
-    MEND(envp);
-    return next_posix_spawn(pid, path, file_actions, attrp, argv, envp);
+    const char *module = value_in(environ, PRELOAD_VARIABLE "=");
+    const char *libraries = "", *options = "";
+    for (char **entry = environ; module && *entry; entry++) {
+        const char *lost = lost_from(*entry, module);
+        if (lost == module)
+            libraries = "LD_PRELOAD=$LD_PRELOAD:$" PRELOAD_VARIABLE "; ";
+        else if (lost)
+            options = "ASAN_OPTIONS=$ASAN_OPTIONS:" ASAN_SETTING "; ";
+    }
+
+    /* A shell that has this module mends ASAN_OPTIONS by itself. */
+    char *mended;
+    return command && *libraries && asprintf(&mended, "%s%s%s", libraries, options, command) >= 0
+               ? mended
+               : NULL;
 }
 
-EXPORT int posix_spawnp(pid_t *pid, const char *file,
-                        const posix_spawn_file_actions_t *file_actions,
-                        const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
+EXPORT int system(const char *command)
 {
-    MEND(envp);
-    return next_posix_spawnp(pid, file, file_actions, attrp, argv, envp);
+    find_next_functions();
+    CLEANUP(freep) char *mended = mend_command(command);
+    return next_system(mended ?: command);
+}
+
+EXPORT FILE *popen(const char *command, const char *modes)
+{
+    find_next_functions();
+    CLEANUP(freep) char *mended = mend_command(command);
+    return next_popen(mended ?: command, modes);
 }

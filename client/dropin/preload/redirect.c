@@ -1,9 +1,9 @@
 #include "client/dropin/preload/redirect.h"
 
 #include "client/dropin/core/settings.h"
+#include "client/dropin/preload/glibc.h"
 #include "client/lib/events.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 
