@@ -234,10 +234,15 @@ void client_open(struct client *client, int fd, const struct client_handlers *ha
     }
 }
 
+/* A drop-in may have sent its blob and ended without waiting for the reply. */
 void client_close_all(void)
 {
-    while (clients)
-        client_close(clients);
+    while (clients) {
+        struct client *client = clients;
+        peer_read_rest(&client->peer);
+        if (!client->peer.closing)
+            client_close(client);
+    }
 }
 
 static void tend(struct client *client)

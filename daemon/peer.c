@@ -1,5 +1,7 @@
 #include "daemon/peer.h"
 
+#include <sys/socket.h>
+
 static void on_poll(uv_poll_t *poll, int status, int events);
 
 static int admit(struct peer *peer)
@@ -68,6 +70,13 @@ static void on_poll(uv_poll_t *poll, int status, int events)
     }
     loop_cancel(&peer->turn);
     take_turn(&peer->turn);
+}
+
+void peer_read_rest(struct peer *peer)
+{
+    shutdown(peer->channel.fd, SHUT_RD);
+    while (deliver_frames(peer) > 0 && channel_fill(&peer->channel) == 0)
+        continue;
 }
 
 int peer_open(struct peer *peer, int fd, const struct peer_handlers *handlers)

@@ -36,6 +36,9 @@ int peer_open(struct peer *peer, int fd, const struct peer_handlers *handlers);
 /* Sends what the socket will take at once, and drops the rest. */
 void peer_close(struct peer *peer);
 
+/* Delivers the frames that are in the socket now, which takes no more. */
+void peer_read_rest(struct peer *peer);
+
 void peer_send(struct peer *peer, enum message_type type, uint32_t id, const void *body);
 void peer_send_as(struct peer *peer, uint16_t type, uint32_t id, const struct schema *schema,
                   const void *body);

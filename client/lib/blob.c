@@ -102,7 +102,8 @@ static int get_without_lease(jitc_queue *queue, const jitc_blob_key *key, enum g
     return 0;
 }
 
-static int put(jitc_queue *queue, enum message_type type, struct entry entry, struct span blob)
+static int put(jitc_queue *queue, enum message_type type, struct entry entry, struct span blob,
+               bool awaits_reply)
 {
     if (!blob.data && blob.size > 0)
         return error_plain(-EINVAL);
@@ -116,7 +117,7 @@ static int put(jitc_queue *queue, enum message_type type, struct entry entry, st
     struct conversation *conversation = conversation_new(type, &entry, 0);
     if (!queue || !conversation || record.failed)
         return error_plain(-ENOMEM);
-    return queue_run(queue, conversation, NULL);
+    return awaits_reply ? queue_run(queue, conversation, NULL) : queue_post(queue, conversation);
 }
 
 DEFINE_CLEANUP(jitc_lease *, jitc_lease_free)
@@ -262,7 +263,7 @@ void jitc_lease_release(jitc_lease *lease)
     give_up(lease);
 }
 
-int jitc_lease_commit(jitc_lease *lease, const void *data, size_t size)
+static int commit(jitc_lease *lease, struct span blob, bool awaits_reply)
 {
     if (!lease)
         return error_plain(-EINVAL);
@@ -275,10 +276,20 @@ int jitc_lease_commit(jitc_lease *lease, const void *data, size_t size)
 
     int r = lease->stale
                 ? error_set(-ESTALE, "a file changed during the compile, or could not be read")
-                : put(lease->queue ?: borrowed, MESSAGE_PUT, lease->entry, span_of(data, size));
+                : put(lease->queue ?: borrowed, MESSAGE_PUT, lease->entry, blob, awaits_reply);
     if (lease->queue)
         give_up(lease);
     return r;
+}
+
+int jitc_lease_commit(jitc_lease *lease, const void *data, size_t size)
+{
+    return commit(lease, span_of(data, size), true);
+}
+
+int lease_commit_unconfirmed(jitc_lease *lease, const void *data, size_t size)
+{
+    return commit(lease, span_of(data, size), false);
 }
 
 void jitc_lease_free(jitc_lease *lease)
@@ -331,7 +342,7 @@ static int change(jitc_client *client, enum message_type type, const jitc_blob_k
     CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
     struct entry entry = entry_for(&ours);
     entry.compile_us = compile_us;
-    return put(queue, type, entry, blob);
+    return put(queue, type, entry, blob, true);
 }
 
 int jitc_blob_put(jitc_client *client, const jitc_blob_key *key, const void *data, size_t size,

@@ -20,6 +20,11 @@ int client_compile(jitc_client *client, const jitc_request *request,
 int client_get_blob(jitc_client *client, const jitc_blob_key *key, enum get_mode mode,
                     jitc_result **ret_result);
 
+/* As jitc_lease_commit(), but does not wait for the daemon's reply once the socket has the blob.
+ * The daemon reads it even if this process ends, and whoever asks before then waits for the lease.
+ */
+int lease_commit_unconfirmed(jitc_lease *lease, const void *data, size_t size);
+
 /* The path that @client is connected to. */
 const char *client_socket_path(const jitc_client *client);
 

@@ -112,6 +112,7 @@ static void finish(jitc_queue *queue, struct conversation *conversation)
     if (conversation->leased) {
         queue->lease_wire_id = conversation->wire_id;
         queue->lease_contended = false;
+        queue->gets -= queue->gets > 0; /* the hot index is of no use to a process that misses */
     }
     withdraw(queue, conversation);
     queue->unfinished_count--;
@@ -438,4 +439,14 @@ int queue_run(jitc_queue *queue, struct conversation *conversation, jitc_result 
     queue_add(queue, conversation);
     queue_wait(queue);
     return conversation_outcome(conversation, ret_result);
+}
+
+int queue_post(jitc_queue *queue, struct conversation *conversation)
+{
+    queue_add(queue, conversation);
+    queue_send(queue);
+    if (conversation->wire_id && channel_unsent(&queue->connection.channel) == 0)
+        finish(queue, conversation);
+    queue_take(queue, NO_DEADLINE);
+    return conversation_outcome(conversation, NULL);
 }

@@ -73,5 +73,8 @@ struct conversation *queue_wait(jitc_queue *queue);
 /* Runs @conversation, which stays the caller's, on a queue with no other. Returns its outcome. */
 int queue_run(jitc_queue *queue, struct conversation *conversation, jitc_result **ret_result);
 
+/* The same, but if the socket takes the whole message at once, returns 0 and ignores the reply. */
+int queue_post(jitc_queue *queue, struct conversation *conversation);
+
 /* Sends a message that gets no reply, if the connection is up. */
 void queue_notify(jitc_queue *queue, enum message_type type, uint32_t id, const void *body);
