@@ -88,7 +88,9 @@ static void tick(UNUSED uv_timer_t *timer)
     struct lease *lease, *next;
     DL_FOREACH_SAFE (all_leases, lease, next) {
         struct lease_waiter *holder = lease->holder;
-        if (now_us() - lease->granted_us > holder->limit_us) {
+        if (holder->is_background && !lease->waiters) {
+            lease->granted_us = now_us();
+        } else if (now_us() - lease->granted_us > holder->limit_us) {
             lease_leave(holder, false);
             holder->handlers->on_ended(holder);
         }

@@ -17,11 +17,12 @@ struct lease_handlers {
     void (*on_waited)(struct lease_waiter *waiter, struct outcome *blob);
 };
 
-/* Its owner fills in the first three members. */
+/* Its owner fills in the first four members. */
 struct lease_waiter {
     const struct lease_handlers *handlers;
     const char *driver;
-    uint64_t limit_us; /* how long it may hold the lease */
+    uint64_t limit_us;  /* how long it may hold the lease */
+    bool is_background; /* its time runs only while someone waits */
 
     struct lease *lease; /* NULL unless it holds one or waits for one */
     struct lease_waiter *prev, *next;

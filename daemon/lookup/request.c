@@ -357,7 +357,8 @@ static bool lease_waiter_is_stalled(const struct lease_waiter *waiter)
 
 static void on_granted(struct lease_waiter *waiter)
 {
-    count_blob_miss(OF_LEASE(waiter));
+    if (!waiter->is_background)
+        count_blob_miss(OF_LEASE(waiter));
     tell(OF_LEASE(waiter), MESSAGE_LEASE, NULL);
 }
 
@@ -389,8 +390,17 @@ static void join_lease(struct request *request)
         .handlers = &handlers,
         .driver = request->target,
         .limit_us = request->get.lease_ms * US_PER_MS ?: config.compile_timeout_us,
+        .is_background = request->get.mode == GET_BACKGROUND_LEASE,
     };
     lease_join(&request->for_lease, &request->state->id, !request->alone);
+}
+
+static void take_free_lease(struct request *request)
+{
+    if (lease_exists(&request->state->id) || job_exists(&request->state->id))
+        fail(request, -EBUSY, "someone else is making this blob");
+    else
+        join_lease(request);
 }
 
 /* Takes the next step towards an answer. */
@@ -438,7 +448,7 @@ void request_start(struct request **table, struct client *client, uint32_t id,
     request->waiter.resume = resume;
     HASH_ADD(hh, *table, id, sizeof(id), request);
     client->user->requests++;
-    advance(request);
+    (get->mode == GET_BACKGROUND_LEASE ? take_free_lease : advance)(request);
 }
 
 struct request *request_find(struct request *table, uint32_t id)

@@ -2,7 +2,7 @@
 
 /* clang-format off */
 static const char *const get_mode_names[] = { "compile", "afresh", "blob", "blob_or_lease",
-                                              "blob_uncounted", NULL };
+                                              "blob_uncounted", "background_lease", NULL };
 
 #define SCHEMA_TYPE struct error_message
 DEFINE_SCHEMA(error_schema,

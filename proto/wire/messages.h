@@ -78,6 +78,9 @@ enum get_mode {
     GET_BLOB, /* a miss is -ENOENT */
     GET_BLOB_OR_LEASE,
     GET_BLOB_UNCOUNTED, /* as GET_BLOB, for a part of something that counts once as a whole */
+    /* Only the lease, for work in the background on a miss that has been counted; -EBUSY if it is
+     * taken. Its time runs only while someone waits. */
+    GET_BACKGROUND_LEASE,
 };
 
 struct get_message {
