@@ -117,10 +117,15 @@ compiles_once_for_eight() {
 }
 
 outlives_the_daemon() {
-	steps 5
-	jitcctl run --summary --wait -- "$PROBE" interrupt \
-		"jitcctl stats --json | jq -e '.jobs != []' >/dev/null && kill -KILL $DAEMON_PID && touch killed" \
-		"${STEPS[@]}" >orphan.out
+	# A short build may fall between two ticks of the clock, so another is tried then.
+	local n
+	for n in {10..29}; do
+		steps "$n"
+		jitcctl run --summary --wait -- "$PROBE" interrupt \
+			"jitcctl stats --json | jq -e '.jobs != []' >/dev/null && kill -KILL $DAEMON_PID && touch killed" \
+			"${STEPS[@]}" >orphan.out
+		[ ! -e killed ] || break
+	done
 	[ -e killed ]
 	[ "$(marks orphan.out)" = "1 mark_grape" ]
 	wait "$DAEMON_PID" || true

@@ -1,11 +1,14 @@
 /* An OpenCL layer that sits below jitc's and makes PoCL act like other drivers. DISGUISE says how:
  *
- *     rocm     it has ROCm's names, and writes any binary that it is given to ./given.bin
- *     rocm-5   it has those names and takes binaries. As in ROCm 5.6 to 6.0, OpenCL C 1.x has
- * uniform work-groups only if it is built from source or with an option. A launch prints the global
- * size that the kernel would see. DISGUISE_VERSION replaces the driver's version. thread   it
- * builds on a thread of its own, where its file lookups are not seen picky    it refuses every
- * binary lenient  it reports success for a build of a program that has kernels */
+ * - "rocm": it has ROCm's names, and writes any binary that it is given to ./given.bin.
+ * - "rocm-5": it has those names and takes binaries. As in ROCm 5.6 to 6.0, OpenCL C 1.x has
+ *   uniform work-groups only if it is built from source or with an option. A launch prints the
+ *   global size that the kernel would see. DISGUISE_VERSION replaces the driver's version.
+ * - "thread": it builds on a thread of its own, where its file lookups are not seen.
+ * - "picky": it refuses every binary.
+ * - "lenient": it reports success for a build of a program that has kernels.
+ *
+ * With DISGUISE_SPOILS set, it also gives binaries that it will not take back. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include "proto/base/base.h"
 
@@ -70,6 +73,15 @@ static cl_program from_binary(cl_context context, cl_uint count, const cl_device
     return NULL;
 }
 
+static cl_int program_info(cl_program program, cl_program_info query, size_t capacity, void *value,
+                           size_t *ret_size)
+{
+    cl_int status = next_layer->clGetProgramInfo(program, query, capacity, value, ret_size);
+    if (status == CL_SUCCESS && query == CL_PROGRAM_BINARIES && value && getenv("DISGUISE_SPOILS"))
+        **(char **)value = '?';
+    return status;
+}
+
 struct build_call {
     cl_program program;
     const char *options;
@@ -127,6 +139,7 @@ EXPORT cl_int clInitLayer(UNUSED cl_uint num_entries, const cl_icd_dispatch *tar
         .clGetPlatformInfo = platform_info,
         .clGetDeviceInfo = device_info,
         .clCreateProgramWithBinary = from_binary,
+        .clGetProgramInfo = program_info,
         .clBuildProgram = build,
         .clEnqueueNDRangeKernel = launch,
     };

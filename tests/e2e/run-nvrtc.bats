@@ -62,6 +62,49 @@ depends_on_directory() {
 	same "0 0 2" "${PROBE[@]}" source k.cu k.cu compile -nonsense source k.cu k.cu cancel compile ''
 }
 
+@test "a hit's outputs stay as they are when a call needs the real program, until the next compile" {
+	kernel '*p = N;' '#include <n.h>'
+	steps=(source k.cu k.cu compile '-arch=sm_80 -Iinclude')
+	# A call that is refused anyway gets another error if the compiler cannot repeat the build.
+	without_temporary_names() { grep -v '^unknown name\|^late name'; }
+	for change in 'echo "#define N p[1] * p[2]" >include/n.h' 'rm include/n.h'; do
+		echo '#define N 1' >include/n.h
+		jitcctl run -- "${PROBE[@]}" "${steps[@]}"
+		same "0 1 1" bash -c 'echo "#define N 1" >include/n.h; exec "$@"' - \
+			"${PROBE[@]}" "${steps[@]}" shell "$change" misuse outputs
+		passed_because '1 found but not used: a call needed the real program'
+	done
+}
+
+@test "the heap that a precompiled header needs is stored, and the heap's size is in the key" {
+	kernel '*p = N;' '#include <n.h>'
+	echo '#define N 1' >include/n.h
+	steps=(source k.cu k.cu compile '-pch -Iinclude' pch)
+	for heap in 4096 100000000; do
+		through "0 1 0" "${PROBE[@]}" heap $heap "${steps[@]}"
+		mv through.out cold.out
+		through "1 0 0" "${PROBE[@]}" heap $heap "${steps[@]}"
+		diff cold.out through.out
+		grep -E '^[1-9][0-9]+ bytes of heap' through.out
+	done
+	printed 'PCH: 0'
+	same "0 1 0" "${PROBE[@]}" source k.cu k.cu compile -Iinclude pch
+	same "1 0 0" "${PROBE[@]}" source k.cu k.cu compile -Iinclude pch
+}
+
+@test "a miss does not wait for the daemon to take its result, which even a daemon that stops then keeps" {
+	kernel '*p = sin(1.0 * *p);' '#include <cuda_fp16.h>'
+	steps=(source k.cu k.cu compile "-arch=sm_80 -I$CUDA/include")
+	through "0 1 0" "${PROBE[@]}" interrupt \
+		"jitcctl stats --json | jq -e '.jobs != []' >/dev/null && kill -STOP $DAEMON_PID && touch stopped" "${steps[@]}"
+	[ -e stopped ]
+	kill "$DAEMON_PID"
+	kill -CONT "$DAEMON_PID"
+	wait "$DAEMON_PID"
+	start_daemon
+	through "1 0 0" "${PROBE[@]}" "${steps[@]}"
+}
+
 @test "a C program is served however it is linked" {
 	needs_plain_modules
 	cat >main.c <<-'END'

@@ -223,7 +223,7 @@ change_driver() {
 	disguised picky
 	through "0 1 0" "${BELOW[@]}" "$PROBE" source k.cl build -DN=7 launch
 	passed_because '1 found but not used: the driver refuses the stored binary'
-	jitcctl stats --json | holds '.hits == 0 and .misses == 2 and .miss_reasons.unused == 1'
+	jitcctl stats --json | holds '.hits == 0 and .misses == 2 and .miss_reasons.removed == 1'
 	printed 'results: 7 8 9 10'
 	JITC_DISABLE=1 same "0 0 1" "$PROBE" source k.cl build -DN=7 launch
 
@@ -231,6 +231,16 @@ change_driver() {
 		source k.cl build -DN=5 launch
 	kill_daemon || DAEMON_PID=
 	printed 'results: 5 6 7 8'
+}
+
+@test "a binary that the driver refuses is replaced by the build that finds it" {
+	disguised rocm-5
+	export PIGLIT_CL_PLATFORM=AMD
+	steps=("${BELOW[@]}" "$PROBE" source k.cl build -DN=7)
+	DISGUISE_SPOILS=1 through "0 1 0" "${steps[@]}"
+	through "0 1 0" "${steps[@]}"
+	passed_because '1 found but not used: the driver refuses the stored binary'
+	through "1 0 0" "${steps[@]}"
 }
 
 @test "the binary is taken after the build: at a release, a second build, a wait or the exit" {
@@ -308,21 +318,62 @@ find_worker() {
 }
 is_idle() { chrt -p "$1" | grep -q SCHED_IDLE; }
 
-@test "a starved helper holds up neither a first run, nor its pipes, nor a second run, nor a wait" {
-	printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..5} >>k.cl
-	export JITC_GROUP=$BATS_ROOT_PID/ POCL_CACHE_DIR=$SCRATCH/cold
-	steps=("$PROBE" source k.cl build -DN=7 launch)
-	jitcctl run --summary -- "${steps[@]}" 2>&1 7>&1 | cat >first.out
-	grep 'being stored in the background' first.out
+is_leased() { jitcctl stats --json | jq -e '.jobs != []' >/dev/null; }
+
+stop_idle_worker() {
 	wait_until find_worker
 	wait_until is_idle "$WORKER"
 	kill -STOP "$WORKER"
 	counter_is entries 0
+	wait_until is_leased
+}
 
-	timeout 100 jitcctl run -- "${steps[@]}" | grep 'results: 7 8 9 10'
+# Does a first run of STEPS, and stops the process that then takes its binary at idle priority.
+starve_helper() {
+	export JITC_GROUP=$BATS_ROOT_PID/ POCL_CACHE_DIR=$SCRATCH/cold
+	STEPS=("$PROBE" source k.cl build -DN=7 launch)
+	jitcctl run --summary -- "${STEPS[@]}" 2>&1 7>&1 | cat >first.out
+	grep 'being stored in the background' first.out
+	stop_idle_worker
+}
+
+@test "a starved helper holds up neither a first run, nor its pipes, nor a wait" {
+	printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..5} >>k.cl
+	starve_helper
 	jitcctl wait
-	has_exited "$WORKER"
-	through "1 0 0" "${steps[@]}"
+	wait_until has_exited "$WORKER"
+	through "1 0 0" "${STEPS[@]}"
+}
+
+@test "a second run that starts while the helper works gets its binary, and stats counts one miss" {
+	printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..5} >>k.cl
+	starve_helper
+	through "1 0 0" "${STEPS[@]}"
+	printed 'results: 7 8 9 10'
+	jitcctl stats --json | holds '.hits == 1 and .misses == 1 and .jobs == []'
+}
+
+@test "a helper whose binary takes far longer than the build gives way, and goes back to idle priority" {
+	printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..500} >>k.cl
+	starve_helper
+	# The second run's own helper finds the working directory gone, and so ends at once.
+	(cd one && jitcctl run --summary -- "$PROBE" source ../k.cl build -DN=7 launch shell 'rmdir ../one') >second.out 2>&1
+	[ "$(tally second.out)" = "0 1 0" ]
+	grep 'results: 7 8 9 10' second.out
+	wait_until find_worker
+	wait_until is_idle "$WORKER"
+	kill -KILL "$WORKER"
+	jitcctl wait
+}
+
+@test "a process does not wait for its own helper" {
+	export POCL_CACHE_DIR=$SCRATCH/cold
+	printf 'kernel void k%d(global int *p) { *p = N; }\n' {1..5} >>k.cl
+	in_background through "0 2 0" "$PROBE" source k.cl build -DN=7 release \
+		shell 'until [ -e starved ]; do sleep 0.02; done' source k.cl build -DN=7
+	stop_idle_worker
+	touch starved
+	wait $!
 }
 
 @test "a hit has the code of the first run's launches, and tells the time that its build took" {

@@ -97,6 +97,39 @@ is_awake() { ! is_stopped "$1"; }
 	run -3 jitcctl run -- ./by-program a b
 }
 
+@test "the preloaded module loads in a program that brings glibc 2.17" {
+	newest=$(readelf -V "$MODULES/libjitc-preload.so" | sed -n '/needs section/,$s/.*Name: GLIBC_\([^ ]*\).*/\1/p' | sort -V | tail -n 1)
+	[ "$newest" = 2.17 ]
+	readelf -d "$MODULES/libjitc-preload.so" | grep 'NEEDED.*libdl.so.2'
+}
+
+WAYS=(execv execvp posix_spawn posix_spawnp old_spawn old_spawnp system popen)
+
+@test "each way to start a program does what it does without jitc, also through a later library's wrapper" {
+	cc -D_GNU_SOURCE "$DROPINS/starter.c" -o starter
+	cc -D_GNU_SOURCE -DWRAPPER -shared -fPIC "$DROPINS/starter.c" -o wrapper.so
+	echo 'echo "a script without a first line"' >script
+	chmod +x script
+	for way in "${WAYS[@]}"; do
+		for list in '' libm.so.6; do
+			same "0 0 0" ./starter "$way" ./script $list
+			same "0 0 0" sh -c 'LD_PRELOAD=$LD_PRELOAD:./wrapper.so exec "$@"' - ./starter "$way" ./script $list
+		done
+	done
+	printed 'wrapped popen'
+	[ "$(uname -m)" != x86_64 ] || jitcctl run -- ./starter old_spawn ./script | grep 'without a first line'
+}
+
+@test "each way to start a program keeps the cache after LD_PRELOAD was replaced" {
+	cc -D_GNU_SOURCE "$DROPINS/starter.c" -o starter
+	printf '#!/bin/sh\necho "$LD_PRELOAD"\n' >show
+	chmod +x show
+	for way in "${WAYS[@]}"; do
+		jitcctl run -- ./starter "$way" ./show libm.so.6 | grep -Fx "libm.so.6:$MODULES/libjitc-preload.so"
+		[ -z "$(jitcctl run -- ./starter "$way" ./show '' | head -n 1)" ]
+	done
+}
+
 @test "without a daemon the program runs, and run says so" {
 	stop_daemon
 	run -0 jitcctl run -- echo ran
@@ -130,6 +163,25 @@ use_mock_nvrtc() {
 	use_mock_nvrtc
 	through "2 1 0" sh -c '"$@"; jitcctl run --summary -- "$@" 2>inner.err; "$@"' - "${BUILD[@]}"
 	[ "$(tally inner.err)" = "1 0 0" ]
+}
+
+@test "with a stopped daemon every build is passed through, and the summary says why" {
+	use_mock_nvrtc
+	more=(source k.cu /dev/null compile)
+	through "0 1 3" "${BUILD[@]}" shell "kill -STOP $DAEMON_PID" "${more[@]}" -DA "${more[@]}" -DB "${more[@]}" -DC
+	passed_because '3 passed through: the daemon is unavailable'
+}
+
+@test "a damaged result is replaced by the build that finds it" {
+	use_mock_nvrtc
+	through "0 1 0" "${BUILD[@]}"
+	for depth in envelope payload; do
+		"$TOOLS/wire" damage "$depth"
+		same "0 1 0" "${BUILD[@]}"
+		passed_because '1 found but not used: the stored result is damaged'
+		same "1 0 0" "${BUILD[@]}"
+	done
+	jitcctl stats --json | holds '.hits == 2 and .misses == 3 and .entries == 1'
 }
 
 @test "a library that the compiler loads, and a directory that it lists, are conditions of a hit" {

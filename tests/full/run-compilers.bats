@@ -38,6 +38,22 @@ hiprtc_gives_its_own_results() {
 @test "a hit gives the code, log and lowered names of ROCm 5's hiprtc" { hiprtc_gives_its_own_results hiprtc-5; }
 @test "a hit gives the code, log and lowered names of ROCm 6's hiprtc" { hiprtc_gives_its_own_results hiprtc-6; }
 
+@test "CUDA's cuda.h counts for hiprtc if it is included, and not if clang only reads its version" {
+	use hiprtc-5
+	mkdir -p cuda/{bin,include,lib64,nvvm/libdevice}
+	touch cuda/nvvm/libdevice/libdevice.10.bc
+	cp /bin/true cuda/bin/ptxas
+	PATH=$PWD/cuda/bin:$PATH
+	echo '__global__ void k(int *p) { *p = 1; }' >k.hip
+	printf '#include <cuda.h>\n__global__ void k(int *p) { *p = CUDA_VERSION; }\n' >included.hip
+	options="$HIP_OPTIONS -I$PWD/cuda/include"
+	steps=(source k.hip k.hip compile "$options" source k.hip included.hip compile "$options")
+	echo '#define CUDA_VERSION 11040' >cuda/include/cuda.h
+	through "0 2 0" "${PROBE[@]}" "${steps[@]}"
+	echo '#define CUDA_VERSION 11050' >cuda/include/cuda.h
+	same "1 1 0" "${PROBE[@]}" "${steps[@]}"
+}
+
 @test "hiprtc's key has the current device, its variables, and a directory that __FILE__ shows" {
 	use hiprtc-6
 	echo '__global__ void k(int *p) { *p = sizeof(__FILE__); }' >k.hip
@@ -68,6 +84,20 @@ hiprtc_gives_its_own_results() {
 	grep -E '^Linked: 0, [0-9]{4}' through.out
 	MOCK_GPU=gfx906:xnack- same "0 1 0" "${PROBE[@]}" "${link[@]}" file 100 f.bc complete
 	same "0 0 1" "${PROBE[@]}" "${link[@]}" complete
+}
+
+@test "a source that hiprtc compiles twice for a link gets two IDs, so that both can be linked" {
+	use hiprtc-6
+	export MOCK_GPU=gfx906
+	echo 'static __device__ int n; static __global__ void k() { n++; } __device__ __attribute__((weak)) void *use = (void *)k;' >k.hip
+	compile=(source k.hip k.hip compile '--offload-arch=gfx906 -fgpu-rdc')
+	steps=("${compile[@]}" save 1.bc "${compile[@]}" save 2.bc
+		library "$TOOLS/libamdhip64-mock.so" library "$LIBRARY" link '' data 100 1.bc data 100 2.bc complete)
+	"${PROBE[@]}" "${steps[@]}" | grep 'complete: 0'
+	for tally in "0 3 0" "3 0 0"; do
+		through "$tally" "${PROBE[@]}" "${steps[@]}"
+		printed 'complete: 0'
+	done
 }
 
 @test "the hiprtc inside ROCm 6's libamdhip64 is served" {

@@ -10,6 +10,9 @@
  *     compile OPTIONS     compile with options between spaces, then print the log, the digest of
  *                         each output and the lowered name of the last expression
  *     misuse              make calls that NVRTC refuses
+ *     outputs             print the outputs again
+ *     heap SIZE           set the size of the heap for precompiled headers
+ *     pch                 print the status of the precompiled header, and the heap that it needs
  *     cancel              set a callback that cancels the compile
  *   nvJitLink and hiprtc's links:
  *     link OPTIONS        make a link
@@ -261,6 +264,14 @@ static void misuse(void)
     report("no PCH", CALL("GetPCHCreateStatus", program));
 }
 
+static void show_pch(void)
+{
+    size_t size = 0;
+    report("PCH", CALL("GetPCHCreateStatus", program));
+    report("heap needed", CALL("GetPCHHeapSizeRequired", program, &size));
+    printf("%zu bytes of heap\n", size);
+}
+
 static int cancel(UNUSED void *payload, UNUSED void *reserved)
 {
     return 1;
@@ -374,6 +385,8 @@ static bool do_step_of_two(const char *step, char *word)
         create_link(word);
     else if (string_equal(step, "module") || string_equal(step, "lazy"))
         add_module(step, word);
+    else if (string_equal(step, "heap"))
+        report(step, CALL("SetPCHHeapSize", NUMBER(strtol(word, NULL, 10))));
     else if (string_equal(step, "save"))
         save(word);
     else if (string_equal(step, "interrupt"))
@@ -400,6 +413,10 @@ static int do_step(char **words)
 
     if (string_equal(step, "misuse"))
         misuse();
+    else if (string_equal(step, "outputs"))
+        show_outputs(program);
+    else if (string_equal(step, "pch"))
+        show_pch();
     else if (string_equal(step, "cancel"))
         report(step, CALL("SetFlowCallback", program, (const void *)cancel));
     else if (string_equal(step, "program"))

@@ -100,6 +100,34 @@ static void never_read(char **arguments)
     jitc_close(client);
 }
 
+/* Replaces the one result that a drop-in has stored for NVRTC. The copy is cut short if the
+ * argument is "envelope", and otherwise has a name inside it that lacks its NUL. */
+static void damage(char **arguments)
+{
+    static const char name[] = "nvrtcGetProgramLog";
+    CLEANUP(arena_free) struct arena arena = { 0 };
+    CLEANUP(buffer_free) struct buffer damaged = { 0 };
+    jitc_client *client = open_client();
+    struct list_message list = { .filter.uid = geteuid(), .detail = DETAIL_RESULT };
+    union message reply;
+    struct record record;
+    CHECK(client_call(client, MESSAGE_LIST, &list, &arena, &reply) == 0 &&
+          reply.entries.count == 1);
+
+    struct entry *entry = reply.entries.entries;
+    CHECK(record_parse(entry->record, &record) == 0);
+    char *found = memmem(record.binary.data, record.binary.size, name, sizeof(name));
+    CHECK(found);
+    if (string_equal(arguments[0], "envelope"))
+        record.binary.size /= 2;
+    else
+        found[strlen(name)] = '?';
+    record_encode(&record, &damaged);
+    entry->record = buffer_span(&damaged);
+    CHECK(client_call(client, MESSAGE_REPLACE, entry, NULL, NULL) == 0);
+    jitc_close(client);
+}
+
 /* Starts an upload larger than the user-memory limit. */
 static void hoard(UNUSED char **arguments)
 {
@@ -337,6 +365,7 @@ int main(int argc, char **argv)
         { "fill-memory", fill_memory },
         { "connections", connections },
         { "tamper", tamper },
+        { "damage", damage },
         { "wrong-key", wrong_key },
         { "newer-daemon", newer_daemon },
         { "closing-daemon", closing_daemon },

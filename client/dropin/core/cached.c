@@ -29,13 +29,16 @@
 struct envelope {
     struct conditions conditions;
     struct span payload;
+    bool is_from_ticket; /* whoever waited for it waited for a helper, not for a process like itself
+                          */
 };
 
 /* clang-format off */
 #define SCHEMA_TYPE struct envelope
 DEFINE_SCHEMA(envelope_schema,
     FIELD(STRUCT, conditions, .schema = &conditions_schema),
-    FIELD_SPAN(payload));
+    FIELD_SPAN(payload),
+    FIELD(BOOL, is_from_ticket));
 #undef SCHEMA_TYPE
 
 #define SCHEMA_TYPE struct cached_ticket
@@ -83,22 +86,24 @@ void cached_discard(struct cached_build *build, const char *reason)
     build->unused = reason;
 }
 
-/* Gets a result or a lease. With a result, sets *ret_state to the present state of its conditions.
- */
-static const char *acquire(struct cached_build *build, struct span key, struct digest *ret_state)
+static jitc_blob_key blob_key(const struct cached_build *build, struct span key)
+{
+    return JITC_BLOB_KEY(.data = key.data, .size = key.size, .driver = build->traits->name,
+                         .name = build->name,
+                         .timeout_ms = build->is_urgent ? URGENT_WAIT_MS : WAIT_MS,
+                         .lease_ms = LEASE_MS);
+}
+
+/* Gets a result or a lease. */
+static const char *acquire(struct cached_build *build, struct span key)
 {
     jitc_client *client = service_client();
     if (!client)
         return REASON_NO_DAEMON;
 
-    uint64_t asked_us = now_us();
-    jitc_blob_key blob_key =
-        JITC_BLOB_KEY(.data = key.data, .size = key.size, .driver = build->traits->name,
-                      .name = build->name,
-                      .timeout_ms = build->is_urgent ? URGENT_WAIT_MS : WAIT_MS,
-                      .lease_ms = LEASE_MS);
-    int r = build->is_urgent ? client_get_blob(client, &blob_key, GET_BLOB, &build->result)
-                             : jitc_blob_acquire(client, &blob_key, &build->result, &build->lease);
+    jitc_blob_key wanted = blob_key(build, key);
+    int r = build->is_urgent ? client_get_blob(client, &wanted, GET_BLOB, &build->result)
+                             : jitc_blob_acquire(client, &wanted, &build->result, &build->lease);
     if (build->is_urgent && (r == -ENOENT || r == -ETIMEDOUT))
         return "the call asked not to compile";
     if (r < 0) {
@@ -107,11 +112,11 @@ static const char *acquire(struct cached_build *build, struct span key, struct d
     }
     build->entry_key = request_scoped_blob_key(NULL, key);
     build->leased_us = clock_us(CLOCK_REALTIME_COARSE);
-    if (build->lease)
-        return NULL;
+    return NULL;
+}
 
-    if (now_us() - asked_us > PROMPT_US)
-        has_waited = true;
+static const char *open_envelope(struct cached_build *build, uint64_t waited_us)
+{
     struct span blob;
     struct envelope envelope;
     blob.data = jitc_result_binary(build->result, &blob.size);
@@ -119,31 +124,75 @@ static const char *acquire(struct cached_build *build, struct span key, struct d
         return DAMAGED;
     build->conditions = envelope.conditions;
     build->payload = envelope.payload;
-    return conditions_state(build->compiler, &build->conditions, ret_state) < 0
-               ? REASON_UNIDENTIFIED
-               : NULL;
+    if (waited_us > PROMPT_US && !envelope.is_from_ticket)
+        has_waited = true;
+    return NULL;
 }
 
-const char *cached_find(struct cached_build *build, const struct digest *key)
+static bool remove_result(const struct cached_build *build, struct span key)
+{
+    jitc_blob_key unwanted = blob_key(build, key);
+    int r = jitc_blob_remove(service_client(), &unwanted);
+    service_note_failure(r);
+    return r == 0;
+}
+
+const char *cached_load(struct cached_build *build, const struct digest *key, result_loader *load,
+                        void *context)
 {
     /* If a blob was made under other conditions, their present state is appended to the key, and
      * the longer key is tried. This repeats, because the next blob may name further conditions. */
     struct digest chain[4] = { *key };
+    bool has_removed = false;
     build->started_us = build->started_us ?: now_us();
-    for (size_t length = 1; length < COUNT_OF(chain); length++) {
-        const char *reason =
-            acquire(build, span_of(chain, length * sizeof(*chain)), &chain[length]);
-        if (reason || build->lease || digest_equal(&chain[length], &build->conditions.state))
+    for (size_t length = 1;;) {
+        struct span tried = span_of(chain, length * sizeof(*chain));
+        uint64_t asked_us = now_us();
+        const char *reason = acquire(build, tried);
+        if (reason || build->lease)
             return reason;
-        if (length + 1 < COUNT_OF(chain))
-            cached_discard(build, OTHER_CONDITIONS);
+
+        reason = open_envelope(build, now_us() - asked_us);
+        if (!reason && conditions_state(build->compiler, &build->conditions, &chain[length]) < 0)
+            return REASON_UNIDENTIFIED;
+        if (!reason && !digest_equal(&chain[length], &build->conditions.state)) {
+            reason = OTHER_CONDITIONS;
+            if (++length == COUNT_OF(chain))
+                return reason;
+        } else {
+            reason = reason ?: load ? load(build, context) : NULL;
+            if (!reason || has_removed || !(has_removed = remove_result(build, tried)))
+                return reason;
+        }
+        cached_discard(build, reason);
     }
-    return OTHER_CONDITIONS;
+}
+
+const char *cached_find(struct cached_build *build, const struct digest *key)
+{
+    return cached_load(build, key, NULL, NULL);
 }
 
 const char *cached_decode(struct cached_build *build, const struct schema *schema, void *ret_value)
 {
     return schema_decode(schema, build->payload, &build->arena, ret_value) < 0 ? DAMAGED : NULL;
+}
+
+struct decoding {
+    const struct schema *schema;
+    void *value;
+};
+
+static const char *load_value(struct cached_build *build, void *context)
+{
+    const struct decoding *decoding = context;
+    return cached_decode(build, decoding->schema, decoding->value);
+}
+
+const char *cached_load_value(struct cached_build *build, const struct digest *key,
+                              const struct schema *schema, void *ret_value)
+{
+    return cached_load(build, key, load_value, &(struct decoding){ schema, ret_value });
 }
 
 void cached_watch(struct cached_build *build)
@@ -178,12 +227,12 @@ const char *cached_store(struct cached_build *build, const struct schema *schema
     CLEANUP(buffer_free) struct buffer payload = { 0 };
     CLEANUP(buffer_free) struct buffer blob = { 0 };
     schema_encode(schema, value, &payload);
-    schema_encode(&envelope_schema, &(struct envelope){ build->conditions, buffer_span(&payload) },
-                  &blob);
+    schema_encode(&envelope_schema,
+                  &(struct envelope){ build->conditions, buffer_span(&payload), false }, &blob);
     if (payload.failed || blob.failed)
         return REASON_NO_MEMORY;
 
-    int r = jitc_lease_commit(build->lease, blob.data, blob.size);
+    int r = lease_commit_unconfirmed(build->lease, blob.data, blob.size);
     if (r == -ESTALE)
         return STALE;
     service_note_failure(r);
@@ -256,7 +305,7 @@ const char *cached_replace(struct cached_build *build, const struct schema *sche
     return payload.failed
                ? REASON_NO_MEMORY
                : send_entry(MESSAGE_REPLACE, entry_of(build),
-                            &(struct envelope){ build->conditions, buffer_span(&payload) });
+                            &(struct envelope){ build->conditions, buffer_span(&payload), false });
 }
 
 const char *cached_store_ticket(struct cached_ticket *ticket, struct span payload)
@@ -266,7 +315,7 @@ const char *cached_store_ticket(struct cached_ticket *ticket, struct span payloa
     if (!file_list_stamps_match(AT_FDCWD, &entry.files) ||
         !file_list_holds(AT_FDCWD, &entry.files, &changed))
         return STALE;
-    return send_entry(MESSAGE_PUT, entry, &(struct envelope){ ticket->conditions, payload });
+    return send_entry(MESSAGE_PUT, entry, &(struct envelope){ ticket->conditions, payload, true });
 }
 
 void cached_report_hit(struct cached_build *build)

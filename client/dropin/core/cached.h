@@ -1,7 +1,7 @@
 /* One build's way through the cache, which is the same for every adapter:
  *
  *     cached_start_key(), then add the call's inputs to the key
- *     cached_find()  ->  a result:  cached_decode(), use it, cached_report_hit()
+ *     cached_load()  ->  a result:  use it, cached_report_hit()
  *                    ->  a lease:   cached_watch(), the compiler, cached_unwatch(), cached_store(),
  *                                   cached_report_built()
  *
@@ -43,10 +43,22 @@ const char *cached_start_key(struct cached_build *build, unsigned kinds, struct 
 /* Sets @build's result or its lease, waiting while someone else builds the same. */
 const char *cached_find(struct cached_build *build, const struct digest *key);
 
+/* Makes @build's result ready for use. Returns NULL, or why nobody can use that result. */
+typedef const char *result_loader(struct cached_build *build, void *context);
+
+/* As cached_find(), and gives a result to @load. One that it refuses is removed from the cache, so
+ * that this build gets the lease and replaces it. */
+const char *cached_load(struct cached_build *build, const struct digest *key, result_loader *load,
+                        void *context);
+
 /* Decodes the result into @ret_value, which lives as long as @build. */
 const char *cached_decode(struct cached_build *build, const struct schema *schema, void *ret_value);
 
-/* Gives up a result that does not fit. cached_find() must follow, with another key. */
+/* cached_load(), where to decode a result is all that it takes. */
+const char *cached_load_value(struct cached_build *build, const struct digest *key,
+                              const struct schema *schema, void *ret_value);
+
+/* Gives up a result that does not fit. A lookup with another key must follow. */
 void cached_discard(struct cached_build *build, const char *reason);
 
 void cached_watch(struct cached_build *build);

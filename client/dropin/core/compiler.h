@@ -26,6 +26,8 @@ struct compiler_traits {
     /* The variables that say where the compiler copies a source, and so change __FILE__; or NULL.
      */
     const char *const *source_places;
+    /* Whether the compiler is a clang that looks for an installation of CUDA, and uses none. */
+    bool finds_cuda_in_vain;
     /* Whether any other library that is loaded during a build may be part of the compiler. */
     bool loads_others;
     /* Whether the compiler may read a header where the hooks cannot see. */

@@ -146,6 +146,8 @@ struct span source_word_at(const char *text)
 void source_list_words(struct source *source)
 {
     enum { SLOT_COUNT = 1 << 14 };
+    if (source->headers.size == 0)
+        return;
     CLEANUP(freep) struct span *seen = calloc(SLOT_COUNT, sizeof(*seen));
     const char *at = buffer_string(&source->headers);
     for (const char *end = at + source->headers.size; seen && at < end; at++) {

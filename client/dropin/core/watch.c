@@ -31,6 +31,18 @@ static bool is_idle(const struct watch *watch, const char *path)
     return watch->keyed_file && string_equal(path, watch->keyed_file);
 }
 
+/* clang's driver looks at CUDA's folders, and then reads the megabyte of cuda.h for its version. An
+ * #include of that file still counts, because the source has been read since. */
+static bool reads_cuda_version(struct watch *watch, enum access_kind kind, const char *path)
+{
+    if (!watch->compiler->traits->finds_cuda_in_vain)
+        return false;
+    bool was_finding = watch->is_finding_cuda;
+    watch->is_finding_cuda =
+        kind == ACCESS_LOOK && (was_finding || fnmatch("*/nvvm/libdevice", path, 0) == 0);
+    return was_finding && kind == ACCESS_READ && fnmatch("*/include/cuda.h", path, 0) == 0;
+}
+
 static void add_input(void *context, const char *path)
 {
     struct watch *watch = context;
@@ -47,6 +59,8 @@ static struct watch *watch_of(struct observer *observer)
 static void on_path(struct observer *observer, enum access_kind kind, const char *path)
 {
     struct watch *watch = watch_of(observer);
+    if (reads_cuda_version(watch, kind, path))
+        return;
     bool is_known = string_set_has(&watch->inputs, span_of_string(path));
     if (!is_known && (is_its_own(watch, path) || is_idle(watch, path) || path_is_ignored(path)))
         return;

@@ -20,6 +20,7 @@ struct watch {
     struct string_set incidental; /* paths that count only if they are opened */
     const char *doubt;            /* why the record is not complete */
     bool has_read_clock;
+    bool is_finding_cuda;
 
     /* An adapter may set this to a file whose contents it has put in the key. */
     const char *keyed_file;

@@ -2,6 +2,7 @@
 
 #include "client/dropin/core/service.h"
 #include "client/dropin/opencl/deferred.h"
+#include "client/dropin/opencl/helper.h"
 #include "client/dropin/opencl/native.h"
 #include "client/dropin/opencl/shadow.h"
 
@@ -162,19 +163,24 @@ static const char *make_key(const struct call *call, const struct program *progr
                                                                              : NULL;
 }
 
+static const char *load_snapshot(struct cached_build *cached, void *context)
+{
+    struct build *build = context;
+    const char *reason = cached_decode(cached, &snapshot_schema, &build->snapshot);
+    if (!reason && !shadow_load(build))
+        reason = "the driver refuses the stored binary";
+    if (reason)
+        build->snapshot = (struct snapshot){ 0 };
+    return reason;
+}
+
 static const char *find(const struct call *call, const struct program *program, struct build *build)
 {
     const char *reason = make_key(call, program, build);
     if (reason)
         return reason;
-    reason = cached_find(&build->cached, &build->key);
-    if (reason || build->cached.lease)
-        return reason;
-
-    reason = cached_decode(&build->cached, &snapshot_schema, &build->snapshot);
-    if (!reason && !shadow_load(build))
-        return "the driver refuses the stored binary";
-    return reason;
+    helper_give_way(&build->key);
+    return cached_load(&build->cached, &build->key, load_snapshot, build);
 }
 
 static void add_texts(const struct call *call, const struct program *program, struct source *source)

@@ -52,6 +52,7 @@ static const char *use_helper(struct program *program, struct build *build)
     struct arena *arena = &build->cached.arena;
     CLEANUP(libraries_free) struct libraries loaded = { 0 };
     struct helper_job job = {
+        .key = build->key,
         .source = buffer_span(&program->source),
         .options = build->options,
         .has_options = build->options,

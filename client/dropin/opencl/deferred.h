@@ -8,9 +8,9 @@
  * forgets that at the next compile.
  *
  * The binary holds the code for a launch only once that launch has been. So the helper starts when
- * the program is released or built again, or the process ends, and works at idle priority. Nobody
- * may wait for work of that priority, so the lease ends first. If the result is needed now, the
- * helper works at normal priority while the build call keeps the lease. */
+ * the program is released or built again, or the process ends. It then takes the lease, and works
+ * at idle priority until someone waits for that. If the result is needed during the build call, the
+ * helper works at normal priority while that call keeps its own lease. */
 #pragma once
 
 #include "client/dropin/opencl/program.h"

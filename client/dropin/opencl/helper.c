@@ -102,6 +102,13 @@ void helper_start_job(uint64_t id)
         send_job(&(struct helper_job){ .id = id, .step = JOB_START });
 }
 
+void helper_give_way(const struct digest *key)
+{
+    UNCANCELLABLE;
+    if (__atomic_load_n(&last_id, __ATOMIC_RELAXED) > 0)
+        send_job(&(struct helper_job){ .step = JOB_GIVE_WAY, .key = *key });
+}
+
 const char *helper_ask(struct helper_job *job, struct arena *arena, struct snapshot *ret_snapshot)
 {
     UNCANCELLABLE;

@@ -10,5 +10,9 @@ const char *helper_keep_job(struct helper_job *job);
 /* Says that the program of the job @id has had its last launch. @id may be 0. */
 void helper_start_job(uint64_t id);
 
+/* Has the process's helper let go of any lease on the build @key. The driver's own cache repeats
+ * one of this process's builds sooner than the helper gets its binary. */
+void helper_give_way(const struct digest *key);
+
 /* Has a helper of its own do @job at normal priority, and waits for that. */
 const char *helper_ask(struct helper_job *job, struct arena *arena, struct snapshot *ret_snapshot);

@@ -8,6 +8,7 @@
 DEFINE_SCHEMA(job_schema,
     FIELD(U64, id),
     FIELD(U32, step),
+    FIELD(DIGEST, key),
     FIELD_SPAN(source),
     FIELD(STRING, options),
     FIELD(BOOL, has_options),

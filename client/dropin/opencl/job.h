@@ -11,10 +11,12 @@
 struct helper_job {
     uint64_t id;
     enum job_step {
-        JOB_KEEP,   /* it waits for JOB_START, or for the application's end */
-        JOB_START,  /* only the ID is set */
-        JOB_ANSWER, /* it is done at once, and gets a job_answer in place of being stored */
+        JOB_KEEP,     /* it waits for JOB_START, or for the application's end */
+        JOB_START,    /* only the ID is set */
+        JOB_ANSWER,   /* it is done at once, and gets a job_answer in place of being stored */
+        JOB_GIVE_WAY, /* only the key is set: the application is about to ask for that build */
     } step;
+    struct digest key; /* the build's, which the ticket's may extend */
 
     struct span source; /* empty for a link */
     const char *options;

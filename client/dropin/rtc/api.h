@@ -20,6 +20,7 @@ enum rtc_role {
     RTC_GIVES_LOG,
     RTC_GIVES_CODE,
     RTC_GIVES_LOWERED_NAME,
+    RTC_GIVES_NUMBER, /* a size_t */
     RTC_GIVES_STATUS,
 };
 

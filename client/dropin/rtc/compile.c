@@ -24,12 +24,8 @@ void rtc_catch_up(struct rtc_program *program, const struct rtc_call *end)
 
 static const char *find_under(struct rtc_program *program, struct hasher key)
 {
-    struct cached_build *build = &program->last->build;
     struct digest digest = hasher_finish(&key);
-    const char *reason = cached_find(build, &digest);
-    if (reason || build->lease)
-        return reason;
-    return cached_decode(build, &outputs_schema, &program->outputs);
+    return cached_load_value(&program->last->build, &digest, &outputs_schema, &program->outputs);
 }
 
 static const char *find(struct rtc_program *program)
@@ -137,6 +133,7 @@ int rtc_build(struct rtc_program *program, const uintptr_t *args)
     build->compiler = rtc_identify(program);
     build->name = basename(program->name);
     program->has_built = true;
+    program->is_served = false;
 
     program->unusual = find(program);
     if (!program->unusual && build->lease)
@@ -148,6 +145,7 @@ int rtc_build(struct rtc_program *program, const uintptr_t *args)
     }
 
     program->deferred = program->deferred ?: call;
+    program->is_served = true;
     cached_report_hit(build);
     return RTC_SUCCESS;
 }

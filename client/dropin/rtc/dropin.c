@@ -56,7 +56,7 @@ static int call_on_program(struct rtc_program *program, const struct rtc_functio
 {
     if (!function && !strstr(call->name, "Get"))
         program->unusual = "a callback or an unknown call was used";
-    if (function && !function->arguments && program->deferred)
+    if (function && !function->arguments && program->is_served)
         return outputs_answer(&program->outputs, function,
                               !string_equal(call->name, function->name), args);
     if (!function || !function->arguments || program->unusual)
@@ -66,6 +66,14 @@ static int call_on_program(struct rtc_program *program, const struct rtc_functio
     return arguments_record(program, function, call, args, builds)
                ? call_recorded(program, builds, args)
                : -ENOENT;
+}
+
+/* Readies the real program for a call of @function. Only one that compiles makes new outputs. */
+static void prepare_to_pass(struct rtc_program *program, const struct rtc_function *function)
+{
+    rtc_catch_up(program, NULL);
+    if (function && (function->role == RTC_PREPARES || function->role == RTC_COMPILES))
+        program->is_served = false;
 }
 
 uintptr_t rtc_dispatch(const struct rtc_api *api, struct redirected_library *library,
@@ -91,7 +99,7 @@ uintptr_t rtc_dispatch(const struct rtc_api *api, struct redirected_library *lib
     if (status != -ENOENT)
         return (uintptr_t)status;
     if (program)
-        rtc_catch_up(program, NULL);
+        prepare_to_pass(program, function);
     else if (string_after(call->symbol, "__") && !*call->version)
         service_report(EVENT_PASSED, api->traits->name, "a private call was used");
     if (!function || function->role != RTC_COMPILES)

@@ -1,5 +1,7 @@
 /* The drop-in for hiprtc, which is also a part of libamdhip64 up to ROCm 6. Programs and links are
  * two kinds of object. */
+#include "client/dropin/core/lock.h"
+#include "client/dropin/core/reasons.h"
 #include "client/dropin/rtc/program.h"
 
 #include <dlfcn.h>
@@ -26,6 +28,7 @@ static const struct compiler_traits traits = {
     /* clang's driver looks for these, although the linker is inside comgr and CUDA has no part. */
     .idle_files = LIST("ld.lld", "*-ld.lld", "ptxas", "libdevice.*.bc", "crtbegin.o"),
     .source_places = LIST("TMPDIR"),
+    .finds_cuda_in_vain = true,
     .shows_use_of_clock = true,
 };
 
@@ -105,15 +108,55 @@ static unsigned kinds_of_environment(void)
     return option_kinds_in_line(option_rules, getenv("HIPRTC_LINK_OPTIONS_APPEND"));
 }
 
+/* How often the process has compiled each program for a link. */
+static struct repeat {
+    struct digest inputs;
+    uint64_t count;
+    UT_hash_handle hh;
+} *repeats;
+DEFINE_LOCK(repeats)
+
+/* ROCm 6 names symbols after a random ID, and a link fails if two of its objects have the same. So
+ * the second compile of a program has a result of its own, as has the third. */
+static const char *add_ordinal(const struct rtc_program *program, struct hasher *key)
+{
+    struct hasher hasher = program->inputs;
+    hasher_add_string(&hasher, basename(program->name));
+    CLEANUP(freep) struct repeat *first = malloc(sizeof(*first));
+    if (!first)
+        return REASON_NO_MEMORY;
+    *first = (struct repeat){ .inputs = hasher_finish(&hasher) };
+
+    struct repeat *repeat;
+    lock_repeats();
+    HASH_FIND(hh, repeats, &first->inputs, sizeof(first->inputs), repeat);
+    if (!repeat) {
+        HASH_ADD(hh, repeats, inputs, sizeof(first->inputs), first);
+        repeat = HASH_WAS_ADDED(first) ? MOVE(first) : NULL;
+    }
+    if (repeat)
+        hasher_add_u64(key, repeat->count++);
+    unlock_repeats();
+    return repeat ? NULL : REASON_NO_MEMORY;
+}
+
+static bool has_option(const struct rtc_program *program, const char *start)
+{
+    for (const char *const *option = (const char *const *)program->last->args[2]; *option; option++)
+        if (string_after(*option, start))
+            return true;
+    return false;
+}
+
 static const char *before_compile(const struct rtc_program *program, struct hasher *key,
                                   unsigned *kinds)
 {
+    bool has_target =
+        has_option(program, "--offload-arch=gfx") || has_option(program, "--gpu-architecture=gfx");
+    bool needs_own_id = has_option(program, "-fgpu-rdc") && !has_option(program, "-cuid=");
     *kinds |= kinds_of_environment();
-    for (const char *const *option = (const char *const *)program->last->args[2]; *option; option++)
-        if (string_after(*option, "--offload-arch=gfx") ||
-            string_after(*option, "--gpu-architecture=gfx"))
-            return NULL;
-    return add_device(key);
+    const char *reason = needs_own_id ? add_ordinal(program, key) : NULL;
+    return reason || has_target ? reason : add_device(key);
 }
 
 /* hiprtc keeps the address of the compiler's options, and reads them only when it links. */

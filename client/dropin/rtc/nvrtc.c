@@ -24,6 +24,7 @@ static const struct rtc_function functions[] = {
     { "nvrtcGetTileIR", RTC_GIVES_CODE, NULL },
     { "nvrtcGetLoweredName", RTC_GIVES_LOWERED_NAME, NULL },
     { "nvrtcGetPCHCreateStatus", RTC_GIVES_STATUS, NULL },
+    { "nvrtcGetPCHHeapSizeRequired", RTC_GIVES_NUMBER, NULL },
     { 0 },
 };
 
@@ -39,16 +40,26 @@ static const struct option_rule option_rules[] = {
 
 /* The compile would begin by unpacking NVRTC's own headers, unless they are there. Doing that first
  * gives a hit the same effect, and makes them headers like any others. */
-static const char *install_headers(const struct rtc_program *program, UNUSED struct hasher *key,
-                                   UNUSED unsigned *kinds)
+static const char *install_headers(const struct rtc_program *program, const char *const *options)
 {
-    const char *const *options = (const char *const *)program->last->args[2];
     const char *folder = NULL;
     for (; *options; options++)
         folder = string_after(*options + strspn(*options, "-"), "use-bundled-headers=") ?: folder;
     if (folder && RTC_CALL(program->library, "nvrtcInstallBundledHeaders", (uintptr_t)folder))
         return "the bundled headers cannot be installed";
     return NULL;
+}
+
+static const char *before_compile(const struct rtc_program *program, struct hasher *key,
+                                  UNUSED unsigned *kinds)
+{
+    /* A program that is told that the heap was too small enlarges it, and compiles again. */
+    const char *const *options = (const char *const *)program->last->args[2];
+    size_t heap_size = 0;
+    if (pch_is_asked_for((int)program->last->list_length, options))
+        RTC_CALL(program->library, "nvrtcGetPCHHeapSize", (uintptr_t)&heap_size);
+    hasher_add_u64(key, heap_size);
+    return install_headers(program, options);
 }
 
 static int compile(any_function *real, const uintptr_t *args, struct watch *watch)
@@ -68,7 +79,7 @@ static const struct rtc_api api = {
     option_rules,
     .options_variable = "NVRTC_APPEND_FLAGS",
     .legible_output = "nvrtcGetPTX",
-    .before_lookup = install_headers,
+    .before_lookup = before_compile,
     .compile = compile,
 };
 

@@ -38,6 +38,17 @@ static bool collect_output(const struct redirected_library *library, uintptr_t h
            RTC_CALL(library, output->name, handle, (uintptr_t)output->data.data) == RTC_SUCCESS;
 }
 
+/* As with a size, a refusal can be stored if it leaves the number alone. */
+static bool collect_number(const struct redirected_library *library, uintptr_t handle,
+                           struct arena *arena, struct output *output)
+{
+    size_t number = SIZE_MAX;
+    output->status = RTC_CALL(library, output->name, handle, (uintptr_t)&number);
+    if (number != SIZE_MAX)
+        output->data = span_of(arena_copy(arena, &number, sizeof(number)), sizeof(number));
+    return output->status == RTC_SUCCESS || (output->status > 0 && number == SIZE_MAX);
+}
+
 static void collect_lowered_names(const struct rtc_program *program, uintptr_t handle,
                                   const char *getter, struct outputs *outputs)
 {
@@ -72,6 +83,8 @@ int outputs_collect(const struct rtc_program *program, uintptr_t handle, struct 
         bool is_known = false;
         if (output.is_log || (is_compiled && getter->role == RTC_GIVES_CODE))
             is_known = collect_output(program->library, handle, arena, &output);
+        else if (is_compiled && getter->role == RTC_GIVES_NUMBER)
+            is_known = collect_number(program->library, handle, arena, &output);
         else if (is_compiled && getter->role == RTC_GIVES_STATUS)
             is_known = (output.status = RTC_CALL(program->library, getter->name, handle)) >= 0;
         else if (is_compiled && getter->role == RTC_GIVES_LOWERED_NAME)
@@ -119,7 +132,7 @@ int outputs_answer(const struct outputs *outputs, const struct rtc_function *fun
     if (!output || !args[1])
         return -ENOENT;
     if (output->status != RTC_SUCCESS)
-        return wants_size ? output->status : -ENOENT;
+        return wants_size || function->role == RTC_GIVES_NUMBER ? output->status : -ENOENT;
 
     if (wants_size)
         *(size_t *)args[1] = output->data.size;

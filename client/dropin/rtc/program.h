@@ -33,8 +33,13 @@ struct rtc_program {
     bool has_built;
 
     /* The first of the calls that the cache has served and the real program has not had, or NULL.
-     * If there is one, @outputs are those of the last. */
+     */
     struct rtc_call *deferred;
+
+    /* Whether the last build was a hit, and @outputs are its. They go on answering after the real
+     * program has caught up: its own may differ from the sizes that the application has been told.
+     */
+    bool is_served;
     struct outputs outputs;
 
     UT_hash_handle hh;

@@ -115,9 +115,7 @@ static const char *find(struct creation *creation)
     hasher_update(&hasher, &device->identity, sizeof(device->identity));
     hasher_update(&hasher, &creation->key->digest, sizeof(creation->key->digest));
     struct digest key = hasher_finish(&hasher);
-    reason = cached_find(build, &key);
-    if (!reason && build->result)
-        reason = cached_decode(build, &vulkan_stored_schema, &creation->stored);
+    reason = cached_load_value(build, &key, &vulkan_stored_schema, &creation->stored);
     if (reason)
         return reason;
 
