@@ -37,6 +37,20 @@ forget() {
 	[ "$(cat warm.out)" = right ]
 }
 
+@test "OpenMM's first run ends before its binaries are taken, and its second has only hits" {
+	export JITC_GROUP=$BATS_ROOT_PID/ POCL_CACHE_DIR=$SCRATCH/pocl
+	simulate=(/usr/bin/python3 "$DROPINS/with_openmm.py")
+	jitcctl run --summary -- "${simulate[@]}" >cold.out 2>cold.err
+	grep 'being stored in the background' cold.err
+	read -r _ builds _ < <(tally cold.err)
+	(($(counter entries) < builds))
+
+	jitcctl wait
+	forget
+	through "$builds 0 0" "${simulate[@]}"
+	[ "$(cat cold.out through.out | grep -cx right)" = 2 ]
+}
+
 @test "hashcat finds a known word" {
 	[ -n "${HASHCAT:-}" ] || skip "PoCL takes minutes to build it; set HASHCAT=1"
 	command -v hashcat || skip "hashcat is not installed"
