@@ -175,7 +175,10 @@ const char *cached_find(struct cached_build *build, const struct digest *key)
 
 const char *cached_decode(struct cached_build *build, const struct schema *schema, void *ret_value)
 {
-    return schema_decode(schema, build->payload, &build->arena, ret_value) < 0 ? DAMAGED : NULL;
+    if (schema_decode(schema, build->payload, &build->arena, ret_value) == 0)
+        return NULL;
+    memset(ret_value, 0, schema->size);
+    return DAMAGED;
 }
 
 struct decoding {

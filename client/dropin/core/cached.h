@@ -51,7 +51,7 @@ typedef const char *result_loader(struct cached_build *build, void *context);
 const char *cached_load(struct cached_build *build, const struct digest *key, result_loader *load,
                         void *context);
 
-/* Decodes the result into @ret_value, which lives as long as @build. */
+/* Decodes the result into @ret_value, which lives as long as @build; a failure zeroes it. */
 const char *cached_decode(struct cached_build *build, const struct schema *schema, void *ret_value);
 
 /* cached_load(), where to decode a result is all that it takes. */
