@@ -15,10 +15,10 @@ source "$tests/bench/scratch.bash"
 source "$tests/vulkan/drivers.bash"
 "use_$1"
 
-# An even sample of the shaders that need nothing beyond Vulkan 1.3. Those for the "iq" formats are
-# left out, because RADV takes seconds for some of them.
+# An even sample of the shaders that need nothing beyond Vulkan 1.3. Those for the "iq" formats and
+# solve_tri are left out, because one of them can take RADV longer than all the others.
 mapfile -t files < <(grep -aLE 'SPV_(NV|VALVE)_|SPV_KHR_(cooperative|bfloat16)' "$shaders"/*.spv |
-	LC_ALL=C sort | awk -F / -v count="${SHADER_COUNT:-200}" '$NF !~ /_iq/ { all[++n] = $0 }
+	LC_ALL=C sort | awk -F / -v count="${SHADER_COUNT:-200}" '$NF !~ /_iq|solve_tri/ { all[++n] = $0 }
 		END { for (i = 0; i < count && i < n; i++) print all[1 + int(i * (n > count ? n / count : 1))] }')
 
 declare -A daemons

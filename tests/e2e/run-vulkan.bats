@@ -30,10 +30,6 @@ setup() {
 	[ "$(sort -u -t : -k 2 through.out)" = "early return: success, made made made" ]
 }
 
-@test "a pipeline that the driver had in its own cache is stored whole" {
-	check_entries_from_driver_cache
-}
-
 @test "the program's own cache fills and is used, with its feedback and its allocator" {
 	use_validation
 	check_own_cache
@@ -51,12 +47,6 @@ setup() {
 	[ "$(grep -cx 'in the cache' through.out)" = 2 ]
 }
 
-@test "pipelines that only the driver tells apart share an entry, up to a limit" {
-	twice "0 3 0" "3 0 0" divisors 3
-	twice "3 17 0" "17 3 0" divisors 20
-	passed_because "3 found but not used: the driver needed code that the entry lacks"
-}
-
 @test "pointers that Vulkan ignores are not followed" {
 	twice "0 2 0" "2 0 0" ignored-pointers
 }
@@ -69,17 +59,6 @@ setup() {
 
 @test "a ray-tracing pipeline hits, unless it is deferred" {
 	RADV_PERFTEST=rt twice "0 1 1" "1 0 1" ray-tracing
-}
-
-@test "another device, feature, setting or program has entries of its own" {
-	through "0 1 0" vulkan-probe compute
-	RADV_FORCE_FAMILY=vega10 through "0 1 0" vulkan-probe compute
-	RADV_PERFTEST=cswave32 through "0 1 0" vulkan-probe compute
-	through "0 1 0" vulkan-probe compute-with-all-features
-	cp "$TOOLS/vulkan-probe" other
-	through "0 1 0" ./other compute
-	mv other vulkan-probe
-	through "1 0 0" ./vulkan-probe compute
 }
 
 @test "processes that start together compile once, and a bundle starts another cache warm" {

@@ -1,14 +1,39 @@
 #!/usr/bin/env bats
-# The Vulkan layer on a newer RADV, and under a real program.
+# More of the Vulkan layer on RADV, also on a newer one, and under a real program.
 
 load ../vulkan/helpers
 
-setup() { vulkan_setup; }
+setup() {
+	vulkan_setup
+	use_radv
+}
+
+@test "pipelines that only the driver tells apart share an entry, up to a limit" {
+	twice "0 3 0" "3 0 0" divisors 3
+	twice "3 17 0" "17 3 0" divisors 20
+	passed_because "3 found but not used: the driver needed code that the entry lacks"
+}
+
+@test "another device, feature, setting or program has entries of its own" {
+	through "0 1 0" vulkan-probe compute
+	RADV_FORCE_FAMILY=vega10 through "0 1 0" vulkan-probe compute
+	RADV_PERFTEST=cswave32 through "0 1 0" vulkan-probe compute
+	through "0 1 0" vulkan-probe compute-with-all-features
+	cp "$TOOLS/vulkan-probe" other
+	through "0 1 0" ./other compute
+	mv other vulkan-probe
+	through "1 0 0" ./vulkan-probe compute
+}
+
+@test "a pipeline that the driver had in its own cache is stored whole" {
+	check_entries_from_driver_cache
+}
 
 @test "on a newer RADV, libraries, inline modules and every kind of pipeline hit" {
 	use_newer_radv
 	use_validation
-	twice "0 5 0" "5 0 0" libraries
+	# Debian 12's validation layer wrongly applies this rule to a library that has no fragment output.
+	VK_LAYER_MESSAGE_ID_FILTER=VUID-VkGraphicsPipelineCreateInfo-renderPass-06054 twice "0 5 0" "5 0 0" libraries
 	twice "1 1 0" "2 0 0" inline-module
 	twice "1 5 0" "6 0 0" graphics
 	twice "0 3 0" "3 0 0" divisors 3

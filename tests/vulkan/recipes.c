@@ -30,6 +30,10 @@ static struct {
     { VK_SHADER_STAGE_CALLABLE_BIT_KHR, .code = { callable_code, sizeof(callable_code) } },
 };
 
+/* A library has to last as long as what is linked from it. */
+static VkPipeline all_libraries[8];
+static size_t library_count;
+
 VkShaderModuleCreateInfo recipe_code(enum shader shader)
 {
     return (VkShaderModuleCreateInfo){ TYPE(SHADER_MODULE_CREATE_INFO),
@@ -63,6 +67,8 @@ void recipes_end(void)
 {
     for (size_t i = 0; i < SHADERS; i++)
         vkDestroyShaderModule(gpu.device, shaders[i].module, NULL);
+    for (size_t i = 0; i < library_count; i++)
+        vkDestroyPipeline(gpu.device, all_libraries[i], NULL);
 }
 
 void recipe_compute(struct recipe *recipe, uint32_t factor)
@@ -157,11 +163,11 @@ VkPipeline recipe_link(const struct recipe *recipe, VkPipelineCreateFlags link_f
     /* The bits of the parts are in this order: vertex input, the two shaders, output. */
     VkGraphicsPipelineLibraryCreateInfoEXT parts[4];
     VkGraphicsPipelineCreateInfo infos[4];
-    VkPipeline libraries[4], linked;
+    VkPipeline *libraries = &all_libraries[library_count], linked;
+    library_count += 4;
     for (uint32_t i = 0; i < 4; i++) {
         parts[i] = (VkGraphicsPipelineLibraryCreateInfoEXT){
-            TYPE(GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT),
-            i == 3 ? (void *)recipe->graphics.pNext : NULL, 1u << i
+            TYPE(GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT), (void *)recipe->graphics.pNext, 1u << i
         };
         infos[i] = recipe->graphics;
         infos[i].pNext = &parts[i];
@@ -178,7 +184,5 @@ VkPipeline recipe_link(const struct recipe *recipe, VkPipelineCreateFlags link_f
     VkGraphicsPipelineCreateInfo info = { TYPE(GRAPHICS_PIPELINE_CREATE_INFO), &all, link_flags,
                                           .layout = gpu.layout };
     CHECK(vkCreateGraphicsPipelines(gpu.device, NULL, 1, &info, NULL, &linked));
-    for (uint32_t i = 0; i < 4; i++)
-        vkDestroyPipeline(gpu.device, libraries[i], NULL);
     return linked;
 }

@@ -46,8 +46,9 @@ void recipe_ray_tracing(struct recipe *recipe, uint32_t factor);
 VkResult recipe_create(const struct recipe *recipe, VkPipelineCache cache,
                        const VkAllocationCallbacks *allocator, VkPipeline *ret_pipeline);
 
-/* Creates a graphics pipeline as four libraries, and links them with @link_flags. */
+/* Creates a graphics pipeline as four libraries, and links them with @link_flags. A process may
+ * do so twice. */
 VkPipeline recipe_link(const struct recipe *recipe, VkPipelineCreateFlags link_flags);
 
-/* Destroys the shader modules, which all recipes share. */
+/* Destroys the libraries, and the shader modules, which all recipes share. */
 void recipes_end(void);
