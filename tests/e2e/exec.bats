@@ -65,6 +65,7 @@ fake_compiler() {
 		#include <signal.h>
 		#include <stdio.h>
 		#include <stdlib.h>
+		#include <string.h>
 		#include <unistd.h>
 		const char *text(void);
 		int main(int argc, char **argv) { fclose(fopen(argv[1], "r")); puts(text()); $1; return 0; }
@@ -132,6 +133,15 @@ fake_compiler() {
 	in_checkout one miss "${GLSLC[@]}" -I ''
 	echo '#define N 2' >one/late/n.glsl
 	in_checkout two miss "${GLSLC[@]}" -I ''
+}
+
+@test "a compiler that respells paths gets no other checkout's header" {
+	fake_compiler 'char path[5000]; putchar(fgetc(fopen(strcat(realpath(argv[1], path), ".h"), "r")))'
+	checkout two
+	echo 1 >one/src/a.comp.h
+	echo 2 >two/src/a.comp.h
+	in_checkout one miss fake/glslc %/./src/a.comp
+	in_checkout two miss fake/glslc %/./src/a.comp
 }
 
 @test "odd paths, relative ones, several outputs and standard output are cached" {

@@ -108,6 +108,9 @@ static const char *store(struct launch *launch, const struct trial *trial)
         return REASON_NO_MEMORY;
     outcome_judge(&outcome, launch->tool, &launch->roots, &build->source, trial->read.items,
                   trial->read.count, &build->arena);
+
+    /* Such a path may be one under a root, which the compiler has spelled in another way. */
+    outcome.fits_other_roots &= !trial->has_left_roots;
     return build->arena.failed ? REASON_NO_MEMORY : cached_store(build, &outcome_schema, &outcome);
 }
 

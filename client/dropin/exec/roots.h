@@ -29,7 +29,8 @@ int roots_open(const struct tool *tool, char *const *command, struct arena *aren
 /* Whether the roots' paths still lead to the directories that were opened. */
 bool roots_are_unchanged(const struct roots *roots);
 
-/* The name for @path in a list of files, or NULL if memory runs out. */
+/* The name for @path in a list of files, which is @path itself outside the roots. Returns NULL if
+ * memory runs out. */
 const char *roots_alias(const struct roots *roots, const char *path, struct arena *arena);
 
 /* The path under @roots that corresponds to @path under the roots @from, or NULL likewise. */

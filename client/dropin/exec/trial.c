@@ -48,6 +48,7 @@ static const char *take_path(struct trial *trial, enum access_kind kind, const c
     if (!alias ||
         (kind == ACCESS_READ && file.kind == FILE_REGULAR && !ARRAY_ADD(&trial->read, path)))
         return REASON_NO_MEMORY;
+    trial->has_left_roots |= alias == path && *path == '/';
     trial->observer->on_path(trial->observer, kind, alias);
     return NULL;
 }

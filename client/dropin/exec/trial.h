@@ -19,6 +19,7 @@ struct trial {
     int status; /* as from waitpid() */
     struct outcome outcome;
     ARRAY(const char *) read; /* the regular files that were opened, in order */
+    bool has_left_roots;      /* it tried an absolute path that is under none of them */
 
     ARRAY(struct output_file) files;
     size_t filled_count; /* how many of those have their contents */
