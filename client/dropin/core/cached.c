@@ -160,17 +160,12 @@ const char *cached_load(struct cached_build *build, const struct digest *key, re
             if (++length == COUNT_OF(chain))
                 return reason;
         } else {
-            reason = reason ?: load ? load(build, context) : NULL;
+            reason = reason ?: load(build, context);
             if (!reason || has_removed || !(has_removed = remove_result(build, tried)))
                 return reason;
         }
         cached_discard(build, reason);
     }
-}
-
-const char *cached_find(struct cached_build *build, const struct digest *key)
-{
-    return cached_load(build, key, NULL, NULL);
 }
 
 const char *cached_decode(struct cached_build *build, const struct schema *schema, void *ret_value)

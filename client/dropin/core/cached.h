@@ -40,14 +40,11 @@ void cached_free(struct cached_build *build);
  */
 const char *cached_start_key(struct cached_build *build, unsigned kinds, struct hasher *ret_key);
 
-/* Sets @build's result or its lease, waiting while someone else builds the same. */
-const char *cached_find(struct cached_build *build, const struct digest *key);
-
 /* Makes @build's result ready for use. Returns NULL, or why nobody can use that result. */
 typedef const char *result_loader(struct cached_build *build, void *context);
 
-/* As cached_find(), and gives a result to @load. One that it refuses is removed from the cache, so
- * that this build gets the lease and replaces it. */
+/* Sets @build's result or its lease, waiting while someone else builds the same. A result that
+ * @load refuses is removed from the cache, so that this build gets the lease and replaces it. */
 const char *cached_load(struct cached_build *build, const struct digest *key, result_loader *load,
                         void *context);
 

@@ -48,10 +48,7 @@ static void add_sources(struct launch *launch, struct hasher *key)
 static const char *find_under(struct launch *launch, struct hasher key, struct outcome *ret_outcome)
 {
     struct digest digest = hasher_finish(&key);
-    const char *reason = cached_find(&launch->build, &digest);
-    if (reason || launch->build.lease)
-        return reason;
-    return cached_decode(&launch->build, &outcome_schema, ret_outcome);
+    return cached_load_value(&launch->build, &digest, &outcome_schema, ret_outcome);
 }
 
 /* Gets the lease, or the outcome for this command. The first key leaves the roots out. */
