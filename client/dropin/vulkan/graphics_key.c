@@ -111,11 +111,11 @@ static bool add_attachments(struct key_writer *writer, const VkGraphicsPipelineC
                             uint32_t parts)
 {
     if (info->renderPass) {
-        const struct object *pass =
+        struct object pass =
             key_add_object(writer, &writer->state, VK_OBJECT_TYPE_RENDER_PASS, info->renderPass);
         hasher_add_u64(&writer->state, info->subpass);
-        return (parts & FRAGMENT_OUTPUT) && pass && info->subpass < 64 &&
-               (pass->color_subpasses >> info->subpass & 1);
+        return (parts & FRAGMENT_OUTPUT) && info->subpass < 64 &&
+               (pass.color_subpasses >> info->subpass & 1);
     }
 
     const VkPipelineRenderingCreateInfo *rendering =

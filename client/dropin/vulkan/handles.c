@@ -35,6 +35,17 @@ void *handles_find(struct handles *handles, VkObjectType type, const void *handl
     return record;
 }
 
+bool handles_copy(struct handles *handles, VkObjectType type, const void *handle, void *ret_record,
+                  size_t size)
+{
+    lock_handles();
+    const struct handle *record = find(handles, type, handle);
+    if (record)
+        memcpy(ret_record, record, size);
+    unlock_handles();
+    return record;
+}
+
 void *handles_remove(struct handles *handles, VkObjectType type, const void *handle)
 {
     lock_handles();

@@ -31,5 +31,10 @@ bool handles_add(struct handles *handles, VkObjectType type, const void *handle,
 void *handles_find(struct handles *handles, VkObjectType type, const void *handle);
 void *handles_remove(struct handles *handles, VkObjectType type, const void *handle);
 
+/* Copies a record of @size bytes, and returns whether there is one. Where equal objects share a
+ * handle, another thread may free the record that handles_find() would return. */
+bool handles_copy(struct handles *handles, VkObjectType type, const void *handle, void *ret_record,
+                  size_t size);
+
 /* Frees the records that are left. */
 void handles_free(struct handles *handles);

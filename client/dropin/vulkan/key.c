@@ -74,12 +74,12 @@ struct key key_finish(struct key_writer *writer)
     return writer->key;
 }
 
-const struct object *key_add_object(struct key_writer *writer, struct hasher *hasher,
-                                    VkObjectType type, const void *handle)
+struct object key_add_object(struct key_writer *writer, struct hasher *hasher, VkObjectType type,
+                             const void *handle)
 {
-    const struct object *object = handle ? objects_find(writer->device, type, handle) : NULL;
-    if (object)
-        hasher_update(hasher, &object->digest, sizeof(object->digest));
+    struct object object = { 0 };
+    if (handle && objects_find(writer->device, type, handle, &object))
+        hasher_update(hasher, &object.digest, sizeof(object.digest));
     else if (handle && !writer->key.unknown)
         writer->key.unknown = UNKNOWN_OBJECT;
     return object;

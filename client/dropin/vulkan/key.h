@@ -38,9 +38,9 @@ void key_add_chain(struct key_writer *writer, const void *chain);
 void key_add_stages(struct key_writer *writer, const VkPipelineShaderStageCreateInfo *stages,
                     uint32_t count);
 
-/* These take NULL too. */
-const struct object *key_add_object(struct key_writer *writer, struct hasher *hasher,
-                                    VkObjectType type, const void *handle);
+/* These take NULL too. An object that is missing or unknown is returned as all zeros. */
+struct object key_add_object(struct key_writer *writer, struct hasher *hasher, VkObjectType type,
+                             const void *handle);
 void key_add_libraries(struct key_writer *writer, const VkPipelineLibraryCreateInfoKHR *libraries);
 void key_add_dynamic_state(struct key_writer *writer,
                            const VkPipelineDynamicStateCreateInfo *state);

@@ -5,9 +5,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-const struct object *objects_find(struct device *device, VkObjectType type, const void *handle)
+bool objects_find(struct device *device, VkObjectType type, const void *handle,
+                  struct object *ret_object)
 {
-    return handles_find(&device->objects, type, handle);
+    return handles_copy(&device->objects, type, handle, ret_object, sizeof(*ret_object));
 }
 
 static void add(struct device *device, VkObjectType type, const void *handle, struct digest digest,
@@ -83,11 +84,11 @@ VkResult objects_create_layout(VkDevice handle, const VkPipelineLayoutCreateInfo
     HASH_MEMBERS(&hasher, info, flags, setLayoutCount);
     for (uint32_t i = 0; i < info->setLayoutCount; i++) {
         /* A library's layout may leave sets out. */
-        const struct object *set =
-            objects_find(device, VK_OBJECT_TYPE_DESCRIPTOR_SET_LAYOUT, info->pSetLayouts[i]);
-        if (!set && info->pSetLayouts[i])
+        struct object set = { 0 };
+        if (info->pSetLayouts[i] &&
+            !objects_find(device, VK_OBJECT_TYPE_DESCRIPTOR_SET_LAYOUT, info->pSetLayouts[i], &set))
             return r;
-        hasher_add(&hasher, set ? &set->digest : NULL, set ? sizeof(set->digest) : 0);
+        hasher_update(&hasher, &set.digest, sizeof(set.digest));
     }
     HASH_ARRAY(&hasher, info->pPushConstantRanges, info->pushConstantRangeCount);
     chain_hash(info->pNext, &hasher);

@@ -11,8 +11,9 @@ struct object {
         color_subpasses; /* of a render pass: bit N says that subpass N has color attachments */
 };
 
-/* Returns NULL if the layer could not describe the object. */
-const struct object *objects_find(struct device *device, VkObjectType type, const void *handle);
+/* Returns false if the layer could not describe the object. */
+bool objects_find(struct device *device, VkObjectType type, const void *handle,
+                  struct object *ret_object);
 
 void objects_add_library(struct device *device, VkPipeline library, const struct digest *digest);
 
