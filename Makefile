@@ -11,8 +11,9 @@
 #   test-programs: FILES          what the tests need beyond that
 #   INSTALLED += FILE:PATH        FILE is installed at PATH, keeping its mode; a link stays a link
 #   check-full: GOAL              a long test; likewise bench-run and check-gpu
-# tests/module.mk says how tests are found. Modules are read in the order of their paths, after
-# proto's, and $$(VARIABLE) in a prerequisite waits until all have been read.
+# libraries.mk says how libraries are found, and tests/module.mk how tests are. Modules are read in
+# the order of their paths, after proto's, and $$(VARIABLE) in a prerequisite waits until
+# all have been read.
 
 VERSION := 0.1.2
 
@@ -49,12 +50,12 @@ USER_CPPFLAGS := $(CPPFLAGS)
 override CPPFLAGS :=
 MAKEOVERRIDES := $(filter-out CPPFLAGS=%,$(MAKEOVERRIDES))
 override undefine CPPFLAGS
-ALL_CPPFLAGS = $(BASE_CPPFLAGS) $(USER_CPPFLAGS) $(CPPFLAGS)
+ALL_CPPFLAGS = $(BASE_CPPFLAGS) $(USER_CPPFLAGS) $(CPPFLAGS) $(LIBRARY_CPPFLAGS)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 say = @mkdir -p $(@D); $(if $(V),set -x,printf '  %-6s %s\n' $(1) $(patsubst $(BUILD)/%,%,$@));
 link = $(call say,LINK) $(1) $(LINK_FLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) \
-	-Wl,--start-group $(filter %.a,$^) -Wl,--end-group $(LDLIBS) $(PROTO_LIBS)
+	-Wl,--start-group $(filter %.a,$^) -Wl,--end-group $(LDLIBS) $(PROTO_LIBS) -ldl -lm
 LINK = $(call link,$(CC))
 LINK_CXX = $(call link,$(CXX))
 LINK_SHARED = $(call link,$(CC) -shared -Xlinker --exclude-libs=ALL)
@@ -67,49 +68,51 @@ endif
 .SECONDARY:
 .SECONDEXPANSION:
 .PHONY: all help demo test test-full test-gpu bench deb install uninstall clean lint format check-layout \
-	test-programs check check-full check-gpu bench-run packages-present
+	test-programs check check-full check-gpu bench-run
 
 all:
 
+include libraries.mk
+
 help:
 	@echo 'make              build everything into $(BUILD)/; installs nothing'
+	@echo '  COMPILER=no     without the worker, and so without LLVM; likewise REMOTE, SYSTEMD and MAN'
 	@echo 'make demo         compile a sample kernel twice: a miss, then a hit'
 	@echo 'make test         the tests (make check: without installing packages)'
 	@echo 'make test-full    also the corpora, the soak, fuzzers and sanitizers'
 	@echo 'make test-gpu     the tests that need an NVIDIA GPU'
+	@echo 'make test-dist    the wheel and the tarball on other systems, and the build on Debian 13'
 	@echo 'make bench        time jitc beside its peers'
 	@echo 'make bench-frameworks  time the start of PyTorch, Triton, JAX and others; needs a GPU'
 	@echo 'make lint         the linters, and mypy; FILES=... picks some'
 	@echo 'make check-layout no files use each other in a circle, and no folder is too large'
 	@echo 'make format       lay the code out; FILES=... picks some'
 	@echo 'make deb          Debian packages, in $(BUILD)/deb'
+	@echo 'make dist         a wheel and a tarball for any Linux, in $(BUILD)/dist; or make wheel, make tarball'
 	@echo 'make install      into PREFIX ($(PREFIX)), under DESTDIR; make uninstall undoes it'
 
 # These install what is missing, then start make again so that it sees the new packages.
 demo:
-	@scripts/packages install build
+	@scripts/provide-packages $(BUILD) $(PACKAGE_GROUPS)
 	@$(MAKE) all
 	@BUILD=$(BUILD) scripts/demo
 test:
-	@scripts/packages install build test
+	@scripts/provide-packages $(BUILD) $(PACKAGE_GROUPS) test
 	@$(MAKE) check
 test-full:
-	@scripts/packages install build test full deb
+	@scripts/packages install build compiler test full deb
 	@$(MAKE) -j1 check-full
 test-gpu:
-	@scripts/packages install build test
+	@scripts/packages install build compiler test
 	@$(MAKE) -j1 check-gpu
 bench:
-	@scripts/packages install build test bench
+	@scripts/packages install build compiler test bench
 	@$(MAKE) all test-programs
 	@$(MAKE) -j1 bench-run
 
 deb:
-	@scripts/packages install build deb
+	@scripts/packages install build compiler deb
 	@scripts/build-packages $(BUILD)/deb
-
-packages-present:
-	@scripts/packages check build
 
 $(BUILD)/obj/%.c.o: %.c | packages-present
 	$(call say,CC) $(CC) $(ALL_CPPFLAGS) $(C_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -120,15 +123,17 @@ $(BUILD)/obj/%.cpp.o: %.cpp | packages-present
 $(BUILD)/obj/%.a:
 	$(call say,AR) rm -f $@ && $(AR) rcs $@ $^
 
-# Rewritten only when a path changes, so that what has one built in is made again just then.
+# Writes a file only when its text changes, so that what has that built in is made again just then.
+keep_text = @mkdir -p $(@D); text="$(1)"; [ "$$(cat $@ 2>/dev/null)" = "$$text" ] || echo "$$text" >$@
+
 PATHS = VERSION PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR SYSCONFDIR LIBEXECDIR
 PATH_EDITS = $(foreach name,$(PATHS),-e 's|@$(name)@|$($(name))|g')
 SUBSTITUTE = $(call say,GEN) sed $(PATH_EDITS) $< >$@
 $(BUILD)/obj/paths: packages-present
-	@mkdir -p $(@D); edits="$(PATH_EDITS)"; [ "$$(cat $@ 2>/dev/null)" = "$$edits" ] || echo "$$edits" >$@
+	$(call keep_text,$(PATH_EDITS))
 
 INSTALLED :=
-MODULES := $(filter-out proto/%,$(patsubst ./%,%,$(shell \
+MODULES := $(filter-out proto/% $(LEFT_OUT_MODULES),$(patsubst ./%,%,$(shell \
 	find . \( -name '.?*' -o -path ./build -o -path './debian/*' \) -prune -o -name module.mk -print)))
 include proto/module.mk $(addsuffix module.mk,$(sort $(dir $(MODULES))))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,5 +1,6 @@
 CACHE := $(BUILD)/obj/libcache.a
-CACHE_LIBS := -lsqlite3 -lxxhash -lzstd
+NEEDED_LIBRARIES += sqlite3 libxxhash libzstd
+CACHE_LIBS = $(call libs,sqlite3 libxxhash libzstd)
 $(CACHE): $(call objects,$(wildcard cache/*.c cache/store/*.c))
 
 UNIT_ARCHIVES += $(CACHE)

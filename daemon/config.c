@@ -1,13 +1,13 @@
 #include "daemon/config.h"
 
 #include "daemon/resources.h"
+#include "proto/base/ini.h"
 #include "proto/base/log.h"
 #include "proto/base/text.h"
 #include "proto/format/schema.h"
 #include "proto/wire/socket.h"
 
 #include <getopt.h>
-#include <ini.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -72,7 +72,7 @@ static const struct setting settings[] = {
     { "remote-timeout", SETTING_DURATION, &config.remote.timeout_us, "2", 1,
       "how long a miss waits for the remote" },
     { "device-libs", SETTING_PATH, &config.device_libs, NULL, 0,
-      "the folder of ROCm's device libraries (those of ROCM_PATH, /opt/rocm or Debian)" },
+      "the folder of ROCm's device libraries (ROCM_PATH's, /opt/rocm's or the toolchain's)" },
     { "cuda-dir", SETTING_PATH, &config.cuda_dir, NULL, 0,
       "the CUDA toolkit (/usr/local/cuda)" },
     { "worker", SETTING_PATH, &config.worker, NULL, 0,
@@ -181,8 +181,9 @@ static void apply(const struct setting *setting, const char *text, const char *w
         REFUSE("%s%s: '%s' is too small", where, setting->name, text);
 }
 
-static int on_line(UNUSED void *context, const char *section, const char *name, const char *value)
+static bool on_line(UNUSED void *context, const char *section, const char *name, char *value)
 {
+    ini_cut_comment(value);
     if (*section && !string_equal(section, "jitcd"))
         REFUSE("%s: unknown section [%s]", config.file, section);
 
@@ -194,10 +195,10 @@ static int on_line(UNUSED void *context, const char *section, const char *name, 
             REFUSE("%s: %s: expected a path from /, without quotes, not '%s'", config.file, name,
                    value);
         apply(setting, value, arena_printf(&strings, "%s: ", config.file));
-        return 1;
+        return true;
     }
     REFUSE("%s: unknown setting '%s'; jitcd --help lists them", config.file, name);
-    return 0;
+    return false;
 }
 
 /* Returns false if there is no such file and it is @optional. */
@@ -211,20 +212,15 @@ static bool read_file(const char *path, bool optional)
         REFUSE("cannot read %s: %s", path, strerror(-r));
     if (strlen(buffer_string(&text)) != text.size)
         REFUSE("%s has NUL bytes in it; if it is UTF-16, save it as UTF-8", path);
-    /* inih ends lines only at LF, so a comment on the first line would hide every setting. */
+    /* Lines end only at LF, so a comment on the first line would hide every setting. */
     for (const char *at = buffer_string(&text); (at = strchr(at, '\r')); at++)
         if (at[1] != '\n' && at[1] != '\0')
             REFUSE("%s has lines that end in CR alone; save it with LF or CRLF", path);
 
-    /* inih would otherwise cut lines at 200 bytes, and join an indented one to the one before. */
-    ini_allow_multiline = false;
-    ini_inline_comment_prefixes = ";#";
-    ini_use_stack = false;
-    ini_max_line = ini_initial_alloc = (int)text.size + 3;
     config.file = absolute(path);
-    int line = ini_parse_string(buffer_string(&text), on_line, NULL);
+    unsigned line = text.size > 0 ? ini_read(text.data, on_line, NULL) : 0;
     if (line != 0)
-        REFUSE("%s:%d: expected 'name = value'", path, line);
+        REFUSE("%s:%u: expected 'name = value'", path, line);
     return true;
 }
 
@@ -280,6 +276,7 @@ static void config_complete(void)
     keep_within(&config.shared_memory_bytes, RLIMIT_FSIZE, "shared-memory");
     keep_within(&config.worker_memory_bytes, RLIMIT_DATA, "worker-memory");
     keep_within(&config.worker_memory_bytes, RLIMIT_AS, "worker-memory");
+    config.is_worker_chosen = config.worker != NULL;
     if (!config.worker)
         config.worker = helper_path("jitc-worker");
     config.remote.program = helper_path("jitc-remote");

@@ -22,6 +22,7 @@ struct config {
     struct remote_options remote;
 
     const char *worker;
+    bool is_worker_chosen; /* by a setting, so that its absence is a fault */
     const char *device_libs;
     const char *rocm_path; /* from ROCM_PATH */
     const char *cuda_dir;

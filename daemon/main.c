@@ -12,14 +12,15 @@
 #include "daemon/server/housekeeping.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/socket_link.h"
+#include "daemon/systemd.h"
 #include "proto/base/log.h"
+#include "proto/base/system.h"
 
 #include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <systemd/sd-daemon.h>
 
 #define WARM_UP_AFTER_US (500 * US_PER_MS)
 
@@ -29,6 +30,9 @@ static bool stopping;
 /* Forks. The parent exits once the child writes to the descriptor returned here, or dies. */
 static int detach(void)
 {
+    /* A client's descriptor would keep its pipe open, or its file locked. */
+    system_close_from(STDERR_FILENO + 1);
+
     int ready[2];
     pid_t child = pipe2(ready, O_CLOEXEC) < 0 ? -1 : fork();
     if (child < 0) {
@@ -76,7 +80,7 @@ static void stop(void)
     if (stopping)
         return;
     stopping = true;
-    sd_notify(0, "STOPPING=1");
+    systemd_notify("STOPPING=1");
     listener_close();
     housekeeping_stop();
     loop_stop_timer(&warm_up_timer);
@@ -177,7 +181,7 @@ int main(int argc, char **argv)
     loop_start_timer(&warm_up_timer, warm_up, WARM_UP_AFTER_US, 0);
 
     log_info("listening at %s, with the store in %s", listener_path(), store_directory(the_store));
-    sd_notify(0, "READY=1");
+    systemd_notify("READY=1");
     if (ready_fd >= 0)
         release_parent(ready_fd);
 

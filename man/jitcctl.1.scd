@@ -323,7 +323,8 @@ trial kernel. The exit status is 3 if there is a problem.
 # FILES
 
 _$XDG_RUNTIME_DIR/jitc/socket_
-	The user's socket. Without that variable, it is _/tmp/jitc-UID/socket_.
+	The user's socket. Without that variable, it is _/tmp/jitc-UID/socket_,
+	or the same under _/dev/shm_ if _/tmp_ cannot be written.
 
 _/run/jitc/socket_
 	The system's socket.

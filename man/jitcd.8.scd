@@ -61,7 +61,8 @@ _@SYSCONFDIR@/jitc/jitcd.conf_, _~/.config/jitc/jitcd.conf_
 
 _/run/jitc/socket_, _$XDG_RUNTIME_DIR/jitc/socket_
 	The system's socket and a user's. Without that variable, a user's is
-	_/tmp/jitc-UID/socket_.
+	_/tmp/jitc-UID/socket_, or the same under _/dev/shm_ if _/tmp_ cannot be
+	written.
 
 _/var/cache/jitc/cache.db_, _~/.cache/jitc/cache.db_
 	The system's store and a user's. With the daemon stopped, the directory can

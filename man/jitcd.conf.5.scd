@@ -39,8 +39,8 @@ A _PATH_ starts from / and has no quotes. A _SIZE_ is in bytes, or takes *K*,
 
 *cache-dir* = _PATH_
 	The store's directory. The default is *$CACHE_DIRECTORY*, else
-	_~/.cache/jitc_. If it is on a network file system, a local one under
-	_/var/tmp_ stands in, which *jitcctl doctor* names.
+	_~/.cache/jitc_. If it cannot be made or is on a network file system, a local
+	one under _/var/tmp_, _/tmp_ or _/dev/shm_ stands in, which *jitcctl doctor* names.
 
 *max-size* = _SIZE_
 	The cap for all users together; the default is 5G. Past it, the user who has
@@ -63,7 +63,7 @@ A _PATH_ starts from / and has no quotes. A _SIZE_ is in bytes, or takes *K*,
 *device-libs* = _PATH_
 	The directory of ROCm's device libraries. The default is that of the ROCm in
 	*ROCM_PATH* or _/opt/rocm_, if it is usable and no older than Debian's, and
-	else Debian's.
+	else Debian's. The tarball's default is the libraries that it holds.
 
 *cuda-dir* = _PATH_
 	The CUDA toolkit. The default is _/usr/local/cuda_.

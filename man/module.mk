@@ -1,4 +1,5 @@
 MANDIR ?= $(DATADIR)/man
+NEEDED_PROGRAMS += scdoc
 MAN_PAGES := $(patsubst %.scd,$(BUILD)/%,$(wildcard man/*.scd))
 
 $(BUILD)/man/%: man/%.scd $(BUILD)/obj/paths

@@ -10,5 +10,3 @@ all: $(call units_in,system) $(call units_in,user)
 
 INSTALLED += $(foreach unit,$(call units_in,system),$(unit):$(SYSTEM_UNITDIR)/$(notdir $(unit)))
 INSTALLED += $(foreach unit,$(call units_in,user),$(unit):$(USER_UNITDIR)/$(notdir $(unit)))
-# Not into $(SYSCONFDIR), where an install would overwrite the administrator's own.
-INSTALLED += systemd/jitcd.conf:$(DATADIR)/jitc/jitcd.conf

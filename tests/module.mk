@@ -11,14 +11,19 @@ FUZZ_SECONDS ?= 5
 export CORPUS SANITIZE
 export JITC_BUILD := $(abspath $(BUILD))
 
+CRITERION_LIBS ?= -lcriterion
+
 programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/$(1)/*.c))
 UNIT_TESTS := $(call programs_in,unit)
 FUZZERS := $(call programs_in,fuzz)
 TEST_TOOLS := $(call programs_in,tools) $(call programs_in,bench)
+ifeq ($(COMPILER),no)
+TEST_TOOLS := $(filter-out %/sandbox_probe %/bench/cuda,$(TEST_TOOLS))
+endif
 
 $(UNIT_TESTS) $(FUZZERS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.c.o $$(UNIT_ARCHIVES) $(PROTO)
 	$(LINK) $(UNIT_LIBS) -lm
-$(UNIT_TESTS): LDLIBS += -lcriterion -Wl,--no-gc-sections
+$(UNIT_TESTS): LDLIBS += $(CRITERION_LIBS) -Wl,--no-gc-sections
 $(FUZZERS): LDLIBS += -fsanitize=fuzzer
 $(BUILD)/obj/tests/fuzz/%: C_FLAGS += -Wno-missing-prototypes
 

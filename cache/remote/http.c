@@ -102,6 +102,21 @@ static void set_upload(CURL *curl, struct transfer *transfer, struct span upload
     add_header(transfer, "Content-Type: ", "application/octet-stream");
 }
 
+/* A libcurl that comes with jitc was not built for this system, and cannot know where its
+ * certificates are. */
+static void find_certificates(CURL *curl)
+{
+    const char *files[] = { secure_getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt",
+                            "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
+                            "/etc/ssl/cert.pem" };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (files[i] && access(files[i], R_OK) == 0) {
+            curl_easy_setopt(curl, CURLOPT_CAINFO, files[i]);
+            return;
+        }
+    }
+}
+
 /* A PUT if there is an @upload, else a GET. Redirections are not followed: the credentials are for
  * this server alone. */
 static bool perform(struct link *link, const char *name, struct span upload, struct buffer *body)
@@ -116,6 +131,7 @@ static bool perform(struct link *link, const char *name, struct span upload, str
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+    find_certificates(curl);
     if (upload.data)
         set_upload(curl, &transfer, upload);
     authorize(link, &transfer, upload);

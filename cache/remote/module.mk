@@ -4,13 +4,15 @@ REMOTE_PROGRAM := $(BUILD)/libexec/jitc/jitc-remote
 
 $(REMOTE_PROGRAM): $(call objects,$(wildcard cache/remote/*.c)) $(PROTO)
 	$(LINK)
-$(REMOTE_PROGRAM): LDLIBS += -lcurl -lhiredis -linih -lzstd
+$(REMOTE_PROGRAM): LDLIBS += $(call libs,$(REMOTE_LIBRARIES) libzstd)
 
+ifeq ($(REMOTE),yes)
+NEEDED_LIBRARIES += $(REMOTE_LIBRARIES)
 all: $(REMOTE_PROGRAM)
 INSTALLED += $(REMOTE_PROGRAM):$(LIBEXECDIR)/jitc-remote
+endif
 
 $(BUILD)/tests/unit/seal $(BUILD)/tests/fuzz/seal: $(call objects,cache/remote/seal.c)
 $(BUILD)/tests/unit/secrets: $(call objects,cache/remote/secrets.c)
-$(BUILD)/tests/unit/secrets: LDLIBS += -linih
 $(BUILD)/tests/unit/compatibility: $(call objects,cache/remote/seal.c)
-$(BUILD)/tests/unit/compatibility: LDLIBS += -ljansson
+$(BUILD)/tests/unit/compatibility: LDLIBS += $(call libs,jansson)

@@ -1,11 +1,11 @@
 #include "cache/remote/secrets.h"
 
 #include "proto/base/buffer.h"
+#include "proto/base/ini.h"
 #include "proto/base/text.h"
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <ini.h>
 #include <sys/stat.h>
 
 #define MAX_FILE_BYTES (64 * KIB)
@@ -84,33 +84,18 @@ static const char *load_shared(const char *path, struct arena *arena, struct sec
     return NULL;
 }
 
-struct parse {
-    struct secrets *secrets;
-    struct arena *arena;
-};
-
-static size_t length_before_comment(const char *value)
+static bool on_credential(void *secrets, const char *section, const char *name, char *value)
 {
-    size_t length = strcspn(value, " \t");
-    for (size_t gap; (gap = strspn(value + length, " \t")) && !strchr("#;", value[length + gap]);)
-        length += gap + strcspn(value + length + gap, " \t");
-    return length;
-}
-
-static int on_credential(void *context, const char *section, const char *name, const char *value)
-{
-    struct parse *parse = context;
     if (*section && !string_equal(section, "default"))
-        return 1; /* another profile, in a file of AWS's */
+        return true; /* another profile, in a file of AWS's */
     for (size_t i = 0; i < COUNT_OF(credentials); i++) {
         if (string_equal(name, credentials[i].name)) {
-            *(const char **)((char *)parse->secrets + credentials[i].offset) = arena_copy(
-                parse->arena, value,
-                credentials[i].takes_any_text ? strlen(value) : length_before_comment(value));
-            return 1;
+            *(const char **)((char *)secrets + credentials[i].offset) =
+                credentials[i].takes_any_text ? value : ini_cut_comment(value);
+            return true;
         }
     }
-    return 0;
+    return false;
 }
 
 static const char *load_credentials(const char *path, struct arena *arena, struct secrets *secrets)
@@ -123,13 +108,10 @@ static const char *load_credentials(const char *path, struct arena *arena, struc
     if (strlen(text.data) != text.size)
         return arena_printf(arena, "%s holds NUL bytes; save it as UTF-8", path);
 
-    /* A password may hold a ";", and a session token runs to thousands of characters. */
-    ini_allow_inline_comments = ini_allow_multiline = ini_use_stack = false;
-    ini_max_line = ini_initial_alloc = MAX_FILE_BYTES + 3;
-    int line = ini_parse_string(text.data, on_credential, &(struct parse){ secrets, arena });
+    unsigned line = ini_read((char *)text.data, on_credential, secrets);
     return line == 0
                ? NULL
-               : arena_printf(arena, "%s:%d: expected NAME = VALUE, with a known name", path, line);
+               : arena_printf(arena, "%s:%u: expected NAME = VALUE, with a known name", path, line);
 }
 
 const char *secrets_load(const struct remote_settings *settings, struct arena *arena,

@@ -256,13 +256,11 @@ static struct database *database_new(const char *directory, uint64_t max_bytes)
     };
 
     struct arena *arena = &database->arena;
-    bool is_stand_in;
-    database->directory = directory_choose(directory, arena, &is_stand_in);
-    if (is_stand_in && !arena->failed)
-        database->relocation = arena_printf(arena, "%s%s, so %s is used", directory,
-                                            *directory ? " is on a network file system"
-                                                       : "there is no cache directory",
-                                            database->directory);
+    const char *obstacle;
+    database->directory = directory_choose(directory, arena, &obstacle);
+    if (obstacle && !arena->failed)
+        database->relocation =
+            arena_printf(arena, "%s%s, so %s is used", directory, obstacle, database->directory);
     for (enum file file = 0; file < FILE_COUNT && !arena->failed; file++) {
         const char *suffix = file_suffixes[file];
         database->names[0][file] =

@@ -1,6 +1,7 @@
 #include "cache/store/directory.h"
 
 #include "proto/base/digest.h"
+#include "proto/base/system.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -20,13 +21,18 @@ static const uint32_t network_filesystems[] = {
 };
 
 /* A directory that is yet to be made will be where its nearest ancestor is. */
+static const char *nearest_existing(const char *path, struct arena *arena)
+{
+    char *at = arena_strdup(arena, path);
+    while (at && access(at, F_OK) < 0 && strlen(at) > 1)
+        at = dirname(at);
+    return at ?: path;
+}
+
 static bool is_on_network(const char *path)
 {
-    CLEANUP(freep) char *copy = strdup(path);
     struct statfs filesystem = { 0 };
-    for (char *at = copy; at && statfs(at, &filesystem) < 0 && strlen(at) > 1;)
-        at = dirname(at);
-
+    statfs(path, &filesystem);
     for (size_t i = 0; i < COUNT_OF(network_filesystems); i++)
         if ((uint32_t)filesystem.f_type == network_filesystems[i])
             return true;
@@ -43,14 +49,19 @@ static bool make_private(const char *path)
            (status.st_mode & 077) == 0;
 }
 
+static const char *find_scratch(void)
+{
+    const char *places[] = { secure_getenv("TMPDIR") ?: "", "/var/tmp", "/tmp" };
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (places[i][0] == '/' && system_can_write(places[i]) && !is_on_network(places[i]))
+            return places[i];
+    return SCRATCH_OF_LAST_RESORT;
+}
+
 static const char *stand_in_for(const char *wanted, struct arena *arena)
 {
-    const char *base = secure_getenv("TMPDIR");
-    if (!base || base[0] != '/' || is_on_network(base))
-        base = "/var/tmp";
-
     struct digest name = digest_of(wanted, strlen(wanted));
-    char *path = arena_printf(arena, "%s/jitc-%u-%.16s", base, (unsigned)geteuid(),
+    char *path = arena_printf(arena, "%s/jitc-%u-%.16s", find_scratch(), (unsigned)geteuid(),
                               digest_format(&name).text);
     if (!path || make_private(path))
         return path;
@@ -60,16 +71,26 @@ static const char *stand_in_for(const char *wanted, struct arena *arena)
     return path ? mkdtemp(path) ?: path : NULL;
 }
 
-const char *directory_choose(const char *wanted, struct arena *arena, bool *ret_is_stand_in)
+const char *directory_choose(const char *wanted, struct arena *arena, const char **ret_obstacle)
 {
-    *ret_is_stand_in = true;
+    *ret_obstacle = "there is no cache directory";
     if (!*wanted)
         return stand_in_for(wanted, arena);
 
     CLEANUP(freep) char *here = wanted[0] == '/' ? NULL : getcwd(NULL, 0);
     const char *path = arena_printf(arena, "%s%s%s", here ? here : "", here ? "/" : "", wanted);
-    *ret_is_stand_in = path && is_on_network(path);
-    return *ret_is_stand_in ? stand_in_for(path, arena) : path;
+    if (!path)
+        return NULL;
+
+    /* A directory that exists and cannot be written may hold entries, and is served as it is. */
+    const char *nearest = nearest_existing(path, arena);
+    if (is_on_network(nearest))
+        *ret_obstacle = " is on a network file system";
+    else if (!string_equal(nearest, path) && !system_can_write(nearest))
+        *ret_obstacle = " cannot be made";
+    else
+        *ret_obstacle = NULL;
+    return *ret_obstacle ? stand_in_for(path, arena) : path;
 }
 
 static int make_directories(const char *path)

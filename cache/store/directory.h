@@ -3,9 +3,10 @@
 
 #include "proto/base/arena.h"
 
-/* Returns @wanted as an absolute path. If that is empty, or on a network file system, where a WAL
- * cannot work, returns a private local directory that stands in for it. NULL if memory ran out. */
-const char *directory_choose(const char *wanted, struct arena *arena, bool *ret_is_stand_in);
+/* Returns @wanted as an absolute path. If that is empty, cannot be made, or is on a network file
+ * system, where a WAL cannot work, returns a private local directory that stands in for it, and
+ * sets *ret_obstacle to words that say why when they follow @wanted. NULL if memory ran out. */
+const char *directory_choose(const char *wanted, struct arena *arena, const char **ret_obstacle);
 
 /* Makes @path if need be, and locks it for as long as the returned descriptor is open. Returns
  * -EBUSY, with its id in *ret_holder, if another process holds it for all of @wait_us. */

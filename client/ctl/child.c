@@ -119,11 +119,12 @@ static int relay_signals(pid_t child, const sigset_t *signals)
             continue;
         if (!WIFSTOPPED(status))
             return status;
-        stop_like(child, WSTOPSIG(status));
+        if (getpid() != 1) /* which cannot stop */
+            stop_like(child, WSTOPSIG(status));
     }
 }
 
-int child_supervise(char **command)
+bool child_fork(int *ret_status)
 {
     sigset_t signals;
     sigset_t given_mask;
@@ -132,15 +133,25 @@ int child_supervise(char **command)
     sighandler_t given_action = signal(SIGCHLD, SIG_DFL);
 
     pid_t child = fork();
-    if (child > 0)
-        return relay_signals(child, &signals);
+    if (child > 0) {
+        *ret_status = relay_signals(child, &signals);
+        return true;
+    }
     if (child < 0)
         ctl_warn("running without a summary: cannot start a process: %s", strerror(errno));
     else
         prctl(PR_SET_PDEATHSIG, SIGKILL); /* SIGKILL cannot be relayed */
     signal(SIGCHLD, given_action);
     sigprocmask(SIG_SETMASK, &given_mask, NULL);
-    child_become(command);
+    return false;
+}
+
+int child_supervise(char **command)
+{
+    int status;
+    if (!child_fork(&status))
+        child_become(command);
+    return status;
 }
 
 void child_unblock_signals(void)

@@ -1,6 +1,8 @@
 /* Running a program so that whoever started us cannot tell that we stand in between. */
 #pragma once
 
+#include <stdbool.h>
+
 /* These statuses are the ones that a shell gives. */
 #define EXIT_NOT_EXECUTABLE 126
 #define EXIT_NOT_FOUND 127
@@ -10,8 +12,12 @@
 
 _Noreturn void child_become(char **command);
 
-/* Runs @command with the signal settings that we were given, and returns its wait status. Meanwhile
- * it gets our signals, and we stop when it does. If no process can be made, we become it. */
+/* Forks. The child keeps the signal settings that we were given, and returns false, as we do if no
+ * process can be made. It gets our signals, and we stop when it does. Once it has ended, we return
+ * true and its wait status. */
+bool child_fork(int *ret_status);
+
+/* Runs @command in such a child, and returns its wait status. */
 int child_supervise(char **command);
 
 /* child_supervise() leaves all signals blocked. Call this before a wait that can be long. */

@@ -3,6 +3,7 @@
 #include "client/ctl/child.h"
 #include "client/ctl/ctl.h"
 #include "client/dropin/opencl/helper_name.h"
+#include "proto/base/system.h"
 #include "proto/wire/socket.h"
 
 #include <poll.h>
@@ -12,7 +13,8 @@ typedef ARRAY(const char *) helper_names;
 
 void helpers_start_group(void)
 {
-    setenv(GROUP_VARIABLE, ctl_format("%s%08x/", getenv(GROUP_VARIABLE) ?: "", arc4random()), true);
+    uint32_t group = (uint32_t)system_random();
+    setenv(GROUP_VARIABLE, ctl_format("%s%08x/", getenv(GROUP_VARIABLE) ?: "", group), true);
 }
 
 static void list_helpers(helper_names *names)

@@ -1,5 +1,6 @@
 /* jitcctl: finds the command and runs it. */
 #include "client/ctl/ctl.h"
+#include "client/ctl/init.h"
 #include "client/ctl/print.h"
 
 static const struct command *const commands[] = {
@@ -58,6 +59,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    init_take_over();
     argp_err_exit_status = EXIT_USAGE;
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))

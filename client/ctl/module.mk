@@ -2,7 +2,8 @@ JITCCTL := $(BUILD)/bin/jitcctl
 
 $(JITCCTL): $(call objects,$(wildcard client/ctl/*.c client/ctl/*/*.c)) $$(CLIENT) $(PROTO)
 	$(LINK)
-$(JITCCTL): LDLIBS += -ljansson -lzstd
+$(JITCCTL): LDLIBS += $(call libs,jansson libzstd)
+NEEDED_LIBRARIES += jansson
 
 all: $(JITCCTL)
 INSTALLED += $(JITCCTL):$(BINDIR)/jitcctl

@@ -9,7 +9,8 @@ const char *module_find(const char *file)
         return NULL;
     *strrchr(self, '/') = '\0';
     CLEANUP(freep)
-    char *path = realpath(ctl_format("%s/../lib/jitc/%s", self, file), NULL)
+    char *path = realpath(ctl_format("%s/" JITC_LIBDIR_FROM_BINDIR "/jitc/%s", self, file), NULL)
+                     ?: realpath(ctl_format("%s/../lib/jitc/%s", self, file), NULL)
                      ?: realpath(ctl_format(JITC_LIBDIR "/jitc/%s", file), NULL);
     return path ? ctl_format("%s", path) : NULL;
 }

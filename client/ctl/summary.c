@@ -3,6 +3,7 @@
 #include "client/ctl/ctl.h"
 #include "client/ctl/print.h"
 #include "client/lib/events.h"
+#include "proto/base/system.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -41,7 +42,7 @@ const char *summary_create(void)
 {
     const char *preferred = getenv("TMPDIR");
     const char *path =
-        (string_is_empty(preferred) ? NULL : create_in(preferred)) ?: create_in("/tmp");
+        (string_is_empty(preferred) ? NULL : create_in(preferred)) ?: create_in("/tmp") ?: create_in(SCRATCH_OF_LAST_RESORT);
     if (!path)
         ctl_warn("running without a summary: cannot make a file in /tmp: %s", strerror(errno));
     return path;

@@ -11,8 +11,10 @@ $(DROPINS): $(call objects,$(DROPIN_SOURCES)) $$(CLIENT) $(PROTO)
 $(call objects,client/dropin/core/hooks.c): C_FLAGS += -fno-sanitize=all
 $(call objects,client/dropin/core/hooks.c): override CFLAGS += -O2
 
-$(BUILD)/obj/client/ctl/modules.c.%: CPPFLAGS += -DJITC_LIBDIR='"$(LIBDIR)"'
+$(BUILD)/obj/client/ctl/modules.c.%: CPPFLAGS += -DJITC_LIBDIR='"$(LIBDIR)"' \
+	-DJITC_LIBDIR_FROM_BINDIR='"$(shell realpath -ms --relative-to=$(BINDIR) $(LIBDIR))"'
 $(BUILD)/obj/client/ctl/modules.c.o: $(BUILD)/obj/paths
 
+NEEDED_HEADERS += CL/cl_layer.h
 all: $(DROPINS)
 INSTALLED += $(DROPINS):$(LIBDIR)/jitc/$(notdir $(DROPINS))

@@ -1,7 +1,10 @@
 #include "client/lib/error.h"
 
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+#define UNKNOWN_ERROR "Unknown error"
 
 static _Thread_local char last_error[ERROR_TEXT_BYTES];
 
@@ -20,6 +23,17 @@ int error_set(int code, const char *format, ...)
 const char *jitc_last_error(void)
 {
     return last_error;
+}
+
+/* The text is in English and lasts, which for a number that glibc does not know it would not. */
+static const char *describe_errno(int number)
+{
+    locale_t english = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!english)
+        return UNKNOWN_ERROR;
+    const char *text = strerror_l(number, english);
+    freelocale(english);
+    return string_after(text, UNKNOWN_ERROR) ? UNKNOWN_ERROR : text;
 }
 
 const char *jitc_strerror(int code)
@@ -46,6 +60,6 @@ const char *jitc_strerror(int code)
     case JITC_ERROR_TOOLCHAIN:
         return "A part of the toolchain is not installed";
     default:
-        return (code <= 0 && code > INT32_MIN ? strerrordesc_np(-code) : NULL) ?: "Unknown error";
+        return code <= 0 && code > INT32_MIN ? describe_errno(-code) : UNKNOWN_ERROR;
     }
 }

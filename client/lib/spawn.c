@@ -79,8 +79,6 @@ static int start(const char *program, const char *socket_path, int error_fd, pid
     for (int fd = STDIN_FILENO; fd < STDERR_FILENO && !error; fd++)
         error = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
     if (!error)
-        error = posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    if (!error)
         error =
             posix_spawn(ret_pid, program, &actions, &attributes, (char **)arguments, environment);
 

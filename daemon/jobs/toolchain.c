@@ -15,6 +15,10 @@
  * only way to learn of one is to start another worker. */
 #define ASK_AGAIN_US (700 * US_PER_MS)
 
+#define LEFT_OUT                                                                                   \
+    "this jitcd caches what other compilers make, and has none of its own; for that, install the " \
+    "Debian package jitc-compiler, or stop this jitcd and use the one in jitc's tarball"
+
 enum toolchain_state {
     TOOLCHAIN_UNKNOWN, /* a worker is starting, to say */
     TOOLCHAIN_KNOWN,
@@ -34,6 +38,7 @@ static struct {
     bool stamps_settled;
     unsigned failed_starts;
     char complaint[900];
+    bool is_left_out;
     struct deferred settled;
     struct waiter *waiters;
     const struct toolchain_handlers *handlers;
@@ -192,15 +197,20 @@ void toolchain_start_failed(const char *text, enum start_failure cause)
     }
 
     char complaint[sizeof(current.complaint)];
-    snprintf(complaint, sizeof(complaint), "no compiler can be started: %s", text);
-    if (!string_equal(complaint, current.complaint))
+    current.is_left_out = cause == START_LEFT_OUT;
+    if (current.is_left_out)
+        snprintf(complaint, sizeof(complaint), LEFT_OUT);
+    else
+        snprintf(complaint, sizeof(complaint), "no compiler can be started: %s", text);
+    if (!current.is_left_out && !string_equal(complaint, current.complaint))
         log_warning("%s", complaint);
     memcpy(current.complaint, complaint, sizeof(complaint));
     current.failed_starts = 0;
     current.description = (struct toolchain){ 0 };
 
     /* A compiler that is there but broken has an identity, which no entry is known to match. */
-    settle(TOOLCHAIN_ABSENT, &(struct identities){ .any = cause == START_NOT_INSTALLED });
+    settle(TOOLCHAIN_ABSENT,
+           &(struct identities){ .any = cause == START_NOT_INSTALLED || current.is_left_out });
 }
 
 void toolchain_check(void)
@@ -303,4 +313,9 @@ const struct toolchain *toolchain_description(void)
 const char *toolchain_complaint(void)
 {
     return current.state == TOOLCHAIN_ABSENT ? current.complaint : NULL;
+}
+
+bool toolchain_is_left_out(void)
+{
+    return current.state == TOOLCHAIN_ABSENT && current.is_left_out;
 }

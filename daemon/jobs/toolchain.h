@@ -41,6 +41,9 @@ const struct toolchain *toolchain_description(void);
 /* Says why no worker can start, so that only what is cached can be served. Otherwise NULL. */
 const char *toolchain_complaint(void);
 
+/* Whether the complaint is only that this installation comes without a worker. */
+bool toolchain_is_left_out(void);
+
 /* Takes a worker's greeting. Returns false if the files have changed since it read them. */
 bool toolchain_announce(const struct toolchain *toolchain, uint64_t worker_started_us);
 
@@ -48,6 +51,7 @@ enum start_failure {
     START_UNLUCKY, /* another try may work */
     START_BROKEN,
     START_NOT_INSTALLED,
+    START_LEFT_OUT, /* this installation has no worker, which is no fault */
 };
 
 /* A worker did not get as far as its greeting. */

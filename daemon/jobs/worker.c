@@ -259,6 +259,11 @@ static int connect_and_start(struct worker *worker)
 {
     static const struct peer_handlers handlers = { on_frame, on_lost, on_peer_closed, NULL };
 
+    /* An installation without a worker keeps looking for one, and should not fork to do so. */
+    worker->log_fd = -1;
+    if (access(config.worker, F_OK) < 0)
+        return negative_errno();
+
     int sockets[2] = { -1, -1 };
     int log[2] = { -1, -1 };
     bool made = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
@@ -304,8 +309,9 @@ static struct worker *spawn(void)
     if (r < 0) {
         CLEANUP(buffer_free) struct buffer text = { 0 };
         buffer_printf(&text, "%s: %s", config.worker, strerror(-r));
-        toolchain_start_failed(buffer_string(&text),
-                               r == -ENOENT ? START_NOT_INSTALLED : START_UNLUCKY);
+        toolchain_start_failed(buffer_string(&text), r != -ENOENT              ? START_UNLUCKY
+                                                     : config.is_worker_chosen ? START_NOT_INSTALLED
+                                                                               : START_LEFT_OUT);
         handle_closed(worker);
         return NULL;
     }

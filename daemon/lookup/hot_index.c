@@ -60,7 +60,7 @@ static int announce(struct hot_index *index)
     index->node->next = robust_list.list.next;
     robust_list.list.next = index->node;
     atomic_store(&index->hot.header->valid_until, valid_until);
-    atomic_store(&index->hot.header->owner, (uint32_t)gettid());
+    atomic_store(&index->hot.header->owner, (uint32_t)syscall(SYS_gettid));
     return 0;
 }
 

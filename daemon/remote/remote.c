@@ -5,6 +5,7 @@
 #include "daemon/remote/calls.h"
 #include "daemon/remote/lease_quota.h"
 #include "proto/base/log.h"
+#include "proto/base/system.h"
 #include "proto/limits.h"
 
 #include <sys/param.h>
@@ -224,9 +225,7 @@ static bool takes_leases(void)
 
 static uint64_t new_token(void)
 {
-    uint64_t token;
-    arc4random_buf(&token, sizeof(token));
-    return token | 1;
+    return system_random() | 1;
 }
 
 struct remote_ticket *remote_fetch(const struct remote_query *query, remote_callback *callback,

@@ -9,9 +9,9 @@
 #include "daemon/lookup/hot_index.h"
 #include "daemon/lookup/key_state.h"
 #include "daemon/lookup/rebuild.h"
+#include "daemon/systemd.h"
 
 #include <malloc.h>
-#include <systemd/sd-daemon.h>
 
 #define TICK_US (250 * US_PER_MS)
 #define TICKS_PER_SAVE 4
@@ -113,7 +113,7 @@ void housekeeping_note_activity(void)
 
 static void reassure_watchdog(UNUSED uv_timer_t *timer)
 {
-    sd_notify(0, "WATCHDOG=1");
+    systemd_notify("WATCHDOG=1");
 }
 
 void housekeeping_start(void (*on_idle_exit)(void))
@@ -123,8 +123,8 @@ void housekeeping_start(void (*on_idle_exit)(void))
     running = true;
     housekeeping_note_activity();
 
-    uint64_t limit_us;
-    if (sd_watchdog_enabled(0, &limit_us) > 0)
+    uint64_t limit_us = systemd_watchdog_us();
+    if (limit_us > 0)
         loop_start_timer(&watchdog, reassure_watchdog, limit_us / 3, limit_us / 3);
 }
 

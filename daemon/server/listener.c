@@ -3,6 +3,7 @@
 #include "daemon/config.h"
 #include "daemon/loop.h"
 #include "daemon/server/session.h"
+#include "daemon/systemd.h"
 #include "proto/base/log.h"
 #include "proto/wire/socket.h"
 
@@ -13,7 +14,6 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <systemd/sd-daemon.h>
 
 #define ACCEPTS_AT_ONCE 64
 #define ACCEPT_PAUSE_US (100 * US_PER_MS)
@@ -217,13 +217,13 @@ static int open_own(void)
     return r;
 }
 
-static int take_systemds(int count)
+static int take_systemds(int fd)
 {
-    if (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0) {
+    if (fd < 0) {
         log_error("systemd must pass exactly one listening Unix stream socket");
         return -EINVAL;
     }
-    first.fd = SD_LISTEN_FDS_START;
+    first.fd = fd;
     struct sockaddr_un address = { 0 };
     getsockname(first.fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) - 1 });
     snprintf(first.path, sizeof(first.path), "%s", address.sun_path);
@@ -239,8 +239,8 @@ static int start_accepting(struct listener *listener)
 int listener_open(void (*on_lost)(void))
 {
     report_lost = on_lost;
-    int passed = sd_listen_fds(1);
-    return (passed > 0 ? take_systemds(passed) : open_own()) ?: start_accepting(&first);
+    int passed = systemd_take_socket();
+    return (passed == -ENOENT ? open_own() : take_systemds(passed)) ?: start_accepting(&first);
 }
 
 int listener_add(const char *second_path)

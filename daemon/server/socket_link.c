@@ -20,8 +20,8 @@ static int turn_fd = -1;
 bool socket_link_follow(void)
 {
     CLEANUP(arena_free) struct arena arena = { 0 };
-    bool is_stand_in;
-    const char *store = directory_choose(config.cache_dir ?: "", &arena, &is_stand_in) ?: "";
+    const char *obstacle;
+    const char *store = directory_choose(config.cache_dir ?: "", &arena, &obstacle) ?: "";
     const char *folder = arena_printf(&arena, FOLDER, store);
     const char *link = arena_printf(&arena, SYSTEMD_LINK, store);
     const char *socket = arena_printf(&arena, SOCKET, store);

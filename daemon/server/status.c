@@ -3,6 +3,7 @@
 #include "daemon/config.h"
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/lease.h"
+#include "daemon/jobs/toolchain.h"
 #include "daemon/jobs/worker.h"
 #include "daemon/server/housekeeping.h"
 
@@ -13,6 +14,8 @@ static void begin(struct question *question)
 {
     if (!question_permits(question, question->asked.filter.uid))
         return;
+    if (toolchain_is_left_out())
+        toolchain_check();
     stats_begin_reading();
     question_ask_store(question, disk_write);
 }
@@ -42,6 +45,10 @@ static void add_findings(struct status_message *status, struct arena *arena)
     struct finding finding = { "config", config.file ?: "no jitcd.conf; the defaults apply",
                                false };
     ARRAY_ADD(&findings, finding);
+
+    finding = (struct finding){ FINDING_NO_COMPILER, toolchain_complaint(), false };
+    if (toolchain_is_left_out())
+        ARRAY_ADD(&findings, finding);
 
     size_t count;
     const struct finding *of_bundles = bundles_findings(the_bundles, &count);

@@ -1,5 +1,6 @@
 #include "proto/format/file_list.h"
 
+#include "proto/base/system.h"
 #include "proto/limits.h"
 
 #include <fcntl.h>

@@ -147,6 +147,9 @@ struct finding {
     bool is_problem;
 };
 
+/* The subject of the finding that says that the installation has no worker, and needs none. */
+#define FINDING_NO_COMPILER "no compiler"
+
 struct status_message {
     const char *version;
     uint32_t pid;

@@ -1,10 +1,11 @@
 #include "proto/wire/socket.h"
 
+#include "proto/base/system.h"
+
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #ifndef SO_PEERPIDFD
 #define SO_PEERPIDFD 77
@@ -22,10 +23,15 @@ void socket_user_path(char ret_path[PATH_MAX])
     /* After su, the variable often still names the first user's folder. */
     struct stat status;
     const char *runtime = secure_getenv("XDG_RUNTIME_DIR");
-    if (runtime && runtime[0] == '/' && stat(runtime, &status) == 0 && status.st_uid == geteuid())
+    if (runtime && runtime[0] == '/' && stat(runtime, &status) == 0 && status.st_uid == geteuid()) {
         snprintf(ret_path, PATH_MAX, "%s/jitc/socket", runtime);
-    else
-        snprintf(ret_path, PATH_MAX, "/tmp/jitc-%u/socket", geteuid());
+        return;
+    }
+
+    /* A process that cannot write to /tmp can still reach a daemon that is there. */
+    snprintf(ret_path, PATH_MAX, "/tmp/jitc-%u/socket", geteuid());
+    if (stat(ret_path, &status) < 0 && !system_can_write("/tmp"))
+        snprintf(ret_path, PATH_MAX, SCRATCH_OF_LAST_RESORT "/jitc-%u/socket", geteuid());
 }
 
 int socket_check_user_folder(const char *socket_path, bool create)
@@ -80,6 +86,6 @@ int socket_peer_process(int fd)
     int r = peer_credentials(fd, &peer);
     if (r < 0)
         return r;
-    process = (int)syscall(SYS_pidfd_open, peer.pid, 0);
+    process = (int)syscall(__NR_pidfd_open, peer.pid, 0);
     return process < 0 ? negative_errno() : process;
 }

@@ -75,6 +75,16 @@ stop_daemon() {
 	wait "$pid"
 }
 
+# Stops a daemon that a client has started.
+stop_detached() {
+	local pid
+	pid=$(JITC_AUTOSTART=0 counter pid 2>/dev/null) || return 0
+	if [ -n "$pid" ] && [ "$pid" != "${DAEMON_PID:-}" ]; then
+		kill "$pid"
+		wait_until has_exited "$pid"
+	fi
+}
+
 kill_daemon() {
 	kill -KILL "$DAEMON_PID"
 	wait "$DAEMON_PID" 2>/dev/null || true

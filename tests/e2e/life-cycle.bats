@@ -14,15 +14,6 @@ teardown() {
 	common_teardown
 }
 
-stop_detached() {
-	local pid
-	pid=$(JITC_AUTOSTART=0 counter pid 2>/dev/null) || return 0
-	if [ -n "$pid" ] && [ "$pid" != "${DAEMON_PID:-}" ]; then
-		kill "$pid"
-		wait_until has_exited "$pid"
-	fi
-}
-
 # all_succeed COUNT COMMAND...: run COUNT of them at once.
 all_succeed() {
 	local pids=() pid

@@ -155,6 +155,7 @@ use_mock_nvrtc() {
 @test "with nowhere to keep a summary the program still runs" {
 	needs_namespaces
 	run -0 unshare --mount sh -c 'mount --bind /tmp /tmp && mount -o remount,bind,ro /tmp &&
+		mount -t tmpfs -o ro none /dev/shm &&
 		TMPDIR= jitcctl run --summary -- echo ran'
 	[[ $output == *'without a summary'*ran ]]
 }

@@ -15,10 +15,10 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 teardown() { stop_container; }
 
 # debian/control lists them one a line.
-build_depends() { sed -n '/^Build-Depends/,/^[A-Z]/s/^ \(.*\),$/\1/p' "$ROOT/debian/control"; }
+build_depends() { sed -n '/^Build-Depends/,/^[A-Z]/s/^ \(.*\),$/\1/p' "$ROOT/debian/control" | tr -d ' '; }
 
-@test "Build-Depends is the build group of packages.txt, without what is essential" {
-	diff <(build_depends) <(sed -n 's/^build //p' "$ROOT/packages.txt" | xargs -n 1 |
+@test "Build-Depends is the build and compiler groups of packages.txt, without what is essential" {
+	diff <(build_depends) <(sed -n 's/^\(build\|compiler\) //p' "$ROOT/packages.txt" | xargs -n 1 |
 		grep -vxE 'gcc|g\+\+|make|libc6-dev' | LC_ALL=C sort -u)
 }
 
@@ -26,8 +26,10 @@ build_depends() { sed -n '/^Build-Depends/,/^[A-Z]/s/^ \(.*\),$/\1/p' "$ROOT/deb
 	lintian --allow-root --fail-on error,warning "$PACKAGES"/*.changes
 }
 
-@test "only the service depends on LLVM" {
-	dpkg-deb --field "$PACKAGES"/jitcd_*.deb Depends | grep -q libllvm
+@test "only the compiler depends on LLVM" {
+	dpkg-deb --field "$PACKAGES"/jitc-compiler_*.deb Depends | grep -q libllvm
+	dpkg-deb --field "$PACKAGES"/jitcd_*.deb Depends >fields
+	run -1 grep -E 'llvm|clang|jitc-compiler' fields
 	for package in "$PACKAGES"/{jitcctl_,jitc-dropins_,libjitc-}*.deb; do
 		dpkg-deb --field "$package" Depends Recommends >fields
 		run -1 grep -E 'llvm|clang|jitcd' fields
@@ -62,7 +64,7 @@ make_minimal_root() {
 	inside_as 1000 jitcctl compile saxpy.cl --target gfx1030 --json | holds '.cache == "hit"'
 	[ "$(unit_property jitcd.service MainPID)" != "$daemon" ]
 
-	inside dpkg --purge jitcd
+	inside dpkg --purge jitc-compiler jitcd
 	run -3 inside_as 1000 jitcctl stats
 	[ ! -e root/var/cache/private/jitc ] && [ ! -e root/etc/jitc ]
 }

@@ -23,8 +23,8 @@ $(SPIRV_FUZZER): $(call objects,$(filter-out %/frontend.c,$(wildcard \
 	$(addprefix daemon/compiler/,passes/builtins.c passes/kernels.c pipeline/compilation.c \
 	pipeline/kernel_index.c \
 	ir/edit.c ir/inlined_size.c ir/module.c bridge/extract.cpp bridge/llvm.cpp bridge/reader.cpp))
-$(SPIRV_FUZZER): LDLIBS += $(SPIRV_LIBS) -L$(LLVM_ROOT)/lib -lLLVM -lstdc++
-$(BUILD)/obj/tests/fuzz/spirv.%: CPPFLAGS += -isystem $(LLVM_ROOT)/include
+$(SPIRV_FUZZER): LDLIBS += $(SPIRV_LIBS) -L$(LLVM_LIBDIR) -lLLVM -lstdc++
+$(BUILD)/obj/tests/fuzz/spirv.%: CPPFLAGS += -isystem $(LLVM_INCLUDEDIR)
 $(SPIRV_FUZZER).run: $(patsubst tests/shaders/%,$(SPIRV_FUZZER).found/%.spv, \
 	$(wildcard tests/shaders/compute/*.comp tests/shaders/graphics/* tests/shaders/kernels/*.cl))
 $(SPIRV_FUZZER).found/%.cl.spv: tests/shaders/%.cl

@@ -5,7 +5,7 @@ UNIT_ARCHIVES += $(BUILD)/obj/libharness.a
 $(BUILD)/tests/tools/headers: LDLIBS += -Wl,--wrap=fstatat64,--wrap=fstat64
 
 $(BUILD)/tests/unit/proto: $(call objects,daemon/resources.c)
-$(BUILD)/tests/unit/proto: LDLIBS += -luv
+$(BUILD)/tests/unit/proto: LDLIBS += $(call libs,libuv)
 
 $(BUILD)/tests/bench/hits: LDLIBS += -lz
 

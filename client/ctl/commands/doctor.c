@@ -13,6 +13,7 @@ struct report {
     struct table table;
     json_t *checks; /* with --json, in place of the table */
     bool has_problem;
+    bool is_compiler_left_out;
 };
 
 static const struct argp argp = {
@@ -61,8 +62,13 @@ static void check_daemon(struct report *report, jitc_client *client)
                    show_bytes(status->max_bytes)));
     for (size_t i = 0; i < status->finding_count; i++) {
         const struct finding *finding = &status->findings[i];
-        add(report, finding->is_problem ? VERDICT_PROBLEM : VERDICT_OK, finding->subject,
-            finding->text);
+        bool is_note = string_equal(finding->subject, FINDING_NO_COMPILER);
+        report->is_compiler_left_out |= is_note;
+        add(report,
+            finding->is_problem ? VERDICT_PROBLEM
+            : is_note           ? VERDICT_NOTE
+                                : VERDICT_OK,
+            finding->subject, finding->text);
     }
 }
 
@@ -110,7 +116,8 @@ static int run(int argc, char **argv)
     jitc_client *client;
     if (succeeded(&report, "daemon", ctl_connect(&client))) {
         check_daemon(&report, client);
-        check_toolchain(&report, client);
+        if (!report.is_compiler_left_out)
+            check_toolchain(&report, client);
     }
 
     if (json)

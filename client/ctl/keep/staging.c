@@ -8,6 +8,7 @@
 #include "client/ctl/keep/staging.h"
 
 #include "client/ctl/keep/scan.h"
+#include "proto/base/system.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -47,7 +48,7 @@ static void remove_all(int parent, const char *name)
 {
     if (unlinkat(parent, name, 0) == 0)
         return;
-    fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+    system_change_mode(parent, name, S_IRWXU);
     CLEANUP(closedirp) DIR *stream = open_stream(parent, name);
     for (const char *inner; (inner = next_name(stream));)
         remove_all(dirfd(stream), inner);
@@ -74,10 +75,10 @@ static void move_up(int from, int to, const char *name)
     struct stat status;
     if (move_without_replacing(from, to, name) == 0 || errno != EACCES ||
         fstatat(from, name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-        fchmodat(from, name, S_IRWXU, AT_SYMLINK_NOFOLLOW) < 0)
+        system_change_mode(from, name, S_IRWXU) < 0)
         return;
     if (move_without_replacing(from, to, name) == 0)
-        fchmodat(to, name, status.st_mode & TREE_MODE_BITS, AT_SYMLINK_NOFOLLOW);
+        system_change_mode(to, name, status.st_mode & TREE_MODE_BITS);
 }
 
 static void move_all_up(int directory)
@@ -92,7 +93,7 @@ static void move_all_up(int directory)
 
 static void choose_name(struct staging *staging)
 {
-    snprintf(staging->name, sizeof(staging->name), FILLING "%08x", arc4random());
+    snprintf(staging->name, sizeof(staging->name), FILLING "%08x", (uint32_t)system_random());
 }
 
 static void remove_unfinished(int directory)

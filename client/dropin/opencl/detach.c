@@ -6,6 +6,8 @@
  * The program kills the go-between, because valgrind prints a report for a process that exits. */
 #include "client/dropin/opencl/detach.h"
 
+#include "proto/base/system.h"
+
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
@@ -86,7 +88,7 @@ bool detach_begin(const char *argument)
     /* A copy of a descriptor would keep the application's pipe open, or its file locked. */
     if (dup2((int)strtol(argument, NULL, 10), STDIN_FILENO) < 0)
         return false;
-    closefrom(STDOUT_FILENO);
+    system_close_from(STDOUT_FILENO);
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
         if (open("/dev/null", O_WRONLY) != fd)
             return false;

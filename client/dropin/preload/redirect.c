@@ -276,10 +276,14 @@ static uintptr_t locate_address(UNUSED struct redirected_library *library,
 static int redirect_dladdr(struct dl_phdr_info *info, UNUSED size_t size, UNUSED void *context)
 {
     static const char *const names[] = { "dladdr*", NULL };
-    static const struct route route = { .soname = "libc.so.", .creator = "dladdr", .calls = names };
+    static const struct route routes[] = {
+        { .soname = "libc.so.", .creator = "dladdr", .calls = names },
+        { .soname = "libdl.so.", .creator = "dladdr", .calls = names }, /* before glibc 2.34 */
+    };
     struct image image = image_of_info(info);
-    if (string_after(image_soname(&image), route.soname))
-        redirect(&route, &image, locate_address);
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        if (route_leads_from(&routes[i], &image))
+            redirect(&routes[i], &image, locate_address);
     return 0;
 }
 

@@ -1,4 +1,5 @@
 # The layer itself is part of the drop-ins' library.
+NEEDED_HEADERS += vulkan/vk_layer.h
 VULKAN_OBJ := $(BUILD)/obj/client/dropin/vulkan
 
 $(VULKAN_OBJ)/structs.inc: client/dropin/vulkan/structs.awk | packages-present

@@ -5,8 +5,8 @@ import enum
 import os
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 
-# This package is in LIBDIR/jitc/python, or is a link to the one that is.
-FOLDER = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+from ._folder import FOLDER
+
 lib = ctypes.CDLL(os.path.join(FOLDER, os.pardir, os.pardir, "libjitc-client.so.0"))
 
 ID_SIZE = 65

@@ -1,5 +1,7 @@
 #include "daemon/compiler/pipeline/inventory.h"
 
+#include "proto/base/build_id.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
@@ -50,32 +52,14 @@ bool inventory_exists(struct inventory *inventory, const char *path)
     return exists;
 }
 
-static struct span find_build_id(const char *notes, size_t size, size_t alignment)
-{
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
-        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
-        size_t body = ALIGN_UP(at + sizeof(*note) + note->n_namesz, alignment);
-        if (note->n_type == NT_GNU_BUILD_ID && string_equal((const char *)(note + 1), "GNU"))
-            return span_of(notes + body, note->n_descsz);
-        at = ALIGN_UP(body + note->n_descsz, alignment);
-    }
-    return span_of(NULL, 0);
-}
-
 /* The build ID is read from memory, so that it names the running code even if the file has
  * changed. */
 static void hash_loaded_object(struct hasher *hasher, const struct dl_phdr_info *object)
 {
-    for (size_t i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        if (segment->p_type != PT_NOTE)
-            continue;
-        struct span id = find_build_id((const char *)(object->dlpi_addr + segment->p_vaddr),
-                                       segment->p_filesz, segment->p_align == 8 ? 8 : 4);
-        if (id.data) {
-            hasher_add(hasher, id.data, id.size);
-            return;
-        }
+    struct span id = build_id_of_loaded(object->dlpi_addr, object->dlpi_phdr, object->dlpi_phnum);
+    if (id.data) {
+        hasher_add(hasher, id.data, id.size);
+        return;
     }
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
@@ -98,10 +82,19 @@ static bool was_replaced(const char *maps, uintptr_t address)
     return false;
 }
 
-static void add_loaded_object(struct inventory *inventory, const struct dl_phdr_info *object,
-                              const char *maps)
+/* A bundled toolchain runs on each machine's own C library, and with whatever that machine
+ * preloads. Those stay out of its identity. @asked_for is a library that is in it nevertheless. */
+static bool is_in_identity(const struct places *places, const char *name, const char *asked_for)
 {
-    hash_loaded_object(&inventory->identity, object);
+    return !places->bundle || !*name || string_after(name, places->bundle) ||
+           string_equal(name, asked_for);
+}
+
+static void add_loaded_object(struct inventory *inventory, const struct dl_phdr_info *object,
+                              const char *maps, const char *asked_for)
+{
+    if (is_in_identity(&inventory->places, object->dlpi_name, asked_for))
+        hash_loaded_object(&inventory->identity, object);
 
     const char *path = *object->dlpi_name ? object->dlpi_name : (const char *)getauxval(AT_EXECFN);
     struct file_ref *file = watch(inventory, path);
@@ -116,6 +109,7 @@ static void add_loaded_object(struct inventory *inventory, const struct dl_phdr_
 
 struct object_walk {
     struct inventory *inventory;
+    const char *asked_for;
     struct buffer maps;
     size_t index;
 };
@@ -125,24 +119,29 @@ static int visit_object(struct dl_phdr_info *object, UNUSED size_t size, void *c
     struct object_walk *walk = context;
     bool is_kernels = *object->dlpi_name && !strchr(object->dlpi_name, '/');
     if (walk->index++ >= walk->inventory->loaded_objects && !is_kernels)
-        add_loaded_object(walk->inventory, object, buffer_string(&walk->maps));
+        add_loaded_object(walk->inventory, object, buffer_string(&walk->maps), walk->asked_for);
     return 0;
 }
 
-void inventory_add_process(struct inventory *inventory)
+static void add_new_objects(struct inventory *inventory, const char *asked_for)
 {
-    struct object_walk walk = { .inventory = inventory };
+    struct object_walk walk = { .inventory = inventory, .asked_for = asked_for };
     buffer_read_file(&walk.maps, "/proc/self/maps", LARGEST_FILE);
     dl_iterate_phdr(visit_object, &walk);
     buffer_free(&walk.maps);
     inventory->loaded_objects = walk.index;
 }
 
+void inventory_add_process(struct inventory *inventory)
+{
+    add_new_objects(inventory, "");
+}
+
 void *inventory_dlopen(struct inventory *inventory, const char *path)
 {
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (library)
-        inventory_add_process(inventory);
+        add_new_objects(inventory, path);
     else if (strchr(path, '/'))
         watch(inventory, path);
     return library;

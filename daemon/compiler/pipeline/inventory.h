@@ -3,6 +3,7 @@
  * The executable and the shared libraries that it is linked with are covered already. */
 #pragma once
 
+#include "daemon/compiler/pipeline/places.h"
 #include "proto/wire/messages.h"
 
 /* These come from the command line, and are NULL where the daemon has no setting. */
@@ -14,6 +15,7 @@ struct worker_settings {
 
 struct inventory {
     struct worker_settings settings;
+    struct places places;
     struct arena arena; /* lasts as long as the process */
     struct toolchain toolchain;
     struct backend_info

@@ -27,6 +27,7 @@ static struct backend_info infos[COUNT_OF(backends)];
 
 void registry_load(struct inventory *inventory)
 {
+    inventory->places = places_find(&inventory->arena);
     hasher_init(&inventory->identity);
     inventory_add_process(inventory);
     for (size_t i = 0; i < COUNT_OF(frontends); i++)

@@ -3,19 +3,21 @@
  */
 #include "daemon/compiler/process/sandbox.h"
 
+#include "proto/base/system.h"
+
 #include <fcntl.h>
-#include <linux/landlock.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 DEFINE_CLEANUP(scmp_filter_ctx, seccomp_release)
 
-/* Debian 12's headers stop at Landlock's second version. */
+/* The headers of the systems that jitc is built on know an early Landlock, or none. */
+#define LANDLOCK_CREATE_RULESET_VERSION 1
+
 struct landlock_rights {
     uint64_t files;
     uint64_t network;
@@ -35,15 +37,15 @@ static const struct landlock_rights landlock_versions[] = {
 /* Returns whether the kernel has Landlock, or a negative code. */
 static int enter_landlock(void)
 {
-    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    long version = syscall(__NR_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     if (version < 1)
         return false;
 
     const struct landlock_rights *rights =
         &landlock_versions[MIN((size_t)version, COUNT_OF(landlock_versions) - 1)];
     CLEANUP(closep)
-    int ruleset = (int)syscall(SYS_landlock_create_ruleset, rights, sizeof(*rights), 0);
-    if (ruleset < 0 || syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+    int ruleset = (int)syscall(__NR_landlock_create_ruleset, rights, sizeof(*rights), 0);
+    if (ruleset < 0 || syscall(__NR_landlock_restrict_self, ruleset, 0) < 0)
         return negative_errno();
     return true;
 }

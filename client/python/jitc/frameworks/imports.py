@@ -11,7 +11,7 @@ import threading
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-from .._library import FOLDER
+from .._folder import FOLDER
 from .builds import stepping_aside
 
 # A framework's module, the name under which its builds are counted, and its adapter.

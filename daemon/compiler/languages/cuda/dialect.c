@@ -10,6 +10,7 @@
 
 #define NEWEST_LIBSTDCXX 20
 #define OLDEST_LIBSTDCXX 8
+#define LIBSTDCXX_CONFIG "bits/c++config.h"
 #define SYSTEM_HEADERS "/usr/include"
 
 struct attempt {
@@ -181,6 +182,23 @@ static int find_libstdcxx(struct compilation *comp)
     return 0;
 }
 
+/* Distributions differ in where the headers are that depend on the CPU. Debian's is the default. */
+static const char *find_libstdcxx_config(struct compilation *comp, int version)
+{
+    static const char *const systems[] = { "redhat-linux", "suse-linux", "amazon-linux" };
+    const char *debians =
+        arena_printf(&comp->arena, SYSTEM_HEADERS "/" MULTIARCH "/c++/%d", version);
+    if (file_exists(comp, debians, LIBSTDCXX_CONFIG))
+        return debians;
+    for (size_t i = 0; i < COUNT_OF(systems); i++) {
+        const char *other = arena_printf(&comp->arena, SYSTEM_HEADERS "/c++/%d/" HOST_CPU "-%s",
+                                         version, systems[i]);
+        if (file_exists(comp, other, LIBSTDCXX_CONFIG))
+            return other;
+    }
+    return debians;
+}
+
 /* Returns NULL if the client has all the headers, and otherwise says what to install. */
 static const char *find_full_headers(struct attempt *attempt)
 {
@@ -193,7 +211,7 @@ static const char *find_full_headers(struct attempt *attempt)
     attempt->libstdcxx_version = find_libstdcxx(attempt->comp);
     if (attempt->libstdcxx_version == 0)
         return "the C++ library's headers (g++)";
-    if (!file_exists(attempt->comp, CLANG_HEADERS, "stddef.h"))
+    if (!file_exists(attempt->comp, device_headers_of_clang(), "stddef.h"))
         return "clang's headers (libclang-common-" LLVM_VERSION "-dev)";
     return NULL;
 }
@@ -205,10 +223,10 @@ static int make_full_args(const struct attempt *attempt, struct clang_args *args
     struct arena *arena = &comp->arena;
     int version = attempt->libstdcxx_version;
     *args = copy_args(comp, &attempt->language);
-    add_directory(comp, args, CLANG_HEADERS "/cuda_wrappers");
+    add_directory(comp, args, arena_printf(arena, "%s/cuda_wrappers", device_headers_of_clang()));
     add_directory(comp, args, arena_printf(arena, SYSTEM_HEADERS "/c++/%d", version));
-    add_directory(comp, args, arena_printf(arena, SYSTEM_HEADERS "/" MULTIARCH "/c++/%d", version));
-    add_directory(comp, args, CLANG_HEADERS);
+    add_directory(comp, args, find_libstdcxx_config(comp, version));
+    add_directory(comp, args, device_headers_of_clang());
     add_directory(comp, args, attempt->runtime_directory);
     add_directory(comp, args, arena_printf(arena, "%s/cccl", attempt->runtime_directory));
     CLANG_ARGS_ADD(comp, args, "-internal-externc-isystem", (SYSTEM_HEADERS "/" MULTIARCH));

@@ -95,6 +95,7 @@ static const char *const clang_headers[] = {
     "stdint.h",
 };
 
+static const char *clang_folder;
 static const char *missing;
 
 void device_headers_load(struct inventory *inventory)
@@ -105,8 +106,9 @@ void device_headers_load(struct inventory *inventory)
         files_add_toolchain_header(written[i].path, span_of_string(written[i].text));
 
     struct arena *arena = &inventory->arena;
+    clang_folder = inventory->places.clang_headers;
     for (size_t i = 0; i < COUNT_OF(clang_headers); i++) {
-        const char *path = arena_printf(arena, CLANG_HEADERS "/%s", clang_headers[i]);
+        const char *path = arena_printf(arena, "%s/%s", clang_folder, clang_headers[i]);
         struct span contents = inventory_read(inventory, path);
         if (contents.data)
             files_add_toolchain_header(arena_printf(arena, SLIM_HEADERS "/%s", clang_headers[i]),
@@ -114,6 +116,11 @@ void device_headers_load(struct inventory *inventory)
         else
             missing = path;
     }
+}
+
+const char *device_headers_of_clang(void)
+{
+    return clang_folder;
 }
 
 const char *device_headers_missing(void)

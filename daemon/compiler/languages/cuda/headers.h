@@ -4,8 +4,6 @@
 #include "daemon/compiler/pipeline/files.h"
 #include "daemon/compiler/pipeline/inventory.h"
 
-#define CLANG_HEADERS LLVM_ROOT "/lib/clang/" LLVM_VERSION "/include"
-
 #define PRELUDES TOOLCHAIN_HEADERS "/device"
 /* With a slim prelude: clang's headers, and stand-ins for the C library's and the runtimes'. */
 #define SLIM_HEADERS TOOLCHAIN_HEADERS "/device/slim"
@@ -13,6 +11,9 @@
 #define SLIM_WRAPPERS TOOLCHAIN_HEADERS "/device/wrappers"
 
 void device_headers_load(struct inventory *inventory);
+
+/* The folder that has all of clang's headers. */
+const char *device_headers_of_clang(void);
 
 /* One of clang's headers that could not be read, or NULL. */
 const char *device_headers_missing(void);

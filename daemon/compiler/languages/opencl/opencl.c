@@ -6,8 +6,8 @@
 #include "daemon/compiler/pipeline/frontend.h"
 #include "daemon/compiler/pipeline/inventory.h"
 
-#define BASE_HEADER "/include/opencl-c-base.h"
-#define RESOURCE_DIR LLVM_ROOT "/lib/clang/" LLVM_VERSION
+#define BASE_NAME "opencl-c-base.h"
+#define BASE_HEADER "/include/" BASE_NAME
 /* -finclude-default-header would look in the user's directories first. */
 #define PRELUDE (TOOLCHAIN_HEADERS "/opencl.h")
 
@@ -55,11 +55,14 @@ static const struct {
     "+__opencl_c_work_group_collective_functions,+__opencl_c_read_write_images,"                   \
     "+__opencl_c_device_enqueue"
 
+static const char *base_header_path;
 static bool has_base_header;
 
 static void load(struct inventory *inventory)
 {
-    struct span header = inventory_read(inventory, RESOURCE_DIR BASE_HEADER);
+    base_header_path =
+        arena_printf(&inventory->arena, "%s/" BASE_NAME, inventory->places.clang_headers);
+    struct span header = inventory_read(inventory, base_header_path);
     has_base_header = header.data != NULL;
     if (!has_base_header)
         return;
@@ -121,8 +124,8 @@ static int make_args(struct compilation *comp, struct clang_args *args)
 {
     if (!has_base_header)
         return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
-                                "cannot read " RESOURCE_DIR BASE_HEADER
-                                "; install libclang-common-" LLVM_VERSION "-dev");
+                                "cannot read %s; install libclang-common-" LLVM_VERSION "-dev",
+                                base_header_path);
 
     CLANG_ARGS_ADD(comp, args, "-x", "cl", "-include", PRELUDE, "-fdeclare-opencl-builtins",
                    "-cl-kernel-arg-info", "-ffp-contract=on", "-discard-value-names");

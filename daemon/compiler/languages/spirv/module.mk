@@ -1,6 +1,8 @@
 SPIRV_OBJ := $(BUILD)/obj/daemon/compiler/languages/spirv
-SPIRV_GRAMMARS := /usr/include/spirv/unified1
-SPIRV_LIBS := -lSPIRV-Tools
+SPIRV_GRAMMARS := $(call library_variable,SPIRV-Headers,includedir)/spirv/unified1
+NEEDED_LIBRARIES += SPIRV-Headers SPIRV-Tools
+NEEDED_PROGRAMS += jq
+SPIRV_LIBS = $(call libs,SPIRV-Tools)
 WORKER_LIBS += $(SPIRV_LIBS)
 INSTALLED += proto/abi/jitc-shader.h:$(INCLUDEDIR)/jitc-shader.h
 

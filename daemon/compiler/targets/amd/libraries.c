@@ -5,7 +5,6 @@
 
 #include <uthash.h>
 
-#define LIBCLC "/usr/lib/clc/amdgcn-amd-amdhsa.bc"
 #define ISA_VERSION "__oclc_ISA_version"
 #define ISA_GFX90A 9010
 
@@ -40,7 +39,8 @@ void amd_libraries_load(struct inventory *inventory)
     struct arena *arena = &inventory->arena;
     const char *setting = inventory->settings.device_libs;
     rocm = rocm_find(inventory);
-    libclc = inventory_read(inventory, LIBCLC);
+    libclc = inventory_read(
+        inventory, arena_printf(arena, "%s/amdgcn-amd-amdhsa.bc", inventory->places.libclc));
 
     unsigned major = 0, minor = 0, patch = 0;
     LLVMGetVersion(&major, &minor, &patch);

@@ -4,7 +4,6 @@
 
 #include <llvm-c/BitReader.h>
 
-#define DEBIAN_DEVICE_LIBS "/usr/lib/" MULTIARCH "/amdgcn/bitcode"
 #define CLANG_VERSION "clang version "
 
 static struct span read_library(struct inventory *inventory, const char *directory,
@@ -72,16 +71,18 @@ struct rocm rocm_find(struct inventory *inventory)
 
     /* Only the libraries that are chosen stay in the identity. */
     struct hasher before = inventory->identity;
-    struct rocm debian = read_rocm(inventory, DEBIAN_DEVICE_LIBS);
-    struct hasher with_debian = inventory->identity;
+    struct rocm own = read_rocm(inventory, inventory->places.rocm);
+    if (inventory->places.bundle)
+        return own;
+    struct hasher with_own = inventory->identity;
 
     const char *roots[] = { inventory->settings.rocm_path, "/opt/rocm" };
     for (size_t i = 0; i < COUNT_OF(roots); i++) {
         inventory->identity = before;
         struct rocm rocm = roots[i] ? read_rocm(inventory, roots[i]) : (struct rocm){ 0 };
-        if (rocm.directory && is_usable(&rocm, debian.directory ? clang_version(debian.ocml) : 0))
+        if (rocm.directory && is_usable(&rocm, own.directory ? clang_version(own.ocml) : 0))
             return rocm;
     }
-    inventory->identity = with_debian;
-    return debian;
+    inventory->identity = with_own;
+    return own;
 }

@@ -10,6 +10,7 @@ struct rocm {
 };
 
 /* Takes the device-libs setting if there is one. Otherwise it takes the first of ROCM_PATH and
- * /opt/rocm that LLVM can read and that is no older than Debian's, or else Debian's. Every place
- * that it tries is watched, so a ROCm that is installed later is noticed. */
+ * /opt/rocm that LLVM can read and that is no older than the toolchain's own, or else those. A
+ * bundled toolchain keeps to its own. Every place that is tried is watched, so a ROCm that is
+ * installed later is noticed. */
 struct rocm rocm_find(struct inventory *inventory);

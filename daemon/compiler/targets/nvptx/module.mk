@@ -11,6 +11,6 @@ $(COMMON_BUILTINS) $(TARGET_BUILTINS): CL_FLAGS = -march=sm_75 --cuda-feature=+p
 	-Xclang -cl-ext=-__opencl_c_read_write_images,-__opencl_c_3d_image_writes,-cl_khr_3d_image_writes
 
 $(NVPTX_OBJ)/library.bc: $(COMMON_BUILTINS)
-	$(call say,LINK) llvm-link-$(LLVM_VERSION) -o $@ $^
+	$(call say,LINK) $(LLVM_BINDIR)/llvm-link -o $@ $^
 $(NVPTX_OBJ)/nvptx.c.o: $(NVPTX_OBJ)/library.bc
 $(COMMON_BUILTINS) $(TARGET_BUILTINS): daemon/compiler/targets/nvptx/module.mk

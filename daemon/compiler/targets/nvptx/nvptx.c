@@ -3,7 +3,6 @@
 #include "daemon/compiler/ir/edit.h"
 #include "daemon/compiler/pipeline/frontend.h"
 
-#define LIBCLC_PATH "/usr/lib/clc/nvptx64--.bc"
 #define ASSERT_FUNCTION "__jitc_assert_fail"
 
 #define EXTENSIONS                                                                                 \
@@ -29,11 +28,13 @@ static const char assert_h[] =
 
 EMBED_FILE(nvptx_library, BUILD_DIR "/obj/daemon/compiler/targets/nvptx/library.bc")
 
+static const char *libclc_path;
 static struct span libclc;
 
 void nvptx_load(struct inventory *inventory)
 {
-    libclc = inventory_read(inventory, LIBCLC_PATH);
+    libclc_path = arena_printf(&inventory->arena, "%s/nvptx64--.bc", inventory->places.libclc);
+    libclc = inventory_read(inventory, libclc_path);
     if (!libclc.data)
         inventory->backend->missing = "libclc-" LLVM_VERSION;
     files_add_toolchain_header(NVPTX_HEADERS "/assert.h", span_of_string(assert_h));
@@ -43,8 +44,8 @@ int nvptx_configure(struct compilation *comp, struct target *target, struct span
 {
     if (!libclc.data && comp->frontend->calls & LIBRARY_OPENCL)
         return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
-                                "the target %s needs " LIBCLC_PATH ": install libclc-" LLVM_VERSION,
-                                comp->request->target);
+                                "the target %s needs %s: install libclc-" LLVM_VERSION,
+                                comp->request->target, libclc_path);
 
     target->opencl_extensions = EXTENSIONS;
     target->builtins = (struct builtins){ .libraries = { own, nvptx_library(), libclc } };
