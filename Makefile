@@ -101,7 +101,7 @@ test:
 	@$(MAKE) check
 test-full:
 	@scripts/packages install build compiler test full deb
-	@$(MAKE) -j1 check-full
+	@$(MAKE) check-full
 test-gpu:
 	@scripts/packages install build compiler test
 	@$(MAKE) -j1 check-gpu

@@ -29,7 +29,8 @@ $(BUILD)/obj/tests/fuzz/%: C_FLAGS += -Wno-missing-prototypes
 
 test-programs: $(UNIT_TESTS) $(TEST_TOOLS)
 
-.PHONY: corpus check-unit check-e2e check-long check-sanitizers check-threads fuzz fuzz-run
+.PHONY: corpus check-unit check-e2e check-long check-instrumented check-sanitizers \
+	check-threads fuzz fuzz-run
 corpus:
 	@scripts/fetch-corpus $(CORPUS)
 
@@ -42,10 +43,13 @@ check-unit:
 check-e2e:
 	@bats --print-output-on-failure --timing tests/e2e
 
-check-full: check-long check-sanitizers check-threads fuzz
+# Most tests keep only one core busy, so the two halves run side by side.
+check-full: check-long check-instrumented
 
-check-long: corpus
-	@$(MAKE) -j$$(nproc) all test-programs
+check-instrumented: all corpus
+	@$(MAKE) -j1 check-sanitizers check-threads fuzz
+
+check-long: all test-programs corpus
 	@bats --print-output-on-failure --timing tests/full
 
 check-sanitizers:

@@ -9,8 +9,9 @@ CUDA=${CUDA_HOME:-/usr/local/cuda}
 NVRTC=$(find -L "$CUDA/lib64" -maxdepth 1 -name 'libnvrtc.so.*' 2>/dev/null | sort | head -n 1)
 export DROPINS MODULES NVRTC
 
-# Drivers leak, and not all of them leave their memory reachable.
-export ASAN_OPTIONS=detect_leaks=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
+# Drivers leak, and not all of them leave their memory reachable. PoCL's LLVM gives a thread
+# a signal stack from malloc(), which ASan would take for its own and try to unmap.
+export ASAN_OPTIONS=detect_leaks=0:use_sigaltstack=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
 
 # PoCL's own cache is shared by a file's tests: it saves time, and has to be harmless.
 use_pocl() {

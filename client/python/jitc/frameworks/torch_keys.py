@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch._functorch import config as functorch_config
-from torch._inductor import config
+from torch._inductor import config, lowering
 from torch._inductor.runtime.cache_dir_utils import cache_dir
 from torch._subclasses import FakeTensor
 from torch.utils._pytree import tree_leaves
@@ -39,16 +38,21 @@ COLLECTIVE_SETTINGS = (
 )
 
 
+def _tunes_operators() -> bool:
+    """The candidates of a user's autotuned operator are timed on all ranks if they communicate."""
+    functions = *lowering.lowerings.values(), *getattr(lowering, "user_lowerings", {}).values()
+    files = {each.__code__.co_filename for each in functions if hasattr(each, "__code__")}
+    return any(file.endswith("/kernel/custom_op.py") for file in files)
+
+
 def compile_is_collective() -> bool:
     def is_set(owner: Any, path: str) -> bool:
         for name in path.split("."):
             owner = getattr(owner, name, None)
         return bool(owner)
 
-    # The candidates of a user's autotuned operator are timed on all ranks if they communicate.
-    tunes_operators = "torch._inductor.kernel.custom_op" in sys.modules
     return bool(job.torch_rank()) and (
-        tunes_operators or any(is_set(*setting) for setting in COLLECTIVE_SETTINGS)
+        _tunes_operators() or any(is_set(*setting) for setting in COLLECTIVE_SETTINGS)
     )
 
 
