@@ -25,7 +25,7 @@ pretend_jax() { mkdir -p "$1/jax" && cat >"$1/jax/__init__.py"; }
 }
 
 @test "a Python that imports no framework imports nothing more, and its own sitecustomize runs" {
-	local list='import sys; print(sorted({*sys.modules} - {"sitecustomize"}), sys.modules["sitecustomize"].__file__)'
+	local list='import sys; print(sorted({*sys.modules} - {"sitecustomize", "jitc_imports"}), sys.modules["sitecustomize"].__file__)'
 	# Debian's Python has a sitecustomize in its library.
 	[ "$(jitcctl run -- /usr/bin/python3 -c "$list")" = "$(/usr/bin/python3 -c "$list")" ]
 	mkdir 'my site'
@@ -54,6 +54,24 @@ for name in "torch", "triton", "jax", "jax":
     except Exception as error: print(repr(error))'
 	export PYTHONPATH=$PWD/site
 	[ "$(jitcctl run -- /usr/bin/python3 -c "$script" 2>&1)" = "$(/usr/bin/python3 -c "$script" 2>&1)" ]
+}
+
+@test "importing a framework does not block a thread that is importing what jitc needs" {
+	pretend_jax site </dev/null
+	cat >site/ctypes.py <<'END'
+import __main__, time
+__main__.importing.set()
+while not any(name.startswith("jitc.") for name in list(__main__.sys.modules)):
+    time.sleep(0.01)
+import colorsys
+raise ImportError
+END
+	PYTHONPATH=$PWD/site timeout 60 jitcctl run -- /usr/bin/python3 -c '
+import sys, threading
+importing = threading.Event()
+threading.Thread(target=__import__, args=["ctypes"]).start()
+importing.wait()
+import jax'
 }
 
 @test "the frameworks are reached through env, a PYTHONPATH that a script sets, and enable()" {

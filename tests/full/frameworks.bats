@@ -96,6 +96,8 @@ free_port() { "$PYTHON" -c 'import socket; print(socket.create_server(("127.0.0.
 	grep -q '^jitc: jax: 1 hit, 0 misses, .*s saved' err
 	as_without_jitc jax_step 2
 	(taskset -cp "$(taskset -cp $BASHPID | grep -oP ': \K\d+')" $BASHPID && counts '0 1' jax_step 2)
+	counts '1 0' jax_step 2 serialized
+	as_without_jitc jax_step 2 serialized
 	counts '0 1' jax_step 3
 	as_without_jitc jax_step 3
 	without_daemon jax_step 3
@@ -180,6 +182,7 @@ free_port() { "$PYTHON" -c 'import socket; print(socket.create_server(("127.0.0.
 	counts '4 0' triton_kernels tuned 132
 	[ "$(cat out)" = 'launched 64 after zeroing' ]
 	counts '3 3' triton_kernels tuned 108
+	counts '0 6' triton_kernels unaligned 132
 	TRITON_CACHE_AUTOTUNING=0 counts '3 0' triton_kernels tuned 132
 	counts '0 4' triton_kernels spinning 132
 	counts '3 1' triton_kernels spinning 132
@@ -218,12 +221,21 @@ only_graphs_are_lost() { rm -rf "$KEPT_INDUCTOR"/{fxgraph,aotautograd}; }
 	counts '2 0' torch_step shapes 40
 }
 
-@test "torch.compile: an edit to a custom operator's Python is noticed" {
-	echo 'def backward(context, gradient): return gradient @ gradient' >formula.py
+@test "torch.compile: an edit to a custom operator's Python is noticed, also in an installed package" {
+	PYTHONPATH+=:$PWD/site-packages
+	mkdir site-packages
+	echo 'def backward(context, gradient): return gradient @ gradient' >site-packages/formula.py
 	counts '0 3' torch_step operator 0
 	counts '3 0' torch_step operator 0
-	echo 'def backward(context, gradient): return gradient @ gradient @ gradient' >formula.py
+	echo 'def backward(context, gradient): return gradient @ gradient @ gradient' >site-packages/formula.py
 	counts '0 3' torch_step operator 0
+	echo 'def backward(context, gradient): return gradient @ gradient' >formula.py
+	counts '0 3' torch_step operator 0
+}
+
+@test "torch.compile: a lowering of the program's own is noticed" {
+	counts '0 2' torch_step product 4
+	counts '0 2' torch_step lowered 4
 }
 
 @test "torch.compile: autotuning results, and no daemon" {
@@ -249,11 +261,11 @@ only_graphs_are_lost() { rm -rf "$KEPT_INDUCTOR"/{fxgraph,aotautograd}; }
 	JITC_SOCKET=socket1 jitcctl purge --all
 	JITC_SOCKET=socket1 jitcctl import rank0.bundle
 	ranks torch_ranks "$PWD/second"
-	counted '0 4' err0
-	counted '1 3' err1
+	counted '0 3' err0
+	counted '1 2' err1
 	jitcctl purge --all
 	ranks torch_ranks "$PWD/third"
-	counted '0 4' err0
-	counted '4 0' err1
+	counted '0 3' err0
+	counted '3 0' err1
 	grep -q 'the compile may involve other ranks' err1
 }

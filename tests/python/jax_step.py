@@ -1,4 +1,4 @@
-"""One small training step. Usage: jax_step.py SCALE [callback]"""
+"""One small training step. Usage: jax_step.py SCALE [callback|serialized]"""
 
 import sys
 
@@ -18,3 +18,8 @@ def step(weights, x):
 values = numpy.linspace(-1, 1, 64, dtype="float32").reshape(8, 8)
 with fault_in(compiler, "backend_compile_and_load"):
     print(numpy.asarray(step(values, values)).sum())
+if "serialized" in sys.argv:
+    from jax.experimental.serialize_executable import deserialize_and_load, serialize
+
+    copy = deserialize_and_load(*serialize(step.lower(values, values).compile()))
+    print(numpy.asarray(copy(values, values)).sum())

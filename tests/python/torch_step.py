@@ -62,6 +62,13 @@ def product():
     check(lambda x: x @ x, torch.ones(number, number))
 
 
+def lowered():
+    from torch._inductor.lowering import register_lowering
+
+    register_lowering(torch.ops.aten.lgamma)(lambda x: x)
+    product()
+
+
 def tuning():
     """Inductor tunes only on a GPU, so this calls its cache as a kernel's autotuner does."""
     from types import SimpleNamespace

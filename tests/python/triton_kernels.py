@@ -47,10 +47,10 @@ triton.runtime.driver.set_active(
 
 
 class Tensor:
-    dtype, zeroed = tl.int32, 0
+    dtype, zeroed, address = tl.int32, 0, 0
 
     def data_ptr(self):
-        return 0
+        return self.address
 
     def zero_(self):
         self.zeroed += 1
@@ -80,6 +80,11 @@ def tuned(function=fill):
     out = Tensor()
     triton.autotune(configs, key=[], reset_to_zero=["out"])(function)[(1,)](out)
     print("launched", *launches, "after zeroing" if out.zeroed else "without zeroing")
+
+
+def unaligned():
+    Tensor.address = 4
+    tuned()
 
 
 def spinning():

@@ -9,7 +9,7 @@ This is a thin layer over libjitc-client, whose header, jitc.h, has the contract
 
 from ._library import Error, ErrorCode, version
 from .client import Blob, Client, Language, Machine, Output, Rejected, Result, machine_id
-from .frameworks.imports import enable
+from .frameworks import enable
 
 __all__ = [
     "Blob",

@@ -9,17 +9,19 @@ from typing import Any, Callable
 
 
 class Hook:
-    """A function of a module or class, whose parameters must start with the given names.
+    """A function of a module or class, whose parameters must have the given names.
 
-    An adapter makes all its hooks before it wraps any, so that it attaches whole or not at all.
+    A last `...` stands for any more. An adapter makes all its hooks before it wraps any, so that it attaches whole or not at all.
     """
 
-    def __init__(self, owner: Any, name: str, *parameters: str) -> None:
+    def __init__(self, owner: Any, name: str, *parameters: object) -> None:
         self._owner, self._name = owner, name
         self._member = inspect.getattr_static(owner, name)
         self.function: Callable[..., Any] = getattr(self._member, "__func__", self._member)
         self.parameters = tuple(inspect.signature(self.function).parameters)
-        if self.parameters[: len(parameters)] != parameters:
+        if parameters[-1] is ...:
+            parameters = parameters[:-1] + self.parameters[len(parameters) - 1 :]
+        if self.parameters != parameters:
             raise TypeError(f"{name} has other parameters")
 
     def wrap(self, around: Callable[..., Any]) -> None:

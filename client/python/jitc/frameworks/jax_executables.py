@@ -17,7 +17,7 @@ import jax
 from jax._src import compiler, config, distributed, lib
 
 from ..client import Machine
-from . import jax_vote, job
+from . import jax_pickles, jax_vote, job
 from .builds import Build, attempt, pass_through, stepping_aside
 from .hooks import Hook
 
@@ -35,7 +35,7 @@ COMPILE_PARAMETERS = (
 WRITE_PARAMETERS = ("cache_key", "compile_time_secs", "module_name", "backend", "executable")
 
 _compile = Hook(compiler, "_compile_and_write_cache", *COMPILE_PARAMETERS)
-_cache_write = Hook(compiler, "_cache_write", *WRITE_PARAMETERS)
+_cache_write = Hook(compiler, "_cache_write", *WRITE_PARAMETERS, ...)
 
 
 def _reason_to_pass(call: SimpleNamespace, processes: list[int]) -> str | None:
@@ -70,12 +70,15 @@ def _key(call: SimpleNamespace) -> tuple[object, ...]:
 
 def _load(call: SimpleNamespace, build: Build) -> Any:
     try:
-        return call.backend.deserialize_executable(
+        executable = call.backend.deserialize_executable(
             build.value[0], call.executable_devices, call.compile_options
         )
     except RuntimeError:
         build.reject("the stored executable does not load")
         return None
+    if call.backend.platform == "cpu":
+        jax_pickles.remember(executable, build.value[0])
+    return executable
 
 
 def _fill_own_cache(call: SimpleNamespace, build: Build) -> None:

@@ -1,12 +1,10 @@
-"""What this process is: its place in a distributed job, its Python, and the code that it loaded."""
+"""What this process is: its place in a distributed job, its Python and its machine."""
 
 from __future__ import annotations
 
 import functools
-import hashlib
 import os
 import sys
-import sysconfig
 
 from ..client import Machine, machine_id
 
@@ -31,24 +29,3 @@ def torch_rank() -> tuple[int, int] | None:
 def has_other_ranks() -> bool:
     sizes = (os.environ.get(name, "1") for name in WORLD_SIZE_VARIABLES)
     return bool(torch_rank()) or any(size != "1" for size in sizes)
-
-
-@functools.cache
-def _file_digest(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.sha256(file.read()).hexdigest()
-    except OSError:
-        return ""
-
-
-def loaded_code(ignored: str) -> str:
-    """Covers the installed packages by their versions, and other loaded modules by their text."""
-    packages = [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]
-    parts = {name for path in packages for name in os.listdir(path) if name.endswith("-info")}
-    covered = (*packages, sysconfig.get_path("stdlib"), ignored)
-    for module in list(sys.modules.values()):
-        path = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(path, str) and not path.startswith(covered):
-            parts.add(_file_digest(path))
-    return hashlib.sha256(ascii(sorted(parts)).encode()).hexdigest()

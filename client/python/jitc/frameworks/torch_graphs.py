@@ -18,11 +18,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Callable
 
-from torch._functorch._aot_autograd.autograd_cache import AOTAutogradCache
+from torch._functorch._aot_autograd.autograd_cache import (
+    AOTAutogradCache,
+    should_bundle_autograd_cache,
+)
 from torch._inductor import compile_fx
 from torch._inductor.codecache import FxGraphCache, GuardedCache
 
-from . import job, torch_keys
+from . import job, loaded_code, torch_keys
 from .builds import Build, attempt, pass_through, stepping_aside
 from .hooks import Hook
 
@@ -63,7 +66,9 @@ def _compiling(cache: type, graph_module: Any, inputs: Any) -> Iterator[None]:
             current.collective_count = torch_keys.collective_count()
             needs = torch_keys.needs_of(getattr(graph_module, "gm", graph_module), inputs)
             if cache is AOTAutogradCache:
-                needs = needs - {"cpu"} | ({"rank"} if job.torch_rank() else set())
+                # Unless it is bundled, this entry only names the FX graphs that hold the code.
+                needs -= set() if should_bundle_autograd_cache() else {"cpu"}
+                needs |= {"rank"} if job.torch_rank() else set()
             current.needs = needs
     token = _current.set(current)
     try:
@@ -73,12 +78,14 @@ def _compiling(cache: type, graph_module: Any, inputs: Any) -> Iterator[None]:
         _current.reset(token)
 
 
-def _compile_graph(function: Callable[..., Any], /, gm: Any, example_inputs: Any, **kw: Any) -> Any:
+def _compile_graph(
+    function: Callable[..., Any], /, gm: Any, example_inputs: Any, *more: Any, **kw: Any
+) -> Any:
     # The tracing is over, and what follows is counted with the FX graph.
     for traced in _unsaved_autograd.values():
         traced.seconds = traced.seconds or time.monotonic() - traced.started
     with _compiling(FxGraphCache, gm, example_inputs):
-        return function(gm, example_inputs, **kw)
+        return function(gm, example_inputs, *more, **kw)
 
 
 def _load_autograd(
@@ -101,7 +108,11 @@ def _stored_entries(cache: Any, key: str, current: Compile, needs: set[str]) -> 
                 _unsaved_autograd[key] = current
         if build.value is None:
             return
-        (content, graph_needs), build.value = build.value, None
+        content, graph_needs, files = build.value
+        build.value = None
+        if not loaded_code.are_unchanged(files):
+            build.reject("an installed module has changed")
+            return
         try:
             entry = pickle.loads(content)
         except Exception:
@@ -109,7 +120,7 @@ def _stored_entries(cache: Any, key: str, current: Compile, needs: set[str]) -> 
             return
         _graph_needs.update(graph_needs)
         try:
-            yield entry, content
+            yield entry, content, *_candidate_extras
         except GeneratorExit:
             # The entry was taken. Ranks may share the directory, and its keys lack the rank.
             if "rank" not in needs:
@@ -119,25 +130,25 @@ def _stored_entries(cache: Any, key: str, current: Compile, needs: set[str]) -> 
         build.reject("the graph is for other shapes", asks_again=variant + 1 < VARIANTS)
 
 
+def _needs_for(cache: type, key: str, current: Compile) -> set[str] | None:
+    if current.needs is None or cache not in _writers:
+        return None
+    if cache is not current.cache:
+        return _graph_needs.get(key)
+    if cache is FxGraphCache:
+        _graph_needs[key] = current.needs
+    return current.needs
+
+
 def _candidates(
     function: Callable[..., Any], /, cls: type, local: bool, remote_cache: Any, key: str
 ) -> Iterator[Any]:
     current = _current.get()
-    needs = current.needs if current and local and cls in _writers else None
-    if current and needs is not None and cls is FxGraphCache:
-        needs = (
-            _graph_needs.setdefault(key, needs) if cls is current.cache else _graph_needs.get(key)
-        )
+    needs = _needs_for(cls, key, current) if current and local else None
     yield from function(cls, local, remote_cache, key)
     if current and needs is not None:
-        with (
-            stepping_aside(DRIVER),
-            contextlib.closing(
-                _stored_entries(cls, key, current, needs)  # type: ignore[type-var]
-            ) as entries,
-        ):
-            for entry in entries:
-                yield entry + _candidate_extras
+        with stepping_aside(DRIVER):
+            yield from _stored_entries(cls, key, current, needs)
 
 
 def _write_graph(function: Callable[..., Any], /, key: str, content: bytes) -> None:
@@ -149,7 +160,7 @@ def _write_graph(function: Callable[..., Any], /, key: str, content: bytes) -> N
         # A compile that did a collective must be a miss on every rank, in every run.
         if current.collective_count == torch_keys.collective_count():
             current.build.reject("the stored graph does not load")
-            current.build.store((content, {}))
+            current.build.store((content, {}, torch_keys.traced_files(current.needs or set())))
 
 
 def _write_autograd(function: Callable[..., Any], /, key: str, content: bytes) -> None:
@@ -158,7 +169,8 @@ def _write_autograd(function: Callable[..., Any], /, key: str, content: bytes) -
     if traced and traced.build:
         graphs = {name: needs for name, needs in _graph_needs.items() if name.encode() in content}
         traced.build.reject("its FX graphs are not stored")
-        traced.build.store((content, graphs), traced.seconds)
+        files = torch_keys.traced_files(traced.needs or set())
+        traced.build.store((content, graphs, files), traced.seconds)
 
 
 _writers = {
@@ -175,8 +187,8 @@ _candidate_extras = {
 
 
 def attach() -> None:
-    graph = Hook(compile_fx, "_compile_fx_inner", "gm", "example_inputs")
-    autograd = Hook(AOTAutogradCache, "try_load", "mod", "args")
+    graph = Hook(compile_fx, "_compile_fx_inner", "gm", "example_inputs", ...)
+    autograd = Hook(AOTAutogradCache, "try_load", "mod", "args", ...)
     graph.wrap(_compile_graph)
     autograd.wrap(_load_autograd)
     _iterate.wrap(_candidates)

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch._functorch import config as functorch_config
-from torch._inductor import config, lowering
+from torch._inductor import config, decomposition, lowering
 from torch._inductor.runtime.cache_dir_utils import cache_dir
-from torch._subclasses import FakeTensor
 from torch.utils._pytree import tree_leaves
 
 from ..client import Machine
-from . import job
+from . import job, loaded_code
 
+TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 COLLECTIVE_OPERATORS = ("c10d", "_c10d", "_dtensor", "symm_mem", "fsdp")
 BUILTIN_OPERATORS = ("aten", "prims", "prim", "inductor", "mkldnn", "mkl", "quantized")
-PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter, FakeTensor)
 
 # With any of these, ranks exchange their decisions while they compile, or a user's code may.
 COLLECTIVE_SETTINGS = (
@@ -75,9 +75,25 @@ def _nodes(graph_module: Any) -> Iterator[Any]:
             yield from module.graph.nodes
 
 
+def _is_foreign(thing: object) -> bool:
+    module = getattr(thing, "__module__", None) or "builtins"
+    return module.partition(".")[0] not in ("torch", "builtins", "_operator", "math")
+
+
+def _redefines_operators() -> bool:
+    """Whether code from outside PyTorch decomposes or lowers one of PyTorch's own operators."""
+    tables = lowering.lowerings, decomposition.decompositions, torch._decomp.decomposition_table
+    return any(
+        getattr(operator, "namespace", None) in ("aten", "prims")
+        and _is_foreign(getattr(function, "func", function))
+        for table in tables
+        for operator, function in table.items()
+    )
+
+
 def needs_of(graph_module: Any, inputs: Any) -> set[str]:
     """The names of the PARTS that the code for this graph may depend on."""
-    needs = set()
+    needs = {"code"} if _redefines_operators() else set()
     values = list(inputs)
     for node in _nodes(graph_module):
         values += tree_leaves(node.meta.get("val"))
@@ -85,18 +101,17 @@ def needs_of(graph_module: Any, inputs: Any) -> set[str]:
             continue
         name = getattr(node.target, "_qualified_op_name", None) or getattr(node.target, "_name", "")
         namespace = name.partition("::")[0] if isinstance(name, str) and "::" in name else None
-        module = getattr(node.target, "__module__", None) or "builtins"
         if namespace and namespace.startswith(COLLECTIVE_OPERATORS):
             needs.add("rank")
         elif namespace and namespace not in BUILTIN_OPERATORS:
             needs |= {"code", "rank"}
-        elif module.partition(".")[0] not in ("torch", "builtins", "_operator", "math"):
+        elif _is_foreign(node.target):
             needs.add("code")
     for value in values:
         if isinstance(value, torch.Tensor):
             if value.device.type == "cpu":
                 needs.add("cpu")
-            if type(value) not in PLAIN_TENSORS and not type(value).__module__.startswith("torch."):
+            if _is_foreign(type(value)):
                 needs.add("code")
     return needs if job.torch_rank() else needs - {"rank"}
 
@@ -122,10 +137,14 @@ PARTS: dict[str, Callable[[], object]] = {
     # Sharded tensors and the passes for collectives put the rank into the code.
     "rank": job.torch_rank,
     # The Python behind a custom operator or a tensor subclass is traced, but is not in the key.
-    "code": lambda: job.loaded_code(ignored=cache_dir()),
+    "code": lambda: loaded_code.key(cache_dir(), TORCH_FOLDER),
 }
 
 
 def key_parts(needs: set[str]) -> tuple[object, ...]:
     build = torch.__version__, torch.version.git_version, torch.version.cuda, torch.version.hip
     return job.python_abi(), str(build), [(name, PARTS[name]()) for name in sorted(needs)]
+
+
+def traced_files(needs: set[str]) -> dict[str, str]:
+    return loaded_code.installed_files(TORCH_FOLDER) if "code" in needs else {}

@@ -28,25 +28,28 @@ def _key(path: str) -> tuple[object, ...]:
     return NAME, os.path.basename(path), job.machine(Machine.GPUS)
 
 
-def _get(function: Callable[..., Any], cache: Any, /, key: str, *args: Any) -> Any:
-    best = function(cache, key, *args)
+def _get(function: Callable[..., Any], cache: Any, /, key: str, sample: Any) -> Any:
+    best = function(cache, key, sample)
     if best is None:
         with stepping_aside(DRIVER):
             best = Build(DRIVER, NAME, _key(key), lease=False).value
     return best
 
 
-def _put(function: Callable[..., Any], cache: Any, /, key: str, value: Any, *args: Any) -> None:
+def _put(function: Callable[..., Any], cache: Any, /, key: str, value: Any, sample: Any) -> None:
     # A graph from another machine names the cache directory that it had there.
     if not os.path.isdir(os.path.dirname(key)):
         key = os.path.join(cache_dir(), *key.split(os.sep)[-2:])
-    function(cache, key, value, *args)
+    function(cache, key, value, sample)
     with stepping_aside(DRIVER):
         put(DRIVER, NAME, _key(key), value, value.get("time_taken_ms", 0) / 1000)
 
 
 def attach() -> None:
     cache = autotune_cache.LocalAutotuneCache
-    reader, writer = Hook(cache, "_get", "self", "key"), Hook(cache, "_put", "self", "key", "value")
+    reader, writer = (
+        Hook(cache, "_get", "self", "key", "sample"),
+        Hook(cache, "_put", "self", "key", "value", "sample"),
+    )
     reader.wrap(_get)
     writer.wrap(_put)

@@ -107,7 +107,7 @@ def attach() -> None:
     if os.environ.get("TRITON_CACHE_MANAGER") or knobs.cache.manager_class:
         pass_through(DRIVER, OWN_MANAGER)
         return
-    for hook in Hook(compiler, "compile", "src"), Hook(build, "compile_module_from_src", "src"):
+    for hook in Hook(compiler, "compile", ...), Hook(build, "compile_module_from_src", ...):
         hook.wrap(_compile)
     knobs.cache.manager_class = Manager
     triton_tuning.attach(Manager)

@@ -58,15 +58,26 @@ def _is_collective(tuner: Any, config: Any) -> bool:
     )
 
 
+def _specialization(value: Any) -> object:
+    """What Triton compiles into a kernel of an argument that is not constant."""
+    if isinstance(value, tuple):
+        return [_specialization(each) for each in value]
+    if isinstance(value, int):
+        return value == 1, value % 16 == 0, -(2**31) <= value < 2**31, value < 2**63
+    if hasattr(value, "data_ptr"):
+        return str(getattr(value, "dtype", "")), value.data_ptr() % 16 == 0
+    base = getattr(value, "base", value)
+    return value is None, str(getattr(base, "dtype", ""))
+
+
 def _key(tuner: Any, config: Any, keywords: dict[str, Any]) -> tuple[object, ...]:
     """Beyond the autotuner's own key, this has all that decides whether a configuration builds."""
     kernel = _kernel_of(tuner)
     variables = {parameter.name for parameter in kernel.params if not parameter.is_constexpr}
     has_heuristics = kernel is not tuner.fn
-    arguments = []
+    arguments: list[tuple[str, object]] = []
     for name, value in sorted({**tuner.nargs, **keywords}.items()):
-        if hasattr(value, "dtype"):
-            arguments.append((name, str(value.dtype)))
+        arguments.append((name, _specialization(value)))
         is_constant = name not in variables and name != "grid"
         if is_constant or name in tuner.keys or (has_heuristics and isinstance(value, int)):
             arguments.append((name, str(getattr(value, "cache_key", value))))
@@ -113,4 +124,4 @@ def attach(manager: type) -> None:
                     build.store([float(each) for each in timings] if is_list else float(timings))
             return timings
 
-    Hook(Autotuner, "_bench", "self", "args", "config").wrap(measure)
+    Hook(Autotuner, "_bench", "self", "args", "config", "meta").wrap(measure)
