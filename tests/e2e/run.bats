@@ -79,7 +79,7 @@ is_awake() { ! is_stopped "$1"; }
 }
 
 @test "env prints what run sets, keeps the user's own entries, and can be applied twice" {
-	export OPENCL_LAYERS="/it's mine.so" LD_PRELOAD=libm.so.6
+	export OPENCL_LAYERS="/it's mine.so" LD_PRELOAD=libm.so.6 ASAN_OPTIONS+=:verify_asan_link_order=0
 	show='echo "$OPENCL_LAYERS|$LD_PRELOAD|$JITC_COMPILER|$JITC_SOCKET"'
 	expected="$MODULES/libjitc-dropins.so:/it's mine.so|libm.so.6:$MODULES/libjitc-preload.so|jitc|$PWD/socket"
 	[ "$(jitcctl run --compiler=jitc --socket socket -- sh -c "$show")" = "$expected" ]

@@ -17,7 +17,7 @@ compile_as() {
 	jq -r '.key[:12]' answer.json >>"$1"
 }
 
-workers_of() { grep -Ff "$1" "$DAEMON_LOG" | sed -n 's/.* in worker \([0-9]*\)$/\1/p'; }
+workers_of() { grep -Ff "$1" "$DAEMON_LOG" | sed -n 's/.* in worker \([0-9]*\);.*/\1/p'; }
 
 # workers_are_apart COUNT: so many compiles of each kind have ended, and no worker did both kinds.
 workers_are_apart() {

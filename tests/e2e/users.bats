@@ -53,7 +53,7 @@ build() { at_home "$1" compile k.cl --target gfx1030 --json | jq -r '.cache + " 
 		at_home $ALICE compile k.cl --target gfx1030 -- "-DN=$n"
 		at_home $BOB compile k.cl --target gfx1030 -- "-DN=$n"
 	done
-	sed -n 's/.*user \([0-9]*\),.* in worker \([0-9]*\)$/\2 \1/p' "$DAEMON_LOG" | sort -u >pairs
+	sed -n 's/.*user \([0-9]*\),.* in worker \([0-9]*\);.*/\2 \1/p' "$DAEMON_LOG" | sort -u >pairs
 	[ "$(cut -d' ' -f2 pairs | sort -u | xargs)" = "$ALICE $BOB" ]
 	[ -z "$(cut -d' ' -f1 pairs | uniq -d)" ]
 }

@@ -230,7 +230,7 @@ only_graphs_are_lost() { rm -rf "$KEPT_INDUCTOR"/{fxgraph,aotautograd}; }
 	echo 'def backward(context, gradient): return gradient @ gradient @ gradient' >site-packages/formula.py
 	counts '0 3' torch_step operator 0
 	echo 'def backward(context, gradient): return gradient @ gradient' >formula.py
-	counts '0 3' torch_step operator 0
+	counts '1 2' torch_step operator 0
 }
 
 @test "torch.compile: a lowering of the program's own is noticed" {

@@ -65,7 +65,7 @@ def product():
 def lowered():
     from torch._inductor.lowering import register_lowering
 
-    register_lowering(torch.ops.aten.lgamma)(lambda x: x)
+    register_lowering(torch.ops.aten.lgamma.default)(lambda x: x)
     product()
 
 

@@ -77,11 +77,16 @@ static const char *value_in(char *const *environment, const char *prefix)
 }
 
 /* What the variable @entry has lost, or NULL. */
-static const char *lost_from(const char *entry, const char *module)
+static const char *lost_from(const char *entry, char *const *environment)
 {
+    const char *folders = string_after(entry, "PYTHONPATH=");
+    if (!string_is_empty(folders) && !strstr(folders, PYTHON_ENDING)) {
+        const char *ours = value_in(environment, PYTHON_VARIABLE "=");
+        return string_is_empty(ours) ? NULL : ours;
+    }
     const char *libraries = string_after(entry, "LD_PRELOAD=");
     if (!string_is_empty(libraries) && !strstr(libraries, PRELOAD_FILE))
-        return module;
+        return value_in(environment, PRELOAD_VARIABLE "=");
     return string_after(entry, "ASAN_OPTIONS=") && !strstr(entry, ASAN_SETTING) ? ASAN_SETTING
                                                                                 : NULL;
 }
@@ -92,7 +97,7 @@ static size_t mended_size(char *const *environment)
     const char *module = value_in(environment, PRELOAD_VARIABLE "=");
     size_t count = 0, text_size = 0;
     for (; module && environment[count]; count++) {
-        const char *lost = lost_from(environment[count], module);
+        const char *lost = lost_from(environment[count], environment);
         text_size += lost ? strlen(environment[count]) + strlen(lost) + sizeof(":") : 0;
     }
     return text_size > 0 ? (count + 1) * sizeof(char *) + text_size : 0;
@@ -100,16 +105,20 @@ static size_t mended_size(char *const *environment)
 
 static char *const *mend(char *const *environment, char **copy)
 {
-    const char *module = value_in(environment, PRELOAD_VARIABLE "=");
     size_t count = 0;
     while (environment[count])
         count++;
 
     char *text = (char *)&copy[count + 1];
     for (size_t i = 0; i < count; i++) {
-        const char *lost = lost_from(environment[i], module);
+        const char *lost = lost_from(environment[i], environment);
         copy[i] = lost ? text : environment[i];
-        if (lost)
+
+        /* Python runs only the first sitecustomize that it finds. */
+        const char *folders = string_after(environment[i], "PYTHONPATH=");
+        if (lost && folders)
+            text = stpcpy(stpcpy(stpcpy(stpcpy(text, "PYTHONPATH="), lost), ":"), folders) + 1;
+        else if (lost)
             text = stpcpy(stpcpy(stpcpy(text, environment[i]), ":"), lost) + 1;
     }
     copy[count] = NULL;
@@ -182,14 +191,14 @@ static char *mend_command(const char *command)
     const char *module = value_in(environ, PRELOAD_VARIABLE "=");
     const char *libraries = "", *options = "";
     for (char **entry = environ; module && *entry; entry++) {
-        const char *lost = lost_from(*entry, module);
+        const char *lost = lost_from(*entry, environ);
         if (lost == module)
             libraries = "LD_PRELOAD=$LD_PRELOAD:$" PRELOAD_VARIABLE "; ";
-        else if (lost)
+        else if (lost && string_after(*entry, "ASAN_OPTIONS="))
             options = "ASAN_OPTIONS=$ASAN_OPTIONS:" ASAN_SETTING "; ";
     }
 
-    /* A shell that has this module mends ASAN_OPTIONS by itself. */
+    /* A shell that has this module mends the other variables by itself. */
     char *mended;
     return command && *libraries && asprintf(&mended, "%s%s%s", libraries, options, command) >= 0
                ? mended

@@ -77,7 +77,7 @@ def _nodes(graph_module: Any) -> Iterator[Any]:
 
 def _is_foreign(thing: object) -> bool:
     module = getattr(thing, "__module__", None) or "builtins"
-    return module.partition(".")[0] not in ("torch", "builtins", "_operator", "math")
+    return module.partition(".")[0] not in ("torch", "builtins", "functools", "_operator", "math")
 
 
 def _redefines_operators() -> bool:
