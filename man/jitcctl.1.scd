@@ -152,8 +152,9 @@ the build option *--trace* shows where.
 
 ## run [--summary] [--wait] [--keep-dir _DIR_] -- _COMMAND_...
 
-Runs an unmodified program with its OpenCL and NVRTC builds and its Vulkan
-pipelines going through the cache, and passes on its exit status and signals.
+Runs an unmodified program, and passes on its exit status and signals. What it
+builds with PyTorch, Triton, JAX, OpenCL, Vulkan, NVRTC, hiprtc, nvJitLink or
+libnvvm goes through the cache.
 
 *--summary*
 	Print the hits, the misses and the time saved at the end. They include
