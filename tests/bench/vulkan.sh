@@ -17,9 +17,16 @@ source "$tests/vulkan/drivers.bash"
 
 # An even sample of the shaders that need nothing beyond Vulkan 1.3. Those for the "iq" formats and
 # solve_tri are left out, because one of them can take RADV longer than all the others.
+count=${SHADER_COUNT:-200}
+even_sample() {
+	LC_ALL=C sort | awk -v count="$1" '{ all[++n] = $0 }
+		END { for (i = 0; i < count && i < n; i++) print all[1 + int(i * (n > count ? n / count : 1))] }'
+}
+# NVIDIA's driver refuses some with their default constants, so a fifth more are tried.
+# shellcheck disable=SC2016 # the inner shell expands these
 mapfile -t files < <(grep -aLE 'SPV_(NV|VALVE)_|SPV_KHR_(cooperative|bfloat16)' "$shaders"/*.spv |
-	LC_ALL=C sort | awk -F / -v count="${SHADER_COUNT:-200}" '$NF !~ /_iq|solve_tri/ { all[++n] = $0 }
-		END { for (i = 0; i < count && i < n; i++) print all[1 + int(i * (n > count ? n / count : 1))] }')
+	grep -vE '(_iq|solve_tri)[^/]*$' | even_sample $((count * 6 / 5)) |
+	xargs -d '\n' -n 1 -P "$(nproc)" sh -c '! "$0" "$1" >/dev/null 2>&1 || echo "$1"' "$program" | even_sample "$count")
 
 declare -A daemons
 trap 'kill "${daemons[@]}"; wait; rm -rf "$scratch"' EXIT
