@@ -7,6 +7,7 @@
 
 PKG_CONFIG ?= pkg-config
 -include $(BUILD)/portable/settings.mk
+HOST_CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
 libs = $(shell $(PKG_CONFIG) --libs $(1))
 archives = $(patsubst -l%,-l:lib%.a,$(call libs,$(1)))

@@ -22,7 +22,7 @@ wheel:
 	@dist/pack-wheel $(DIST)/$@-$(ARCH) $(ARCH) $(VERSION)
 
 tarball:
-	$(call stage,compiler,COMPILER=yes CLANG_HEADERS_DIR=private/clang LIBCLC_DIR=private/libclc \
+	$(call stage,compiler tarball,COMPILER=yes CLANG_HEADERS_DIR=private/clang LIBCLC_DIR=private/libclc \
 		ROCM_LIBS_DIR=private/rocm)
 	@dist/pack-tarball $(DIST)/$@-$(ARCH) $(ARCH) $(VERSION)
 

@@ -39,7 +39,7 @@ take_own_licenses() {
 	mkdir -p "$LICENSES/debian"
 	cp "$SOURCE/LICENSE" "$LICENSES"
 	cp -L "$PORTABLE"/debian/usr/share/common-licenses/{Apache-2.0,GPL-2,GPL-3,LGPL-3} "$LICENSES/debian"
-	sed 's|.*/||' "$PORTABLE/debian/.addresses" >"$LICENSES/debian/PACKAGES"
+	cp "$PORTABLE/debian/.packages" "$LICENSES/debian/PACKAGES"
 	for notice in "$PORTABLE"/debian/usr/share/doc/*/copyright; do
 		cp "$notice" "$LICENSES/debian/$(basename "$(dirname "$notice")")"
 	done

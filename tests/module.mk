@@ -17,12 +17,16 @@ programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/$(1)/*.c))
 UNIT_TESTS := $(call programs_in,unit)
 FUZZERS := $(call programs_in,fuzz)
 TEST_TOOLS := $(call programs_in,tools) $(call programs_in,bench)
+E2E_TESTS := tests/e2e
 ifeq ($(COMPILER),no)
+# The other files have tests that compile.
+E2E_TESTS := $(patsubst %,tests/e2e/%.bats,config container run run-keep-dir)
 TEST_TOOLS := $(filter-out %/sandbox_probe %/bench/cuda,$(TEST_TOOLS))
 endif
 
 $(UNIT_TESTS) $(FUZZERS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.c.o $$(UNIT_ARCHIVES) $(PROTO)
-	$(LINK) $(UNIT_LIBS) -lm
+	$(LINK)
+$(UNIT_TESTS) $(FUZZERS) $(TEST_TOOLS): LDLIBS += $(UNIT_LIBS)
 $(UNIT_TESTS): LDLIBS += $(CRITERION_LIBS) -Wl,--no-gc-sections
 $(FUZZERS): LDLIBS += -fsanitize=fuzzer
 $(BUILD)/obj/tests/fuzz/%: C_FLAGS += -Wno-missing-prototypes
@@ -41,7 +45,7 @@ check-unit:
 	@set -e; for test in $(UNIT_TESTS); do echo "$$test"; $$test; done
 
 check-e2e:
-	@bats --print-output-on-failure --timing tests/e2e
+	@bats --print-output-on-failure --timing $(E2E_TESTS)
 
 # Most tests keep only one core busy, so the two halves run side by side.
 check-full: check-long check-instrumented

@@ -32,11 +32,6 @@ static void stop_daemons(void)
     globfree(&found);
 }
 
-static void give_up(UNUSED int number)
-{
-    _exit(EXIT_SERVICE);
-}
-
 void init_take_over(void)
 {
     if (getpid() != 1)
@@ -46,9 +41,7 @@ void init_take_over(void)
     if (!child_fork(&status))
         return;
 
-    /* Process 1 gets only the signals that it handles, and the wait may be long. */
-    signal(SIGINT, give_up);
-    signal(SIGTERM, give_up);
+    child_heed_termination();
     helpers_wait();
     stop_daemons();
     exit(child_end_like(status));

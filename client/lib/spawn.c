@@ -45,7 +45,7 @@ static void pick_environment(char *ret_variables[MAX_VARIABLES + 1])
 {
     static const char *const kept[] = {
         "HOME=",           "XDG_CACHE_HOME=", "XDG_CONFIG_HOME=", "XDG_RUNTIME_DIR=",
-        "JITC_CACHE_DIR=", "ROCM_PATH=",
+        "JITC_CACHE_DIR=", "ROCM_PATH=",      "SSL_CERT_FILE=",
     };
 
     size_t count = 0;

@@ -30,7 +30,6 @@ $(call objects,daemon/compiler/pipeline/places.c): $(BUILD)/obj/places
 $(BUILD)/obj/places: packages-present
 	$(call keep_text,$(PLACES))
 
-HOST_CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 $(BUILD)/obj/daemon/compiler/%: CPPFLAGS += -isystem $(LLVM_INCLUDEDIR) \
 	-DBUILD_DIR='"$(BUILD)"' -DLLVM_VERSION='"$(LLVM_VERSION)"' \
 	-DHOST_CPU='"$(HOST_CPU)"' -DMULTIARCH='"$(HOST_CPU)-linux-gnu"'

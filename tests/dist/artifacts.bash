@@ -14,7 +14,7 @@ needs_only_old_glibc() {
 # What is loaded into a user's process needs only glibc, and exports nothing of the libraries in it.
 guests_bring_nothing() {
 	local guests
-	mapfile -t guests < <(find "$1" -type f -name '*.so*' ! -path '*/private/*')
+	mapfile -t guests < <(find "$1" -type f -regex '.*\.so[.0-9]*' ! -path '*/private/*')
 	((${#guests[@]} >= 4))
 	readelf -d "${guests[@]}" >dynamic
 	run -1 grep -P 'NEEDED.*\[(?!lib(c|m|dl|pthread|jitc-client)\.so|ld-linux)' dynamic

@@ -221,6 +221,7 @@ sees() {
 }
 
 @test "AMD's float atomics are safe on fine-grained memory, unless the option says otherwise" {
+	needs_hip
 	for header in '' '#include <hip/hip_fp16.h>'; do
 		printf '%s\n__global__ void k(double *d, int *i) { atomicAdd(d, 1.0); atomicMax(i, 1); }' "$header" >k.hip
 		TARGET=gfx90a emit assembly k.hip >out
@@ -247,6 +248,7 @@ sees() {
 }
 
 @test "clang's own atomics keep their order in CUDA, and work on private memory" {
+	needs_cuda
 	cat >k.cu <<-'END'
 		struct __lock { int held; };
 		static __device__ void lockAtomic(__lock *l) { while (__atomic_exchange_n(&l->held, 1, __ATOMIC_ACQUIRE)); }

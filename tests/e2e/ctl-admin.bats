@@ -197,7 +197,7 @@ load ctl
 }
 
 @test "explain and inspect: notice a new toolchain" {
-	cp -r "$(dirname "$(find /usr/lib -name ocml.bc -print -quit)")" libs
+	cp -r "$(own_rocm)" libs
 	restart_daemon --device-libs "$SCRATCH/libs" --rebuild 0
 	compile_k -o /dev/null
 	rm libs/oclc_isa_version_900.bc

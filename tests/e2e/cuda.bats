@@ -7,7 +7,6 @@ SAMPLES=$ROOT/tests/gpu/cuda
 
 setup() { common_setup && start_daemon; }
 
-needs_hip() { [ -e /usr/include/hip/hip_runtime.h ] || skip "libamdhip64-dev is not installed"; }
 
 # These two can only use the slim prelude, and leave the text in the file "out".
 ptx() { jitcctl compile "$1" -t sm_90 --no-filesystem --emit assembly -o out "${@:2}"; }

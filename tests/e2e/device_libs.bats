@@ -8,7 +8,7 @@ builtins_of() { jitcctl targets --json | jq -r ".targets[] | select(.name == \"$
 setup() {
 	common_setup
 	mkdir -p rocm/amdgcn
-	cp -r /usr/lib/*-linux-gnu/amdgcn/bitcode rocm/amdgcn
+	cp -r "$(own_rocm)" rocm/amdgcn
 	echo 'kernel void k(global float *o) { *o = sin(*o); }' >k.cl
 }
 
@@ -30,7 +30,7 @@ setup() {
 }
 
 @test "sampling an image builds for the successors of gfx90a, with no code dropped" {
-	# Debian's libraries have gfx942's number under an earlier name.
+	# Debian 12's libraries have gfx942's number under an earlier name.
 	mv rocm/amdgcn/bitcode/oclc_isa_version_94{0,2}.bc
 	start_daemon --device-libs "$PWD/rocm"
 	echo 'kernel void k(read_only image2d_t i, sampler_t s, global float4 *o) { *o = read_imagef(i, s, o->xy); }' >k.cl
@@ -54,7 +54,7 @@ add_chip() { cp "$1"/amdgcn/bitcode/oclc_isa_version_{1030,"$2"}.bc; }
 
 # claim_clang ROOT VERSION: makes the ROCm in ROOT say that it comes from that clang.
 claim_clang() {
-	llvm-dis-22 -o - /usr/lib/*-linux-gnu/amdgcn/bitcode/ocml.bc | sed "s/clang version [0-9]*/clang version $2/" |
+	llvm-dis-22 -o - "$(own_rocm)/ocml.bc" | sed "s/clang version [0-9]*/clang version $2/" |
 		llvm-as-22 -o "$1/amdgcn/bitcode/ocml.bc"
 }
 
@@ -62,44 +62,44 @@ comes_from() { [ "$(builtins_of "$1")" = "$2" ]; }
 
 @test "a ROCm in /opt/rocm is used once it is installed, and so is its upgrade" {
 	start_with_opt
-	comes_from gfx1100 libclc
-	expect_fresh miss k.cl --target gfx1100
+	comes_from gfx1200 libclc
+	expect_fresh miss k.cl --target gfx1200
 	mv out.elf libclc.elf
 
-	add_chip rocm 1100
+	add_chip rocm 1200
 	mv rocm opt/rocm-1
 	ln -s rocm-1 opt/rocm
-	wait_until comes_from gfx1100 ROCm
-	expect_fresh miss k.cl --target gfx1100
+	wait_until comes_from gfx1200 ROCm
+	expect_fresh miss k.cl --target gfx1200
 	run -1 cmp out.elf libclc.elf
 
 	cp -r opt/rocm-1 opt/rocm-2
-	add_chip opt/rocm-2 1101
+	add_chip opt/rocm-2 1201
 	ln -sfn rocm-2 opt/rocm
-	wait_until comes_from gfx1101 ROCm
+	wait_until comes_from gfx1201 ROCm
 }
 
 @test "ROCM_PATH comes before /opt/rocm, and the setting before both" {
 	mkdir opt
 	cp -r rocm opt/rocm
-	add_chip opt/rocm 1100
-	add_chip rocm 1101
+	add_chip opt/rocm 1200
+	add_chip rocm 1201
 	ROCM_PATH=$PWD/rocm start_with_opt
-	comes_from gfx1101 ROCm
-	comes_from gfx1100 libclc
+	comes_from gfx1201 ROCm
+	comes_from gfx1200 libclc
 
 	stop_daemon
 	ROCM_PATH=$PWD/nowhere start_with_opt
-	comes_from gfx1100 ROCm
+	comes_from gfx1200 ROCm
 
 	ROCM_PATH=$PWD/rocm restart_daemon --device-libs "$PWD/opt/rocm"
-	comes_from gfx1101 libclc
+	comes_from gfx1201 libclc
 }
 
 @test "a daemon that starts on demand takes ROCM_PATH" {
-	add_chip rocm 1100
-	ROCM_PATH=$PWD/rocm JITC_AUTOSTART=1 jitcctl compile k.cl --target gfx1100
-	builtins=$(builtins_of gfx1100)
+	add_chip rocm 1200
+	ROCM_PATH=$PWD/rocm JITC_AUTOSTART=1 jitcctl compile k.cl --target gfx1200
+	builtins=$(builtins_of gfx1200)
 	pid=$(counter pid)
 	kill "$pid"
 	wait_until has_exited "$pid"
@@ -109,18 +109,18 @@ comes_from() { [ "$(builtins_of "$1")" = "$2" ]; }
 @test "a ROCm that is damaged, too new for LLVM or older than Debian's is passed over" {
 	start_daemon --rebuild 0
 	expect_fresh miss k.cl
-	add_chip rocm 1100
+	add_chip rocm 1200
 	for fault in damaged new old; do cp -r rocm $fault; done
 	truncate --size 100K damaged/amdgcn/bitcode/opencl.bc
 	claim_clang new 99
 	claim_clang old 9
 	for fault in damaged new old; do
 		ROCM_PATH=$PWD/$fault restart_daemon
-		comes_from gfx1100 libclc
+		comes_from gfx1200 libclc
 		expect_fresh hit k.cl
 	done
 
 	claim_clang new 22
 	ROCM_PATH=$PWD/new restart_daemon
-	comes_from gfx1100 ROCm
+	comes_from gfx1200 ROCm
 }

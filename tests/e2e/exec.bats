@@ -60,7 +60,7 @@ PLAIN=(-I one/late one/src/a.comp)
 fake_compiler() {
 	mkdir -p fake/lib
 	echo 'const char *text(void) { return "first"; }' | cc -shared -fPIC -xc - -o fake/lib/libtext.so
-	cc -xc - -o fake/glslc -Lfake/lib -ltext "-Wl,--enable-new-dtags,-rpath,$SCRATCH/fake/lib" <<-END
+	cc -pthread -xc - -o fake/glslc -Lfake/lib -ltext "-Wl,--enable-new-dtags,-rpath,$SCRATCH/fake/lib" <<-END
 		#include <pthread.h>
 		#include <signal.h>
 		#include <stdio.h>

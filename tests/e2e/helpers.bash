@@ -10,6 +10,9 @@ export CORPUS=${CORPUS:-$ROOT/build/corpus}
 export TOOLS=${TOOLS:-$JITC_BUILD/tests/tools}
 PATH=$JITC_BUILD/bin:$PATH
 
+# The folder of the ROCm device libraries that the worker uses by default.
+own_rocm() { sed 's/.*ROCM_LIBS_DIR=//' "$JITC_BUILD/obj/places"; }
+
 common_setup() {
 	# Not bats' own folder: a socket's path must be short, and other users must be able to reach it.
 	SCRATCH=$(mktemp -d /tmp/jitc-test.XXXXXX)
@@ -111,6 +114,7 @@ counter_is() { [ "$(counter "$1")" = "$2" ]; }
 # as_user UID COMMAND...: needs root, and a build tree that the user can read.
 as_user() { setpriv --reuid "$1" --regid "$1" --clear-groups "${@:2}"; }
 
+needs_hip() { [ -e /usr/include/hip/hip_runtime.h ] || skip "libamdhip64-dev is not installed"; }
 needs_cuda() { [ -e /usr/local/cuda/include/cuda_fp16.h ] || skip "the CUDA toolkit is not installed"; }
 
 needs_namespaces() {

@@ -48,7 +48,7 @@ faulty() {
 	run -0 jitcctl launch saxpy.cl --kernel saxpy --global 4 --arg 2 --arg range:4 --arg fill:4:0.1
 	[ "$output" = "y = 0.1 2.1 4.1 6.1" ]
 	run -0 jitcctl launch saxpy.cl --global 2 --local 1 --arg y=1,2 --arg 0.5 --arg x=4,inf --json
-	[ "$(jq -c . <<<"$output")" = '{"printf":"","buffers":{"y":[3,"inf"]}}' ]
+	holds '. == {"printf":"","buffers":{"y":[3,"inf"]}}' <<<"$output"
 }
 
 @test "buffers come from files and go to files" {

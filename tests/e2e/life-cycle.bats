@@ -168,6 +168,7 @@ in_private_tmp() {
 		eval "$PREPARE"; exec setpriv --reuid 4321 --regid 4321 --clear-groups env -i "$@"' sh "$@"
 }
 
+# bats test_tags=native
 @test "HOME is unset, empty or read-only, and there is no XDG_RUNTIME_DIR" {
 	needs_namespaces
 	for home in NOTHING= HOME= HOME=/usr; do
@@ -176,6 +177,7 @@ in_private_tmp() {
 	done
 }
 
+# bats test_tags=native
 @test "a fallback folder that someone else has made is refused" {
 	needs_namespaces
 	PREPARE='mkdir -m 777 /tmp/jitc-4321' run -3 in_private_tmp ./jitcctl compile k.cl -t gfx1030
@@ -268,6 +270,7 @@ in_private_tmp() {
 	done
 }
 
+# bats test_tags=native
 @test "under a small limit on a file's size the store evicts, and shared memory still serves" {
 	(ulimit -f 2048 && JITC_AUTOSTART=1 jitcctl stats)
 	counter_is max_bytes $((2 << 20))
@@ -280,6 +283,7 @@ in_private_tmp() {
 	grep -q jitc-hot "/proc/$(counter pid)/maps"
 }
 
+# bats test_tags=native
 @test "a daemon that a client with a small stack starts has the usual one" {
 	(ulimit -Ss 256 && JITC_AUTOSTART=1 jitcctl stats)
 	grep -q "Max stack size *$((8 << 20)) " "/proc/$(counter pid)/limits"

@@ -182,6 +182,7 @@ start_after_mount() {
 	doctor_says "Read-only"
 }
 
+# bats test_tags=native
 @test "a directory on NFS gives way to a local one, which doctor names" {
 	cat >nfs.c <<-'END'
 		#include <string.h>

@@ -162,7 +162,7 @@ replace() {
 toolchain_is_not() { [ "$(jitcctl targets --json | jq -c .backends)" != "$1" ]; }
 
 @test "a builtin library is replaced under a running daemon" {
-	cp -rL /usr/lib/*/amdgcn/bitcode libs
+	cp -rL "$(own_rocm)" libs
 	echo 'kernel void k(global float *x) { *x = sin(*x); }' >sine.cl
 	start_daemon --device-libs libs --rebuild 0
 	expect_fresh miss sine.cl
@@ -179,7 +179,7 @@ toolchain_is_not() { [ "$(jitcctl targets --json | jq -c .backends)" != "$1" ]; 
 }
 
 @test "a blob can be found from the moment it is set, while the toolchain changes" {
-	cp -rL /usr/lib/*/amdgcn/bitcode libs
+	cp -rL "$(own_rocm)" libs
 	start_daemon --device-libs libs
 	in_background "$JITC_BUILD/tests/tools/blobs" new-ones
 	for library in libs/oclc_isa_version_90[0246].bc; do
@@ -216,7 +216,7 @@ toolchain_is_not() { [ "$(jitcctl targets --json | jq -c .backends)" != "$1" ]; 
 }
 
 @test "after an upgrade, recent entries are hits again with no client asking" {
-	cp -rL /usr/lib/*/amdgcn/bitcode libs
+	cp -rL "$(own_rocm)" libs
 	echo '#define VALUE 1' >a.h
 	start_daemon --device-libs libs --rebuild 2
 	for n in 1 2 3; do cache_of k.cl -- "-DN=$n"; done

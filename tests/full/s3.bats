@@ -120,7 +120,7 @@ start_listener() {
 	wait_until grep -q "^Authorization: Basic $(printf a:b | base64)" requests
 }
 
-@test "a server with an unknown certificate gets nothing" {
+@test "a server with an unknown certificate gets nothing, until SSL_CERT_FILE names that" {
 	openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout key.pem -out cert.pem
 	start_listener OPENSSL-LISTEN:0,cert=cert.pem,key=key.pem,verify=0
 	export REMOTE=https://$ENDPOINT/cache
@@ -128,4 +128,8 @@ start_listener() {
 	on a builds_as miss 1
 	on a doctor_says certificate
 	[ ! -s requests ]
+
+	SSL_CERT_FILE=$PWD/cert.pem start_node b
+	on b builds_as miss 1
+	wait_until grep -q '^GET /cache/' requests
 }

@@ -1,4 +1,5 @@
 /* Many clients at once, and clients that stall, fork or go away. */
+#include "proto/base/system.h"
 #include "tests/support/harness.h"
 
 #include <fcntl.h>
@@ -100,7 +101,7 @@ static void threads(UNUSED char **arguments)
 
 static void reuse_descriptors(unsigned number)
 {
-    closefrom(STDERR_FILENO + 1);
+    system_close_from(STDERR_FILENO + 1);
     int fds[8];
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         fds[i] = open("victim", O_RDWR | O_CREAT | O_APPEND, 0644);

@@ -3,6 +3,7 @@
  *
  *     sandbox_probe open|confined|no-landlock FILE */
 #include "daemon/compiler/process/sandbox.h"
+#include "proto/base/system.h"
 
 #include <err.h>
 #include <fcntl.h>
@@ -67,7 +68,7 @@ static void try_neighbour(pid_t pid)
     struct iovec place = { &byte, 1 };
     struct rlimit limit;
     report("signal", kill(pid, 0) == 0);
-    report("signal-thread", tgkill(pid, pid, 0) == 0);
+    report("signal-thread", syscall(SYS_tgkill, pid, pid, 0) == 0);
     report("limits", prlimit(pid, RLIMIT_DATA, NULL, &limit) == 0);
     report("peek", process_vm_readv(pid, &place, 1, &place, 1, 0) == 1);
     report("trace", ptrace(PTRACE_SEIZE, pid, NULL, NULL) == 0);

@@ -1,5 +1,6 @@
 /* A daemon that stops answering. poll() is wrapped to add up the waits that the library chooses, so
  * that a busy machine changes no outcome. */
+#include "proto/base/system.h"
 #include "tests/support/harness.h"
 
 #include "proto/wire/socket.h"
@@ -84,7 +85,7 @@ static void once(UNUSED char **arguments)
     /* A child that closes all its descriptors backs off too, and finds the daemon again. */
     pid_t child = fork();
     if (child == 0) {
-        closefrom(STDERR_FILENO + 1);
+        system_close_from(STDERR_FILENO + 1);
         expect_every_call_to_fail(first);
         CHECK(waited_ms == 0 && kill(daemon_pid, SIGCONT) == 0);
         expect_recovery(first);

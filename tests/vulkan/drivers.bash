@@ -1,9 +1,15 @@
 # Picks the Vulkan driver of a test or a benchmark, with the driver's own cache off.
 
+# Some releases have the architecture in a manifest's name.
+use_mesa() {
+	VK_DRIVER_FILES=$(find /usr/share/vulkan/icd.d -name "$1_icd.json" -o -name "$1_icd.$HOSTTYPE.json")
+	export VK_DRIVER_FILES MESA_SHADER_CACHE_DISABLE=true
+}
+
 # RADV compiles real pipelines for a GPU that it is told to assume, and cannot run them.
 use_radv() {
-	export VK_DRIVER_FILES=/usr/share/vulkan/icd.d/radeon_icd.x86_64.json
-	export RADV_FORCE_FAMILY=navi21 MESA_SHADER_CACHE_DISABLE=true
+	use_mesa radeon
+	export RADV_FORCE_FAMILY=navi21
 }
 
 # The RADV of Debian 12 has no cache at all once pipeline libraries are turned on.
@@ -13,9 +19,7 @@ use_newer_radv() {
 	export VK_DRIVER_FILES=$CORPUS/radv/radv.json LD_LIBRARY_PATH=$CORPUS/radv/lib
 }
 
-use_lavapipe() {
-	export VK_DRIVER_FILES=/usr/share/vulkan/icd.d/lvp_icd.x86_64.json MESA_SHADER_CACHE_DISABLE=true
-}
+use_lavapipe() { use_mesa lvp; }
 
 use_nvidia() { export __GL_SHADER_DISK_CACHE=0; }
 

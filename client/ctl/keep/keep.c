@@ -1,6 +1,5 @@
 #include "client/ctl/keep/keep.h"
 
-#include "client/ctl/child.h"
 #include "client/ctl/ctl.h"
 #include "client/ctl/keep/keys.h"
 #include "client/ctl/keep/restore.h"
@@ -69,7 +68,6 @@ void keep_start(struct keep *keep, char *const *command)
 {
     if (keep->directories.count == 0 || client_is_disabled())
         return;
-    child_heed_termination();
 
     /* The caller has warned already if there is no daemon. */
     jitc_client *client;

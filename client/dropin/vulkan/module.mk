@@ -12,7 +12,7 @@ $(VULKAN_OBJ)/chain.c.%: CPPFLAGS += -iquote $(VULKAN_OBJ)
 # passes over it under `jitcctl run`, which may belong to another tree. Each names the library by a
 # relative path, so that the tree works wherever it is.
 VULKAN_RUN_MANIFEST := jitc/xdg/vulkan/implicit_layer.d/jitc.json
-VULKAN_MANIFEST := $(DATADIR)/vulkan/implicit_layer.d/jitc.$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))).json
+VULKAN_MANIFEST := $(DATADIR)/vulkan/implicit_layer.d/jitc.$(HOST_CPU).json
 # $(call vulkan_manifest,INSTALLED PATH,NAME,VARIABLE THAT DISABLES IT)
 vulkan_manifest = $(call say,GEN) sed -e 's|@NAME@|$(2)|' -e 's|@DISABLED_BY@|$(3)|' \
 	-e "s|@LIBRARY@|$$(realpath -ms --relative-to='$(dir $(1))' '$(LIBDIR)/jitc/$(notdir $(DROPINS))')|" \
