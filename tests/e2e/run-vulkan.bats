@@ -35,6 +35,15 @@ setup() {
 	check_own_cache
 }
 
+@test "what a call that was passed through put in the program's cache is found there" {
+	same "0 0 3" vulkan-probe own-cache-after-batch
+	grep -x "in the cache" through.out
+
+	with_driver_cache "$PWD/driver" vulkan-probe compute-with-all-features
+	with_driver_cache "$PWD/driver" same "0 0 2" vulkan-probe own-cache-without-compile
+	grep -x "in the cache" through.out
+}
+
 @test "a program's cache that cannot be searched is left to serve" {
 	with_own_cache "0 1 1" own-cache-on-unknown-device
 	with_own_cache "0 0 2" own-cache-on-unknown-device

@@ -256,6 +256,40 @@ static size_t cache_size(VkPipelineCache cache)
     return size;
 }
 
+static void create_with_feedback(const char *what, uint32_t factor, VkPipelineCache cache)
+{
+    struct recipe recipe;
+    recipe_compute(&recipe, factor);
+    recipe.compute.pNext = &recipe.feedback_info;
+    create(what, &recipe, cache);
+    printf("%s\n", recipe.feedback.flags & CACHE_HIT ? "in the cache" : "not in the cache");
+}
+
+/* The first pipeline's flag has the layer pass the batch through. The second is created again. */
+static void own_cache_after_batch(void)
+{
+    VkPipelineCache cache = new_cache(NULL, 0);
+    struct recipe recipes[2];
+    VkPipeline pipelines[2];
+    recipe_compute(&recipes[0], 1);
+    recipe_compute(&recipes[1], 2);
+    VkComputePipelineCreateInfo infos[] = { recipes[0].compute, recipes[1].compute };
+    infos[0].flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
+    show("batch", CHECK(vkCreateComputePipelines(gpu.device, cache, 2, infos, NULL, pipelines)),
+         pipelines, 2);
+    create_with_feedback("again", 2, cache);
+    vkDestroyPipelineCache(gpu.device, cache, &allocator);
+}
+
+/* The driver's own cache has to have the pipeline, since the first call may not compile it. */
+static void own_cache_without_compile(void)
+{
+    VkPipelineCache cache = new_cache(NULL, 0);
+    create_compute("without a compile", 1, NO_COMPILE, cache);
+    create_with_feedback("again", 1, cache);
+    vkDestroyPipelineCache(gpu.device, cache, &allocator);
+}
+
 /* Keeps a cache in a file, as a game does, and creates each pipeline twice. */
 static void own_cache(void)
 {
@@ -343,13 +377,9 @@ static void threads(void)
         sem_post(&stalled[i].may_resume);
         pthread_join(stalled[i].thread, NULL);
     }
-    for (uint32_t factor = 1; factor <= 3; factor += 2) {
-        struct recipe recipe;
-        recipe_compute(&recipe, factor);
-        recipe.compute.pNext = &recipe.feedback_info;
-        create(cache_size(cache) > empty_size ? "from the cache" : "from nothing", &recipe, cache);
-        printf("%s\n", recipe.feedback.flags & CACHE_HIT ? "in the cache" : "not in the cache");
-    }
+    for (uint32_t factor = 1; factor <= 3; factor += 2)
+        create_with_feedback(cache_size(cache) > empty_size ? "from the cache" : "from nothing",
+                             factor, cache);
     vkDestroyPipelineCache(gpu.device, cache, &allocator);
 }
 
@@ -373,6 +403,8 @@ static const struct scenario {
     { "unknown", unknown, .needs = 0 },
     { "own-cache", own_cache, .needs = 0 },
     { "own-cache-on-unknown-device", own_cache, .needs = NEED_UNKNOWN_STRUCT },
+    { "own-cache-after-batch", own_cache_after_batch, .needs = 0 },
+    { "own-cache-without-compile", own_cache_without_compile, .needs = NEED_ALL_FEATURES },
     { "threads", threads, .needs = NEED_ALL_FEATURES },
     { "dispatch", results_dispatch, 0, .leaves_objects = true },
     { "draw", results_draw, 0, .leaves_objects = true },

@@ -73,6 +73,17 @@ static VkResult create_at(const struct batch *batch, uint32_t index)
                             : pipeline_pass_on(&batch->call, 1, &info, &batch->pipelines[index]);
 }
 
+/* Takes note of what later pipelines need to know of the one at @index, if it was created. */
+static void remember(const struct batch *batch, uint32_t index)
+{
+    const struct key *key = &batch->keys[index];
+    if (batch->call.operation || !batch->pipelines[index])
+        return;
+    own_cache_note(batch->call.own, key);
+    if ((key->flags & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR) && !key->unknown)
+        objects_add_library(batch->call.device, batch->pipelines[index], &key->digest);
+}
+
 /* As a driver does, this goes on after a failure unless that pipeline asked otherwise, and an error
  * outranks VK_PIPELINE_COMPILE_REQUIRED. */
 static VkResult create_each(const struct batch *batch)
@@ -82,6 +93,7 @@ static VkResult create_each(const struct batch *batch)
         batch->pipelines[i] = VK_NULL_HANDLE;
     for (uint32_t i = 0; i < batch->count; i++) {
         VkResult r = create_at(batch, i);
+        remember(batch, i);
         if (r == VK_SUCCESS)
             continue;
         result = result < 0 ? result : r;
@@ -113,7 +125,10 @@ static VkResult create_with_keys(const struct batch *batch)
     for (uint32_t i = 0; i < batch->count; i++)
         if (batch->keys[i].is_compiled)
             service_report(EVENT_PASSED, vulkan_traits.name, reason);
-    return pipeline_pass_on(&batch->call, batch->count, batch->infos, batch->pipelines);
+    VkResult r = pipeline_pass_on(&batch->call, batch->count, batch->infos, batch->pipelines);
+    for (uint32_t i = 0; i < batch->count; i++)
+        remember(batch, i);
+    return r;
 }
 
 static VkResult create(struct pipeline_call call, uint32_t count, const void *infos,
@@ -135,12 +150,7 @@ static VkResult create(struct pipeline_call call, uint32_t count, const void *in
     struct batch batch = { call, count, infos, ret_pipelines, keys };
     for (uint32_t i = 0; i < count; i++)
         keys[i] = key_at(&batch, i);
-    VkResult r = create_with_keys(&batch);
-    for (uint32_t i = 0; i < count && !call.operation; i++)
-        if ((keys[i].flags & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR) && !keys[i].unknown &&
-            ret_pipelines[i])
-            objects_add_library(call.device, ret_pipelines[i], &keys[i].digest);
-    return r;
+    return create_with_keys(&batch);
 }
 
 VkResult batch_create_compute(VkDevice handle, VkPipelineCache cache, uint32_t count,

@@ -58,7 +58,8 @@ static struct digest identify(const struct instance *instance,
     return hasher_finish(&hasher);
 }
 
-/* As for an instance. */
+/* Takes the layer's link off the loader's list, and cuts out the layer's second place in the chain
+ * if the instance had one. */
 static const VkLayerDeviceLink *take_link(const void *chain, const struct instance *instance)
 {
     VkLayerDeviceCreateInfo *item =

@@ -15,8 +15,8 @@ struct key {
     struct digest shaders; /* is the same for pipelines that differ only in state */
     uint64_t flags;
     uint32_t stage_count;
-    bool is_compiled; /* false for a library without shaders, and for a link that does not optimize
-                       */
+    /* This is false for a library without shaders, and for a link that does not optimize. */
+    bool is_compiled;
 };
 
 struct key key_of_compute(struct device *device, const VkComputePipelineCreateInfo *info);

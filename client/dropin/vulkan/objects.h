@@ -7,8 +7,8 @@
 struct object {
     struct handle record;
     struct digest digest;
-    uint64_t
-        color_subpasses; /* of a render pass: bit N says that subpass N has color attachments */
+    /* For a render pass, bit N says that subpass N has color attachments. */
+    uint64_t color_subpasses;
 };
 
 /* Returns false if the layer could not describe the object. */

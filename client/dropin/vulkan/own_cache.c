@@ -16,7 +16,7 @@ struct own_cache {
     pthread_mutex_t mutex; /* for the rest */
     unsigned user_count;
     ARRAY(VkPipelineCache) due; /* to be merged; empty whenever there is no user */
-    struct string_set marks;    /* of what was absorbed */
+    struct string_set marks;    /* of the pipelines that were created with it */
 };
 
 struct own_cache *own_cache_find(struct device *device, VkPipelineCache handle)
@@ -33,12 +33,29 @@ const char *own_cache_refusal(struct own_cache *cache)
     return NULL;
 }
 
-bool own_cache_may_have(struct own_cache *cache, const struct digest *mark)
+/* The program's cache is worth a try if it has a pipeline's shaders in any state. Where the driver
+ * cannot be told not to compile, it has to have that very pipeline. */
+static struct span mark_of(const struct own_cache *cache, const struct key *key)
+{
+    const struct digest *mark = cache->device->features.can_probe ? &key->shaders : &key->digest;
+    return span_of(mark, sizeof(*mark));
+}
+
+void own_cache_note(struct own_cache *cache, const struct key *key)
+{
+    if (!cache || !key->is_compiled)
+        return;
+    pthread_mutex_lock(&cache->mutex);
+    string_set_add(&cache->marks, mark_of(cache, key));
+    pthread_mutex_unlock(&cache->mutex);
+}
+
+bool own_cache_may_have(struct own_cache *cache, const struct key *key)
 {
     if (!cache || cache->has_other_code)
         return cache;
     pthread_mutex_lock(&cache->mutex);
-    bool has = string_set_has(&cache->marks, span_of(mark, sizeof(*mark)));
+    bool has = string_set_has(&cache->marks, mark_of(cache, key));
     pthread_mutex_unlock(&cache->mutex);
     return has;
 }
@@ -94,13 +111,11 @@ void own_cache_lend(struct own_cache *cache)
     cache->is_lent = true;
 }
 
-void own_cache_absorb(struct own_cache *cache, struct device *device, VkPipelineCache single,
-                      const struct digest *mark)
+void own_cache_absorb(struct own_cache *cache, struct device *device, VkPipelineCache single)
 {
     bool is_taken = false;
     if (cache) {
         pthread_mutex_lock(&cache->mutex);
-        string_set_add(&cache->marks, span_of(mark, sizeof(*mark)));
         is_taken = ARRAY_ADD(&cache->due, single);
         merge_if_unused(cache);
         pthread_mutex_unlock(&cache->mutex);

@@ -8,7 +8,7 @@
  * The functions that take an own_cache accept NULL, for a call that has none. */
 #pragma once
 
-#include "client/dropin/vulkan/device.h"
+#include "client/dropin/vulkan/key.h"
 
 struct own_cache;
 
@@ -18,8 +18,11 @@ struct own_cache *own_cache_find(struct device *device, VkPipelineCache handle);
 /* Why pipelines that are created with @cache must be left to the driver, or NULL. */
 const char *own_cache_refusal(struct own_cache *cache);
 
-/* Whether @cache has absorbed something with @mark, or has code that the layer has not seen. */
-bool own_cache_may_have(struct own_cache *cache, const struct digest *mark);
+/* Call this for each pipeline that the program has created with @cache, by whichever way. */
+void own_cache_note(struct own_cache *cache, const struct key *key);
+
+/* Whether @cache is worth a try for the pipeline with @key. */
+bool own_cache_may_have(struct own_cache *cache, const struct key *key);
 
 /* The callbacks for a cache that is to be merged into @cache. RADV 22.3 moves entries
  * from one to the other, and frees them with the destination's callbacks. */
@@ -33,8 +36,7 @@ void own_cache_leave(struct own_cache *cache);
 void own_cache_lend(struct own_cache *cache);
 
 /* Takes over @single, and sees to it that @cache gets its code. */
-void own_cache_absorb(struct own_cache *cache, struct device *device, VkPipelineCache single,
-                      const struct digest *mark);
+void own_cache_absorb(struct own_cache *cache, struct device *device, VkPipelineCache single);
 
 /* The layer's side of Vulkan's calls. */
 VkResult own_cache_create(VkDevice handle, const VkPipelineCacheCreateInfo *info,

@@ -36,20 +36,11 @@ struct creation {
     VkPipelineCache single; /* the cache that has only this pipeline */
 };
 
-/* The program's cache is worth a try if it has these shaders in any state. Where the driver cannot
- * be told not to compile, it has to have this very pipeline. */
-static const struct digest *own_cache_mark(const struct creation *creation)
-{
-    const struct key *key = creation->key;
-    return creation->call->device->features.can_probe ? &key->shaders : &key->digest;
-}
-
 static void creation_free(struct creation *creation)
 {
     cached_free(&creation->build);
     if (creation->single)
-        own_cache_absorb(creation->call->own, creation->call->device, creation->single,
-                         own_cache_mark(creation));
+        own_cache_absorb(creation->call->own, creation->call->device, creation->single);
 }
 
 bool pipeline_set_flags(union pipeline_info *info, uint64_t flags, struct arena *arena)
@@ -97,7 +88,7 @@ static bool create_from_own_cache(struct creation *creation, union pipeline_info
     const struct pipeline_call *call = creation->call;
     uint64_t flags =
         creation->key->flags | (call->device->features.can_probe ? FAIL_ON_COMPILE : 0);
-    return own_cache_may_have(call->own, own_cache_mark(creation)) &&
+    return own_cache_may_have(call->own, creation->key) &&
            pipeline_set_flags(&info, flags, &creation->build.arena) &&
            pipeline_pass_on(call, 1, &info, ret_pipeline) == VK_SUCCESS;
 }
