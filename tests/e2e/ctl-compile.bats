@@ -183,4 +183,6 @@ END
 	run -2 jitcctl compile k.cl --target gfx1030 --depfile k.d
 	run -2 jitcctl compile "$@" --depfile "$odd/top.h" -- -I "$odd"
 	[[ $output == *"would overwrite"* ]]
+	run -2 jitcctl compile "$@" -o "$odd/deep.h" -- -I "$odd"
+	[ ! -s "$odd/deep.h" ]
 }

@@ -104,12 +104,12 @@ static void check_depfile(const struct compile *compile)
         ctl_fail(EXIT_USAGE, "--depfile and -o name the same file");
 }
 
-static void write_depfile(const struct compile *compile, const char *const *inputs)
+/* The headers among @inputs are known only after the compile. @path may be NULL. */
+static void protect_inputs(const char *option, const char *path, const char *const *inputs)
 {
-    for (const char *const *input = inputs; *input; input++)
-        if (file_is_same(compile->depfile, *input))
-            ctl_fail(EXIT_USAGE, "--depfile %s would overwrite an input", compile->depfile);
-    depfile_write(compile->depfile, compile->output, inputs);
+    for (; path && *inputs; inputs++)
+        if (file_is_same(path, *inputs))
+            ctl_fail(EXIT_USAGE, "%s %s would overwrite an input", option, path);
 }
 
 static void print_json(const struct compile *compile, const jitc_result *result,
@@ -183,8 +183,10 @@ static int run(int argc, char **argv)
 
     if (!compile.json)
         ctl_print(stderr, span_of_string(jitc_result_log(result)));
+    protect_inputs("-o", compile.output, inputs);
+    protect_inputs("--depfile", compile.depfile, inputs);
     if (compile.depfile && !rejected)
-        write_depfile(&compile, inputs);
+        depfile_write(compile.depfile, compile.output, inputs);
     if (compile.output && !rejected)
         file_write(compile.output, result_code(result));
     if (compile.json)
