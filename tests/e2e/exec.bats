@@ -49,7 +49,7 @@ gives() {
 # in_checkout NAME OUTCOME COMMAND...: as gives(), with the checkout's absolute path for each %.
 in_checkout() {
 	local words=("${@:3}")
-	gives "$2" "${words[@]//%/$SCRATCH/$1}"
+	gives "$2" "${words[@]//%/"$SCRATCH/$1"}"
 }
 
 GLSLC=(glslc -I %/early -I%/late %/src/a.comp -o %/out/a.spv)
@@ -125,6 +125,41 @@ fake_compiler() {
 	# A current glslang can make a string of this, which the numbers would hide.
 	echo '#define N __FILE__' | tee one/late/n.glsl >two/late/n.glsl
 	apart "${GLSLC[@]}" -mfmt=num
+}
+
+@test "checkouts with spaces share entries, but not depfiles" {
+	checkout 'my two' && checkout 'R&D, (three)'
+	in_checkout 'my two' miss "${GLSLC[@]}"
+	in_checkout one hit "${GLSLC[@]}"
+	in_checkout 'R&D, (three)' hit "${GLSLC[@]}"
+	in_checkout one miss "${GLSLANG[@]}"
+	in_checkout 'my two' hit "${GLSLANG[@]}"
+
+	in_checkout 'my two' miss "${GLSLANG[@]}" --depfile %/out/a.d
+	in_checkout 'my two' hit "${GLSLANG[@]}" --depfile %/out/a.d
+	in_checkout one miss "${GLSLANG[@]}" --depfile %/out/a.d
+
+	# glslang takes its long options in any case, and the launcher's table has only one.
+	in_checkout 'my two' miss "${GLSLANG[@]}" --Depfile %/out/b.d
+	in_checkout one miss "${GLSLANG[@]}" --Depfile %/out/b.d
+	in_checkout one miss "${GLSLANG[@]}" --Depfile %/out/c.d
+	in_checkout 'my two' miss "${GLSLANG[@]}" --Depfile %/out/c.d
+}
+
+@test "a depfile lists a second source before the headers, whatever its directory" {
+	local name
+	for name in a z; do
+		mkdir "one/$name" && printf '#version 450\nvoid f() {}\n' >"one/$name/b.comp"
+		in_checkout one miss "${GLSLANG[@]}" "%/$name/b.comp" --depfile %/out/a.d
+	done
+}
+
+@test "a header that is found through -I / is the same one from every checkout" {
+	sed -i "s|\"n.glsl\"|<${SCRATCH#/}/one/late/n.glsl>|" one/src/a.comp
+	cp -r one two
+	in_checkout one miss glslc -I / "${GLSLC[@]:1}"
+	echo '#define N 2' >one/late/n.glsl
+	in_checkout two miss glslc -I / "${GLSLC[@]:1}"
 }
 
 @test "a header that is named by its absolute path is the same one from every checkout" {

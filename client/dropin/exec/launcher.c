@@ -29,9 +29,10 @@ static const char *identify(struct launch *launch, const char *observer)
 }
 
 /* The list of files covers the sources too. But with the roots left out, all the files of one name
- * would share a key, which has few variants and one lease. */
-static void add_sources(struct launch *launch, struct hasher *key)
+ * would share a key, which has few variants and one lease. Returns how many there are. */
+static size_t add_sources(struct launch *launch, struct hasher *key)
 {
+    size_t count = 0;
     struct cached_build *build = &launch->build;
     for (char *const *word = launch->program.command + 1; *word; word++) {
         if (**word == '-' || tool_matches(launch->tool->output_options, word[-1]))
@@ -42,7 +43,9 @@ static void add_sources(struct launch *launch, struct hasher *key)
             continue;
         hasher_update(key, &file.digest, sizeof(file.digest));
         build->name = build->name ?: basename(*word);
+        count++;
     }
+    return count;
 }
 
 static const char *find_under(struct launch *launch, struct hasher key, struct outcome *ret_outcome)
@@ -65,9 +68,12 @@ static const char *find(struct launch *launch, struct tool_options options,
         return REASON_NO_MEMORY;
     hasher_add_string(&key, basename(launch->program.command[0]));
     hasher_update(&key, &roots->shape, sizeof(roots->shape));
-    add_sources(launch, &key);
+    size_t source_count = add_sources(launch, &key);
 
-    if (!options.shows_paths) {
+    /* A depfile can be rewritten for other roots only if it has one source and quotes nothing. */
+    bool has_fixed_depfile =
+        options.writes_depfile && (source_count > 1 || roots_may_be_quoted(roots));
+    if (!options.shows_paths && !has_fixed_depfile) {
         reason = find_under(launch, key, ret_outcome);
         if (reason || build->lease || outcome_adapt(ret_outcome, roots, &build->arena))
             return reason;

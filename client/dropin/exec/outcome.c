@@ -56,7 +56,7 @@ void outcome_judge(struct outcome *outcome, const struct tool *tool, const struc
         CLEANUP(buffer_free) struct buffer depfile = { 0 };
         if (!roots_occur_in(roots, file->contents))
             continue;
-        fits = can_be_moved(roots, file->contents) &&
+        fits = !roots_may_be_quoted(roots) && can_be_moved(roots, file->contents) &&
                depfile_unarrange(file->contents, tool->depfile_order, read, read_count, &depfile);
         if (fits)
             *file = (struct output_file){ file->path, keep(&depfile, arena), tool->depfile_order };
@@ -95,6 +95,8 @@ bool outcome_adapt(struct outcome *outcome, const struct roots *roots, struct ar
         file->path = roots_move_path(outcome->roots, roots, file->path, arena);
         if (file->order == DEPFILE_AS_GIVEN)
             continue;
+        if (roots_may_be_quoted(roots))
+            return false;
 
         CLEANUP(buffer_free) struct buffer depfile = { 0 };
         struct span unarranged = moved(outcome, roots, file->contents, arena);

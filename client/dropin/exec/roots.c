@@ -15,6 +15,15 @@ static bool is_plain(char c)
     return isalnum((unsigned char)c) || (unsigned char)c >= 0x80 || (c && strchr("/._-+@~", c));
 }
 
+/* A root may also have these, which messages show as they are but a depfile may quote. */
+#define QUOTABLE " (),&"
+
+/* The start of @path that is spelled alike however the path is quoted. */
+static size_t plain_size(const char *path)
+{
+    return strcspn(path, QUOTABLE);
+}
+
 /* Whether @text is @root, or starts with it as a directory. */
 static bool starts_with_root(struct span text, struct span root)
 {
@@ -49,9 +58,16 @@ static struct span directory_in(const struct tool *tool, char *const *word)
     while (size > 0 && path[size - 1] == '/')
         size--;
     for (size_t i = 0; i < size; i++)
-        if (!is_plain(path[i]))
+        if (!is_plain(path[i]) && !strchr(QUOTABLE, path[i]))
             return span_of(path, 0);
     return span_of(path, size);
+}
+
+/* Through "-I /", an #include reaches into a root without spelling it out. */
+static bool searches_top_directory(char *const *word)
+{
+    const char *path = string_equal(word[-1], "-I") ? *word : string_after(*word, "-I");
+    return path && *path == '/' && !path[strspn(path, "/")];
 }
 
 /* Adds @directory, in place of the roots that are inside it. Returns whether there was room. */
@@ -123,7 +139,7 @@ int roots_open(const struct tool *tool, char *const *command, struct arena *aren
     struct roots roots = { .count = 0 };
     bool usable = true;
     for (char *const *word = command + 1; usable && *word; word++)
-        usable = add_root(&roots, directory_in(tool, word), arena);
+        usable = !searches_top_directory(word) && add_root(&roots, directory_in(tool, word), arena);
     for (size_t i = 0; usable && i < roots.count; i++)
         usable = open_root(roots.paths[i], FIRST_FD + (int)i);
     if (!usable || !roots_are_unchanged(&roots))
@@ -150,10 +166,18 @@ const char *roots_move_path(const char *const *from, const struct roots *roots, 
                     : arena_printf(arena, "%s%s", roots->paths[root], path + strlen(from[root]));
 }
 
+bool roots_may_be_quoted(const struct roots *roots)
+{
+    for (size_t i = 0; i < roots->count; i++)
+        if (roots->paths[i][plain_size(roots->paths[i])])
+            return true;
+    return false;
+}
+
 bool roots_occur_in(const struct roots *roots, struct span text)
 {
     for (size_t i = 0; text.size > 0 && i < roots->count; i++)
-        if (memmem(text.data, text.size, roots->paths[i], strlen(roots->paths[i])))
+        if (memmem(text.data, text.size, roots->paths[i], plain_size(roots->paths[i])))
             return true;
     return false;
 }

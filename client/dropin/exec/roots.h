@@ -37,6 +37,10 @@ const char *roots_alias(const struct roots *roots, const char *path, struct aren
 const char *roots_move_path(const char *const *from, const struct roots *roots, const char *path,
                             struct arena *arena);
 
+/* Whether a root has a space, or another character that a depfile may quote. */
+bool roots_may_be_quoted(const struct roots *roots);
+
+/* Whether @text may hold a root, quoted or not. */
 bool roots_occur_in(const struct roots *roots, struct span text);
 
 /* Appends @text. Where a path in it starts with one of the roots @from, that is replaced by the

@@ -14,6 +14,7 @@ static const struct tool tools[] = {
         .depfile_order = DEPFILE_HASHED,
         .output_options = "-@(o|MF|MT)",
         .showing_options = "-@(g*|E|M|MM)",
+        .depfile_options = "-MD",
         .option_files = "@*",
     },
     {
@@ -25,6 +26,7 @@ static const struct tool tools[] = {
         .text_options =
             "@(-e|--@(entry-point|sep|source-entrypoint|vn|variable-name|P|preamble-text))",
         .showing_options = "-@(g!(0)|E|-absolute-path)",
+        .depfile_options = "--depfile",
         .stdin_options = "--stdin",
     },
     {
@@ -55,6 +57,7 @@ struct tool_options tool_read_options(const struct tool *tool, char *const *comm
     for (char *const *word = command + 1; *word; word++) {
         options.kinds |= option_kinds(tool->rules, *word);
         options.shows_paths |= tool_matches(tool->showing_options, *word);
+        options.writes_depfile |= tool_matches(tool->depfile_options, *word);
         if (tool_matches(tool->option_files, *word))
             options.obstacle = "options come from a file";
         if (tool_matches(tool->stdin_options, *word) ||

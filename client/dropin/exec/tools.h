@@ -15,6 +15,7 @@ struct tool {
     const char *output_options;  /* the next word names an output */
     const char *text_options;    /* the next word is no path, whatever it looks like */
     const char *showing_options; /* an output may hold the paths of the inputs */
+    const char *depfile_options; /* the compiler writes a depfile */
     const char *option_files;    /* the word names a file with more options */
     const char *stdin_options;   /* the source is standard input */
 };
@@ -29,6 +30,7 @@ bool tool_matches(const char *pattern, const char *word);
 struct tool_options {
     unsigned kinds; /* enum option_kind */
     bool shows_paths;
+    bool writes_depfile;
     const char *obstacle; /* why the command cannot be cached, or NULL */
 };
 
