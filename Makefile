@@ -155,6 +155,7 @@ install: all $(foreach item,$(INSTALLED),$(call installed_from,$(item)))
 
 uninstall:
 	rm -f $(foreach item,$(INSTALLED),'$(call installed_at,$(item))')
+	@rm -rf $(foreach folder,. jitc jitc/frameworks,'$(DESTDIR)$(LIBDIR)/jitc/python/$(folder)/__pycache__')
 	@for folder in '$(DESTDIR)$(LIBEXECDIR)' '$(DESTDIR)$(LIBDIR)/jitc' \
 		'$(DESTDIR)$(LIBDIR)/cmake/jitc' '$(DESTDIR)$(DATADIR)/jitc'; do \
 		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done

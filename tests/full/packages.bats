@@ -36,6 +36,12 @@ build_depends() { sed -n '/^Build-Depends/,/^[A-Z]/s/^ \(.*\),$/\1/p' "$ROOT/deb
 	done
 }
 
+@test "the Python binding works from its packages" {
+	for package in "$PACKAGES"/{python3-jitc_,jitc-dropins_,libjitc-client0_}*.deb; do dpkg-deb -x "$package" root; done
+	[ "$(PYTHONPATH=root/usr/lib/python3/dist-packages /usr/bin/python3 -c 'import jitc; print(jitc.version())')" = \
+		"$(sed -n 's/^VERSION := //p' "$ROOT/Makefile")" ]
+}
+
 # The container has no network, so apt downloads in a chroot first.
 make_minimal_root() {
 	debootstrap --variant=minbase --include=systemd,dbus bookworm root "$DEBIAN_MIRROR"
