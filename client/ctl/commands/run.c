@@ -91,7 +91,8 @@ static const struct argp run_argp = {
     .parser = parse_run,
     .args_doc = "-- COMMAND [ARGUMENT...]",
     .doc = "Run a program, and all that it starts, with its GPU code cached: that of PyTorch, "
-           "Triton, JAX, OpenCL, Vulkan and the vendors' run-time compilers. The exit status is the program's.",
+           "Triton, JAX, OpenCL, Vulkan and the vendors' run-time compilers. The exit status is "
+           "the program's.",
     .children =
         (const struct argp_child[]){
             { .argp = &(const struct argp){ .options = setting_options, .parser = parse_setting } },
