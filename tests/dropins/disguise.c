@@ -100,7 +100,7 @@ static cl_int build(cl_program program, UNUSED cl_uint count, UNUSED const cl_de
                     UNUSED void *data)
 {
     struct build_call call = { program, options, CL_OUT_OF_RESOURCES };
-    code_assumes_uniform = !strstr(options ?: "", "-cl-std=CL2");
+    code_assumes_uniform = !strstr(options ?: "", "-cl-std=CL3");
     is_uniform = strstr(options ?: "", "-cl-uniform-work-group-size") ||
                  (code_assumes_uniform && program != last_binary);
     pthread_t thread;

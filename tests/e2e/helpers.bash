@@ -114,6 +114,7 @@ counter_is() { [ "$(counter "$1")" = "$2" ]; }
 # as_user UID COMMAND...: needs root, and a build tree that the user can read.
 as_user() { setpriv --reuid "$1" --regid "$1" --clear-groups "${@:2}"; }
 
+needs_program() { type -P "$1" >/dev/null || skip "$1 is not installed"; }
 needs_hip() { [ -e /usr/include/hip/hip_runtime.h ] || skip "libamdhip64-dev is not installed"; }
 needs_cuda() { [ -e /usr/local/cuda/include/cuda_fp16.h ] || skip "the CUDA toolkit is not installed"; }
 

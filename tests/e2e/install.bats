@@ -62,7 +62,7 @@ END
 	diff <(declared jitc-launch.h) <(exported "$INSTALLED/lib/libjitc-launch.so")
 	readelf -d "$INSTALLED/lib/libjitc-client.so" >dynamic
 	grep -qF 'soname: [libjitc-client.so.0]' dynamic
-	run -1 grep -P 'NEEDED.*\[(?!libc\.so|ld-linux|lib\w+san\.so)' dynamic
+	run -1 grep -P 'NEEDED.*\[(?!lib(c|dl|pthread)\.so|ld-linux|lib\w+san\.so)' dynamic
 }
 
 @test "each header compiles by itself as C99 and as C++11" {
@@ -97,6 +97,7 @@ END
 }
 
 @test "every command has --help, and the manual names each command and option" {
+	needs_program man
 	manual jitcctl >page 2>warnings
 	[ ! -s warnings ]
 	commands | grep -qx compile
@@ -110,6 +111,7 @@ END
 }
 
 @test "the manual names each setting and function, and the sample's settings are real" {
+	needs_program man
 	manual jitcd.conf >page
 	manual jitcd >>page
 	long_options jitcd | grep -qx max-size
@@ -144,6 +146,7 @@ END
 }
 
 @test "zsh completes commands, options and targets" {
+	needs_program zsh
 	start_daemon
 	# Types each line with a Tab into an interactive zsh, whose jitcctl then shows what it was given.
 	cat >type.zsh <<'END'

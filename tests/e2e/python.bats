@@ -5,6 +5,7 @@ load helpers
 
 setup() {
 	common_setup
+	needs_program /usr/bin/python3
 	[ -z "${SANITIZE:-}" ] || skip "a sanitized library needs a sanitized program"
 	export PYTHONDONTWRITEBYTECODE=1
 	unset PYTHONPATH

@@ -19,6 +19,7 @@ client() { cc -g -D_GNU_SOURCE "$@" "$DROPINS/nvrtc_client.c" "$NVRTC" -Wl,-rpat
 library() { ldconfig -p | awk -v name="$1" '$1 == name { print $NF; exit }'; }
 
 @test "valgrind finds no error in a right program, and the overflow in a wrong one" {
+	needs_program valgrind
 	client
 	run -0 jitcctl run -- valgrind -q --error-exitcode=9 true
 	# NVRTC is slow under valgrind, so this fills the cache, with the library path that valgrind sets.

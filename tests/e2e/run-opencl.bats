@@ -478,7 +478,7 @@ starve_helper() {
 	disguised rocm-5
 	export PIGLIT_CL_PLATFORM=AMD
 	echo 'kernel void k(global int *p) { *p = 1; }' >size.cl
-	steps=("${BELOW[@]}" "$PROBE" items 1000 source size.cl build '' launch describe source size.cl build -cl-std=CL2.0 launch)
+	steps=("${BELOW[@]}" "$PROBE" items 1000 source size.cl build '' launch describe source size.cl build -cl-std=CL3.0 launch)
 	for tally in "0 2 0" "2 0 0"; do
 		through "$tally" "${steps[@]}"
 		[ "$(printed 'global size' | xargs)" = 'global size 1000, uniform 1 global size 1000, uniform 0' ]

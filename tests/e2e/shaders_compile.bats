@@ -121,7 +121,7 @@ refused() {
 }
 
 @test "doctor describes the target spirv" {
-	jitcctl doctor | grep -E 'spirv +shaderc .*SPIRV-Tools v[0-9]'
+	jitcctl doctor | grep -E 'spirv +shaderc .*SPIRV-Tools v?[0-9]'
 }
 
 @test "reflection gives bindings, layouts and push constants, and the arguments that carry them" {

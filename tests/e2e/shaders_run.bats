@@ -3,6 +3,7 @@
 
 load helpers
 load ../shaders/shaders
+load ../vulkan/drivers
 
 setup() {
 	common_setup
@@ -23,28 +24,34 @@ assemble() {
 }
 
 @test "each family of instructions gives what lavapipe gives" {
+	use_lavapipe
 	compare_instruction_families
 }
 
 @test "the compute shaders of the GLSL manifest give what lavapipe gives" {
+	use_lavapipe
 	compare_glsl_manifest
 }
 
 @test "a sample of the relaxed GLSL manifest gives what lavapipe and piglit give" {
+	use_lavapipe
 	compare_relaxed_manifest some
 }
 
 @test "the comparison notices a wrong value" {
+	use_lavapipe
 	run -1 "$TOOLS/compare-shader" "$SHADERS/compute/wide_atomics.comp" expect:total=2016
 	[[ $output == *"2016.5, not 2016"* ]]
 	run -1 "$TOOLS/compare-shader" "$SHADERS/compute/transcendental.comp" tolerance=1e-12
 }
 
 @test "the triangle example draws lavapipe's picture" {
+	use_lavapipe
 	draw client/examples/triangle.vert client/examples/triangle.frag
 }
 
 @test "interpolation, derivatives and discard match lavapipe" {
+	use_lavapipe
 	draw tests/shaders/graphics/varyings.vert tests/shaders/graphics/varyings.frag
 	draw client/examples/triangle.vert tests/shaders/graphics/demote.frag
 	draw tests/shaders/graphics/varyings.vert tests/shaders/graphics/offsets.frag

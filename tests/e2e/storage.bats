@@ -36,10 +36,10 @@ flip() {
 # start_after_mount ARGUMENT...: the daemon gets a mount of its own, seen from here under $MOUNTED.
 start_after_mount() {
 	mkdir -p cache
-	unshare -rm mount "$@" cache || skip "mounting needs user namespaces"
+	unshare -cm --keep-caps mount "$@" cache || skip "mounting needs user namespaces"
 	MOUNT=("$@")
 	# shellcheck disable=SC2016,SC2317
-	jitcd() { exec unshare -rm bash -c 'mount "$@" cache && exec jitcd --shared-memory 0' - "${MOUNT[@]}"; }
+	jitcd() { exec unshare -cm --keep-caps bash -c 'mount "$@" cache && exec jitcd --shared-memory 0' - "${MOUNT[@]}"; }
 	start_daemon
 	unset -f jitcd
 	MOUNTED=/proc/$DAEMON_PID/root$SCRATCH/cache

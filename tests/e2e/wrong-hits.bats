@@ -112,6 +112,7 @@ setup() {
 }
 
 @test "a header's stamp is believed once it is old enough" {
+	! nm -D "$TOOLS/headers" | grep -q __fxstat || skip "this glibc's stat calls cannot be wrapped"
 	start_daemon
 	"$TOOLS/headers" restamp
 }

@@ -2,7 +2,8 @@
 
 # Some releases have the architecture in a manifest's name.
 use_mesa() {
-	VK_DRIVER_FILES=$(find /usr/share/vulkan/icd.d -name "$1_icd.json" -o -name "$1_icd.$HOSTTYPE.json")
+	VK_DRIVER_FILES=$(find /usr/share/vulkan/icd.d -name "$1_icd.json" -o -name "$1_icd.$HOSTTYPE.json" | grep .) ||
+		skip "Mesa's Vulkan drivers are not installed"
 	export VK_DRIVER_FILES MESA_SHADER_CACHE_DISABLE=true
 }
 

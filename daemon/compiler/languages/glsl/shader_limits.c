@@ -3,6 +3,8 @@
 #include "daemon/compiler/pipeline/files.h"
 #include "proto/base/text.h"
 
+#include <ctype.h>
+
 #define WHITE_SPACE " \t\n\v\f\r"
 
 static const struct limit {
@@ -12,10 +14,21 @@ static const struct limit {
 #include "limits.inc"
 };
 
+/* Our names are made from shaderc's, which do not show that glslc writes "NV", "_NV" or "EXT". */
+static bool is_same_name(const char *given, const char *ours)
+{
+    for (; *ours; given++, ours++) {
+        given += *given == '_';
+        if (tolower((unsigned char)*given) != tolower((unsigned char)*ours))
+            return false;
+    }
+    return !*given;
+}
+
 static const struct limit *limit_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(limits); i++)
-        if (string_equal(name, limits[i].name))
+        if (is_same_name(name, limits[i].name))
             return &limits[i];
     return NULL;
 }
