@@ -97,6 +97,10 @@ const char *space_of(uint32_t uid, const char *group, bool personal, struct aren
                      const char **ret_warning)
 {
     struct account account = account_of(uid, group);
+    /* A container's user often has no name. Whoever runs this process holds the secret, and so
+     * gains nothing from a number that is somebody else's on another machine. */
+    if (!*account.name && uid == geteuid())
+        return arena_printf(arena, "uid:%u", uid);
     if (!*account.name) {
         *ret_warning =
             arena_printf(arena, "uid %u has no user name, so it cannot use the remote", uid);

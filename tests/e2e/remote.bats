@@ -383,6 +383,18 @@ build_as() {
 	[ "$(build_as sync d 3)" = miss ]
 }
 
+@test "a user without a name shares with the same uid, through daemons of their own" {
+	unshare --map-user=54321 true || skip "needs the right to make namespaces"
+	start_redis
+	# shellcheck disable=SC2317 # start_node calls it
+	jitcd() { exec unshare --map-user="$AS" jitcd "$@"; }
+	AS=54321 publish 1
+	AS=54321 start_node b
+	AS=54322 start_node c
+	[ "$(on b build 1)" = hit ]
+	[ "$(on c build 1)" = miss ]
+}
+
 remote_is() { { jitcctl doctor --json || true; } | jq -e --arg status "$1" '.checks[] | select(.subject == "remote") | .status == $status'; }
 
 @test "doctor stops reporting a remote that was full, or read-only, once it no longer is" {
