@@ -57,7 +57,7 @@ _graph_needs: dict[str, set[str]] = {}
 
 
 @contextlib.contextmanager
-def _compiling(cache: type, graph_module: Any, inputs: Any) -> Iterator[None]:
+def _compiling(cache: type, graph_module: Any, inputs: Any) -> Iterator[Compile]:
     current = Compile(cache)
     with stepping_aside(DRIVER):
         if torch_keys.compile_is_collective():
@@ -73,7 +73,7 @@ def _compiling(cache: type, graph_module: Any, inputs: Any) -> Iterator[None]:
     token = _current.set(current)
     try:
         with attempt():
-            yield
+            yield current
     finally:
         _current.reset(token)
 
@@ -91,8 +91,13 @@ def _compile_graph(
 def _load_autograd(
     function: Callable[..., Any], /, mod: Any, args: Any, *more: Any, **kw: Any
 ) -> Any:
-    with _compiling(AOTAutogradCache, mod, args):
-        return function(mod, args, *more, **kw)
+    with _compiling(AOTAutogradCache, mod, args) as current:
+        outcome = function(mod, args, *more, **kw)
+    # Later versions return the compiled function in a tuple.
+    is_hit = (outcome[0] if isinstance(outcome, tuple) else outcome) is not None
+    if current.build and not is_hit:
+        _unsaved_autograd[current.key] = current
+    return outcome
 
 
 def _stored_entries(cache: Any, key: str, current: Compile, needs: set[str]) -> Iterator[Any]:
@@ -104,8 +109,6 @@ def _stored_entries(cache: Any, key: str, current: Compile, needs: set[str]) -> 
         build = Build(DRIVER, name, (name, parts, variant), is_own and cache is FxGraphCache)
         if is_own:
             current.key, current.build, current.started = key, build, time.monotonic()
-            if cache is AOTAutogradCache:
-                _unsaved_autograd[key] = current
         if build.value is None:
             return
         content, graph_needs, files = build.value
