@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <utlist.h>
 
@@ -58,6 +59,11 @@ static uint64_t size_of(struct database *database, enum file file)
 static uint64_t log_limit(const struct database *database)
 {
     return database->max_bytes / 8 < MAX_LOG_BYTES ? database->max_bytes / 8 : MAX_LOG_BYTES;
+}
+
+uint64_t database_max_bytes(const struct database *database)
+{
+    return database->max_bytes;
 }
 
 uint64_t database_budget(const struct database *database)
@@ -258,9 +264,11 @@ static struct database *database_new(const char *directory, uint64_t max_bytes)
     struct arena *arena = &database->arena;
     const char *obstacle;
     database->directory = directory_choose(directory, arena, &obstacle);
-    if (obstacle && !arena->failed)
+    if (obstacle && !arena->failed) {
+        database->max_bytes = MIN(max_bytes, directory_room(database->directory));
         database->relocation =
             arena_printf(arena, "%s%s, so %s is used", directory, obstacle, database->directory);
+    }
     for (enum file file = 0; file < FILE_COUNT && !arena->failed; file++) {
         const char *suffix = file_suffixes[file];
         database->names[0][file] =

@@ -29,6 +29,8 @@ int database_write(struct database *database, database_work *work, void *context
 int database_write_sized(struct database *database, uint64_t bytes, database_work *work,
                          void *context);
 
+uint64_t database_max_bytes(const struct database *database);
+
 /* Returns how large the database may be, so that it and its log stay under the cap together. */
 uint64_t database_budget(const struct database *database);
 uint64_t database_used_bytes(struct sql *sql);

@@ -93,6 +93,14 @@ const char *directory_choose(const char *wanted, struct arena *arena, const char
     return *ret_obstacle ? stand_in_for(path, arena) : path;
 }
 
+uint64_t directory_room(const char *path)
+{
+    struct statfs filesystem = { 0 };
+    statfs(path, &filesystem);
+    uint64_t size = filesystem.f_blocks * (uint64_t)filesystem.f_bsize;
+    return filesystem.f_type == TMPFS_MAGIC && size > 0 ? size / 4 : UINT64_MAX;
+}
+
 static int make_directories(const char *path)
 {
     CLEANUP(freep) char *copy = strdup(path);

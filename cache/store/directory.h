@@ -8,6 +8,10 @@
  * sets *ret_obstacle to words that say why when they follow @wanted. NULL if memory ran out. */
 const char *directory_choose(const char *wanted, struct arena *arena, const char **ret_obstacle);
 
+/* Returns how much a stand-in at @path may hold, or UINT64_MAX. A file system in memory is mostly
+ * left to programs, which crash when /dev/shm is full. */
+uint64_t directory_room(const char *path);
+
 /* Makes @path if need be, and locks it for as long as the returned descriptor is open. Returns
  * -EBUSY, with its id in *ret_holder, if another process holds it for all of @wait_us. */
 int directory_lock(const char *path, uint64_t wait_us, pid_t *ret_holder);

@@ -33,6 +33,11 @@ uint64_t store_disk_bytes(struct store *store)
     return database_disk_bytes(store->database);
 }
 
+uint64_t store_max_bytes(const struct store *store)
+{
+    return database_max_bytes(store->database);
+}
+
 int store_findings(struct store *store, struct arena *arena, struct finding **ret_findings,
                    size_t *ret_count)
 {

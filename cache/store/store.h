@@ -30,6 +30,9 @@ void store_close(struct store *store);
 const char *store_directory(const struct store *store);
 uint64_t store_disk_bytes(struct store *store);
 
+/* The size cap, which is lower than the options' if the store had to go into memory. */
+uint64_t store_max_bytes(const struct store *store);
+
 /* The state of the store, for `jitcctl doctor`. */
 int store_findings(struct store *store, struct arena *arena, struct finding **ret_findings,
                    size_t *ret_count);

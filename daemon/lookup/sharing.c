@@ -17,7 +17,11 @@ bool sharing_fetch(struct sharing *sharing, const struct user_key *id,
     if (sharing->is_exhausted || is_being_made(id))
         return false;
 
+    /* Only a toolchain's identity says which CPU the host's code is for. */
     struct identities identities = toolchain_identities();
+    if (identities.any && get->mode == GET_COMPILE && string_equal(get->target, "host"))
+        return false;
+
     struct remote_query query = {
         .uid = id->uid,
         .key = id->key,

@@ -68,7 +68,7 @@ static int complete(struct question *question)
     status->version = JITC_VERSION;
     status->pid = (uint32_t)getpid();
     status->uptime_us = housekeeping_uptime_us();
-    status->max_bytes = config.max_bytes;
+    status->max_bytes = store_max_bytes(the_store);
     status->workers = (uint32_t)worker_count();
     status->slots = (uint32_t)config.workers;
     status->connections = (uint32_t)client_count();

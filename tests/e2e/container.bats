@@ -18,7 +18,7 @@ container() {
 	exec unshare --mount --pid --net --fork --kill-child --mount-proc sh -ec '
 		mount --bind image /mnt; mount --bind /mnt/volume /mnt/volume; cd /mnt/volume
 		for folder in /tmp /var/tmp /run; do mount -t tmpfs -o ro none $folder; done
-		for folder in /dev/shm $SCRATCH_MOUNTS; do mount -t tmpfs none $folder; done
+		for folder in /dev/shm $SCRATCH_MOUNTS; do mount -t tmpfs -o size=64m none $folder; done
 		mount -o remount,bind,ro /; mount -o remount,bind,ro /mnt
 		exec setpriv --reuid 4321 --regid 4321 --clear-groups \
 			env -i PATH=/mnt/bin:/usr/bin ASAN_OPTIONS=detect_leaks=0 "$@"' sh "$@"
@@ -32,6 +32,15 @@ container() {
 	done
 	SCRATCH_MOUNTS=/tmp run -0 container HOME=/ jitcctl doctor
 	[[ $output == *"at /tmp/jitc-4321/socket"*"/.cache/jitc cannot be made, so /tmp/jitc-4321-"* ]]
+}
+
+@test "a store that stands in memory leaves most of it to the program" {
+	run -0 container sh -ec '
+		jitcctl doctor >/dev/null
+		for n in 1 2 3 4 5 6 7 8; do ../blobs steps driver=$n large=$n; done
+		jitcctl stats --json
+		head -c 40M /dev/zero >/dev/shm/tensor'
+	holds '.entries >= 1' <<<"$output"
 }
 
 @test "as process 1, jitcctl lets the daemon finish, so that the next container has its entries" {

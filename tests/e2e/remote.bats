@@ -432,3 +432,35 @@ remote_is() { { jitcctl doctor --json || true; } | jq -e --arg status "$1" '.che
 	wait_until on reader remote_is ok
 	on reader doctor_says 'mended since: refused'
 }
+
+@test "a machine without a worker takes a GPU's code, but not that of another machine's CPU" {
+	start_redis
+	start_node a
+	[ "$(on a build 1)" = miss ]
+	on a jitcctl compile k1.cl --target host
+	stop_node a
+	start_node b --worker "$SCRATCH/absent"
+	[ "$(on b build 1)" = hit ]
+	run -3 on b jitcctl compile k1.cl --target host
+}
+
+is_holding_a_write() { redis info clients | grep '^blocked_clients:1'; }
+
+@test "as process 1, jitcctl keeps the daemon running until a slow upload is done" {
+	needs_namespaces
+	[ -z "${SANITIZE:-}" ] || skip "the modules need a sanitizer's runtime"
+	start_redis
+	printf '%s\n' "remote = $REMOTE" "remote-secret-file = $SCRATCH/secret" 'remote-timeout = 60' \
+		>config/jitc/jitcd.conf
+	redis client pause 600000 write
+	JITC_AUTOSTART=1 in_background unshare --pid --fork --kill-child --mount-proc \
+		jitcctl run --socket other -- sh -c "'$TOOLS/blobs' steps replace=one && touch ended"
+	local launcher=$!
+	wait_until [ -e ended ]
+	wait_until is_holding_a_write
+	# A daemon that has been told to stop no longer answers, and has only remote-timeout left.
+	JITC_SOCKET=other counter_is entries 1
+	redis client unpause
+	wait "$launcher"
+	has_objects 1
+}

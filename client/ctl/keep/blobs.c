@@ -44,9 +44,7 @@ static uint64_t upload_backlog(jitc_client *client)
                : 0;
 }
 
-/* Waits until at most @allowed bytes have yet to be uploaded, for as long as they get fewer. A
- * remote that has stalled is not waited for again soon. */
-static void wait_for_uploads(jitc_client *client, uint64_t allowed)
+void blobs_wait_for_uploads(jitc_client *client, uint64_t allowed)
 {
     static uint64_t ignored_until_us;
     uint64_t least = UINT64_MAX, deadline = 0;
@@ -105,11 +103,11 @@ int blobs_put_tree(jitc_client *client, const struct kept_directory *directory,
     tree_encode(tree, &encoded);
 
     /* The remote keeps its older tree until it has all the packs of this one. */
-    wait_for_uploads(client, 0);
+    blobs_wait_for_uploads(client, 0);
     int r = error_plain(buffer_status(&encoded))
                 ?: put(client, &directory->own_key, directory->path, buffer_span(&encoded))
                 ?: put(client, &directory->latest_key, directory->path, buffer_span(&encoded));
-    wait_for_uploads(client, 0);
+    blobs_wait_for_uploads(client, 0);
     if (r == 0 && !is_stored(client, &directory->latest_key))
         return error_set(-EIO, "the store did not take it; `jitcctl doctor` says more");
     return r;
@@ -133,7 +131,7 @@ int blobs_put_pack(jitc_client *client, const struct kept_directory *directory,
     char name[PATH_MAX + 16];
     snprintf(name, sizeof(name), "%s (contents)", directory->path);
     struct digest key = keys_pack(digest);
-    wait_for_uploads(client, UPLOAD_BACKLOG_BYTES);
+    blobs_wait_for_uploads(client, UPLOAD_BACKLOG_BYTES);
     return put(client, &key, name, contents);
 }
 

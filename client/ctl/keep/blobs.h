@@ -7,6 +7,10 @@
 /* The reply lives in @arena. */
 int blobs_get_status(jitc_client *client, struct arena *arena, union message *ret_reply);
 
+/* Waits until at most @allowed bytes have yet to be uploaded, for as long as they get fewer. A
+ * remote that has stalled is not waited for again soon. */
+void blobs_wait_for_uploads(jitc_client *client, uint64_t allowed);
+
 /* Gets the latest tree as it is stored. This is the one call that counts as a hit or a miss, and a
  * miss is -ENOENT. */
 int blobs_get_latest(jitc_client *client, const struct kept_directory *directory,
