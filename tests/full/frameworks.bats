@@ -80,8 +80,8 @@ start_second_daemon() {
 ranks() {
 	local rank pids=() PREFIX
 	for rank in 0 1; do
-		PREFIX=(jitcctl run --summary --socket "socket$rank" --)
-		[ "${PLAIN:-}" != $rank ] || PREFIX=()
+		PREFIX=(timeout -k 5 300 jitcctl run --summary --socket "socket$rank" --)
+		[ "${PLAIN:-}" != $rank ] || PREFIX=(timeout -k 5 300)
 		in_background fresh "$1" "$2" $rank >out$rank 2>err$rank
 		pids+=($!)
 	done

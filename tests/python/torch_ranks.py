@@ -5,6 +5,7 @@ import sys
 
 import torch
 import torch.distributed as dist
+from torch._dispatch.python import no_python_dispatcher
 from torch.distributed import _functional_collectives as collectives
 from torch.distributed.tensor import DTensor, Replicate, Shard, init_device_mesh
 
@@ -21,7 +22,20 @@ whole = DTensor.from_local(x, mesh, [Replicate()])
 half = torch.compile(lambda t: t.redistribute(mesh, [Shard(0)]).to_local() @ x)(whole)
 torch.testing.assert_close(half, x.chunk(2)[rank] @ x)
 
+
+def outside_python_dispatcher(collective):
+    """Inside it, Gloo holds the GIL while it takes a lock whose owner may need the GIL, and hangs."""
+
+    def call(*args, **kwargs):
+        with no_python_dispatcher():
+            return collective(*args, **kwargs)
+
+    return call
+
+
 # The ranks talk while they compile this one.
+dist.all_gather_object = outside_python_dispatcher(dist.all_gather_object)
+dist.all_reduce = outside_python_dispatcher(dist.all_reduce)
 with torch._functorch.config.patch(_sync_decision_cross_ranks=True):
     y = x.clone().requires_grad_()
     summed = torch.compile(lambda y: y @ collectives.all_reduce(x, "sum", dist.group.WORLD))(y)
