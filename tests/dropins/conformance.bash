@@ -94,11 +94,10 @@ tells_directories_apart() {
 
 serves_threads_and_children() {
 	local all=() n
-	# ROCm 5's hiprtc crashes by itself if two threads create its first program.
-	[ "$ADAPTER" != hiprtc-5 ] || all=(library "$LIBRARY" source k.cu "$SCRATCH/k.cu")
 	for n in 1 1 2 2; do
 		steps $n
-		all+=(thread "${STEPS[@]}" end)
+		# ROCm 5's hiprtc gets one thread: see "Limits" in docs/running.md.
+		if [ "$ADAPTER" = hiprtc-5 ]; then all+=("${STEPS[@]}"); else all+=(thread "${STEPS[@]}" end); fi
 	done
 	steps 3
 	all+=(fork "${STEPS[@]}")
