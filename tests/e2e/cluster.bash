@@ -67,6 +67,19 @@ start_redis_on_tcp() {
 	return 1
 }
 
+# far_link PORT|SOCKET DELAY_MS FAILING_PERCENT [SEED]: a proxy for that server, on loopback's port
+# $FAR_PORT. tests/tools/far-link.c says what it does.
+far_link() {
+	local log=far-link.$((++FAR_LINKS)).log
+	serve "$log" "$TOOLS/far-link" "$1" "$2" "$3" "${4:-$FAR_LINKS}"
+	wait_until grep -q listening "$log"
+	# shellcheck disable=SC2034 # for the caller
+	FAR_PORT=$(sed -n 's/^listening on //p' "$log")
+}
+
+# far_count PATTERN: how many of all the proxies' events, such as "request" or "failed", start so.
+far_count() { cat far-link.*.log | grep -c "^$1" || true; }
+
 redis() { redis-cli -s "$SCRATCH/redis" "$@"; }
 
 # write_credentials LINE...: saved as an editor on Windows would.
