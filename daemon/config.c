@@ -7,6 +7,7 @@
 #include "proto/format/schema.h"
 #include "proto/wire/socket.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -61,6 +62,8 @@ static const struct setting settings[] = {
       "how to log in to it" },
     { "remote-group", SETTING_TEXT, &config.remote.settings.group, NULL, 0,
       "a Unix group whose members share compiled entries" },
+    { "remote-namespace", SETTING_TEXT, &config.remote.settings.space, NULL, 0,
+      "the user name to go by there, if the uid has none" },
     { "remote-read-only", SETTING_SWITCH, &config.remote.settings.read_only, "no", 0,
       "fetch, but never upload" },
     { "remote-s3-endpoint", SETTING_TEXT, &config.remote.settings.s3_endpoint, NULL, 0,
@@ -171,7 +174,7 @@ static int parse(const struct setting *setting, const char *text)
     }
 }
 
-/* @where starts a complaint: "--" or "FILE: ". */
+/* @where starts a complaint: "--", "FILE: " or "VARIABLE: ". */
 static void apply(const struct setting *setting, const char *text, const char *where)
 {
     if (parse(setting, text) < 0)
@@ -239,6 +242,21 @@ static void read_environment(const char *name, const char **value)
     const char *text = getenv(name);
     if (!string_is_empty(text))
         *value = absolute(text);
+}
+
+/* Every setting of the remote is also a variable: remote-secret-file is JITC_REMOTE_SECRET_FILE. */
+static void read_remote_variables(void)
+{
+    for (const struct setting *setting = settings; setting < settings + COUNT_OF(settings);
+         setting++) {
+        if (!string_after(setting->name, "remote"))
+            continue;
+        char *name = arena_printf(&strings, "JITC_%s", setting->name);
+        for (char *at = name; *at; at++)
+            *at = *at == '-' ? '_' : (char)toupper(*at);
+        if (!string_is_empty(getenv(name)))
+            apply(setting, getenv(name), arena_printf(&strings, "%s: ", name));
+    }
 }
 
 static const char *helper_path(const char *name)
@@ -369,6 +387,7 @@ void config_load(int argc, char **argv)
     read_environment("JITC_SOCKET", &config.socket);
     read_environment("JITC_CACHE_DIR", &config.cache_dir);
     read_environment("ROCM_PATH", &config.rocm_path);
+    read_remote_variables();
     for (size_t i = 0; given[i]; i++)
         apply(given[i], values[i], "--");
     config_complete();

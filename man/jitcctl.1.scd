@@ -311,6 +311,11 @@ trial kernel. The exit status is 3 if there is a problem.
 *JITC_CACHE_DIR*
 	Where a daemon that is started keeps its store.
 
+*JITC_REMOTE*, *JITC_REMOTE_SECRET_FILE*
+	The remote of a daemon that is started. Each other *remote-* setting of
+	*jitcd.conf*(5) has a variable too, such as *JITC_REMOTE_NAMESPACE*. A daemon
+	that is running already keeps its own remote.
+
 *JITC_DISABLE*
 	If *1*, jitc is off: programs compile by themselves, and commands fail.
 

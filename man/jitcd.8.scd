@@ -47,6 +47,9 @@ overrides the file.
 	The settings *socket* and *cache-dir*. They override the file, and options
 	override them.
 
+*JITC_REMOTE*, *JITC_REMOTE_SECRET_FILE*, *JITC_REMOTE_NAMESPACE*, ...
+	Likewise, each setting whose name starts with *remote*.
+
 *ROCM_PATH*
 	The first place to look for ROCm's device libraries, without the setting
 	*device-libs*.

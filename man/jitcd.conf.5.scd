@@ -117,6 +117,10 @@ A _PATH_ starts from / and has no quotes. A _SIZE_ is in bytes, or takes *K*,
 	A Unix group whose members share their compiled entries. By default, users are
 	kept apart by name.
 
+*remote-namespace* = _NAME_
+	The user name to go by in the remote, if the daemon's uid has none. Another
+	user without a name gets a namespace made of _NAME_ and that uid.
+
 *remote-read-only* = *yes*|*no*
 	Fetch, but never upload. The default is *no*.
 

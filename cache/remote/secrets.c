@@ -6,7 +6,12 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 
 #define MAX_FILE_BYTES (64 * KIB)
 #define MIN_SECRET_BYTES 16
@@ -32,6 +37,20 @@ static const char *choose_file(const char *credential, const char *configured, s
     return path && access(path, F_OK) == 0 ? path : configured;
 }
 
+/* Docker and Kubernetes mount a secret read-only, in memory or as a single file, and by default let
+ * every user of the container read it. Who is in the container is then what keeps it private. */
+static bool is_mounted_secret(const char *path, int fd, const struct stat *status)
+{
+    struct statfs mount;
+    struct stat around;
+    char real_path[PATH_MAX];
+    if (fstatfs(fd, &mount) < 0 || !(mount.f_flags & ST_RDONLY))
+        return false;
+    return mount.f_type == TMPFS_MAGIC || mount.f_type == RAMFS_MAGIC ||
+           (realpath(path, real_path) && stat(dirname(real_path), &around) == 0 &&
+            around.st_dev != status->st_dev);
+}
+
 static const char *read_private(const char *path, struct arena *arena, struct span *ret_contents)
 {
     struct stat status = { 0 };
@@ -41,7 +60,7 @@ static const char *read_private(const char *path, struct arena *arena, struct sp
                                              : buffer_read_fd(&contents, fd, MAX_FILE_BYTES);
     if (r < 0)
         return arena_printf(arena, "cannot read %s: %s", path, strerror(-r));
-    if (status.st_mode & (S_IROTH | S_IWOTH))
+    if (status.st_mode & (S_IROTH | S_IWOTH) && !is_mounted_secret(path, fd, &status))
         return arena_printf(arena, "%s is open to every user; chmod o-rw it", path);
     *ret_contents = span_of(arena_copy(arena, contents.data, contents.size), contents.size);
     return NULL;

@@ -8,6 +8,7 @@ struct remote_settings {
     const char *secret_file;      /* of the secret that authenticates entries */
     const char *credentials_file; /* of what the remote asks for */
     const char *group;            /* a Unix group whose members share compiled entries */
+    const char *space;            /* names the namespace of a uid that has no name */
     const char *s3_endpoint;
     const char *s3_region;
     bool read_only;

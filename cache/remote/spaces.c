@@ -93,19 +93,29 @@ static struct account account_of(uint32_t uid, const char *group)
     return account;
 }
 
-const char *space_of(uint32_t uid, const char *group, bool personal, struct arena *arena,
-                     const char **ret_warning)
+/* A container's user often has no name. Whoever runs this process holds the secret, and so gains
+ * nothing from a name or a number that is somebody else's on another machine. Any other uid gets a
+ * namespace that no other user, with a name or without, can have. */
+static const char *space_of_nameless(uint32_t uid, const char *name, struct arena *arena,
+                                     const char **ret_warning)
 {
+    if (uid == geteuid())
+        return *name ? arena_printf(arena, "user:%s", name) : arena_printf(arena, "uid:%u", uid);
+    if (*name)
+        return arena_printf(arena, "uid:%s:%u", name, uid);
+    *ret_warning = arena_printf(
+        arena, "uid %u has no user name, so it cannot use the remote without remote-namespace",
+        uid);
+    return NULL;
+}
+
+const char *space_of(uint32_t uid, const struct remote_settings *settings, bool personal,
+                     struct arena *arena, const char **ret_warning)
+{
+    const char *group = settings->group;
     struct account account = account_of(uid, group);
-    /* A container's user often has no name. Whoever runs this process holds the secret, and so
-     * gains nothing from a number that is somebody else's on another machine. */
-    if (!*account.name && uid == geteuid())
-        return arena_printf(arena, "uid:%u", uid);
-    if (!*account.name) {
-        *ret_warning =
-            arena_printf(arena, "uid %u has no user name, so it cannot use the remote", uid);
-        return NULL;
-    }
+    if (!*account.name)
+        return space_of_nameless(uid, settings->space, arena, ret_warning);
     if (*group && !account.group_exists)
         *ret_warning = arena_printf(arena, "there is no group %s", group);
     return account.is_member && !personal ? arena_printf(arena, "group:%s", group)

@@ -40,17 +40,12 @@ static bool is_wanted(const struct remote_request *request, const struct sealed 
             digest_is_among(&sealed->toolchain, request->toolchains, request->toolchain_count));
 }
 
-/* Returns whether the fetch is over: something was found, or the remote has failed. */
-static bool look(struct task *task)
+/* Adds the wanted variants of an object to the reply, which must have room for all. */
+static void open_object(struct task *task, struct span rest)
 {
-    CLEANUP(buffer_free) struct buffer object = { 0 };
     struct entry_list *found = &task->reply.found;
-    found->entries = ARENA_NEW(task->arena, struct entry, LIMIT_VARIANTS);
-    if (!found->entries || !get(task, task->name, &object))
-        return true;
-
     struct sealed sealed;
-    for (struct span rest = buffer_span(&object); rest.size > 0 && found->count < LIMIT_VARIANTS;) {
+    for (size_t end = found->count + LIMIT_VARIANTS; rest.size > 0 && found->count < end;) {
         int r = seal_next(&task->seal, &rest, &sealed);
         if (r > 0 && !is_wanted(task->request, &sealed))
             continue;
@@ -61,6 +56,18 @@ static bool look(struct task *task)
             task->reply.warning =
                 arena_printf(task->arena, "refused %s, which is not authentic", task->name);
     }
+}
+
+/* Returns whether the fetch is over: something was found, or the remote has failed. */
+static bool look(struct task *task)
+{
+    CLEANUP(buffer_free) struct buffer object = { 0 };
+    struct entry_list *found = &task->reply.found;
+    found->entries = ARENA_NEW(task->arena, struct entry, LIMIT_VARIANTS);
+    if (!found->entries || !get(task, task->name, &object))
+        return true;
+
+    open_object(task, buffer_span(&object));
     /* If this fails, the object only expires sooner. */
     if (found->count > 0 && task->backend->refresh && !task->link->settings->read_only)
         task->backend->refresh(task->link, task->name);
@@ -111,21 +118,27 @@ static void fetch(struct task *task)
         release(task);
 }
 
-/* Appends the authentic variants of @old that @entry does not replace, as far as they fit. */
-static void keep_others(const struct seal *seal, const struct entry *entry, struct span old,
+/* Appends the authentic variants of @old that @entry does not replace, as far as they fit. Returns
+ * whether there is one that it replaces. */
+static bool keep_others(const struct seal *seal, const struct entry *entry, struct span old,
                         struct buffer *object)
 {
     struct digest variant = file_list_digest(&entry->files);
     struct sealed sealed;
-    for (size_t count = 1; old.size > 0 && count < LIMIT_VARIANTS;) {
-        if (seal_next(seal, &old, &sealed) < 0 ||
-            object->size + sealed.whole.size > REMOTE_OBJECT_BYTES ||
-            (digest_equal(&sealed.variant, &variant) &&
-             digest_equal(&sealed.toolchain, &entry->toolchain)))
+    bool replaces = false;
+    for (size_t count = 1; old.size > 0;) {
+        if (seal_next(seal, &old, &sealed) < 0)
             continue;
-        buffer_add(object, sealed.whole.data, sealed.whole.size);
-        count++;
+        if (digest_equal(&sealed.variant, &variant) &&
+            digest_equal(&sealed.toolchain, &entry->toolchain)) {
+            replaces = true;
+        } else if (count < LIMIT_VARIANTS &&
+                   object->size + sealed.whole.size <= REMOTE_OBJECT_BYTES) {
+            buffer_add(object, sealed.whole.data, sealed.whole.size);
+            count++;
+        }
     }
+    return replaces;
 }
 
 /* Without leases, two machines can add to an object at once. One of the two variants is then lost,
@@ -137,22 +150,32 @@ static void publish(struct task *task)
     if (seal_add(&task->seal, entry, &object) == 0 && object.size <= REMOTE_OBJECT_BYTES) {
         if (!task->request->displaces && !get(task, task->name, &old))
             return;
-        keep_others(&task->seal, entry, buffer_span(&old), &object);
-        if (!task->backend->put(task->link, task->name, buffer_span(&object)))
+        task->reply.was_there = keep_others(&task->seal, entry, buffer_span(&old), &object) &&
+                                task->request->if_missing;
+        task->reply.is_published = task->reply.was_there ||
+                                   task->backend->put(task->link, task->name, buffer_span(&object));
+        if (!task->reply.is_published)
             warn(task, "publish");
     }
     release(task);
 }
 
-static void serve_key(struct task *task, enum remote_message type)
+/* Points the task at the object of @key. Returns false if the user has no namespace. */
+static bool locate(struct task *task, const struct digest *key, bool personal)
 {
-    task->seal.space = space_of(task->request->uid, task->link->settings->group,
-                                task->request->personal, task->arena, &task->reply.warning);
+    task->seal.key = *key;
+    task->seal.space = space_of(task->request->uid, task->link->settings, personal, task->arena,
+                                &task->reply.warning);
     if (!task->seal.space)
-        return;
+        return false;
     struct digest name = seal_name(&task->seal);
     task->name = arena_printf(task->arena, "jitc-%s", digest_format(&name).text);
-    if (!task->name)
+    return task->name;
+}
+
+static void serve_key(struct task *task, enum remote_message type)
+{
+    if (!locate(task, &task->request->key, task->request->personal))
         return;
 
     if (type == REMOTE_FETCH)
@@ -165,6 +188,20 @@ static void serve_key(struct task *task, enum remote_message type)
         release(task);
 }
 
+static void fetch_ahead(struct task *task)
+{
+    const struct remote_key *keys = task->request->keys;
+    size_t count = task->request->key_count;
+    task->reply.found.entries = ARENA_NEW(task->arena, struct entry, count * LIMIT_VARIANTS);
+    for (size_t i = 0; i < count && !task->arena->failed; i++) {
+        CLEANUP(buffer_free) struct buffer object = { 0 };
+        if (!locate(task, &keys[i].key, keys[i].personal) || !get(task, task->name, &object))
+            return;
+        task->reply.downloaded += object.size;
+        open_object(task, buffer_span(&object));
+    }
+}
+
 struct remote_reply tier_serve(struct link *link, enum remote_message type,
                                const struct remote_request *request, struct arena *arena)
 {
@@ -173,11 +210,13 @@ struct remote_reply tier_serve(struct link *link, enum remote_message type,
         .link = link,
         .request = request,
         .arena = arena,
-        .seal = { .secret = link->secrets->shared, .key = request->key },
+        .seal = { .secret = link->secrets->shared },
     };
     CLEANUP(buffer_free) struct buffer unused = { 0 };
     if (type == REMOTE_PROBE)
         get(&task, "jitc-probe", &unused);
+    else if (type == REMOTE_FETCH_AHEAD)
+        fetch_ahead(&task);
     else
         serve_key(&task, type);
     return arena->failed ? (struct remote_reply){ .failure = "out of memory" } : task.reply;

@@ -9,7 +9,14 @@ DEFINE_SCHEMA(remote_settings_schema,
     FIELD(STRING, group),
     FIELD(STRING, s3_endpoint),
     FIELD(STRING, s3_region),
-    FIELD(BOOL, read_only));
+    FIELD(BOOL, read_only),
+    FIELD(STRING, space));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct remote_key
+DEFINE_SCHEMA(remote_key_schema,
+    FIELD(DIGEST, key),
+    FIELD(BOOL, personal));
 #undef SCHEMA_TYPE
 
 #define SCHEMA_TYPE struct remote_request
@@ -23,7 +30,9 @@ DEFINE_SCHEMA(remote_request_schema,
     FIELD(BOOL, any_toolchain),
     FIELD_LIST(DIGEST, seen, seen_count),
     FIELD(STRUCT, entry, .schema = &entry_schema),
-    FIELD(BOOL, displaces));
+    FIELD(BOOL, displaces),
+    FIELD(BOOL, if_missing),
+    FIELD_LIST(STRUCT, keys, key_count, .schema = &remote_key_schema));
 #undef SCHEMA_TYPE
 
 #define SCHEMA_TYPE struct remote_reply
@@ -31,6 +40,9 @@ DEFINE_SCHEMA(remote_reply_schema,
     FIELD(STRING, failure),
     FIELD(STRING, warning),
     FIELD(STRUCT, found, .schema = &entry_list_schema),
-    FIELD(U64, holder));
+    FIELD(U64, holder),
+    FIELD(BOOL, is_published),
+    FIELD(BOOL, was_there),
+    FIELD(U64, downloaded));
 #undef SCHEMA_TYPE
 /* clang-format on */

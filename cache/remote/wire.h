@@ -23,8 +23,14 @@ enum remote_message {
     REMOTE_PUBLISH, /* then gives the lease up, if a token is given */
     REMOTE_RENEW,
     REMOTE_RELEASE,
+    REMOTE_FETCH_AHEAD, /* all that there is for @keys, with no lease */
     REMOTE_REPLY,
     REMOTE_PROGRESS, /* an empty remote_reply: the download for this id has advanced */
+};
+
+struct remote_key {
+    struct digest key;
+    bool personal;
 };
 
 struct remote_request {
@@ -42,13 +48,20 @@ struct remote_request {
 
     struct entry entry; /* to publish */
     bool displaces;     /* it takes the place of all the key's variants, not only of its own */
+    bool if_missing;    /* it does not even take the place of its own */
+
+    const struct remote_key *keys; /* to fetch ahead */
+    size_t key_count;
 };
 
 struct remote_reply {
     const char *failure; /* the remote cannot be used */
     const char *warning; /* this request did not do all that it should */
     struct entry_list found;
-    uint64_t holder; /* the token that has the lease, or 0 */
+    uint64_t holder;     /* the token that has the lease, or 0 */
+    bool is_published;   /* the store has the entry now */
+    bool was_there;      /* and had it before, so that @if_missing wrote nothing */
+    uint64_t downloaded; /* the bytes of the objects that were fetched ahead */
 };
 
 extern const struct schema remote_settings_schema;

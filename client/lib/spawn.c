@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 
 #define START_TIMEOUT_US (10 * US_PER_S)
-#define MAX_VARIABLES 16
+#define MAX_VARIABLES 64
 
 /* Prefers the jitcd that was built or installed with this code, wherever that tree is now. This
  * code is in PREFIX/bin, PREFIX/lib, or up to two folders below that. */
@@ -40,12 +40,13 @@ static void find_daemon(char ret_path[PATH_MAX])
     snprintf(ret_path, PATH_MAX, "%s", JITC_BINDIR "/jitcd");
 }
 
-/* The daemon gets only the variables that say where its files are, and so none of the loader's. */
+/* The daemon gets only the variables that say where its files and its remote are, and so none of
+ * the loader's. */
 static void pick_environment(char *ret_variables[MAX_VARIABLES + 1])
 {
     static const char *const kept[] = {
         "HOME=",           "XDG_CACHE_HOME=", "XDG_CONFIG_HOME=", "XDG_RUNTIME_DIR=",
-        "JITC_CACHE_DIR=", "ROCM_PATH=",      "SSL_CERT_FILE=",
+        "JITC_CACHE_DIR=", "ROCM_PATH=",      "SSL_CERT_FILE=",   "JITC_REMOTE",
     };
 
     size_t count = 0;

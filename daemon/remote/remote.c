@@ -50,7 +50,8 @@ int remote_open(const struct remote_options *given)
     const char *problem = remote_settings_problem(&given->settings);
     if (!problem && string_is_empty(given->settings.secret_file) &&
         string_is_empty(given->socket) && !getenv("CREDENTIALS_DIRECTORY"))
-        problem = "a remote needs remote-secret-file, to authenticate its entries";
+        problem = "a remote needs remote-secret-file, or JITC_REMOTE_SECRET_FILE, to authenticate "
+                  "its entries";
     if (problem) {
         log_error("%s", problem);
         return -EINVAL;
