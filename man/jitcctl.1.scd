@@ -172,8 +172,9 @@ libnvvm goes through the cache.
 	of the store's *max-size*, and 100,000 files. May be repeated.
 
 *--compiler* *driver*|*jitc*
-	Cache the OpenCL driver's own binaries, which is the default, or have jitc
-	compile for it.
+	Cache the vendors' own binaries, which is the default, or have jitc compile
+	in place of an OpenCL driver, NVRTC and hiprtc. What it cannot build is left
+	to them.
 
 ## env
 

@@ -22,3 +22,8 @@ struct digest request_key(const jitc_request *request);
 /* The key of a driver's blob, which no request's key can equal. Only the driver called @scope
  * shares it, or all do if that is NULL. */
 struct digest request_scoped_blob_key(const char *scope, struct span driver_key);
+
+/* A directory that exists nowhere, for a source whose result is meant to serve in any. If the
+ * source uses its own path, the compiler says so by looking up STAND_IN_IS_NAMED there. */
+#define STAND_IN_DIRECTORY "/<directory>/"
+#define STAND_IN_IS_NAMED "<named>"

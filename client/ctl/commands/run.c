@@ -45,7 +45,7 @@ static error_t parse_setting(int key, char *value, struct argp_state *state)
 
 static const struct argp_option setting_options[] = {
     { "compiler", OPTION_COMPILER, "WHO", 0,
-      "Who compiles OpenCL programs: driver (the default), or jitc, for NVIDIA and ROCm", 0 },
+      "Who compiles for OpenCL, NVRTC and hiprtc: driver (the default), or jitc", 0 },
     { "socket", OPTION_SOCKET, "PATH", 0, "The daemon's socket, in place of JITC_SOCKET", 0 },
     { 0 },
 };

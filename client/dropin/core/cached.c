@@ -67,7 +67,7 @@ const char *cached_start_key(struct cached_build *build, unsigned kinds, struct 
     if (!build->compiler)
         return REASON_UNIDENTIFIED;
     if (kinds & OPTION_HAS_EFFECTS)
-        return "an option has side effects";
+        return REASON_SIDE_EFFECTS;
 
     compiler_start_key(build->compiler, ret_key);
     if (kinds & OPTION_USES_DIRECTORY) {

@@ -20,7 +20,7 @@
 #define VULKAN_FOLDER "/jitc/xdg"
 #define VULKAN_VARIABLE "JITC_VULKAN"
 
-/* "jitc" has jitc compile OpenCL programs in place of the driver. */
+/* "jitc" has jitc compile in place of an OpenCL driver, NVRTC and hiprtc. */
 #define COMPILER_VARIABLE "JITC_COMPILER"
 
 /* Holds the folder of the Python package, which is first in PYTHONPATH. Its sitecustomize reaches

@@ -1,12 +1,11 @@
 #include "client/dropin/opencl/native.h"
 
+#include "client/dropin/core/own_compiler.h"
 #include "client/dropin/core/service.h"
 #include "client/dropin/opencl/shadow.h"
 
 #define ANSWERS_PER_DEVICE 4
 #define ANSWERS_PER_ARGUMENT 5
-
-DEFINE_CLEANUP(jitc_result *, jitc_result_free)
 
 static void add_answer(struct answers *answers, uint32_t query, size_t index, struct span value,
                        struct arena *arena)
@@ -115,22 +114,6 @@ static const char *options_for(cl_device_id device, const char *options, struct 
         options ?: "");
 }
 
-static const char *reason_for(int code)
-{
-    switch (code) {
-    case JITC_ERROR_REJECTED:
-        return "jitc rejects the source";
-    case JITC_ERROR_OPTION:
-        return "jitc does not know an option or the target";
-    case JITC_ERROR_TOOLCHAIN:
-        return "jitc lacks a library for the target";
-    case JITC_ERROR_UNAVAILABLE:
-        return REASON_NO_DAEMON;
-    default:
-        return "jitc's compile failed";
-    }
-}
-
 /* Leaves the result of the last device in @build. */
 static const char *compile_for(size_t index, const struct program *program, struct build *build)
 {
@@ -145,27 +128,20 @@ static const char *compile_for(size_t index, const struct program *program, stru
     if (!request.target)
         return "jitc makes no code for this driver";
     if (driver_adds_options(build->driver))
-        return "a variable gives options to the driver's compiler";
+        return REASON_OPTIONS_VARIABLE;
 
     request.options = options_for(device, build->options, arena);
     request.extensions = extensions_of(device, arena);
-    jitc_client *client = service_client();
     if (!request.options || !request.extensions || program->source.failed)
         return REASON_NO_MEMORY;
-    if (!client)
-        return REASON_NO_DAEMON;
 
-    CLEANUP(jitc_result_freep) jitc_result *result = NULL;
-    int r = jitc_compile(client, &request, &result);
-    service_note_failure(r);
-    const jitc_program *metadata = r == 0 ? jitc_result_program(result) : NULL;
-    if (!metadata)
-        return reason_for(r);
-
-    add_result(build, index, result, metadata);
+    struct own_build own = { 0 };
+    const char *reason = own_compile(&request, arena, &own);
     jitc_result_free(build->cached.result);
-    build->cached.result = MOVE(result);
-    return NULL;
+    build->cached.result = own.result;
+    if (!reason)
+        add_result(build, index, own.result, jitc_result_program(own.result));
+    return reason;
 }
 
 static const char *compile_and_load(const struct program *program, struct build *build)
@@ -190,7 +166,7 @@ static const char *compile_and_load(const struct program *program, struct build 
 
 bool native_build(const struct program *program, struct build *build)
 {
-    if (!string_equal(secure_getenv(COMPILER_VARIABLE) ?: "", "jitc"))
+    if (!own_compiler_is_wanted())
         return false;
 
     const char *reason = compile_and_load(program, build);
@@ -202,8 +178,8 @@ bool native_build(const struct program *program, struct build *build)
     else
         cached_report_built(&build->cached, NULL);
 
-    if (reason && build->cached.result)
-        jitc_count_unused(service_client(), build->cached.result, reason, true);
+    if (reason)
+        own_discard(&build->cached.result, reason);
 
     /* A hit keeps its result, in case it has to be taken back. */
     if (!is_hit)

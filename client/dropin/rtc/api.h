@@ -41,6 +41,7 @@ struct rtc_function {
     const char *arguments;
 };
 
+struct rtc_native;
 struct rtc_program;
 
 /* The members after the first three may be NULL. */
@@ -52,6 +53,8 @@ struct rtc_api {
     const char *options_variable; /* a variable that holds more options */
     const char *legible_output;   /* the getter of an output in which a path would be found */
     const char *data_function;    /* takes "hib-t" in place of an RTC_PREPARES function's "hif" */
+
+    const struct rtc_native *native; /* for --compiler=jitc */
 
     /* Whether an RTC_PREPARES function only takes note of the input in @args. */
     bool (*only_adds)(const uintptr_t *args);

@@ -133,6 +133,11 @@ struct rtc_call *arguments_record(struct rtc_program *program, const struct rtc_
     return program->unusual ? NULL : record;
 }
 
+const char *const *arguments_options(const struct rtc_program *program)
+{
+    return (const char *const *)program->last->args[argument_index(program->last->function, 'o')];
+}
+
 bool arguments_file_is_unchanged(const struct rtc_call *call)
 {
     CLEANUP(buffer_free) struct buffer now = { 0 };

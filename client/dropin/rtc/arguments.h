@@ -15,6 +15,9 @@ struct rtc_call *arguments_record(struct rtc_program *program, const struct rtc_
                                   const struct redirected_call *call, const uintptr_t *args,
                                   bool is_build);
 
+/* The options of @program's last call, which has some, up to a NULL. */
+const char *const *arguments_options(const struct rtc_program *program);
+
 /* Whether the file that @call reads, if any, still has the contents that were recorded. */
 bool arguments_file_is_unchanged(const struct rtc_call *call);
 

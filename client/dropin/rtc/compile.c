@@ -1,8 +1,11 @@
 #include "client/dropin/rtc/compile.h"
 
-#include "client/dropin/core/reasons.h"
+#include "client/dropin/core/service.h"
 #include "client/dropin/rtc/arguments.h"
 #include "client/dropin/rtc/directory.h"
+#include "client/dropin/rtc/native.h"
+
+#define NEEDS_REAL_PROGRAM "a call needed the real program"
 
 struct compiler *rtc_identify(const struct rtc_program *program)
 {
@@ -17,7 +20,10 @@ void rtc_catch_up(struct rtc_program *program, const struct rtc_call *end)
     /* A served call has a result. One that could not be recorded may follow it, and has none. */
     for (const struct rtc_call *call = MOVE(program->deferred);
          call && call != end && call->build.result; call = call->next) {
-        cached_retract_hit(&call->build, "a call needed the real program");
+        if (call->is_native_miss)
+            service_report(EVENT_DECLINED, program->api->traits->name, NEEDS_REAL_PROGRAM);
+        else
+            cached_retract_hit(&call->build, NEEDS_REAL_PROGRAM);
         arguments_replay(call, &program->handle);
     }
 }
@@ -49,7 +55,7 @@ static const char *find(struct rtc_program *program)
         reason = find_under(program, key);
         if (reason || build->lease || directory_adapt(program))
             return reason;
-        cached_discard(build, "the stored result depends on its directory");
+        cached_discard(build, REASON_OTHER_DIRECTORY);
     }
     hasher_add_string(&key, program->name);
     return find_under(program, key);
@@ -125,6 +131,13 @@ static const char *return_code(struct rtc_program *program, const uintptr_t *arg
     return NULL;
 }
 
+static int defer(struct rtc_program *program)
+{
+    program->deferred = program->deferred ?: program->last;
+    program->is_served = true;
+    return RTC_SUCCESS;
+}
+
 int rtc_build(struct rtc_program *program, const uintptr_t *args)
 {
     struct rtc_call *call = program->last;
@@ -134,6 +147,8 @@ int rtc_build(struct rtc_program *program, const uintptr_t *args)
     build->name = basename(program->name);
     program->has_built = true;
     program->is_served = false;
+    if (rtc_native_build(program))
+        return defer(program);
 
     program->unusual = find(program);
     if (!program->unusual && build->lease)
@@ -144,8 +159,6 @@ int rtc_build(struct rtc_program *program, const uintptr_t *args)
         return arguments_call(call, args, NULL);
     }
 
-    program->deferred = program->deferred ?: call;
-    program->is_served = true;
     cached_report_hit(build);
-    return RTC_SUCCESS;
+    return defer(program);
 }

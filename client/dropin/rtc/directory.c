@@ -16,16 +16,30 @@ static const char *find(struct span text, struct span part)
     return text.size > 0 ? memmem(text.data, text.size, part.data, part.size) : NULL;
 }
 
-/* Appends @text with @to in place of each @from. */
-static void replace(struct span text, const char *from, const char *to, struct buffer *out)
+struct span directory_replace(struct span text, const char *from, struct span to,
+                              struct arena *arena)
 {
+    CLEANUP(buffer_free) struct buffer out = { 0 };
     const char *rest = text.data, *end = rest + text.size;
     for (const char *at; (at = find(span_of(rest, (size_t)(end - rest)), span_of_string(from)));) {
-        buffer_add(out, rest, (size_t)(at - rest));
-        buffer_add_string(out, to);
+        buffer_add(&out, rest, (size_t)(at - rest));
+        buffer_add(&out, to.data, to.size);
         rest = at + strlen(from);
     }
-    buffer_add(out, rest, (size_t)(end - rest));
+    buffer_add(&out, rest, (size_t)(end - rest));
+    const char *copy = arena_copy(arena, buffer_string(&out), out.size);
+    arena->failed |= out.failed;
+    return copy ? span_of(copy, out.size) : span_of("", 0);
+}
+
+bool directory_is_in_code(struct span code, const char *path)
+{
+    /* PTX spells a string as a list of numbers. */
+    CLEANUP(buffer_free) struct buffer numbers = { 0 };
+    for (const char *at = path; *at; at++)
+        buffer_printf(&numbers, "%s%u", at == path ? "" : ", ", (unsigned char)*at);
+    return numbers.failed || find(code, span_of_string(path)) ||
+           find(code, span_of_string(buffer_string(&numbers)));
 }
 
 /* Names with internal linkage are mangled with a hash of the path, which NVRTC 13 leaves zero. */
@@ -54,12 +68,10 @@ static bool log_shows_directory(const struct rtc_program *program, struct span l
     const struct rtc_call *creation = program->first;
     const char *text = (const char *)creation->args[argument_index(creation->function, 's')];
     const char *name = program->name;
-    CLEANUP(buffer_free) struct buffer rest = { 0 };
+    CLEANUP(arena_free) struct arena rest = { 0 };
     if (*name == '/' && !strstr(text, name) &&
-        !find(buffer_span(&program->last->build.source.headers), span_of_string(name))) {
-        replace(log, name, "", &rest);
-        log = buffer_span(&rest);
-    }
+        !find(buffer_span(&program->last->build.source.headers), span_of_string(name)))
+        log = directory_replace(log, name, span_of("", 0), &rest);
     return rest.failed || shows_directory(log, directory_of(name)) ||
            find(log, span_of_string(basename(name)));
 }
@@ -79,19 +91,18 @@ static bool outputs_show_name(const struct rtc_program *program)
         if (shows_directory(outputs->lowered_names[i].data, directory))
             return true;
 
-    /* PTX spells a string as a list of numbers. */
-    CLEANUP(buffer_free) struct buffer numbers = { 0 };
-    for (const char *at = name; *at; at++)
-        buffer_printf(&numbers, "%s%u", at == name ? "" : ", ", (unsigned char)*at);
     struct span code = outputs_get(outputs, program->api->legible_output);
-    return numbers.failed || code.size <= 1 || find(code, span_of_string(buffer_string(&numbers)));
+    return code.size <= 1 || directory_is_in_code(code, name);
 }
 
-static bool is_absent(const char *path)
+bool directory_lacks(struct span directory, const char *relative)
 {
+    CLEANUP(buffer_free) struct buffer path = { 0 };
+    buffer_add(&path, directory.data, directory.size);
+    buffer_add_string(&path, relative);
     struct file_ref file;
-    file_stat(AT_FDCWD, path, &file);
-    return file.kind == FILE_MISSING;
+    file_stat(AT_FDCWD, buffer_string(&path), &file);
+    return !path.failed && file.kind == FILE_MISSING;
 }
 
 /* Lists the lookups in the program's directory, and returns whether none found anything. */
@@ -100,7 +111,7 @@ static bool list_absent(const struct watch *watch, struct outputs *outputs)
     STRING_SET_FOREACH(&watch->inputs, item)
     {
         const char *relative = string_after(item->text, outputs->directory);
-        if (relative && !is_absent(item->text))
+        if (relative && !directory_lacks(span_of_string(outputs->directory), relative))
             return false;
         if (relative)
             outputs->absent[outputs->absent_count++] = relative;
@@ -136,10 +147,8 @@ static bool adapt_logs(struct rtc_program *program)
          item++) {
         if (!item->is_log || !find(item->data, span_of_string(old)))
             continue;
-        struct buffer log = { 0 };
-        replace(item->data, old, program->name, &log);
-        item->data = span_of(arena_adopt(arena, log.data), log.size);
-        if (log.failed || *program->name != '/')
+        item->data = directory_replace(item->data, old, span_of_string(program->name), arena);
+        if (*program->name != '/')
             return false;
     }
     return !arena->failed;
@@ -154,13 +163,8 @@ bool directory_adapt(struct rtc_program *program)
     if (!outputs->fits_other_directories)
         return false;
 
-    CLEANUP(buffer_free) struct buffer path = { 0 };
-    buffer_add(&path, directory.data, directory.size);
-    for (size_t i = 0; i < outputs->absent_count; i++) {
-        buffer_truncate(&path, directory.size);
-        buffer_add_string(&path, outputs->absent[i]);
-        if (path.failed || !is_absent(buffer_string(&path)))
+    for (size_t i = 0; i < outputs->absent_count; i++)
+        if (!directory_lacks(directory, outputs->absent[i]))
             return false;
-    }
     return adapt_logs(program);
 }

@@ -2,7 +2,8 @@
  * two kinds of object. */
 #include "client/dropin/core/lock.h"
 #include "client/dropin/core/reasons.h"
-#include "client/dropin/rtc/program.h"
+#include "client/dropin/rtc/arguments.h"
+#include "client/dropin/rtc/native.h"
 
 #include <dlfcn.h>
 
@@ -18,6 +19,8 @@ enum {
  * after the device's name and UUID is gcnArchName. */
 #define PROPERTIES_BYTES 8192
 #define PROPERTIES_NAME_BYTES 288
+
+#define UNKNOWN_TARGET "the target is unknown"
 
 static const struct compiler_traits traits = {
     .name = "hiprtc",
@@ -76,7 +79,7 @@ static void *open_runtime(void)
 }
 
 /* hiprtc builds for the calling thread's device, unless an option names a target. */
-static const char *add_device(struct hasher *key)
+static const char *target_of_device(struct arena *arena)
 {
     _Alignas(max_align_t) char properties[PROPERTIES_BYTES] = "";
     const char *target = NULL;
@@ -92,8 +95,15 @@ static const char *add_device(struct hasher *key)
                             sizeof(properties) - PROPERTIES_NAME_BYTES, "gfx", 3);
         dlclose(runtime);
     }
+    return target ? arena_strdup(arena, target) : NULL;
+}
+
+static const char *add_device(struct hasher *key)
+{
+    CLEANUP(arena_free) struct arena arena = { 0 };
+    const char *target = target_of_device(&arena);
     if (!target)
-        return "the target is unknown";
+        return UNKNOWN_TARGET;
     hasher_add_string(key, target);
     return NULL;
 }
@@ -140,23 +150,29 @@ static const char *add_ordinal(const struct rtc_program *program, struct hasher 
     return repeat ? NULL : REASON_NO_MEMORY;
 }
 
-static bool has_option(const struct rtc_program *program, const char *start)
+/* What follows @start in the last option that has it, or NULL. */
+static const char *find_option(const struct rtc_program *program, const char *start)
 {
-    for (const char *const *option = (const char *const *)program->last->args[2]; *option; option++)
-        if (string_after(*option, start))
-            return true;
-    return false;
+    const char *value = NULL;
+    for (const char *const *option = arguments_options(program); *option; option++)
+        value = string_after(*option, start) ?: value;
+    return value;
+}
+
+static const char *target_of_options(const struct rtc_program *program)
+{
+    const char *target =
+        find_option(program, "--offload-arch=") ?: find_option(program, "--gpu-architecture=");
+    return target && string_after(target, "gfx") ? target : NULL;
 }
 
 static const char *before_compile(const struct rtc_program *program, struct hasher *key,
                                   unsigned *kinds)
 {
-    bool has_target =
-        has_option(program, "--offload-arch=gfx") || has_option(program, "--gpu-architecture=gfx");
-    bool needs_own_id = has_option(program, "-fgpu-rdc") && !has_option(program, "-cuid=");
+    bool needs_own_id = find_option(program, "-fgpu-rdc") && !find_option(program, "-cuid=");
     *kinds |= kinds_of_environment();
     const char *reason = needs_own_id ? add_ordinal(program, key) : NULL;
-    return reason || has_target ? reason : add_device(key);
+    return reason || target_of_options(program) ? reason : add_device(key);
 }
 
 /* hiprtc keeps the address of the compiler's options, and reads them only when it links. */
@@ -192,12 +208,43 @@ static const char *before_link(const struct rtc_program *link, struct hasher *ke
     return add_device(key);
 }
 
+/* hiprtcVersion() gives 9.0 in every ROCm, so the library's name has to tell. */
+static bool is_rocm_5(const struct rtc_program *program)
+{
+    CLEANUP(libraries_free) struct libraries libraries = { 0 };
+    const struct library *library =
+        libraries_list(&libraries) < 0
+            ? NULL
+            : libraries_find_at(&libraries, (const void *)program->last->real);
+    return !library || strstr(library->soname, ".so.5");
+}
+
+static const char *aim(const struct rtc_program *program, struct arena *arena,
+                       jitc_request *request)
+{
+    if (kinds_of_environment() || !string_is_empty(getenv("HIPRTC_LINK_OPTIONS_APPEND")))
+        return REASON_OPTIONS_VARIABLE;
+    request->target = target_of_options(program) ?: target_of_device(arena);
+    request->output = JITC_OUTPUT_BINARY;
+    request->options = is_rocm_5(program) ? "-mcode-object-version=4" : "";
+    return request->target ? NULL : UNKNOWN_TARGET;
+}
+
+static const struct rtc_native native = {
+    .language = JITC_LANGUAGE_HIP,
+    .default_name = "CompileSourceCode",
+    .binary_getter = "hiprtcGetCode",
+    .refusals = (const struct rtc_refusal[]){ { "fgpu-rdc", REASON_RELOCATABLE }, { 0 } },
+    .aim = aim,
+};
+
 static const struct rtc_api programs = {
     &traits,
     program_functions,
     option_rules,
     .options_variable = "HIPRTC_COMPILE_OPTIONS_APPEND",
     .legible_output = "hiprtcGetCode",
+    .native = &native,
     .before_lookup = before_compile,
 };
 

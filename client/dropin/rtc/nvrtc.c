@@ -1,7 +1,8 @@
 /* The drop-in for NVRTC. */
+#include "client/dropin/rtc/arguments.h"
 #include "client/dropin/rtc/clock.h"
+#include "client/dropin/rtc/native.h"
 #include "client/dropin/rtc/pch.h"
-#include "client/dropin/rtc/program.h"
 
 static const struct compiler_traits traits = {
     .name = "nvrtc",
@@ -54,7 +55,7 @@ static const char *before_compile(const struct rtc_program *program, struct hash
                                   UNUSED unsigned *kinds)
 {
     /* A program that is told that the heap was too small enlarges it, and compiles again. */
-    const char *const *options = (const char *const *)program->last->args[2];
+    const char *const *options = arguments_options(program);
     size_t heap_size = 0;
     if (pch_is_asked_for((int)program->last->list_length, options))
         RTC_CALL(program->library, "nvrtcGetPCHHeapSize", (uintptr_t)&heap_size);
@@ -73,12 +74,61 @@ static int compile(any_function *real, const uintptr_t *args, struct watch *watc
     return status;
 }
 
+/* The value of the last option for the architecture, or NULL. */
+static const char *find_architecture(const char *const *options)
+{
+    const char *value = NULL;
+    for (; *options; options++) {
+        const char *rest =
+            string_after(*options, "-arch") ?: string_after(*options, "--gpu-architecture");
+        if (rest)
+            value = *rest ? rest + 1 : options[1];
+    }
+    return value;
+}
+
+static const char *aim(const struct rtc_program *program, struct arena *arena,
+                       jitc_request *request)
+{
+    int major = 0, minor = 0;
+    RTC_CALL(program->library, "nvrtcVersion", (uintptr_t)&major, (uintptr_t)&minor);
+    const char *architecture = find_architecture(arguments_options(program))
+                                   ?: major == 13 ? "compute_75"
+                                                  : "";
+    const char *chip = string_after(architecture, "sm_") ?: string_after(architecture, "compute_");
+    if (!chip)
+        return "the options name no architecture that jitc knows";
+
+    request->target = arena_printf(arena, "sm_%s", chip);
+    request->output = *architecture == 's' ? JITC_OUTPUT_BINARY : JITC_OUTPUT_ASSEMBLY;
+    request->options = arena_printf(arena, "--as-nvrtc=%d.%d", major, minor);
+    return NULL;
+}
+
+static const struct rtc_native native = {
+    .language = JITC_LANGUAGE_CUDA,
+    .default_name = "default_program",
+    .searches_beside_source = true,
+    .binary_getter = "nvrtcGetCUBIN",
+    .assembly_getter = "nvrtcGetPTX",
+    .refusals =
+        (const struct rtc_refusal[]){
+            { "@(dlto|lto|dlink-time-opt|gen-opt-lto)", "jitc makes no LTO IR" },
+            { "optix-ir", "jitc makes no OptiX IR" },
+            { "enable-tile", "jitc makes no tile IR" },
+            { "@(dc|device-c|@(rdc|relocatable-device-code)?(?true))", REASON_RELOCATABLE },
+            { 0 },
+        },
+    .aim = aim,
+};
+
 static const struct rtc_api api = {
     &traits,
     functions,
     option_rules,
     .options_variable = "NVRTC_APPEND_FLAGS",
     .legible_output = "nvrtcGetPTX",
+    .native = &native,
     .before_lookup = before_compile,
     .compile = compile,
 };

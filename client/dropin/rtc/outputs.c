@@ -64,14 +64,12 @@ static void collect_lowered_names(const struct rtc_program *program, uintptr_t h
     }
 }
 
-int outputs_collect(const struct rtc_program *program, uintptr_t handle, struct arena *arena,
-                    struct outputs *outputs)
+static int collect(const struct rtc_program *program, uintptr_t handle, bool with_names,
+                   struct arena *arena, struct outputs *outputs)
 {
-    size_t function_count = 0, call_count = 0;
+    size_t function_count = 0, call_count = rtc_program_call_count(program);
     while (program->api->functions[function_count].name)
         function_count++;
-    for (const struct rtc_call *call = program->first; call; call = call->next)
-        call_count++;
     *outputs = (struct outputs){ .items = ARENA_NEW(arena, struct output, function_count),
                                  .lowered_names = ARENA_NEW(arena, struct output, call_count) };
     if (arena->failed)
@@ -87,12 +85,24 @@ int outputs_collect(const struct rtc_program *program, uintptr_t handle, struct 
             is_known = collect_number(program->library, handle, arena, &output);
         else if (is_compiled && getter->role == RTC_GIVES_STATUS)
             is_known = (output.status = RTC_CALL(program->library, getter->name, handle)) >= 0;
-        else if (is_compiled && getter->role == RTC_GIVES_LOWERED_NAME)
+        else if (is_compiled && with_names && getter->role == RTC_GIVES_LOWERED_NAME)
             collect_lowered_names(program, handle, getter->name, outputs);
         if (is_known)
             outputs->items[outputs->count++] = output;
     }
     return arena->failed ? -ENOMEM : 0;
+}
+
+int outputs_collect(const struct rtc_program *program, uintptr_t handle, struct arena *arena,
+                    struct outputs *outputs)
+{
+    return collect(program, handle, true, arena, outputs);
+}
+
+int outputs_collect_unbuilt(const struct rtc_program *program, struct arena *arena,
+                            struct outputs *outputs)
+{
+    return collect(program, program->handle, false, arena, outputs);
 }
 
 static const struct output *find(const struct output *items, size_t count, const char *name)
@@ -107,6 +117,13 @@ struct span outputs_get(const struct outputs *outputs, const char *name)
 {
     const struct output *output = find(outputs->items, outputs->count, name);
     return output ? output->data : span_of("", 0);
+}
+
+void outputs_set(struct outputs *outputs, const char *name, struct span data)
+{
+    const struct output *old = find(outputs->items, outputs->count, name);
+    size_t index = old ? (size_t)(old - outputs->items) : outputs->count++;
+    outputs->items[index] = (struct output){ name, .data = data };
 }
 
 static int answer_lowered_name(const struct outputs *outputs, const char *expression,

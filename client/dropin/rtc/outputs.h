@@ -35,6 +35,13 @@ struct rtc_function;
 int outputs_collect(const struct rtc_program *program, uintptr_t handle, struct arena *arena,
                     struct outputs *outputs);
 
+/* The same from a real program that has not been compiled, with room for the lowered names. */
+int outputs_collect_unbuilt(const struct rtc_program *program, struct arena *arena,
+                            struct outputs *outputs);
+
+/* Makes @data what the getter @name gives, which is one of the program's table. */
+void outputs_set(struct outputs *outputs, const char *name, struct span data);
+
 /* What the getter @name gives; nothing if there is no such getter. */
 struct span outputs_get(const struct outputs *outputs, const char *name);
 

@@ -54,6 +54,14 @@ struct rtc_program *rtc_program_add(const struct rtc_api *api, struct redirected
     return HASH_WAS_ADDED(program) ? MOVE(program) : NULL;
 }
 
+size_t rtc_program_call_count(const struct rtc_program *program)
+{
+    size_t count = 0;
+    for (const struct rtc_call *call = program->first; call; call = call->next)
+        count++;
+    return count;
+}
+
 int rtc_call_real(const struct redirected_library *library, const char *name,
                   const uintptr_t args[MAX_CALL_ARGS])
 {

@@ -16,6 +16,7 @@ struct rtc_call {
     const char *path; /* of the file that it reads, or NULL */
     struct buffer file;
     struct cached_build build;
+    bool is_native_miss; /* jitc's compiler has just served it */
     struct rtc_call *next;
 };
 
@@ -50,6 +51,8 @@ struct rtc_program *rtc_program_add(const struct rtc_api *api, struct redirected
                                     uintptr_t handle);
 struct rtc_program *rtc_program_find(const struct redirected_library *library, uintptr_t handle);
 void rtc_program_remove(struct rtc_program *program);
+
+size_t rtc_program_call_count(const struct rtc_program *program);
 
 /* Calls the library's own function @name. Returns its status, or -ENOSYS if it has none. */
 int rtc_call_real(const struct redirected_library *library, const char *name,

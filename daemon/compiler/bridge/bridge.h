@@ -94,6 +94,7 @@ struct bridge_clang_output {
     struct bridge_errors errors;
     bool bad_arguments;
     bool read_clock;          /* __DATE__, __TIME__ or __TIMESTAMP__ was expanded */
+    bool read_path;           /* __FILE__ was expanded to the source's own path */
     bool skipped_needed_body; /* of a function that the module would have had */
     bool has_local_externs;   /* a body declares something that the rest of the source may too */
 };

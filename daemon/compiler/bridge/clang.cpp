@@ -16,12 +16,14 @@ using namespace clang;
 namespace
 {
 
-class ClockWatcher : public PPCallbacks
+class BuiltinWatcher : public PPCallbacks
 {
-    bool &read_clock;
+    const SourceManager &sources;
+    bridge_clang_output &output;
 
   public:
-    explicit ClockWatcher(bool &read_clock) : read_clock(read_clock)
+    BuiltinWatcher(const SourceManager &sources, bridge_clang_output &output)
+        : sources(sources), output(output)
     {
     }
 
@@ -31,7 +33,9 @@ class ClockWatcher : public PPCallbacks
         if (!macro.getMacroInfo()->isBuiltinMacro())
             return;
         StringRef text = name.getIdentifierInfo()->getName();
-        read_clock |= text == "__DATE__" || text == "__TIME__" || text == "__TIMESTAMP__";
+        output.read_clock |= text == "__DATE__" || text == "__TIME__" || text == "__TIMESTAMP__";
+        output.read_path |= text == "__BASE_FILE__" ||
+                            (text == "__FILE__" && sources.isInMainFile(name.getLocation()));
     }
 };
 
@@ -79,7 +83,7 @@ template <typename Action> class Watched : public Action
     bool BeginSourceFileAction(CompilerInstance &compiler) override
     {
         compiler.getPreprocessor().addPPCallbacks(
-            std::make_unique<ClockWatcher>(output.read_clock));
+            std::make_unique<BuiltinWatcher>(compiler.getSourceManager(), output));
         compiler.getFrontendOpts().SkipFunctionBodies = input.skips_body != nullptr;
         return Action::BeginSourceFileAction(compiler);
     }

@@ -1,6 +1,7 @@
 #include "daemon/compiler/pipeline/files.h"
 
 #include "daemon/compiler/process/uplink.h"
+#include "proto/format/request.h"
 
 #include <uthash.h>
 
@@ -205,6 +206,13 @@ int files_find(struct compilation *comp, const char *path, const struct source_f
             compilation_extend_list(comp, trace->paths, trace->count++, known->file.path);
     known->is_traced |= trace != NULL;
     return files_find_again(comp, path, ret_file);
+}
+
+void files_note_use_of_path(struct compilation *comp)
+{
+    const struct source_file *absent = NULL;
+    if (string_after(compilation_source_name(comp), STAND_IN_DIRECTORY))
+        files_find(comp, STAND_IN_DIRECTORY STAND_IN_IS_NAMED, &absent);
 }
 
 int files_find_again(const struct compilation *comp, const char *path,

@@ -31,6 +31,9 @@ int files_find(struct compilation *comp, const char *path, const struct source_f
 int files_find_again(const struct compilation *comp, const char *path,
                      const struct source_file **ret_file);
 
+/* Tells a client that has named the source after STAND_IN_DIRECTORY that the name has mattered. */
+void files_note_use_of_path(struct compilation *comp);
+
 /* Searches as #include does: the request's headers, the directory of the file @includer unless
  * that is NULL, and then the -I directories. Returns as files_find() does. */
 int files_find_include(struct compilation *comp, const char *name, const char *includer,

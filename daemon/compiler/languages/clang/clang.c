@@ -125,6 +125,8 @@ int clang_run(struct compilation *comp, const struct bridge_clang_input *input,
     CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef log = MOVE(output->log);
     const char *text = LLVMGetBufferStart(log);
     comp->uncacheable |= output->read_clock;
+    if (output->read_path)
+        files_note_use_of_path(comp);
     comp->clang_errors = output->errors;
     if (output->bad_arguments || output->errors.kinds & BRIDGE_ERROR_UNKNOWN_WARNING) {
         text = string_after(text, "error: ") ?: text;

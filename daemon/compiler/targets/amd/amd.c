@@ -12,7 +12,7 @@
 #define PRINTF_TABLE "llvm.printf.fmts"
 
 static const struct option_spec options[] = {
-    { "-mcode-object-version=", OPTION_JOINED, .values = "5|6" },
+    { "-mcode-object-version=", OPTION_JOINED, .values = "4|5|6" },
     { "-mwavefrontsize64", OPTION_FLAG, .values = NULL },
     { "-mno-wavefrontsize64", OPTION_FLAG, .values = NULL },
     { "-mcumode", OPTION_FLAG, .values = NULL },

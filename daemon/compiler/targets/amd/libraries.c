@@ -131,6 +131,10 @@ int amd_libraries_choose(struct compilation *comp, struct amd_settings *settings
     if (chip)
         return choose_rocm(comp, settings, chip, target);
 
+    if (settings->code_object_version < 5)
+        return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
+                                "-mcode-object-version=4 needs ROCm's device libraries for %s",
+                                settings->chip.name);
     if (!libclc.data)
         return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
                                 "there are no builtins for %s; install libclc-" LLVM_VERSION

@@ -1,9 +1,11 @@
 /* NVIDIA's GPUs: LLVM makes PTX, and nvJitLink makes a cubin of that. */
+#include <limits.h>
 #include <llvm-c/Target.h>
 #include <sys/param.h>
 
 #include "daemon/compiler/passes/casts.h"
 #include "daemon/compiler/passes/printf/printf.h"
+#include "daemon/compiler/pipeline/files.h"
 #include "daemon/compiler/pipeline/frontend.h"
 #include "daemon/compiler/targets/elf.h"
 #include "daemon/compiler/targets/nvidia/nvidia.h"
@@ -11,6 +13,8 @@
 #include "daemon/compiler/targets/nvptx/nvptx.h"
 
 EMBED_FILE(nvidia_builtins, BUILD_DIR "/obj/daemon/compiler/targets/nvidia/builtins.cl.bc")
+
+#define AS_NVRTC "--as-nvrtc="
 
 static const struct generation turing = { 0x160, 0x1a80, 0 };
 static const struct generation hopper = { 0x210, 0x210, 1024 };
@@ -37,21 +41,70 @@ static const struct {
     unsigned toolkit;
     unsigned ptx;
 } ptx_versions[] = {
-    { 130, 90 }, { 129, 88 }, { 128, 87 }, { 125, 85 }, { 124, 84 }, { 123, 83 },
+    { 130, 90 }, { 129, 88 }, { 128, 87 }, { 125, 85 }, { 124, 84 },
+    { 123, 83 }, { 122, 82 }, { 121, 81 }, { 120, 80 },
 };
 
 static const struct option_spec options[] = {
     { .name = "--global-offset", .form = OPTION_FLAG },
+    { .name = AS_NVRTC, .form = OPTION_JOINED },
     { 0 },
 };
 
 static struct toolkit toolkit;
 
-static unsigned toolkit_ptx(void)
+static unsigned ptx_of(unsigned cuda)
 {
     for (size_t i = 0; i < COUNT_OF(ptx_versions); i++)
-        if (toolkit.version >= ptx_versions[i].toolkit)
+        if (cuda >= ptx_versions[i].toolkit)
             return ptx_versions[i].ptx;
+    return 0;
+}
+
+static unsigned toolkit_ptx(void)
+{
+    return ptx_of(toolkit.version);
+}
+
+/* The version that --as-nvrtc names, in the form of the toolkit's; 0 if it names none. */
+static unsigned nvrtc_version(const struct compilation *comp)
+{
+    char *end = NULL;
+    unsigned long major = strtoul(options_value(&comp->options, AS_NVRTC) ?: "", &end, 10);
+    unsigned long minor = *end == '.' ? strtoul(end + 1, &end, 10) : 0;
+    return *end || major > 99 ? 0 : (unsigned)(major * 10 + MIN(minor, 9));
+}
+
+static int refuse_for_nvrtc(struct compilation *comp, const char *what)
+{
+    return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
+                            "%s of another CUDA than the program's %.10s; set jitcd's cuda-dir",
+                            what, options_value(&comp->options, AS_NVRTC));
+}
+
+/* A program's driver is known to load only what its own NVRTC can make. */
+static int check_for_nvrtc(struct compilation *comp, const struct chip *chip)
+{
+    unsigned version = nvrtc_version(comp);
+    if (!options_has(&comp->options, AS_NVRTC))
+        return 0;
+    if (ptx_of(version) < chip->ptx)
+        return compilation_fail(comp, JITC_ERROR_OPTION, "no PTX for %s suits " AS_NVRTC "%.10s",
+                                chip->name, options_value(&comp->options, AS_NVRTC));
+    if (comp->request->output == JITC_OUTPUT_BINARY && toolkit.version > version)
+        return refuse_for_nvrtc(comp, "the cubin would be");
+    return 0;
+}
+
+static int check_headers_for_nvrtc(struct compilation *comp)
+{
+    if (!options_has(&comp->options, AS_NVRTC) || nvrtc_version(comp) == toolkit.version)
+        return 0;
+    size_t count = 0;
+    const struct source_file *const *files = files_found(comp, &count);
+    for (size_t i = 0; i < count; i++)
+        if (string_after(files[i]->path, toolkit.headers))
+            return refuse_for_nvrtc(comp, "the headers may be");
     return 0;
 }
 
@@ -130,11 +183,12 @@ static int configure(struct compilation *comp, struct target *target)
                                                   NULL };
 
     const struct chip *chip = find_chip(comp);
-    int r = check_request(comp, chip);
+    int r = check_request(comp, chip) ?: check_for_nvrtc(comp, chip);
     if (r < 0)
         return r;
 
-    const char *features = arena_printf(&comp->arena, "+ptx%u", MAX(chip->ptx, newest_ptx(chip)));
+    unsigned ptx = MIN(newest_ptx(chip), ptx_of(nvrtc_version(comp) ?: UINT_MAX));
+    const char *features = arena_printf(&comp->arena, "+ptx%u", MAX(chip->ptx, ptx));
     target->source = target->machine = (struct machine){ NVPTX_TRIPLE, chip->name, features };
     comp->backend_state = (void *)chip->generation;
     target->wave_size = NVIDIA_WARP_SIZE;
@@ -161,7 +215,7 @@ static int configure(struct compilation *comp, struct target *target)
 static int prepare(struct compilation *comp, LLVMModuleRef module)
 {
     nvidia_order_atomics(module);
-    int r = nvptx_prepare(comp, module);
+    int r = check_headers_for_nvrtc(comp) ?: nvptx_prepare(comp, module);
     return r < 0 ? r : printf_lower_to_vprintf(comp, module);
 }
 
@@ -179,6 +233,10 @@ static int assemble(struct compilation *comp, const struct span *objects, UNUSED
 {
     CLEANUP(buffer_free) struct buffer report = { 0 };
     int r = toolkit_assemble(comp, objects[0], binary, &report);
+    if (options_has(&comp->options, AS_NVRTC)) {
+        buffer_add(binary, "", 1);
+        buffer_add(binary, objects[0].data, objects[0].size);
+    }
     return r < 0 ? r : nvidia_read_report(comp, buffer_string(&report));
 }
 

@@ -29,12 +29,15 @@ NVJITLINK_FUNCTIONS(DECLARE)
 
 static unsigned version;
 
-/* Below the toolkit's directory: NVIDIA's installers, then conda's packages and pip's. */
+/* Below the toolkit's directory: NVIDIA's installers, then conda's packages and the wheels of
+ * CUDA 13, then those of CUDA 12, which have a folder each. */
 static const char *const library_paths[] = {
-    "lib64/libnvJitLink.so.13",
-    "lib64/libnvJitLink.so.12",
-    "lib/libnvJitLink.so.13",
-    "lib/libnvJitLink.so.12",
+    "lib64/libnvJitLink.so.13", "lib64/libnvJitLink.so.12",         "lib/libnvJitLink.so.13",
+    "lib/libnvJitLink.so.12",   "nvjitlink/lib/libnvJitLink.so.12",
+};
+static const char *const libdevice_paths[] = {
+    "nvvm/libdevice/libdevice.10.bc",
+    "cuda_nvcc/nvvm/libdevice/libdevice.10.bc",
 };
 
 const char *toolkit_directory(const struct inventory *inventory)
@@ -66,11 +69,10 @@ struct toolkit toolkit_load(struct inventory *inventory)
     /* The path of CUDA's headers can show in a log, or through __FILE__. */
     hasher_add_string(&inventory->identity, toolkit_directory(inventory));
     version = load_linker(inventory);
-    return (struct toolkit){
-        .version = version,
-        .libdevice =
-            inventory_read(inventory, path_of(inventory, "nvvm/libdevice/libdevice.10.bc")),
-    };
+    struct toolkit toolkit = { .version = version, .headers = path_of(inventory, "include/") };
+    for (size_t i = 0; !toolkit.libdevice.data && i < COUNT_OF(libdevice_paths); i++)
+        toolkit.libdevice = inventory_read(inventory, path_of(inventory, libdevice_paths[i]));
+    return toolkit;
 }
 
 static void fetch(void *linker, int (*get_size)(void *, size_t *), int (*get)(void *, void *),

@@ -10,6 +10,7 @@
 struct toolkit {
     unsigned version;      /* of nvJitLink: 130 for 13.0; 0 if there is none */
     struct span libdevice; /* its data is NULL if there is none */
+    const char *headers;   /* their directory, with a slash at the end */
 };
 
 /* Where the toolkit is meant to be: the daemon's setting, or the usual place. */
