@@ -80,7 +80,7 @@ help:
 	@echo 'make demo         compile a sample kernel twice: a miss, then a hit'
 	@echo 'make test         the tests (make check: without installing packages)'
 	@echo 'make test-full    also the corpora, the soak, fuzzers and sanitizers'
-	@echo 'make test-gpu     the tests that need an NVIDIA GPU'
+	@echo 'make test-gpu     the tests that need an NVIDIA or AMD GPU'
 	@echo 'make test-dist    the wheel and the tarball on other systems, and the build on Debian 13'
 	@echo 'make bench        time jitc beside its peers'
 	@echo 'make bench-frameworks  time the start of PyTorch, Triton, JAX and others; needs a GPU'

@@ -124,7 +124,8 @@ the remote. For a build that *run* cached, *inspect* shows which files changed.
 
 ## launch _FILE_ --global _N_ [--kernel _NAME_] [--arg _ARG_...] [-- _BUILD OPTION_...]
 
-Runs a kernel on the host, or with *--target sm\_*_NN_ on an NVIDIA GPU, and
+Runs a kernel on the host, or with *--target sm\_*_NN_ on an NVIDIA GPU, or with
+*--target gfx*_NNN_ on an AMD GPU through HIP, and
 prints the buffers that it may have written. It takes the options of *compile*
 that shape a request. If the kernel traps or faults, the exit status is 1, and
 the build option *--trace* shows where.

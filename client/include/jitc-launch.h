@@ -1,4 +1,4 @@
-/* libjitc-launch: runs the kernels of a jitc result on the CPU or on an NVIDIA GPU.
+/* libjitc-launch: runs the kernels of a jitc result on the CPU or on an NVIDIA or AMD GPU.
  *
  * Calls return 0 or a negated errno value, and jitc_launch_error() then says what went wrong. Any
  * thread may call, and launches may run side by side. A device outlives its modules and buffers.
@@ -23,14 +23,18 @@ JITC_API const char *jitc_launch_error(void);
 
 enum jitc_device_kind {
     JITC_DEVICE_HOST,
-    JITC_DEVICE_CUDA /* the first that CUDA_VISIBLE_DEVICES leaves, through libcuda.so.1 */
+    JITC_DEVICE_CUDA, /* the first that CUDA_VISIBLE_DEVICES leaves, through libcuda.so.1 */
+    JITC_DEVICE_HIP   /* the first that HIP_VISIBLE_DEVICES leaves, through libamdhip64 */
 };
+
+/* Returns the kind of device that runs the code for @target, or -EINVAL. */
+JITC_API int jitc_device_kind_of(const char *target);
 
 /* Returns -ENODEV if there is no such device, or no driver for it. */
 JITC_API int jitc_device_open(enum jitc_device_kind kind, jitc_device **ret_device);
 JITC_API void jitc_device_close(jitc_device *device);
 JITC_API const char *jitc_device_name(const jitc_device *device);
-/* What to compile for: "host", "sm_90". */
+/* What to compile for: "host", "sm_90", "gfx90a:sramecc+:xnack-". */
 JITC_API const char *jitc_device_target(const jitc_device *device);
 
 /* Makes @size bytes of global memory that hold a copy of @contents, or zeros if that is NULL. */
@@ -64,11 +68,11 @@ typedef struct jitc_launch_request {
 
     uint32_t dimensions; /* 1 to 3; 0 is 1 */
     uint64_t global_size[3];
-    uint64_t global_offset[3]; /* on CUDA, only for kernels built with --global-offset */
+    uint64_t global_offset[3]; /* on CUDA, only with --global-offset; not on HIP */
     uint32_t local_size[3];    /* zeros: the size that the kernel requires, or else any that fits */
-    uint32_t extra_local;      /* bytes for CUDA C++'s extern __shared__ arrays */
+    uint32_t extra_local;      /* bytes for CUDA's and HIP's extern __shared__ arrays */
 
-    /* The rest is for the host. NVIDIA's driver prints to standard output by itself. */
+    /* The rest is for the host. A GPU's driver prints to standard output by itself. */
     uint32_t threads;         /* that share the work-groups; 0 is 1, the caller's */
     FILE *printf_output;      /* written when the kernel ends, even by a fault; NULL is stdout */
     uint32_t printf_capacity; /* bytes of values; 0 is 1 MiB */
@@ -77,7 +81,10 @@ typedef struct jitc_launch_request {
 
 /* Runs a kernel and waits for it. Returns -ENOENT for an unknown kernel, -EINVAL for arguments or
  * sizes that do not fit it, and -EFAULT if it trapped, failed an assertion or faulted. After a
- * fault, a CUDA device must be closed. */
+ * fault, a CUDA device must be closed, and ROCm may end the process.
+ *
+ * HIP returns -ENOTSUP for a global offset, several local arguments, OpenCL's printf, images,
+ * samplers, pipes and queues. Its ranges have three dimensions, so get_work_dim() is 3. */
 JITC_API int jitc_launch(jitc_module *module, const jitc_launch_request *request);
 
 /* Installs handlers for SIGSEGV, SIGBUS, SIGILL and SIGFPE, so that a bad access by a host kernel

@@ -1,16 +1,33 @@
 /* Devices, buffers and modules, as far as they are the same for every driver. */
 #include "client/launch/device.h"
 
+int jitc_device_kind_of(const char *target)
+{
+    if (string_equal(target, "host"))
+        return JITC_DEVICE_HOST;
+    if (string_after(target, "sm_"))
+        return JITC_DEVICE_CUDA;
+    if (string_after(target, "gfx"))
+        return JITC_DEVICE_HIP;
+    return launch_fail(-EINVAL, "kernels can be launched on host, sm_NN and gfxNNN, not on %s",
+                       target);
+}
+
 int jitc_device_open(enum jitc_device_kind kind, jitc_device **ret_device)
 {
-    if (kind != JITC_DEVICE_HOST && kind != JITC_DEVICE_CUDA)
+    static const struct driver *const drivers[] = {
+        [JITC_DEVICE_HOST] = &host_driver,
+        [JITC_DEVICE_CUDA] = &cuda_driver,
+        [JITC_DEVICE_HIP] = &hip_driver,
+    };
+    if ((size_t)kind >= COUNT_OF(drivers))
         return launch_fail(-EINVAL, "no such kind of device");
 
     CLEANUP(freep) jitc_device *device = calloc(1, sizeof(*device));
     if (!device)
         return launch_fail(-ENOMEM, "out of memory");
 
-    device->driver = kind == JITC_DEVICE_HOST ? &host_driver : &cuda_driver;
+    device->driver = drivers[kind];
     int r = device->driver->open(device);
     if (r == 0)
         *ret_device = MOVE(device);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/include/jitc-launch.h"
-#include "proto/base/base.h"
+#include "proto/abi/hip_device.h"
 
 /* A checked request, with nothing left to choose. Unused dimensions have sizes of 1. */
 struct dispatch {
@@ -16,7 +16,14 @@ struct dispatch {
     uint32_t dynamic_local_size;
 };
 
+static inline bool dispatch_has_offset(const struct dispatch *dispatch)
+{
+    const uint64_t *offset = dispatch->global_offset;
+    return (offset[0] | offset[1] | offset[2]) != 0;
+}
+
 struct driver {
+    bool fills_hidden_arguments;
     int (*open)(jitc_device *device);
     void (*close)(jitc_device *device);
     int (*allocate)(jitc_buffer *buffer); /* zeroed */
@@ -31,8 +38,10 @@ struct driver {
 struct jitc_device {
     const struct driver *driver;
     char name[128];
-    char target[16];
-    void *context; /* CUDA's */
+    char target[HIP_TARGET_BYTES];
+    const struct gpu_api *gpu; /* NULL for the host */
+    void *context;             /* CUDA's */
+    int number;                /* HIP's */
 };
 
 struct jitc_buffer {
@@ -50,6 +59,7 @@ struct jitc_module {
 
 extern const struct driver host_driver;
 extern const struct driver cuda_driver;
+extern const struct driver hip_driver;
 
 /* Sets what jitc_launch_error() says, and returns @code. */
 PRINTF_LIKE(2) int launch_fail(int code, const char *format, ...);

@@ -145,7 +145,8 @@ static int plan_arguments(struct dispatch *dispatch, const jitc_device *device)
     dispatch->dynamic_local_size = request->extra_local;
     for (size_t i = 0; r == 0 && i < kernel->arg_count; i++)
         r = place_argument(dispatch, device, kernel->args[i], &request->args[i]);
-    for (size_t i = 0; r == 0 && i < kernel->hidden_arg_count; i++)
+    size_t hidden_count = device->driver->fills_hidden_arguments ? 0 : kernel->hidden_arg_count;
+    for (size_t i = 0; r == 0 && i < hidden_count; i++)
         r = place_hidden_argument(dispatch, kernel->hidden_args[i]);
     return r;
 }

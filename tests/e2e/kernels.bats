@@ -8,7 +8,9 @@ setup() { common_setup && start_daemon; }
 # launch ARG...: runs the kernel on standard input, which must succeed.
 launch() {
 	cat >k.cl
-	run -0 jitcctl launch k.cl --target "${TARGET:-host}" "$@"
+	run jitcctl launch k.cl --target "${TARGET:-host}" "$@"
+	[[ $output != *"HIP cannot launch"* ]] || skip "${output##*jitcctl: }"
+	[ "$status" = 0 ]
 }
 
 @test "scalars, vectors and structs arrive at the metadata's offsets" {
@@ -122,7 +124,9 @@ launch() {
 }
 
 @test "a reduction with barriers in a loop, over the largest groups" {
-	launch --global 2048 --local 1024 -a range:2048 -a local:1024 -a 0 --threads 2 <<-'EOF'
+	largest=1024
+	[[ ${TARGET:-} != gfx* ]] || largest=256
+	launch --global 2048 --local $largest -a range:2048 -a local:$largest -a 0 --threads 2 <<-'EOF'
 		kernel void k(global const int *in, local int *sums, global int *total)
 		{
 		    size_t i = get_local_id(0);
@@ -351,6 +355,7 @@ launch() {
 }
 
 @test "a failed assertion names its line, and NDEBUG removes it" {
+	[[ ${TARGET:-} != gfx* ]] || skip "AMD's OpenCL C has no <assert.h>"
 	launch --global 4 --quiet -a 2 -- -DNDEBUG <<-'EOF'
 		#include <assert.h>
 		kernel void k(int n) { assert(get_global_id(0) != n); }

@@ -84,7 +84,7 @@ faulty() {
 		-g 1 -a 1 -a zeros:2000000000 -a 1|at most 2 GiB
 		-g 1 -a 1 -a z=1 -a 1|has no argument z
 		-g 1 -a 1 -a 1 -a 1 --save y=saxpy.cl|would overwrite the source
-		-g 1 -t gfx1030|not on gfx1030
+		-g 1 -t spirv|not on spirv
 	EOF
 }
 

@@ -158,3 +158,10 @@ hiprtc_gives_its_own_results() {
 	diff cold.out through.out
 	printed 'creating precompiled header'
 }
+
+@test "the launcher loads ROCm 6's HIP runtime, which says that it has no GPU" {
+	use hiprtc-6
+	echo 'kernel void k(void) {}' >k.cl
+	LD_PRELOAD=${LIBRARY%/*}/libamdhip64.so.6 HIP_VISIBLE_DEVICES=-1 run -3 jitcctl launch k.cl --target gfx90a -g 1
+	[[ $output == *"cannot open an AMD GPU: no ROCm-capable device"* ]]
+}

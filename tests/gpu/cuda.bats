@@ -2,8 +2,9 @@
 # CUDA C++ on an NVIDIA GPU.
 
 load ../e2e/helpers
+load gpu
 
-setup() { common_setup && start_daemon; }
+setup() { common_setup && needs_nvidia && start_daemon; }
 
 launch() { jitcctl launch "$BATS_TEST_DIRNAME/cuda/$1" --target "$TARGET" "${@:2}"; }
 

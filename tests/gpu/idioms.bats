@@ -2,10 +2,11 @@
 # CUDA as people write it, from jitc and from NVRTC, on an NVIDIA GPU.
 
 load ../dropins/helpers
+load gpu
 
 IDIOMS=$BATS_TEST_DIRNAME/idioms
 
-setup() { common_setup && start_daemon; }
+setup() { common_setup && needs_nvidia && start_daemon; }
 
 # same_as_nvrtc OPTION...: every idiom gives NVRTC's result. A wrong lock would never end.
 same_as_nvrtc() {

@@ -1,4 +1,4 @@
-# tests/gpu/NAME.bats needs an NVIDIA GPU, and gets its target, such as sm_90, in $TARGET.
+# tests/gpu/NAME.bats needs a GPU, and gets its target, such as sm_90 or gfx1100, in $TARGET.
 LAUNCH_EXAMPLE := $(BUILD)/examples/launch-cuda
 
 # Not part of `all`: it links with NVIDIA's driver.
@@ -15,10 +15,17 @@ $(BUILD)/tests/tools/compare-with-nvrtc: $(call objects,tests/gpu/compare-with-n
 	$(LINK) -lm
 test-programs: $(BUILD)/tests/tools/compare-with-nvrtc
 
-.PHONY: check-nvidia
-check-gpu: check-nvidia
-check-nvidia: corpus
-	@nvidia-smi --list-gpus || { echo "make test-gpu needs an NVIDIA GPU and its driver" >&2; exit 1; }
-	@$(MAKE) -j$$(nproc) all test-programs $(LAUNCH_EXAMPLE)
-	@TARGET=sm_$$(nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader | tr -d .) \
-		bats --print-output-on-failure --timing tests/gpu tests/e2e/kernels.bats
+MOCK_HIP_LAUNCH := $(BUILD)/tests/tools/libamdhip64-launch-mock.so
+$(BUILD)/obj/tests/gpu/mock_hip_launch.c.%: C_FLAGS += -fvisibility=default -Wno-missing-prototypes
+$(MOCK_HIP_LAUNCH): $(call objects,tests/gpu/mock_hip_launch.c tests/dropins/mock_hip.c) $(PROTO)
+	$(LINK_SHARED)
+test-programs: $(MOCK_HIP_LAUNCH)
+
+.PHONY: check-devices
+check-gpu: check-devices
+check-devices: corpus
+	@$(MAKE) -j$$(nproc) all test-programs
+	@set -e; targets=$$($(BUILD)/tests/tools/gpu-targets); for target in $$targets; do \
+		case $$target in sm_*) $(MAKE) $(LAUNCH_EXAMPLE) ;; esac; \
+		TARGET=$$target bats --print-output-on-failure --timing tests/gpu tests/e2e/kernels.bats; \
+	done

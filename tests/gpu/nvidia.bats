@@ -3,8 +3,9 @@
 
 load ../e2e/helpers
 load ../piglit/piglit
+load gpu
 
-setup() { common_setup && start_daemon; }
+setup() { common_setup && needs_nvidia && start_daemon; }
 
 @test "piglit's execute tests pass as cubins" {
 	check_piglit --cuda

@@ -2,9 +2,11 @@
 # jitcctl run with NVIDIA's driver: the Python frameworks, and its OpenCL.
 
 load ../dropins/helpers
+load gpu
 
 setup() {
 	common_setup
+	needs_nvidia
 	start_daemon
 	export CUDA_CACHE_PATH=$SCRATCH/own/driver CUPY_CACHE_DIR=$SCRATCH/own/cupy USE_PYTORCH_KERNEL_CACHE=0
 }

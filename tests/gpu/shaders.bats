@@ -3,9 +3,11 @@
 
 load ../e2e/helpers
 load ../shaders/shaders
+load gpu
 
 setup() {
 	common_setup
+	needs_nvidia
 	start_daemon
 }
 

@@ -2,9 +2,11 @@
 # The Vulkan layer on NVIDIA's driver. The scenarios that run a pipeline check every value.
 
 load ../vulkan/helpers
+load gpu
 
 setup() {
 	vulkan_setup
+	needs_nvidia
 	use_nvidia
 }
 

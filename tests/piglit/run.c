@@ -1,7 +1,8 @@
 /* Runs piglit's OpenCL execute tests through jitc, against the values that they expect.
  *
  * Every case of the files in the corpus's opencl.tsv counts, but for those that need OpenCL 2.0 or
- * one vendor's chips. A case that cannot be built or launched has failed. */
+ * one vendor's chips. A case that cannot be built or launched has failed, unless it needs what
+ * HIP's launches lack. */
 #include <argp.h>
 #include <err.h>
 #include <libgen.h>
@@ -19,6 +20,7 @@ struct test_file {
     const char *name;
     struct test_config config;
     jitc_request request;
+    bool asks_dimensions;
 };
 
 struct runner {
@@ -35,7 +37,7 @@ struct runner {
     struct arena arena; /* of the batch */
     struct test_file batch[BATCH_SIZE];
     size_t batch_size;
-    size_t passed, failed, left_out;
+    size_t passed, failed, refused, left_out;
 };
 
 static const char *read_file(struct arena *arena, const char *path, size_t *ret_size)
@@ -55,14 +57,14 @@ static void open_device(struct runner *runner)
         errx(EXIT_FAILURE, "%s", jitc_launch_error());
 }
 
-static void report_failure(struct runner *runner, const struct test_file *file,
-                           const struct test_case *test, const char *why)
+static void report(struct runner *runner, int code, const struct test_file *file,
+                   const struct test_case *test, const char *why)
 {
     const char *error = strstr(why, "error:");
     why = error ? error : why;
-    printf("FAIL\t%s\t%s\t%.*s\n", file->name, test->name ? test->name : "",
-           (int)strcspn(why, "\n"), why);
-    runner->failed++;
+    printf("%s\t%s\t%s\t%.*s\n", code == -ENOTSUP ? "REFUSED" : "FAIL", file->name,
+           test->name ? test->name : "", (int)strcspn(why, "\n"), why);
+    ++*(code == -ENOTSUP ? &runner->refused : &runner->failed);
 }
 
 static void run_file(struct runner *runner, const struct test_file *file, jitc_result *result,
@@ -72,8 +74,12 @@ static void run_file(struct runner *runner, const struct test_file *file, jitc_r
     struct test_case *test;
     DL_FOREACH (file->config.cases, test) {
         if (code < 0) {
-            report_failure(runner, file, test,
-                           result ? jitc_result_log(result) : jitc_strerror(code));
+            report(runner, code, file, test,
+                   result ? jitc_result_log(result) : jitc_strerror(code));
+            continue;
+        }
+        if (runner->kind == JITC_DEVICE_HIP && file->asks_dimensions && test->dimensions != 3) {
+            report(runner, -ENOTSUP, file, test, "on HIP, get_work_dim() is always 3");
             continue;
         }
 
@@ -84,7 +90,7 @@ static void run_file(struct runner *runner, const struct test_file *file, jitc_r
         if (r == 0)
             runner->passed++;
         else
-            report_failure(runner, file, test, why.size ? why.data : jitc_launch_error());
+            report(runner, r, file, test, why.size ? why.data : jitc_launch_error());
 
         if (r == -EFAULT) {
             jitc_module_free(MOVE(module));
@@ -139,13 +145,13 @@ static void apply_filter(struct runner *runner, jitc_request *request)
 }
 
 /* Only the kernels that need it get --global-offset, so the others test the default convention. */
-static bool needs_range(const struct test_file *file, const char *source)
+static bool needs_range(const struct test_file *file)
 {
     struct test_case *test;
     DL_FOREACH (file->config.cases, test)
         if (test->global_offset[0] | test->global_offset[1] | test->global_offset[2])
             return true;
-    return strstr(source, "get_work_dim") != NULL;
+    return file->asks_dimensions;
 }
 
 static void add_file(struct runner *runner, const char *name, const char *path, const char *options)
@@ -160,6 +166,7 @@ static void add_file(struct runner *runner, const char *name, const char *path, 
     if (!source)
         errx(EXIT_FAILURE, "cannot read %s", path);
     file->request.source = source;
+    file->asks_dimensions = strstr(source, "get_work_dim");
 
     const char *folder = dirname(arena_strdup(arena, path));
     const char *config = read_file(
@@ -173,7 +180,7 @@ static void add_file(struct runner *runner, const char *name, const char *path, 
 
     if (runner->filter)
         apply_filter(runner, &file->request);
-    bool offsets = runner->kind == JITC_DEVICE_CUDA && needs_range(file, source);
+    bool offsets = runner->kind == JITC_DEVICE_CUDA && needs_range(file);
     file->request.options = arena_printf(arena, "%s %s %s", file->request.options, runner->options,
                                          offsets ? "--global-offset" : "");
     if (++runner->batch_size == BATCH_SIZE)
@@ -204,6 +211,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 'c':
         runner->kind = JITC_DEVICE_CUDA;
         return 0;
+    case 'a':
+        runner->kind = JITC_DEVICE_HIP;
+        return 0;
     case 'p':
         runner->output = JITC_OUTPUT_ASSEMBLY;
         return 0;
@@ -233,6 +243,8 @@ int main(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         { "cuda", 'c', NULL, 0, "Run on an NVIDIA GPU instead of the host", 0 },
+        { "hip", 'a', NULL, 0, "Run on an AMD GPU, and print REFUSED for what HIP cannot launch",
+          0 },
         { "ptx", 'p', NULL, 0, "With --cuda, give the driver PTX instead of cubins", 0 },
         { "match", 'm', "TEXT", 0, "Only the files whose name contains TEXT", 0 },
         { "every", 'e', "N", 0, "Only every Nth of those", 0 },
@@ -259,10 +271,12 @@ int main(int argc, char **argv)
     run_manifest(&runner);
 
     size_t total = runner.passed + runner.failed;
-    printf(
-        "%zu of %zu cases passed on %s (%.2f%%); %zu more need OpenCL 2.0 or one vendor's chips\n",
-        runner.passed, total, jitc_device_name(runner.device),
-        total ? 100.0 * (double)runner.passed / (double)total : 0, runner.left_out);
+    printf("%zu of %zu cases passed on %s (%.2f%%); %zu more need OpenCL 2.0 or one vendor's chips",
+           runner.passed, total, jitc_device_name(runner.device),
+           total ? 100.0 * (double)runner.passed / (double)total : 0, runner.left_out);
+    if (runner.refused > 0)
+        printf(", and HIP cannot launch %zu", runner.refused);
+    putchar('\n');
     jitc_device_close(runner.device);
     jitc_close(runner.client);
     return EXIT_SUCCESS;

@@ -154,8 +154,7 @@ int main(int argc, char **argv)
 {
     CHECK(argc == 2);
     jitc_device *device;
-    CHECK(jitc_device_open(string_equal(argv[1], "host") ? JITC_DEVICE_HOST : JITC_DEVICE_CUDA,
-                           &device) == 0);
+    CHECK(jitc_device_open(jitc_device_kind_of(argv[1]), &device) == 0);
     jitc_client *client = open_client();
 
     unsigned errors = 0;

@@ -80,7 +80,7 @@ static const struct argp_option options[] = {
     { "save", OPTION_SAVE, "NAME=FILE", 0, "Write a buffer's bytes to FILE instead of printing it", 0 },
     { "quiet", 'q', NULL, 0, "Print only what the kernel prints", 0 },
     { "threads", OPTION_THREADS, "N", 0, "Run work-groups on N threads of the host (default: 1)", 0 },
-    { "extra-local", OPTION_EXTRA_LOCAL, "BYTES", 0, "Memory for CUDA's extern __shared__ arrays", 0 },
+    { "extra-local", OPTION_EXTRA_LOCAL, "BYTES", 0, "Memory for extern __shared__ arrays", 0 },
     { 0 },
 };
 
@@ -88,7 +88,7 @@ static const struct argp argp = {
     .options = options,
     .parser = parse_option,
     .args_doc = "FILE --global N [--kernel NAME] [--arg ...] [-- BUILD OPTION...]",
-    .doc = "Run a kernel on the host, or with --target sm_NN on an NVIDIA GPU, and print the "
+    .doc = "Run a kernel on the host, or with --target sm_NN or gfxNNN on a GPU, and print the "
            "buffers that it may have written. If it traps or faults, the exit status is 1, and "
            "the build option --trace shows where.\v"
            "CONTENTS is one of:\n"
@@ -114,8 +114,8 @@ static void check(int code)
         exit(EXIT_REJECTED);
     }
     if (code < 0)
-        ctl_fail(code == -EINVAL || code == -ENOENT ? EXIT_USAGE : EXIT_SERVICE, "%s",
-                 jitc_launch_error());
+        ctl_fail(code == -EINVAL || code == -ENOENT || code == -ENOTSUP ? EXIT_USAGE : EXIT_SERVICE,
+                 "%s", jitc_launch_error());
 }
 
 /* Returns the number of dimensions. */
@@ -150,17 +150,15 @@ static void parse_range(struct launch *launch)
 static jitc_device *open_device(struct launch *launch)
 {
     jitc_request *request = &launch->source.request;
-    bool is_nvidia = string_after(request->target, "sm_");
-    if (!is_nvidia && !string_equal(request->target, "host"))
-        ctl_fail(EXIT_USAGE, "kernels can be launched on host and sm_NN, not on %s",
-                 request->target);
-    if (is_nvidia && launch->json)
-        ctl_fail(EXIT_USAGE, "--json cannot capture what NVIDIA's driver prints; use --save");
-    if (is_nvidia && launch->offset)
+    int kind = jitc_device_kind_of(request->target);
+    check(kind);
+    if (kind != JITC_DEVICE_HOST && launch->json)
+        ctl_fail(EXIT_USAGE, "--json cannot capture what a GPU's driver prints; use --save");
+    if (kind == JITC_DEVICE_CUDA && launch->offset)
         request->options = ctl_format("%s --global-offset", request->options ?: "");
 
     jitc_device *device;
-    check(jitc_device_open(is_nvidia ? JITC_DEVICE_CUDA : JITC_DEVICE_HOST, &device));
+    check(jitc_device_open(kind, &device));
     return device;
 }
 

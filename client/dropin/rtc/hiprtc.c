@@ -4,8 +4,7 @@
 #include "client/dropin/core/reasons.h"
 #include "client/dropin/rtc/arguments.h"
 #include "client/dropin/rtc/native.h"
-
-#include <dlfcn.h>
+#include "proto/abi/hip_device.h"
 
 enum {
     HIPRTC_JIT_MAX_REGISTERS = 0,
@@ -14,11 +13,6 @@ enum {
     HIPRTC_JIT_IR_TO_ISA_OPT_EXT = 10000,
     HIPRTC_JIT_IR_TO_ISA_OPT_COUNT_EXT = 10001,
 };
-
-/* hipDeviceProp_t differs between versions. In each, it is smaller than this, and the first text
- * after the device's name and UUID is gcnArchName. */
-#define PROPERTIES_BYTES 8192
-#define PROPERTIES_NAME_BYTES 288
 
 #define UNKNOWN_TARGET "the target is unknown"
 
@@ -81,21 +75,16 @@ static void *open_runtime(void)
 /* hiprtc builds for the calling thread's device, unless an option names a target. */
 static const char *target_of_device(struct arena *arena)
 {
-    _Alignas(max_align_t) char properties[PROPERTIES_BYTES] = "";
-    const char *target = NULL;
     void *runtime = open_runtime();
-    if (runtime) {
-        int (*get_device)(int *) = dlsym(runtime, "hipGetDevice");
-        int (*get_properties)(void *, int) = dlsym(runtime, "hipGetDevicePropertiesR0600")
-                                                 ?: dlsym(runtime, "hipGetDeviceProperties");
-        int device;
-        if (get_device && get_properties && !get_device(&device) &&
-            !get_properties(properties, device))
-            target = memmem(properties + PROPERTIES_NAME_BYTES,
-                            sizeof(properties) - PROPERTIES_NAME_BYTES, "gfx", 3);
-        dlclose(runtime);
-    }
-    return target ? arena_strdup(arena, target) : NULL;
+    if (!runtime)
+        return NULL;
+    int (*get_device)(int *) = dlsym(runtime, "hipGetDevice");
+    int device;
+    char target[HIP_TARGET_BYTES];
+    bool is_known =
+        get_device && !get_device(&device) && hip_device_target(runtime, device, target);
+    dlclose(runtime);
+    return is_known ? arena_strdup(arena, target) : NULL;
 }
 
 static const char *add_device(struct hasher *key)
