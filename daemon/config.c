@@ -55,9 +55,9 @@ static const struct setting settings[] = {
     { "bundle", SETTING_PATHS, &config.bundles, NULL, 0,
       "a read-only bundle to serve; may be repeated" },
     { "remote", SETTING_TEXT, &config.remote.settings.url, NULL, 0,
-      "a shared store: redis://, unix://, http://, https:// or s3://" },
+      "a shared store: redis://, rediss://, unix://, http://, https:// or s3://" },
     { "remote-secret-file", SETTING_PATH, &config.remote.settings.secret_file, NULL, 0,
-      "the secret that authenticates its entries" },
+      "the secret that encrypts and authenticates its entries" },
     { "remote-credentials-file", SETTING_PATH, &config.remote.settings.credentials_file, NULL, 0,
       "how to log in to it" },
     { "remote-group", SETTING_TEXT, &config.remote.settings.group, NULL, 0,
@@ -70,6 +70,8 @@ static const struct setting settings[] = {
       "the server of an s3:// remote (Amazon's)" },
     { "remote-s3-region", SETTING_TEXT, &config.remote.settings.s3_region, NULL, 0,
       "its region" },
+    { "remote-s3-addressing", SETTING_TEXT, &config.remote.settings.s3_addressing, NULL, 0,
+      "where a request names the bucket: auto, path or virtual (auto)" },
     { "remote-socket", SETTING_PATH, &config.remote.socket, NULL, 0,
       "where systemd listens for jitc-remote (jitcd starts it itself)" },
     { "remote-timeout", SETTING_DURATION, &config.remote.timeout_us, "2", 1,
@@ -259,6 +261,18 @@ static void read_remote_variables(void)
     }
 }
 
+/* jitc-remote reads these files, after jitcd has left its working directory. */
+static void anchor_remote_files(void)
+{
+    static const char *const names[] = { "SSL_CERT_FILE", "AWS_CA_BUNDLE", "AWS_CONFIG_FILE",
+                                         "AWS_SHARED_CREDENTIALS_FILE" };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *path = getenv(names[i]);
+        if (!string_is_empty(path) && !string_after(path, "~/"))
+            setenv(names[i], absolute(path), 1);
+    }
+}
+
 static const char *helper_path(const char *name)
 {
     char self[PATH_MAX] = "";
@@ -388,6 +402,7 @@ void config_load(int argc, char **argv)
     read_environment("JITC_CACHE_DIR", &config.cache_dir);
     read_environment("ROCM_PATH", &config.rocm_path);
     read_remote_variables();
+    anchor_remote_files();
     for (size_t i = 0; given[i]; i++)
         apply(given[i], values[i], "--");
     config_complete();

@@ -99,19 +99,21 @@ A _PATH_ starts from / and has no quotes. A _SIZE_ is in bytes, or takes *K*,
 # A REMOTE STORE
 
 *remote* = _URL_
-	A store that machines share: *redis://*_HOST_[*:*_PORT_][*/*_DB_],
+	A store that machines share: *redis://*_HOST_[*:*_PORT_][*/*_DB_], the same
+	with *rediss://* for TLS,
 	*unix://*_PATH_ for Redis on a socket, *https://*_HOST_*/*_PREFIX_, or
 	*s3://*_BUCKET_[*/*_PREFIX_]. By default there is none.
 
 *remote-secret-file* = _PATH_
-	The shared secret that authenticates entries: 16 bytes or more, in a file that
+	The shared secret that encrypts and authenticates entries: 16 bytes or more, in a file that
 	others cannot read. The system's service takes it from
 	_/etc/jitc/remote-secret_.
 
 *remote-credentials-file* = _PATH_
 	Lines of _name_ *=* _value_ that log in to the remote: *username*, *password*,
 	*token*, *aws_access_key_id*, *aws_secret_access_key* and *aws_session_token*.
-	The system's service takes them from _/etc/jitc/remote-credentials_.
+	The system's service takes them from _/etc/jitc/remote-credentials_. Without
+	a key here, S3's are taken from AWS's variables, files or *credential_process*.
 
 *remote-group* = _GROUP_
 	A Unix group whose members share their compiled entries. By default, users are
@@ -128,7 +130,12 @@ A _PATH_ starts from / and has no quotes. A _SIZE_ is in bytes, or takes *K*,
 	How long to wait for the remote before skipping it. The default is 2 seconds.
 
 *remote-s3-endpoint* = _URL_, *remote-s3-region* = _REGION_
-	The defaults are AWS's endpoint for the region, and *us-east-1*.
+	The defaults are what AWS's variables and profile say, or else Amazon's endpoint
+	and the bucket's region.
+
+*remote-s3-addressing* = *auto*|*path*|*virtual*
+	Whether the bucket is named in a request's path or in its host. The default is
+	the profile's, or *auto*: in the host with Amazon's endpoint, and else in the path.
 
 *remote-socket* = _PATH_
 	Where systemd starts the process that talks to the remote. If nothing listens

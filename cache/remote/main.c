@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <utlist.h>
 
 /* One request of jitcd's, from its arrival until its thread has replied. */
 struct exchange {
@@ -21,9 +20,6 @@ static struct arena configuration;
 static struct remote_settings settings;
 static struct secrets secrets;
 static const char *configuration_problem;
-
-static pthread_mutex_t links_mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct link *idle_links;
 
 static pthread_mutex_t replies_mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct channel replies;
@@ -58,43 +54,18 @@ static void send_progress(uint32_t id)
     send_reply(REMOTE_PROGRESS, id, &(struct remote_reply){ 0 });
 }
 
-/* The link that was used last is taken first, so that a quiet machine keeps one connection. */
-static struct link *take_link(void)
-{
-    pthread_mutex_lock(&links_mutex);
-    struct link *link = idle_links;
-    if (link)
-        LL_DELETE(idle_links, link);
-    pthread_mutex_unlock(&links_mutex);
-    if (link)
-        return link;
-
-    link = malloc(sizeof(*link));
-    if (!link)
-        quit(-ENOMEM);
-    *link =
-        (struct link){ .settings = &settings, .secrets = &secrets, .on_progress = send_progress };
-    return link;
-}
-
-static void return_link(struct link *link)
-{
-    pthread_mutex_lock(&links_mutex);
-    LL_PREPEND(idle_links, link);
-    pthread_mutex_unlock(&links_mutex);
-}
-
 static void *answer(void *context)
 {
     CLEANUP(freep) struct exchange *exchange = context;
+    struct link link = { .settings = &settings,
+                         .secrets = &secrets,
+                         .on_progress = send_progress,
+                         .id = exchange->frame.id,
+                         .timeout_us = exchange->request.timeout_us,
+                         .deadline = now_us() + exchange->request.timeout_us };
     struct remote_reply reply = { .failure = configuration_problem };
-    if (!reply.failure) {
-        struct link *link = take_link();
-        link->id = exchange->frame.id;
-        link->received = 0;
-        reply = tier_serve(link, exchange->frame.type, &exchange->request, &exchange->arena);
-        return_link(link);
-    }
+    if (!reply.failure)
+        reply = tier_serve(&link, exchange->frame.type, &exchange->request, &exchange->arena);
 
     send_reply(REMOTE_REPLY, exchange->frame.id, &reply);
     arena_free(&exchange->arena);

@@ -2,9 +2,9 @@
 REMOTE_WIRE := $(call objects,cache/remote/wire.c cache/remote/settings.c)
 REMOTE_PROGRAM := $(BUILD)/libexec/jitc/jitc-remote
 
-$(REMOTE_PROGRAM): $(call objects,$(wildcard cache/remote/*.c)) $(PROTO)
+$(REMOTE_PROGRAM): $(call objects,$(wildcard cache/remote/*.c cache/remote/*/*.c)) $(PROTO)
 	$(LINK)
-$(REMOTE_PROGRAM): LDLIBS += $(call libs,$(REMOTE_LIBRARIES) libzstd)
+$(REMOTE_PROGRAM): LDLIBS += $(call libs,$(REMOTE_LIBRARIES) jansson libzstd)
 
 ifeq ($(REMOTE),yes)
 NEEDED_LIBRARIES += $(REMOTE_LIBRARIES)

@@ -1,5 +1,6 @@
-/* What a remote store holds for one key: its variants, each authenticated by itself. Whoever lacks
- * the secret can neither make an entry nor move one to another namespace, key or toolchain. */
+/* What a remote store holds for one key: its variants, each encrypted and authenticated by
+ * itself. Whoever lacks the secret can neither read nor make an entry, nor move one to another
+ * namespace, key or toolchain. */
 #pragma once
 
 #include "proto/format/entry.h"
@@ -15,7 +16,6 @@ struct seal {
 struct sealed {
     struct digest toolchain;
     struct digest variant;
-    struct span parcel;
     struct span whole;
 };
 

@@ -11,6 +11,7 @@ struct remote_settings {
     const char *space;            /* names the namespace of a uid that has no name */
     const char *s3_endpoint;
     const char *s3_region;
+    const char *s3_addressing;
     bool read_only;
 };
 

@@ -40,12 +40,14 @@ static bool is_wanted(const struct remote_request *request, const struct sealed 
             digest_is_among(&sealed->toolchain, request->toolchains, request->toolchain_count));
 }
 
-/* Adds the wanted variants of an object to the reply, which must have room for all. */
-static void open_object(struct task *task, struct span rest)
+/* Adds the wanted variants of an object to the reply, which must have room for all. Returns whether
+ * there were any. */
+static bool open_object(struct task *task, struct span rest)
 {
     struct entry_list *found = &task->reply.found;
     struct sealed sealed;
-    for (size_t end = found->count + LIMIT_VARIANTS; rest.size > 0 && found->count < end;) {
+    size_t before = found->count;
+    while (rest.size > 0 && found->count < before + LIMIT_VARIANTS) {
         int r = seal_next(&task->seal, &rest, &sealed);
         if (r > 0 && !is_wanted(task->request, &sealed))
             continue;
@@ -56,6 +58,13 @@ static void open_object(struct task *task, struct span rest)
             task->reply.warning =
                 arena_printf(task->arena, "refused %s, which is not authentic", task->name);
     }
+    return found->count > before;
+}
+
+static void refresh(struct task *task)
+{
+    if (task->backend->refresh && !task->link->settings->read_only)
+        task->backend->refresh(task->link, task->name);
 }
 
 /* Returns whether the fetch is over: something was found, or the remote has failed. */
@@ -67,16 +76,14 @@ static bool look(struct task *task)
     if (!found->entries || !get(task, task->name, &object))
         return true;
 
-    open_object(task, buffer_span(&object));
-    /* If this fails, the object only expires sooner. */
-    if (found->count > 0 && task->backend->refresh && !task->link->settings->read_only)
-        task->backend->refresh(task->link, task->name);
+    if (open_object(task, buffer_span(&object)))
+        refresh(task);
     return found->count > 0;
 }
 
 static bool has_lease(const struct task *task)
 {
-    return task->request->token && task->backend->claim;
+    return task->request->token != 0;
 }
 
 static void claim(struct task *task)
@@ -103,7 +110,7 @@ static void release(struct task *task)
 /* The object may be large with variants that are not wanted, so a poll reads only the lease. */
 static bool is_still_awaited(struct task *task)
 {
-    return task->request->awaited && task->backend->holder &&
+    return task->request->awaited &&
            task->backend->holder(task->link, task->name, &task->reply.holder) &&
            task->reply.holder == task->request->awaited;
 }
@@ -188,17 +195,33 @@ static void serve_key(struct task *task, enum remote_message type)
         release(task);
 }
 
+/* The objects together are no larger than one may be. One that is over its share is left out. */
 static void fetch_ahead(struct task *task)
 {
     const struct remote_key *keys = task->request->keys;
     size_t count = task->request->key_count;
+    const char **names = ARENA_NEW(task->arena, const char *, count);
+    struct seal *seals = ARENA_NEW(task->arena, struct seal, count);
+    struct buffer *objects = ARENA_NEW(task->arena, struct buffer, count);
     task->reply.found.entries = ARENA_NEW(task->arena, struct entry, count * LIMIT_VARIANTS);
-    for (size_t i = 0; i < count && !task->arena->failed; i++) {
-        CLEANUP(buffer_free) struct buffer object = { 0 };
-        if (!locate(task, &keys[i].key, keys[i].personal) || !get(task, task->name, &object))
+    if (count == 0 || task->arena->failed)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (!locate(task, &keys[i].key, keys[i].personal))
             return;
-        task->reply.downloaded += object.size;
-        open_object(task, buffer_span(&object));
+        names[i] = task->name;
+        seals[i] = task->seal;
+    }
+
+    if (!task->backend->get_many(task->link, names, count, REMOTE_OBJECT_BYTES / count, objects))
+        task->reply.failure = arena_strdup(task->arena, task->link->error);
+    for (size_t i = 0; i < count; i++) {
+        task->name = names[i];
+        task->seal = seals[i];
+        task->reply.downloaded += objects[i].size;
+        if (!task->reply.failure && open_object(task, buffer_span(&objects[i])))
+            refresh(task);
+        buffer_free(&objects[i]);
     }
 }
 

@@ -10,7 +10,8 @@ DEFINE_SCHEMA(remote_settings_schema,
     FIELD(STRING, s3_endpoint),
     FIELD(STRING, s3_region),
     FIELD(BOOL, read_only),
-    FIELD(STRING, space));
+    FIELD(STRING, space),
+    FIELD(STRING, s3_addressing));
 #undef SCHEMA_TYPE
 
 #define SCHEMA_TYPE struct remote_key
@@ -31,6 +32,7 @@ DEFINE_SCHEMA(remote_request_schema,
     FIELD_LIST(DIGEST, seen, seen_count),
     FIELD(STRUCT, entry, .schema = &entry_schema),
     FIELD(BOOL, displaces),
+    FIELD(U64, timeout_us),
     FIELD(BOOL, if_missing),
     FIELD_LIST(STRUCT, keys, key_count, .schema = &remote_key_schema));
 #undef SCHEMA_TYPE

@@ -1,8 +1,8 @@
 /* What jitcd and jitc-remote say to each other, in the frames of proto/wire/channel.h.
  *
  * jitcd sends REMOTE_CONFIGURE, and then requests, each answered by a REMOTE_REPLY with its id.
- * jitc-remote keeps no state and no time: jitcd polls, renews leases, and enforces deadlines by
- * closing the connection, which ends the process wherever it is stuck. */
+ * jitc-remote only retries: jitcd polls, renews leases, and enforces deadlines by closing the
+ * connection, which ends the process wherever it is stuck. */
 #pragma once
 
 #include "cache/remote/settings.h"
@@ -23,9 +23,9 @@ enum remote_message {
     REMOTE_PUBLISH, /* then gives the lease up, if a token is given */
     REMOTE_RENEW,
     REMOTE_RELEASE,
-    REMOTE_FETCH_AHEAD, /* all that there is for @keys, with no lease */
+    REMOTE_FETCH_AHEAD, /* all for @keys at once, pipelined or in parallel; no lease */
     REMOTE_REPLY,
-    REMOTE_PROGRESS, /* an empty remote_reply: the download for this id has advanced */
+    REMOTE_PROGRESS, /* an empty remote_reply: the request with this id has advanced */
 };
 
 struct remote_key {
@@ -34,6 +34,7 @@ struct remote_key {
 };
 
 struct remote_request {
+    uint64_t timeout_us; /* how long jitcd waits for the reply, from now or any progress */
     uint32_t uid;
     struct digest key;
     bool personal;    /* a client supplied it, so it stays out of a group's namespace */

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 
 #define START_TIMEOUT_US (10 * US_PER_S)
-#define MAX_VARIABLES 64
+#define MAX_VARIABLES 256
 
 /* Prefers the jitcd that was built or installed with this code, wherever that tree is now. This
  * code is in PREFIX/bin, PREFIX/lib, or up to two folders below that. */
@@ -41,12 +41,27 @@ static void find_daemon(char ret_path[PATH_MAX])
 }
 
 /* The daemon gets only the variables that say where its files and its remote are, and so none of
- * the loader's. */
+ * the loader's. PATH is for AWS's credential_process. */
 static void pick_environment(char *ret_variables[MAX_VARIABLES + 1])
 {
     static const char *const kept[] = {
-        "HOME=",           "XDG_CACHE_HOME=", "XDG_CONFIG_HOME=", "XDG_RUNTIME_DIR=",
-        "JITC_CACHE_DIR=", "ROCM_PATH=",      "SSL_CERT_FILE=",   "JITC_REMOTE",
+        "HOME=",
+        "XDG_CACHE_HOME=",
+        "XDG_CONFIG_HOME=",
+        "XDG_RUNTIME_DIR=",
+        "JITC_CACHE_DIR=",
+        "ROCM_PATH=",
+        "SSL_CERT_FILE=",
+        "JITC_REMOTE",
+        "AWS_",
+        "PATH=",
+        "http_proxy=",
+        "https_proxy=",
+        "HTTPS_PROXY=",
+        "all_proxy=",
+        "ALL_PROXY=",
+        "no_proxy=",
+        "NO_PROXY=",
     };
 
     size_t count = 0;

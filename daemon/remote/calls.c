@@ -270,7 +270,7 @@ static void note_warning(const struct call *call, const struct remote_reply *rep
 static void note_progress(struct call *call)
 {
     uint64_t now = now_us();
-    call->deadline = MAX(call->deadline, now + options->timeout_us);
+    call->deadline = now + call->request.timeout_us;
     if (call->type == REMOTE_FETCH && call->owner &&
         now - call->since > DOWNLOAD_TIMEOUTS * options->timeout_us) {
         call->on_done(call, NULL);
@@ -331,7 +331,8 @@ static void send_from(struct lane *lane)
         lane->room--;
         call->id = last_id = last_id % UINT32_MAX + 1;
         call->since = now_us();
-        call->deadline = call->since + lane->timeouts * options->timeout_us;
+        call->request.timeout_us = lane->timeouts * options->timeout_us;
+        call->deadline = call->since + call->request.timeout_us;
         peer_send_as(process, call->type, call->id, &remote_request_schema, &call->request);
     }
 }

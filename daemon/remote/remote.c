@@ -12,6 +12,8 @@
 
 #define RENEWAL_US (REMOTE_LEASE_MS * US_PER_MS / 3)
 #define FIRST_POLL_US (20 * US_PER_MS)
+/* S3 takes 5,500 reads a second of one prefix, and 1,000 machines may wait for the same lease. */
+#define FIRST_HTTP_POLL_US (200 * US_PER_MS)
 #define LAST_POLL_US US_PER_S
 
 /* A result that cannot be cached, or that differs on each machine, would have the whole cluster
@@ -176,6 +178,13 @@ static void wait_for_turn(struct remote_ticket *ticket)
         turn_await(&ticket->turn);
 }
 
+static uint64_t first_poll_us(void)
+{
+    int protocol = remote_protocol_of(options.settings.url);
+    return protocol == PROTOCOL_HTTP || protocol == PROTOCOL_S3 ? FIRST_HTTP_POLL_US
+                                                                : FIRST_POLL_US;
+}
+
 /* Polls at an eighth of the time waited so far, so it adds about that much to the wait. */
 static void wait_for(struct remote_ticket *ticket, uint64_t holder)
 {
@@ -184,7 +193,7 @@ static void wait_for(struct remote_ticket *ticket, uint64_t holder)
         ticket->since = now_us();
     ticket->holders += holder != ticket->last_holder;
     ticket->request.awaited = ticket->last_holder = holder;
-    uint64_t waited = now_us() - ticket->since, delay = FIRST_POLL_US + waited / 8;
+    uint64_t waited = now_us() - ticket->since, delay = first_poll_us() + waited / 8;
     if (ticket->holders > MAX_HOLDERS || waited > options.patience_us)
         yield(ticket, NULL);
     else
@@ -217,13 +226,6 @@ static void on_fetched(struct call *call, const struct remote_reply *reply)
         yield(ticket, NULL);
 }
 
-static bool takes_leases(void)
-{
-    int protocol = remote_protocol_of(options.settings.url);
-    return !options.settings.read_only &&
-           (protocol == PROTOCOL_REDIS || protocol == PROTOCOL_REDIS_UNIX);
-}
-
 static uint64_t new_token(void)
 {
     return system_random() | 1;
@@ -247,7 +249,7 @@ struct remote_ticket *remote_fetch(const struct remote_query *query, remote_call
     };
     ticket->callback = callback;
     ticket->context = context;
-    ticket->token = query->will_produce && takes_leases() ? new_token() : 0;
+    ticket->token = query->will_produce && !options.settings.read_only ? new_token() : 0;
     ticket->turn = (struct turn){ .uid = query->uid,
                                   .priority = query->priority,
                                   .limit = query->max_leases,

@@ -1,10 +1,14 @@
 # Several daemons with separate stores, and the servers that they share. Load it after helpers.
 
 # Everything here is on this machine.
-export no_proxy='*'
+export no_proxy=127.0.0.1,localhost
 
 setup() {
 	common_setup
+	# For any other machine, such as Amazon's endpoint, libcurl finds a proxy of a kind that it does
+	# not know, and gives up before it looks up a name or connects.
+	export http_proxy=none://none https_proxy=none://none
+	export AWS_CONFIG_FILE=$SCRATCH/aws-config AWS_SHARED_CREDENTIALS_FILE=$SCRATCH/aws-credentials
 	declare -gA NODES=()
 	(umask 077 && echo 'a secret for the tests alone' >secret)
 }

@@ -12,6 +12,7 @@ has_objects() { [ "$(objects | wc -l)" = "$1" ]; }
 has_leases() { [ "$(redis keys '*.lease' | grep -c .)" = "$1" ]; }
 calls_of() { redis info commandstats | sed -n "s/^cmdstat_$1:calls=\([0-9]*\).*/\1/p" | grep . || echo 0; }
 has_had() { [ "$(calls_of "$2")" -ge "$1" ]; }
+lasts_longer_than() { [ "$(redis ttl "$(objects)")" -gt "$1" ]; }
 is_skipped() { doctor_says 'is skipped'; }
 has_recovered() { doctor_says "$REMOTE" && ! is_skipped; }
 
@@ -65,10 +66,10 @@ slow_link() {
 	on h builds_as hit 1
 }
 
-@test "headers are checked on the second machine, and no source is uploaded" {
+@test "headers are checked on the second machine, and what is uploaded is encrypted" {
 	start_redis
-	printf '#include "a.h"\n/* confidential */ kernel void k(global int *p) { *p = N; }\n' >k1.cl
-	echo '#define N 1 /* confidential */' >a.h
+	printf '#include "a.h"\nkernel void k(global int *p) { *p = N; }\n' >k1.cl
+	echo '#define N 1' >a.h
 	publish 1
 	start_node b
 	sed -i s/1/2/ a.h
@@ -79,10 +80,10 @@ slow_link() {
 	on c builds_as hit 1
 	sed -i s/2/1/ a.h
 	on c builds_as hit 1
-	# The first variant's parcel follows a header of 104 bytes.
-	redis --raw getrange "$(objects)" 104 -1 | { zstd -dcq || true; } >plain
-	grep -q a.h plain
-	run ! grep -q confidential plain
+	# A variant that was not encrypted would show the start of a zstd frame.
+	redis --raw get "$(objects)" | od -An -v -tx1 | tr -d '\n' >bytes
+	[ "$(wc -c <bytes)" -gt 1000 ]
+	run ! grep -q '28 b5 2f fd' bytes
 }
 
 @test "a changed or misplaced entry is refused, recompiled and replaced" {
@@ -213,7 +214,7 @@ slow_link() {
 	redis expire "$(objects)" 1000
 	start_node b
 	[ "$(on b build 1)" = hit ]
-	[ "$(redis ttl "$(objects)")" -gt 1000 ]
+	wait_until lasts_longer_than 1000
 }
 
 @test "a download may outlast the timeout while it makes progress" {
@@ -271,7 +272,7 @@ slow_link() {
 	serve up.log socat UNIX-LISTEN:up,fork,readbytes=1000 UNIX-CONNECT:redis
 	wait_until test -S down -a -S up
 
-	REMOTE=unix://$SCRATCH/down start_node b
+	REMOTE=unix://$SCRATCH/down start_node b --remote-timeout 2
 	on b builds_as miss 1
 	grep 'skipping the remote.*down' "$DAEMON_LOG"
 	REMOTE=unix://$SCRATCH/up start_node c

@@ -33,7 +33,7 @@ start_minio() {
 }
 
 start_s3_node() { start_node "$1" --remote-s3-endpoint "$ENDPOINT" --remote-credentials-file credentials "${@:2}"; }
-objects() { s3 GET cache | grep -o '<Key>[^<]*' | cut -c6-; }
+objects() { s3 GET cache | grep -o '<Key>[^<]*' | cut -c6- | grep -v '\.lease$'; }
 
 @test "what one machine compiles, seven others fetch from S3" {
 	start_minio
