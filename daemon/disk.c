@@ -148,7 +148,7 @@ static void work_alone(struct disk_task *task)
 
 static struct lane finds = { find_all, FIND_BATCH, .start.run = start_batch };
 static struct lane writes = { write_all, WRITE_BATCH, .start.run = start_batch };
-static struct lane part_finds = { work_alone, 1, .start.run = start_batch };
+static struct lane loads = { work_alone, 1, .start.run = start_batch };
 static struct lane administration = { work_alone, 1, .start.run = start_batch };
 
 void disk_find(struct disk_task *task)
@@ -156,9 +156,9 @@ void disk_find(struct disk_task *task)
     enqueue(&finds, task);
 }
 
-void disk_find_parts(struct disk_task *task)
+void disk_load(struct disk_task *task)
 {
-    enqueue(&part_finds, task);
+    enqueue(&loads, task);
 }
 
 void disk_write(struct disk_task *task)
@@ -198,7 +198,7 @@ static bool is_idle(const struct lane *lane)
 
 bool disk_is_idle(void)
 {
-    return is_idle(&finds) && is_idle(&part_finds) && is_idle(&writes) && is_idle(&administration);
+    return is_idle(&finds) && is_idle(&loads) && is_idle(&writes) && is_idle(&administration);
 }
 
 static bool is_stuck(const struct lane *lane)
@@ -208,7 +208,7 @@ static bool is_stuck(const struct lane *lane)
 
 bool disk_is_stuck(void)
 {
-    return is_stuck(&finds) || is_stuck(&part_finds);
+    return is_stuck(&finds) || is_stuck(&loads);
 }
 
 int disk_open(void (*on_removed)(uint32_t uid, const struct digest *key))

@@ -1,5 +1,5 @@
 /* This keeps the store off the event loop. Work goes down four lanes that do not wait for each
- * other: lookups of entries, lookups of parts, writes, and slow administration.
+ * other: lookups of entries, loads of parts and batches, writes, and slow administration.
  *
  * A task belongs to its caller, and must last until its @done has run on the loop. */
 #pragma once
@@ -10,7 +10,7 @@
 struct disk_task {
     void (*work)(struct disk_task *task); /* on another thread; may be NULL */
     void (*done)(struct disk_task *task);
-    uint32_t uid;                 /* whose turn it takes, among parts and administration */
+    uint32_t uid;                 /* whose turn it takes, among loads and administration */
     struct store_query *query;    /* for disk_find() */
     struct store_change *changes; /* for disk_write(); made after @work */
     size_t change_count;
@@ -30,7 +30,7 @@ int disk_open(void (*on_removed)(uint32_t uid, const struct digest *key));
 void disk_close(void);
 
 void disk_find(struct disk_task *task);
-void disk_find_parts(struct disk_task *task);
+void disk_load(struct disk_task *task);
 void disk_write(struct disk_task *task);
 
 /* Runs @task once every write before it has been made. */

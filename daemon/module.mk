@@ -21,4 +21,4 @@ $(BUILD)/tests/unit/job: $(call objects,daemon/wait_list.c \
 	$(addprefix daemon/jobs/,job.c scheduler.c inclusions.c input.c))
 $(BUILD)/tests/unit/job: LDLIBS += -Wl,--wrap=clock_gettime,--wrap=loop_start_timer
 $(BUILD)/tests/unit/scheduler: $(call objects,daemon/jobs/scheduler.c)
-$(BUILD)/tests/unit/hot_index: $(call objects,daemon/lookup/hot_index.c)
+$(BUILD)/tests/unit/hot_index: $(call objects,daemon/lookup/hot_index.c daemon/lookup/shared_memory.c)

@@ -6,10 +6,14 @@
 
 #include <xxhash.h>
 
+/* Copies are faster from the start of a cache line. */
+#define LOAD_ALIGNMENT 64
+
 #define SELECT_ENTRY                                                                               \
     "SELECT checksum IS " ENTRY_CHECKSUM ", id, uid, key, toolchain, kind, origin, name, target,"  \
     " options, rejected, compile_us, created, bytes, has_inputs, files"
 #define SELECT_RESULT SELECT_ENTRY ", binary, record_checksum, metadata, log"
+#define SELECT_VARIANTS SELECT_RESULT " FROM entries WHERE key = ?1 AND uid = ?2 ORDER BY id DESC"
 
 /* clang-format off */
 enum column {
@@ -73,29 +77,43 @@ static bool read_files(struct sql *sql, sqlite3_stmt *row, struct arena *arena, 
     return has_memory(sql, arena) && r == 0;
 }
 
+/* Turns to the binary of @row, and describes its record. Returns false if there is no binary. */
+static bool open_record(struct sql *sql, sqlite3_stmt *row, struct record *ret_record)
+{
+    int size = sql_open_content(sql, sql_integer(row, COLUMN_BINARY));
+    *ret_record = (struct record){
+        .rejected = sql_integer(row, COLUMN_REJECTED),
+        .binary.size = (size_t)size,
+        .metadata = sql_span(row, COLUMN_METADATA),
+        .log = sql_span(row, COLUMN_LOG),
+    };
+    return size >= 0;
+}
+
+/* A part's record is its bare data. */
+static size_t size_of_record(const struct entry *entry, const struct record *record)
+{
+    return entry->kind >= ENTRY_PART ? record->binary.size : record_size(record);
+}
+
+static bool fill_record(struct sql *sql, sqlite3_stmt *row, const struct record *record, void *room,
+                        struct entry *entry)
+{
+    sql_read_content(sql, entry->kind >= ENTRY_PART ? room : record_lay_out(record, room));
+    entry->record = span_of(room, size_of_record(entry, record));
+    return !sql->error &&
+           XXH3_64bits(room, entry->record.size) == sql_integer(row, COLUMN_RECORD_CHECKSUM);
+}
+
 static bool read_record(struct sql *sql, sqlite3_stmt *row, struct arena *arena,
                         struct entry *entry)
 {
-    sqlite3_stmt *content = SQL_QUERY(sql, "SELECT data FROM contents WHERE id = ?1",
-                                      SQL_INT(sql_integer(row, COLUMN_BINARY)));
-    if (!sql_next(sql, content))
+    struct record record;
+    if (!open_record(sql, row, &record))
         return false;
-
-    if (entry->kind >= ENTRY_PART) {
-        entry->record = sql_copy(sql, content, 0, arena);
-    } else {
-        struct record record = {
-            .rejected = entry->rejected,
-            .binary = sql_span(content, 0),
-            .metadata = sql_span(row, COLUMN_METADATA),
-            .log = sql_span(row, COLUMN_LOG),
-        };
-        struct buffer encoded = { 0 };
-        record_encode(&record, &encoded);
-        entry->record = keep(&encoded, arena);
-    }
-    return has_memory(sql, arena) && XXH3_64bits(entry->record.data, entry->record.size) ==
-                                         sql_integer(row, COLUMN_RECORD_CHECKSUM);
+    void *room = arena_adopt(arena, malloc(size_of_record(entry, &record) + 1));
+    arena->failed |= !room;
+    return has_memory(sql, arena) && fill_record(sql, row, &record, room, entry);
 }
 
 static bool read_content(struct sql *sql, const struct entry *entry, int64_t slot,
@@ -211,8 +229,7 @@ static void find_variants(struct sql *sql, struct store_query *query)
     struct entry found[LIMIT_VARIANTS];
     size_t count = 0;
     sqlite3_stmt *row =
-        SQL_QUERY(sql, SELECT_RESULT " FROM entries WHERE key = ?1 AND uid = ?2 ORDER BY id DESC",
-                  SQL_DIGEST(&query->key), SQL_INT(query->uid));
+        SQL_QUERY(sql, SELECT_VARIANTS, SQL_DIGEST(&query->key), SQL_INT(query->uid));
     while (sql_next(sql, row)) {
         struct digest toolchain = sql_digest(row, COLUMN_TOOLCHAIN);
         if (sql_integer(row, COLUMN_INTACT) && sql_integer(row, COLUMN_KIND) == ENTRY_REMOVAL)
@@ -257,4 +274,47 @@ void store_find(struct store *store, struct store_query *const *queries, size_t 
         queries[i]->outdated = queries[i]->damaged = queries[i]->removed = false;
     }
     database_read(store->database, find_all, &(struct search){ queries, count });
+}
+
+/* Returns the row of the newest variant of @key that @load accepts, or NULL. */
+static sqlite3_stmt *find_newest(struct sql *sql, const struct store_load *load,
+                                 const struct digest *key, struct entry *ret_entry)
+{
+    sqlite3_stmt *row = SQL_QUERY(sql, SELECT_VARIANTS, SQL_DIGEST(key), SQL_INT(load->uid));
+    while (sql_next(sql, row))
+        if (read_entry(sql, row, DETAIL_FILES, load->arena, ret_entry) &&
+            ret_entry->kind == ENTRY_COMPILED && ret_entry->uid == load->uid &&
+            digest_equal(&ret_entry->key, key) &&
+            identities_accept(&load->toolchains, &ret_entry->toolchain))
+            return row;
+    return NULL;
+}
+
+static void load_all(struct sql *sql, void *context)
+{
+    struct store_load *load = context;
+    for (size_t used = 0; load->reached < load->count && !sql->error; load->reached++) {
+        struct entry entry;
+        struct record record;
+        sqlite3_stmt *row = find_newest(sql, load, &load->keys[load->reached], &entry);
+        if (!row || !open_record(sql, row, &record) || record_size(&record) > load->room_bytes)
+            continue;
+        if (used + record_size(&record) > load->room_bytes)
+            return;
+
+        /* In a damaged database, what fails its checksum could be another user's. */
+        if (fill_record(sql, row, &record, load->room + used, &entry))
+            load->entries[load->reached] = entry;
+        else
+            memset(load->room + used, 0, entry.record.size);
+        used += ALIGN_UP(entry.record.size, LOAD_ALIGNMENT);
+    }
+}
+
+void store_load(struct store *store, struct store_load *load)
+{
+    memset(load->entries, 0, load->count * sizeof(*load->entries));
+    load->reached = 0;
+    if (database_read(store->database, load_all, load) < 0 || load->reached == 0)
+        load->reached = load->count;
 }

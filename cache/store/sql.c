@@ -168,6 +168,7 @@ int sql_end(struct sql *sql)
     /* A statement left at a row would keep the snapshot, and with it the whole log. */
     for (struct sql_statement *each = sql->statements; each; each = each->hh.next)
         sqlite3_reset(each->prepared);
+    sqlite3_blob_close(MOVE(sql->content));
     if (!sql->error && !sqlite3_get_autocommit(sql->handle))
         SQL_RUN(sql, "COMMIT");
     if (sql->handle && !sqlite3_get_autocommit(sql->handle))
@@ -205,4 +206,26 @@ struct span sql_copy(struct sql *sql, sqlite3_stmt *row, int column, struct aren
     if (!copy)
         sql_fail(sql, -ENOMEM, strerror(ENOMEM));
     return copy ? span_of(copy, bytes.size) : span_of_string("");
+}
+
+int sql_open_content(struct sql *sql, uint64_t id)
+{
+    if (sql->error)
+        return -1;
+    int code = sql->content ? sqlite3_blob_reopen(sql->content, (int64_t)id)
+                            : sqlite3_blob_open(sql->handle, "main", "contents", "data",
+                                                (int64_t)id, 0, &sql->content);
+    if (code == SQLITE_OK)
+        return sqlite3_blob_bytes(sql->content);
+
+    /* SQLITE_ERROR stands for a row that is missing or holds no blob, and spoils the handle. */
+    if (code != SQLITE_ERROR)
+        check(sql, code);
+    sqlite3_blob_close(MOVE(sql->content));
+    return -1;
+}
+
+void sql_read_content(struct sql *sql, void *out)
+{
+    check(sql, sqlite3_blob_read(sql->content, out, sqlite3_blob_bytes(sql->content), 0));
 }

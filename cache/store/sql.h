@@ -15,6 +15,7 @@
 struct sql {
     sqlite3 *handle;
     struct sql_statement *statements;
+    sqlite3_blob *content; /* kept by sql_open_content() until the transaction ends */
     int error; /* -EUCLEAN if the database is damaged */
     char message[128];
     struct sql *next; /* for whoever keeps a list of them */
@@ -64,3 +65,8 @@ uint64_t sql_integer(sqlite3_stmt *row, int column);
 struct span sql_span(sqlite3_stmt *row, int column);
 struct digest sql_digest(sqlite3_stmt *row, int column);
 struct span sql_copy(struct sql *sql, sqlite3_stmt *row, int column, struct arena *arena);
+
+/* Turns to the data of a row of the table "contents", and returns its size, or -1 if there is none.
+ * sql_read_content() then puts it at @out, which saves the copy that a query would make. */
+int sql_open_content(struct sql *sql, uint64_t id);
+void sql_read_content(struct sql *sql, void *out);

@@ -69,6 +69,23 @@ struct store_query {
 /* Answers all of @queries in one transaction. */
 void store_find(struct store *store, struct store_query *const *queries, size_t count);
 
+/* The newest compiled entry of each of many keys, with the records read straight into @room. */
+struct store_load {
+    uint32_t uid;
+    const struct digest *keys;
+    size_t count;
+    struct identities toolchains;
+    struct arena *arena;
+    char *room;
+    size_t room_bytes;
+
+    /* One for each key. It has no record if it is missing, damaged, or larger than all the room. */
+    struct entry *entries;
+    size_t reached; /* the room ran out after this many keys */
+};
+
+void store_load(struct store *store, struct store_load *load);
+
 /* How a new entry differs from the nearest earlier one of its user with its name and target. */
 enum store_relation { RELATION_NONE, RELATION_OPTIONS_CHANGED, RELATION_SOURCE_CHANGED };
 

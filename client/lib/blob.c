@@ -78,7 +78,7 @@ static int get(jitc_queue *queue, const jitc_blob_key *key, const struct entry *
     struct conversation *conversation = conversation_new_get(&message, key->timeout_ms);
     if (!conversation)
         return error_plain(-ENOMEM);
-    return queue_set_directory(queue, conversation, NULL)
+    return queue_open_directory(queue, NULL, &conversation->directory)
                ?: queue_run(queue, conversation, ret_result);
 }
 

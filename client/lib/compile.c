@@ -7,10 +7,6 @@
 
 #include <fcntl.h>
 
-/* A batch hashes this many requests ahead of their answers, and sends them this many at a time. */
-#define BATCH_AHEAD QUEUE_WINDOW
-#define BATCH_STEP 32
-
 int compile_prepare(const jitc_request *request, struct prepared *ret_prepared)
 {
     *ret_prepared = (struct prepared){ 0 };
@@ -32,11 +28,24 @@ int compile_prepare(const jitc_request *request, struct prepared *ret_prepared)
     return 0;
 }
 
-static jitc_result *find_hot(jitc_queue *queue, const struct prepared *prepared, int directory)
+jitc_result *compile_find_hot(jitc_queue *queue, const struct prepared *prepared, int directory)
 {
     if (prepared->get.mode != GET_COMPILE)
         return NULL;
     return mapping_find(&queue->hot, &prepared->get.key, directory);
+}
+
+int compile_open_directory(jitc_queue *queue, const struct prepared *prepared,
+                           struct directory **ret_directory)
+{
+    const jitc_request *request = &prepared->request;
+    if (request->flags & JITC_NO_FILESYSTEM)
+        *ret_directory = NULL;
+    else if (prepared->working_directory && string_is_empty(request->directory))
+        *ret_directory = directory_ref(prepared->working_directory);
+    else
+        return queue_open_directory(queue, request->directory, ret_directory);
+    return 0;
 }
 
 int compile_converse_over_socket(jitc_queue *queue, const struct prepared *prepared,
@@ -50,13 +59,7 @@ int compile_converse_over_socket(jitc_queue *queue, const struct prepared *prepa
     conversation->request = *request;
     conversation->upload_bytes = request_bytes(request);
 
-    int r = 0;
-    if (request->flags & JITC_NO_FILESYSTEM)
-        conversation->directory = NULL;
-    else if (prepared->working_directory && string_is_empty(request->directory))
-        conversation->directory = directory_ref(prepared->working_directory);
-    else
-        r = queue_set_directory(queue, conversation, request->directory);
+    int r = compile_open_directory(queue, prepared, &conversation->directory);
     if (r == 0)
         *ret_conversation = MOVE(conversation);
     return r;
@@ -70,7 +73,7 @@ int compile_converse(jitc_queue *queue, const struct prepared *prepared,
         return r;
     struct conversation *conversation = *ret_conversation;
     conversation->result =
-        find_hot(queue, prepared, conversation->directory ? conversation->directory->fd : -1);
+        compile_find_hot(queue, prepared, conversation->directory ? conversation->directory->fd : -1);
     conversation->done = conversation->result != NULL;
     return 0;
 }
@@ -90,7 +93,7 @@ int jitc_compile(jitc_client *client, const jitc_request *request, jitc_result *
     /* The usual hit ends here, with no system call but a stat for each header. */
     CLEANUP(conversation_freep) struct conversation *conversation = NULL;
     if (string_is_empty(prepared.request.directory)) {
-        jitc_result *result = find_hot(queue, &prepared, AT_FDCWD);
+        jitc_result *result = compile_find_hot(queue, &prepared, AT_FDCWD);
         if (result) {
             count_result(client, result);
             *ret_result = result;
@@ -109,84 +112,4 @@ int jitc_compile(jitc_client *client, const jitc_request *request, jitc_result *
     if (result)
         *ret_result = result;
     return r;
-}
-
-struct batch {
-    jitc_queue *queue;
-    struct directory *directory;
-    jitc_result **results;
-    int *codes;
-    size_t first_failure;
-    char error[ERROR_TEXT_BYTES];
-    bool is_cancelled;
-};
-
-static void batch_set_code(struct batch *batch, size_t index, int code)
-{
-    batch->codes[index] = code;
-    if (code < 0 && index < batch->first_failure) {
-        batch->first_failure = index;
-        memcpy(batch->error, jitc_last_error(), sizeof(batch->error));
-    }
-}
-
-static void batch_submit(struct batch *batch, size_t index, const jitc_request *request)
-{
-    struct prepared prepared;
-    struct conversation *conversation = NULL;
-    batch->results[index] = NULL;
-    int r = batch->is_cancelled ? error_plain(-ECANCELED) : compile_prepare(request, &prepared);
-    prepared.working_directory = batch->directory;
-    if (r == 0)
-        r = compile_converse(batch->queue, &prepared, &conversation);
-    batch_set_code(batch, index, r);
-    if (r == 0) {
-        conversation->context = &batch->results[index];
-        queue_add(batch->queue, conversation);
-    }
-}
-
-/* Takes every finished conversation, and waits until no more than @ahead are under way. */
-static void batch_collect(struct batch *batch, size_t ahead)
-{
-    while (batch->queue->finished || batch->queue->unfinished_count > ahead) {
-        CLEANUP(conversation_freep)
-        struct conversation *conversation = queue_wait(batch->queue);
-        batch->is_cancelled |= conversation->code == -ECANCELED;
-        jitc_result **result = conversation->context;
-        batch_set_code(batch, (size_t)(result - batch->results),
-                       conversation_outcome(conversation, result));
-        count_result(batch->queue->client, *result);
-    }
-}
-
-int jitc_compile_batch(jitc_client *client, const jitc_request *const *requests, size_t count,
-                       jitc_result **ret_results, int *ret_codes)
-{
-    if (!client || (count > 0 && (!requests || !ret_results || !ret_codes)))
-        return error_plain(-EINVAL);
-
-    CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
-    CLEANUP(directory_unrefp) struct directory *directory = NULL;
-    int r = queue ? directory_open(NULL, NULL, &directory) : error_plain(-ENOMEM);
-    if (r < 0) {
-        for (size_t i = 0; i < count; i++) {
-            ret_results[i] = NULL;
-            ret_codes[i] = r;
-        }
-        return r;
-    }
-
-    struct batch batch = { queue, directory, ret_results, ret_codes, count, "", false };
-    for (size_t i = 0; i < count; i++) {
-        batch_submit(&batch, i, requests[i]);
-        if ((i + 1) % BATCH_STEP == 0 && queue->unfinished_count > 0)
-            queue_work(queue);
-        if ((i + 1) % BATCH_STEP == 0)
-            batch_collect(&batch, BATCH_AHEAD - BATCH_STEP);
-    }
-    batch_collect(&batch, 0);
-    if (batch.first_failure == count)
-        return 0;
-    return error_set(ret_codes[batch.first_failure], "%s", batch.error);
 }

@@ -22,3 +22,11 @@ int compile_converse(jitc_queue *queue, const struct prepared *prepared,
 /* The same, without a look in the hot index. */
 int compile_converse_over_socket(jitc_queue *queue, const struct prepared *prepared,
                                  struct conversation **ret_conversation);
+
+/* The answer from the hot index, or NULL. Relative paths start from the descriptor @directory. */
+jitc_result *compile_find_hot(jitc_queue *queue, const struct prepared *prepared, int directory);
+
+/* Takes a reference to the directory of the request's relative paths, which is NULL if the request
+ * forbids the file system. */
+int compile_open_directory(jitc_queue *queue, const struct prepared *prepared,
+                           struct directory **ret_directory);

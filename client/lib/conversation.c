@@ -3,8 +3,6 @@
 #include "client/lib/result.h"
 #include "proto/format/recorded.h"
 
-#include <sys/param.h>
-
 struct conversation *conversation_new(enum message_type type, const void *body, uint32_t timeout_ms)
 {
     struct conversation *conversation = calloc(1, sizeof(*conversation));
@@ -88,14 +86,10 @@ static int take_answer(struct conversation *conversation, const struct answer_me
     }
     conversation->done = true;
     conversation->code =
-        result_new(&conversation->get.key, span_of_string(conversation->get.target ?: ""),
+        result_new(NULL, &conversation->get.key, span_of_string(conversation->get.target ?: ""),
                    answer->record, answer->compile_us, &conversation->result);
-    jitc_result *result = conversation->result;
-    if (result && answer->hit) {
-        result->hit = true;
-        result->saved_us =
-            result->compile_us - MIN(result->compile_us, now_us() - conversation->started_us);
-    }
+    if (conversation->result && answer->hit)
+        result_set_hit(conversation->result, now_us() - conversation->started_us);
     return 0;
 }
 
@@ -140,6 +134,7 @@ static int serve_files(struct conversation *conversation, struct channel *channe
 static int take_reply(struct conversation *conversation, struct frame *frame)
 {
     conversation->done = true;
+    conversation->reply_type = frame->type;
     if (conversation->reply)
         conversation->code =
             frame_keep(frame, conversation->reply_arena)

@@ -36,6 +36,7 @@ struct conversation {
     /* The outcome. */
     bool done;
     bool leased;
+    enum message_type reply_type; /* if it is not a GET */
     int code;
     char *error;
     jitc_result *result;

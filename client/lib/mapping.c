@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-static void *map_whole(int fd, int protection, size_t *ret_size)
+void *mapping_of_file(int fd, int protection, size_t *ret_size)
 {
     struct stat status;
     if (fstat(fd, &status) < 0 || (uint64_t)status.st_size > SIZE_MAX)
@@ -25,8 +25,8 @@ void mapping_open(struct hot *hot, int index_fd, int counters_fd)
 
     size_t index_size = 0;
     size_t counters_size = 0;
-    struct hot_header *header = map_whole(index_fd, PROT_READ, &index_size);
-    void *counters = map_whole(counters_fd, PROT_READ | PROT_WRITE, &counters_size);
+    struct hot_header *header = mapping_of_file(index_fd, PROT_READ, &index_size);
+    void *counters = mapping_of_file(counters_fd, PROT_READ | PROT_WRITE, &counters_size);
     if (header && counters && header->ring_bytes > 0 && header->slot_count >= HOT_GROUP &&
         index_size == hot_index_bytes(header->slot_count, header->ring_bytes) &&
         counters_size == hot_counters_bytes(header->slot_count)) {
@@ -76,12 +76,12 @@ jitc_result *mapping_find(const struct hot *hot, const struct digest *key, int d
     for (unsigned way = 0; hot_find(hot, key, &way, &item);) {
         CLEANUP(jitc_result_freep) jitc_result *result = NULL;
         if (files_hold(hot, &item, directory) &&
-            result_new(key, span_of(item.target, item.entry.target_size), item.record,
+            result_new(NULL, key, span_of(item.target, item.entry.target_size), item.record,
                        item.entry.compile_us, &result) == 0 &&
             hot_holds(hot, &item)) {
             hot_count_hit(hot, &item);
-            result->hit = result->was_mapped = true;
-            result->saved_us = result->compile_us;
+            result_set_hit(result, 0);
+            result->was_mapped = true;
             return MOVE(result);
         }
     }

@@ -13,3 +13,7 @@ bool mapping_is_alive(const struct hot *hot);
 
 /* Returns the result for @key if stamps alone show that it holds in @directory, else NULL. */
 jitc_result *mapping_find(const struct hot *hot, const struct digest *key, int directory);
+
+/* Maps all of a file that the daemon shares, and keeps it out of core dumps. Returns NULL if it
+ * cannot. */
+void *mapping_of_file(int fd, int protection, size_t *ret_size);

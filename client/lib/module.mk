@@ -1,5 +1,5 @@
 SONAME := libjitc-client.so.0
-CLIENT_OBJECTS := $(call objects,$(wildcard client/lib/*.c))
+CLIENT_OBJECTS := $(call objects,$(wildcard client/lib/*.c client/lib/batch/*.c))
 
 # The archive is for jitc's own programs, which start faster with it and use its private calls.
 CLIENT := $(BUILD)/obj/libclient.a

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 #include <utlist.h>
 
-#define WINDOW_BYTES (64 * MIB)
+#define MAX_ACTIVE_BYTES (64 * MIB)
 #define IDLE_BUFFER_BYTES (1 * MIB)
 #define KEEP_WAITING_US (100 * US_PER_MS)
 
@@ -66,13 +66,13 @@ void queue_rest(jitc_queue *queue)
         channel_trim(channel);
 }
 
-int queue_set_directory(jitc_queue *queue, struct conversation *conversation, const char *path)
+int queue_open_directory(jitc_queue *queue, const char *path, struct directory **ret_directory)
 {
-    int r = directory_open(path, queue->last_directory, &conversation->directory);
+    int r = directory_open(path, queue->last_directory, ret_directory);
     if (r < 0)
         return r;
     directory_unref(queue->last_directory);
-    queue->last_directory = directory_ref(conversation->directory);
+    queue->last_directory = directory_ref(*ret_directory);
     return 0;
 }
 
@@ -101,7 +101,7 @@ static void withdraw(jitc_queue *queue, struct conversation *conversation)
         return;
     }
     DL_DELETE(queue->active, conversation);
-    queue->by_wire_id[conversation->wire_id % QUEUE_WINDOW] = NULL;
+    queue->by_wire_id[conversation->wire_id % QUEUE_MAX_ACTIVE] = NULL;
     queue->active_count--;
     queue->active_bytes -= conversation->upload_bytes;
     conversation->wire_id = 0;
@@ -202,9 +202,12 @@ int queue_cancel(jitc_queue *queue, uint64_t id)
     return 0;
 }
 
-static int ask_for_mapping(jitc_queue *queue)
+static int ask_for_mapping(jitc_queue *queue, enum message_type type)
 {
-    if (++queue->gets < queue->map_at || mapping_is_alive(&queue->hot))
+    if (type != MESSAGE_GET && type != MESSAGE_OPEN_WINDOW)
+        return 0;
+    queue->gets += type == MESSAGE_GET ? 1 : PANE_KEYS;
+    if (queue->gets < queue->map_at || mapping_is_alive(&queue->hot))
         return 0;
     queue->map_at = queue->gets + GETS_BETWEEN_MAPS;
     return channel_queue(&queue->connection.channel, MESSAGE_MAP, 0, NULL);
@@ -215,13 +218,13 @@ static void activate(jitc_queue *queue, struct conversation *conversation)
     withdraw(queue, conversation);
     do
         conversation->wire_id = ++queue->last_wire_id;
-    while (!conversation->wire_id || queue->by_wire_id[conversation->wire_id % QUEUE_WINDOW]);
-    queue->by_wire_id[conversation->wire_id % QUEUE_WINDOW] = conversation;
+    while (!conversation->wire_id || queue->by_wire_id[conversation->wire_id % QUEUE_MAX_ACTIVE]);
+    queue->by_wire_id[conversation->wire_id % QUEUE_MAX_ACTIVE] = conversation;
     queue->active_count++;
     queue->active_bytes += conversation->upload_bytes;
     DL_APPEND(queue->active, conversation);
 
-    int r = conversation->type == MESSAGE_GET ? ask_for_mapping(queue) : 0;
+    int r = ask_for_mapping(queue, conversation->type);
     if (r == 0)
         r = conversation_begin(conversation, &queue->connection.channel);
     if (r < 0)
@@ -262,8 +265,8 @@ void queue_send(jitc_queue *queue)
     int r = queue->waiting ? reach_daemon(queue) : 0;
     if (r < 0)
         fail_all(queue, r);
-    while (queue->waiting && queue->active_count < QUEUE_WINDOW &&
-           queue->active_bytes < WINDOW_BYTES)
+    while (queue->waiting && queue->active_count < QUEUE_MAX_ACTIVE &&
+           queue->active_bytes < MAX_ACTIVE_BYTES)
         activate(queue, queue->waiting);
 
     /* A closed connection is left for the next read to find, so that the daemon's last error is
@@ -312,7 +315,7 @@ static int handle(jitc_queue *queue, struct frame *frame)
         return 0;
     }
 
-    struct conversation *conversation = queue->by_wire_id[frame->id % QUEUE_WINDOW];
+    struct conversation *conversation = queue->by_wire_id[frame->id % QUEUE_MAX_ACTIVE];
     if (!conversation || conversation->wire_id != frame->id)
         return 0; /* The daemon sent this before it saw our CANCEL. */
     int r = conversation_handle(conversation, &queue->connection.channel, frame);
@@ -432,6 +435,14 @@ struct conversation *queue_wait(jitc_queue *queue)
         if (!client->keep_waiting(client->wait_context))
             fail_all(queue, error_set(-ECANCELED, "the wait was interrupted"));
     return conversation;
+}
+
+void queue_wait_for(jitc_queue *queue, struct conversation *conversation)
+{
+    struct conversation *others = NULL;
+    for (struct conversation *taken; (taken = queue_wait(queue)) && taken != conversation;)
+        DL_APPEND(others, taken);
+    DL_CONCAT(queue->finished, others);
 }
 
 int queue_run(jitc_queue *queue, struct conversation *conversation, jitc_result **ret_result)

@@ -8,7 +8,7 @@
 #include "proto/format/hot_index.h"
 
 /* How many conversations the daemon knows of at once. The rest wait here, where they cost less. */
-#define QUEUE_WINDOW 256
+#define QUEUE_MAX_ACTIVE 256
 
 struct jitc_queue {
     jitc_client *client;
@@ -19,7 +19,7 @@ struct jitc_queue {
     struct conversation *waiting; /* by priority, then age */
     struct conversation *active;
     struct conversation *finished;
-    struct conversation *by_wire_id[QUEUE_WINDOW];
+    struct conversation *by_wire_id[QUEUE_MAX_ACTIVE];
     size_t active_count;
     size_t active_bytes;
     size_t unfinished_count;
@@ -46,8 +46,8 @@ jitc_queue *queue_new(jitc_client *client);
 /* Lets go of what an idle queue does not need. */
 void queue_rest(jitc_queue *queue);
 
-/* Sets the directory of @conversation to @path, or to the working directory. */
-int queue_set_directory(jitc_queue *queue, struct conversation *conversation, const char *path);
+/* Takes a reference to @path, or to the working directory if that is empty. */
+int queue_open_directory(jitc_queue *queue, const char *path, struct directory **ret_directory);
 
 /* Takes over @conversation, which may be done already. It is sent by the next queue_work(). */
 void queue_add(jitc_queue *queue, struct conversation *conversation);
@@ -69,6 +69,9 @@ struct conversation *queue_take(jitc_queue *queue, uint64_t deadline);
 /* The same for a blocking call: with no deadline, but the client's keep_waiting() may cancel all
  * that is under way. */
 struct conversation *queue_wait(jitc_queue *queue);
+
+/* The same for one @conversation of several. The others that finish meanwhile stay in the queue. */
+void queue_wait_for(jitc_queue *queue, struct conversation *conversation);
 
 /* Runs @conversation, which stays the caller's, on a queue with no other. Returns its outcome. */
 int queue_run(jitc_queue *queue, struct conversation *conversation, jitc_result **ret_result);

@@ -10,13 +10,16 @@ struct decoded_program {
     jitc_program program;
 };
 
-int result_new(const struct digest *key, struct span target, struct span record,
+int result_new(struct slabs *slabs, const struct digest *key, struct span target, struct span record,
                uint64_t compile_us, jitc_result **ret_result)
 {
-    CLEANUP(jitc_result_freep) jitc_result *result = malloc(sizeof(*result) + record.size);
+    size_t size = sizeof(jitc_result) + record.size;
+    struct slab *slab = NULL;
+    void *piece = slabs ? slabs_take(slabs, size, &slab) : NULL;
+    CLEANUP(jitc_result_freep) jitc_result *result = piece ?: malloc(size);
     if (!result)
         return -ENOMEM;
-    *result = (jitc_result){ .key = *key, .compile_us = compile_us };
+    *result = (jitc_result){ .slab = slab, .size = size, .key = *key, .compile_us = compile_us };
     memcpy(result->target, target.data, MIN(target.size, LIMIT_LABEL_BYTES));
     if (record.size > 0)
         memcpy(result->bytes, record.data, record.size);
@@ -25,6 +28,12 @@ int result_new(const struct digest *key, struct span target, struct span record,
     if (r == 0)
         *ret_result = MOVE(result);
     return r;
+}
+
+void result_set_hit(jitc_result *result, uint64_t waited_us)
+{
+    result->hit = true;
+    result->saved_us = result->compile_us - MIN(result->compile_us, waited_us);
 }
 
 int result_code(const jitc_result *result)
@@ -47,7 +56,10 @@ void jitc_result_free(jitc_result *result)
     if (!result)
         return;
     decoded_free(result->decoded);
-    free(result);
+    if (result->slab)
+        slab_give_back(result->slab, result, result->size);
+    else
+        free(result);
 }
 
 const void *jitc_result_binary(const jitc_result *result, size_t *ret_size)

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "client/include/jitc.h"
+#include "client/lib/batch/slab.h"
 #include "proto/format/record.h"
 #include "proto/limits.h"
 
 struct jitc_result {
+    struct slab *slab; /* NULL if it is from malloc() */
+    size_t size;
     struct digest key;
     uint64_t compile_us;
 
@@ -21,9 +24,11 @@ struct jitc_result {
     _Alignas(16) char bytes[];
 };
 
-/* Copies @record and checks the copy. Returns 0, -ENOMEM or -EBADMSG. */
-int result_new(const struct digest *key, struct span target, struct span record,
+/* Copies @record, and checks the copy. @slabs may be NULL. Returns 0, -ENOMEM or -EBADMSG. */
+int result_new(struct slabs *slabs, const struct digest *key, struct span target, struct span record,
                uint64_t compile_us, jitc_result **ret_result);
+
+void result_set_hit(jitc_result *result, uint64_t waited_us);
 
 /* 0, or JITC_ERROR_REJECTED. */
 int result_code(const jitc_result *result);

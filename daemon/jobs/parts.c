@@ -89,7 +89,7 @@ int parts_find(struct parts *parts, const struct get_parts_message *get, struct 
     for (size_t i = 0; i < wanted->count; i++)
         lookup->list.parts[i].key = wanted->parts[i].key;
 
-    disk_find_parts(&lookup->task);
+    disk_load(&lookup->task);
     parts->lookup = MOVE(lookup);
     parts_watch(parts);
     return 0;

@@ -1,16 +1,14 @@
 #include "daemon/lookup/hot_index.h"
 
 #include "daemon/config.h"
+#include "daemon/lookup/shared_memory.h"
 #include "daemon/loop.h"
 #include "daemon/stats.h"
 #include "proto/base/log.h"
 
-#include <fcntl.h>
 #include <linux/futex.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #define MIN_INDEX_BYTES (256 * KIB)
@@ -85,34 +83,6 @@ static void index_free(struct hot_index *index)
 }
 DEFINE_CLEANUP(struct hot_index *, index_free)
 
-/* Maps a new memfd for writing, at @address unless that is NULL. Without the seals a client could
- * shrink it, and the daemon's next access would be SIGBUS. */
-static void *share_memory(const char *name, void *address, uint64_t size, int *ret_fd)
-{
-    *ret_fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (*ret_fd < 0 || ftruncate(*ret_fd, (off_t)size) < 0 ||
-        fcntl(*ret_fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
-        return NULL;
-    void *memory = mmap(address, size, PROT_READ | PROT_WRITE,
-                        MAP_SHARED | (address ? MAP_FIXED : 0), *ret_fd, 0);
-    if (memory == MAP_FAILED)
-        return NULL;
-    madvise(memory, size, MADV_DONTFORK);
-    return memory;
-}
-
-/* Replaces *@fd with a read-only descriptor, and takes away the file's permissions so that no other
- * user can open it again for writing. A write seal would keep the daemon from freeing the pages
- * while any client has them mapped. */
-static int make_read_only(int *fd)
-{
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", *fd);
-    CLEANUP(closep) int writable = *fd;
-    *fd = open(path, O_RDONLY | O_CLOEXEC);
-    return *fd < 0 || fchmod(writable, 0) < 0 ? negative_errno() : 0;
-}
-
 static struct hot_index *index_new(struct user *user, uint64_t share)
 {
     uint32_t slots = HOT_GROUP;
@@ -135,9 +105,9 @@ static struct hot_index *index_new(struct user *user, uint64_t share)
         return NULL;
     index->node = (void *)area;
 
-    struct hot_header *header = share_memory("jitc-hot", area + page_bytes(), size, &index->fds[0]);
-    index->hot.hits = share_memory("jitc-hits", NULL, hot_counters_bytes(slots), &index->fds[1]);
-    if (!header || !index->hot.hits || make_read_only(&index->fds[0]) < 0)
+    struct hot_header *header = shared_memory_new("jitc-hot", area + page_bytes(), size, &index->fds[0]);
+    index->hot.hits = shared_memory_new("jitc-hits", NULL, hot_counters_bytes(slots), &index->fds[1]);
+    if (!header || !index->hot.hits || shared_memory_protect(&index->fds[0]) < 0)
         return NULL;
     header->slot_count = slots;
     header->ring_bytes = ring_bytes;
@@ -347,6 +317,15 @@ void hot_index_add(struct user *user, const struct entry *entry)
 
     harvest_slot(index, header.slot);
     atomic_store(&hot->slots[header.slot], hot_slot_value(&entry->key, position));
+}
+
+bool hot_index_admits_from_bulk(const struct digest *key)
+{
+    static uint8_t seen[UINT16_MAX + 1];
+    uint8_t *mark = &seen[key->bytes[8] << 8 | key->bytes[9]];
+    uint8_t before = *mark;
+    *mark = key->bytes[10] | 1;
+    return before == *mark;
 }
 
 bool hot_index_find(struct user *user, const struct digest *key, unsigned *way,

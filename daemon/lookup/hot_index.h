@@ -38,3 +38,8 @@ bool hot_index_harvest(void);
 
 /* Unmaps the pages from the daemon. Their contents stay. */
 void hot_index_rest(void);
+
+/* A program that loads thousands of entries at start-up seldom asks for them again. Copying them
+ * all into the index would slow that load and push out others. So an entry that is read in bulk
+ * goes there only the second time, which is when this returns true. */
+bool hot_index_admits_from_bulk(const struct digest *key);

@@ -5,8 +5,6 @@
 #include "daemon/lookup/hot_index.h"
 #include "daemon/loop.h"
 
-#define SEEN_KEYS 65536
-
 struct lookup {
     struct disk_task task;
     struct key_state *state;
@@ -22,6 +20,7 @@ struct restamp {
 };
 
 static struct key_state *states;
+static uint64_t forgettings;
 
 struct key_state *key_state_get(struct user *user, const struct digest *key)
 {
@@ -85,10 +84,16 @@ static bool knows_only_blobs(const struct key_state *state)
 
 void key_state_forget(uint32_t uid, bool keeps_blobs)
 {
+    forgettings++;
     hot_index_clear(uid);
     for (struct key_state *state = states; state; state = state->hh.next)
         if (user_matches(state->user, uid) && !(keeps_blobs && knows_only_blobs(state)))
             forget(state);
+}
+
+uint64_t key_state_forgettings(void)
+{
+    return forgettings;
 }
 
 /* Returns @known_count if there is no such variant. */
@@ -128,23 +133,11 @@ void key_state_give_up_lookups(void)
             waiters_resume(&state->readers);
 }
 
-/* A program that loads thousands of entries at start-up seldom asks for them again. Copying them
- * all into the hot index would slow that load and push out others. So an entry that is read in bulk
- * goes there only the second time. */
-static bool was_seen_before(const struct digest *key)
-{
-    static uint8_t seen[SEEN_KEYS];
-    uint8_t *mark = &seen[key->bytes[8] << 8 | key->bytes[9]];
-    uint8_t before = *mark;
-    *mark = key->bytes[10] | 1;
-    return before == *mark;
-}
-
 static void take_found(struct lookup *lookup)
 {
     struct key_state *state = lookup->state;
     const struct entry_list *found = &lookup->query.found;
-    bool promote = !lookup->task.in_bulk || was_seen_before(&state->id.key);
+    bool promote = !lookup->task.in_bulk || hot_index_admits_from_bulk(&state->id.key);
 
     for (size_t i = 0; i < found->count && state->known_count < LIMIT_VARIANTS; i++) {
         struct entry entry = found->entries[i];

@@ -52,3 +52,6 @@ void key_state_end_removal(struct key_state *state);
 /* Forgets the entries in memory of @uid, which may be UID_ALL. A change of toolchain @keeps_blobs,
  * since a blob that is still being written can be found nowhere else. */
 void key_state_forget(uint32_t uid, bool keeps_blobs);
+
+/* How often that was called. What the store gave before the latest call may be gone from it. */
+uint64_t key_state_forgettings(void);

@@ -2,6 +2,7 @@
 
 #include "daemon/lookup/hot_index.h"
 #include "daemon/lookup/request.h"
+#include "daemon/lookup/window.h"
 #include "daemon/server/admin.h"
 #include "daemon/server/housekeeping.h"
 #include "daemon/server/put.h"
@@ -11,6 +12,7 @@
 struct session {
     struct client client; /* it comes first, since its last reference frees the whole */
     struct request *requests;
+    struct window *window;
 };
 
 static void take_get(struct client *client, uint32_t id, union message *message)
@@ -30,6 +32,34 @@ static void take_map(struct client *client, UNUSED uint32_t id, UNUSED union mes
     const int *fds = hot_index_fds(client->user);
     client_send(client, MESSAGE_MAP, 0, NULL);
     channel_flush_with_fds(&client->peer.channel, fds);
+}
+
+static struct window **window_of(struct client *client)
+{
+    return &CONTAINER_OF(client, struct session, client)->window;
+}
+
+static void take_close_window(struct client *client, UNUSED uint32_t id,
+                              UNUSED union message *message)
+{
+    window_close(MOVE(*window_of(client)));
+}
+
+static void take_open_window(struct client *client, uint32_t id, union message *message)
+{
+    take_close_window(client, id, message);
+    *window_of(client) = window_open(client, id);
+}
+
+static void take_get_many(struct client *client, uint32_t id, union message *message)
+{
+    if (!window_get_many(*window_of(client), id, &message->get_many))
+        client_fail(client, id, -EINVAL, "there is no such free pane");
+}
+
+static void take_taken(struct client *client, UNUSED uint32_t id, union message *message)
+{
+    window_count_taken(*window_of(client), &message->taken);
 }
 
 static void take_count(struct client *client, uint32_t id, union message *message)
@@ -63,6 +93,10 @@ static const struct route {
     [MESSAGE_COUNT] = { .opens = take_count },
     [MESSAGE_UNUSED] = { .opens = take_unused },
     [MESSAGE_MAP] = { .opens = take_map },
+    [MESSAGE_OPEN_WINDOW] = { .opens = take_open_window },
+    [MESSAGE_GET_MANY] = { .opens = take_get_many },
+    [MESSAGE_TAKEN] = { .opens = take_taken },
+    [MESSAGE_CLOSE_WINDOW] = { .opens = take_close_window },
     [MESSAGE_PING] = { .opens = take_ping },
     [MESSAGE_GET_STATUS] = { .asks = &status_question },
     [MESSAGE_GET_TOOLCHAIN] = { .asks = &admin_toolchain },
@@ -99,6 +133,7 @@ static void on_closing(struct client *client)
     struct session *session = CONTAINER_OF(client, struct session, client);
     while (session->requests)
         request_free(session->requests);
+    window_close(MOVE(session->window));
     housekeeping_note_activity();
 }
 

@@ -9,13 +9,18 @@ struct record_header {
     uint32_t log_size;
 };
 
-static uint64_t encoded_size(const struct record *record)
+uint64_t record_size(const struct record *record)
 {
     return sizeof(struct record_header) + (uint64_t)record->binary.size + record->metadata.size +
            record->log.size + 2;
 }
 
-void record_encode(const struct record *record, struct buffer *out)
+static char *add(char *at, struct span bytes)
+{
+    return bytes.size > 0 ? mempcpy(at, bytes.data, bytes.size) : at;
+}
+
+void *record_lay_out(const struct record *record, void *out)
 {
     struct record_header header = {
         .rejected = htole32(record->rejected),
@@ -23,13 +28,19 @@ void record_encode(const struct record *record, struct buffer *out)
         .metadata_size = htole32((uint32_t)record->metadata.size),
         .log_size = htole32((uint32_t)record->log.size),
     };
-    buffer_reserve(out, encoded_size(record));
-    buffer_add(out, &header, sizeof(header));
-    buffer_add(out, record->binary.data, record->binary.size);
-    buffer_add(out, "", 1);
-    buffer_add(out, record->metadata.data, record->metadata.size);
-    buffer_add(out, record->log.data, record->log.size);
-    buffer_add(out, "", 1);
+    char *binary = mempcpy(out, &header, sizeof(header));
+    binary[record->binary.size] = '\0';
+    *add(add(binary + record->binary.size + 1, record->metadata), record->log) = '\0';
+    return binary;
+}
+
+void record_encode(const struct record *record, struct buffer *out)
+{
+    void *room = buffer_reserve(out, record_size(record));
+    if (!room)
+        return;
+    add(record_lay_out(record, room), record->binary);
+    buffer_advance(out, record_size(record));
 }
 
 int record_parse(struct span data, struct record *ret_record)
@@ -45,7 +56,7 @@ int record_parse(struct span data, struct record *ret_record)
         .metadata.size = le32toh(header.metadata_size),
         .log.size = le32toh(header.log_size),
     };
-    if (le32toh(header.rejected) > 1 || encoded_size(&record) != data.size)
+    if (le32toh(header.rejected) > 1 || record_size(&record) != data.size)
         return -EBADMSG;
 
     const char *binary = (const char *)data.data + sizeof(header);

@@ -18,6 +18,11 @@ struct record {
     struct span log;
 };
 
+uint64_t record_size(const struct record *record);
+
+/* Writes record_size() bytes at @out, except for the binary's own, and returns where those go. */
+void *record_lay_out(const struct record *record, void *out);
+
 /* Appends @record to @out. */
 void record_encode(const struct record *record, struct buffer *out);
 

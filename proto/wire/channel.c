@@ -189,12 +189,13 @@ int channel_flush_with_fds(struct channel *channel, const int fds[CHANNEL_MAX_FD
         struct msghdr message = { .msg_iov = pieces,
                                   .msg_iovlen = gather_unsent(channel, pieces, &size) };
         if (fds) {
+            size_t fd_bytes = sizeof(int) * (CHANNEL_MAX_FDS - (fds[CHANNEL_MAX_FDS - 1] < 0));
             message.msg_control = &control;
-            message.msg_controllen = sizeof(control);
+            message.msg_controllen = CMSG_SPACE(fd_bytes);
             control.header.cmsg_level = SOL_SOCKET;
             control.header.cmsg_type = SCM_RIGHTS;
-            control.header.cmsg_len = CMSG_LEN(sizeof(int) * CHANNEL_MAX_FDS);
-            memcpy(CMSG_DATA(&control.header), fds, sizeof(int) * CHANNEL_MAX_FDS);
+            control.header.cmsg_len = CMSG_LEN(fd_bytes);
+            memcpy(CMSG_DATA(&control.header), fds, fd_bytes);
         }
 
         ssize_t sent = sendmsg(channel->fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);

@@ -63,7 +63,7 @@ int channel_queue_lending(struct channel *channel, enum message_type type, uint3
 
 /* Sends what the socket will take. Returns 0 when all is out, -EAGAIN, or the socket's failure. */
 int channel_flush(struct channel *channel);
-/* The same, passing @fds along with the first byte sent. */
+/* The same, passing @fds along with the first byte sent. The last may be -1. */
 int channel_flush_with_fds(struct channel *channel, const int fds[CHANNEL_MAX_FDS]);
 
 /* Reads once. Returns 0, -EAGAIN, -ECONNRESET at the end of the stream, or another failure. */

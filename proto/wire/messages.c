@@ -34,6 +34,31 @@ DEFINE_SCHEMA(verdict_schema,
     FIELD(STRUCT, renewed, .schema = &file_list_schema));
 #undef SCHEMA_TYPE
 
+#define SCHEMA_TYPE struct get_many_message
+DEFINE_SCHEMA(get_many_schema,
+    FIELD(U32, pane),
+    FIELD_LIST(DIGEST, keys, count));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct pane_offer
+DEFINE_SCHEMA(pane_offer_schema,
+    FIELD(U32, offset),
+    FIELD(U32, size),
+    FIELD(U64, compile_us),
+    FIELD(STRUCT, files, .schema = &file_list_schema));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct offers_message
+DEFINE_SCHEMA(offers_schema,
+    FIELD_LIST(STRUCT, offers, count, .schema = &pane_offer_schema));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct taken_message
+DEFINE_SCHEMA(taken_schema,
+    FIELD(U32, pane),
+    FIELD(U64, offers));
+#undef SCHEMA_TYPE
+
 #define SCHEMA_TYPE struct unused_message
 DEFINE_SCHEMA(unused_schema,
     FIELD(DIGEST, key),

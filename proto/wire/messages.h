@@ -61,7 +61,12 @@
     X(MESSAGE_UNUSED, &unused_schema)           /* -> OK, unless its id is 0 */                    \
     X(MESSAGE_IMPORT, &entry_schema)            /* an entry of a bundle -> OK */                   \
     X(MESSAGE_REMOVE, &entry_schema)            /* the blobs of its key -> OK */                   \
-    X(MESSAGE_REPLACE, &entry_schema)           /* REMOVE and PUT in one step -> OK */
+    X(MESSAGE_REPLACE, &entry_schema)           /* REMOVE and PUT in one step -> OK */             \
+    X(MESSAGE_OPEN_WINDOW, NULL)                /* -> OK, with the window's descriptor */          \
+    X(MESSAGE_GET_MANY, &get_many_schema)       /* -> OFFERS */                                    \
+    X(MESSAGE_OFFERS, &offers_schema)           /* final */                                        \
+    X(MESSAGE_TAKEN, &taken_schema)             /* no reply */                                     \
+    X(MESSAGE_CLOSE_WINDOW, NULL)               /* no reply */
 /* clang-format on */
 
 #define MESSAGE_NAME(name, schema) name,
@@ -103,6 +108,37 @@ struct answer_message {
 struct verdict_message {
     bool holds;
     struct file_list renewed; /* the offer's list with newer stamps, or empty */
+};
+
+/* A large batch first takes what it can straight from the store, through a window: shared memory
+ * that the daemon writes and the client reads. Each pane of the window serves one GET_MANY at a
+ * time, until the client has said which of its OFFERS it has TAKEN. The rest need a GET each. */
+#define WINDOW_PANES 4
+#define PANE_BYTES (2 * MIB)
+#define PANE_KEYS 64
+#define WINDOW_BYTES (WINDOW_PANES * PANE_BYTES)
+
+struct get_many_message {
+    uint32_t pane;
+    const struct digest *keys; /* of compiles; at most PANE_KEYS */
+    size_t count;
+};
+
+struct pane_offer {
+    uint32_t offset; /* of its record, in the pane */
+    uint32_t size;   /* 0 if nothing is offered */
+    uint64_t compile_us;
+    struct file_list files;
+};
+
+struct offers_message {
+    struct pane_offer *offers; /* for the first keys; the pane had no room for any others */
+    size_t count;
+};
+
+struct taken_message {
+    uint32_t pane;
+    uint64_t offers; /* a bit for each */
 };
 
 /* Takes back a hit whose result the client did not use. */
@@ -240,6 +276,9 @@ union message {
     struct get_message get;
     struct answer_message answer;
     struct verdict_message verdict;
+    struct get_many_message get_many;
+    struct offers_message offers;
+    struct taken_message taken;
     jitc_request input;
     struct lookup_message lookup;
     struct file_list files;

@@ -357,8 +357,15 @@ static void load(UNUSED char **arguments)
         stop_daemon(daemon);
         theirs[i] = time_in_child(load_from_mesa);
     }
+    size_t worst = 0;
+    for (size_t i = 0; i < RUNS; i++) {
+        if (theirs[i] / ours[i] < theirs[worst] / ours[worst])
+            worst = i;
+    }
+    double our_worst = ours[worst], their_worst = theirs[worst];
     report("10,000 entries of 16 KB after a restart", quantile(ours, RUNS, 0.5), "Mesa's steps",
            quantile(theirs, RUNS, 0.5));
+    report("  the worst of those 15 runs", our_worst, "Mesa's steps", their_worst);
 }
 
 static void fill_store(unsigned first, unsigned end)

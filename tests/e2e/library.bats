@@ -24,6 +24,27 @@ load linking
 	"$TOOLS/api" batch
 }
 
+@test "a large batch takes stored results of any size through shared memory, and counts each once" {
+	"$TOOLS/batches" sizes
+}
+
+@test "a large batch is served where there is no memory to share" {
+	"$TOOLS/batches" without-window --shared-memory 0
+	JITC_CACHE_DIR=$SCRATCH/other "$TOOLS/batches" without-window --user-memory 15M
+}
+
+@test "a large batch checks each request's headers, in its own directory" {
+	"$TOOLS/batches" headers
+}
+
+@test "keep_waiting cancels a batch" {
+	"$TOOLS/batches" cancelled
+}
+
+@test "a pane is refused unless it is free, and a window ends with its client" {
+	"$TOOLS/batches" misuse
+}
+
 @test "a queue can be polled, cancelled and given priorities" {
 	start_daemon --workers 1
 	"$TOOLS/api" priorities

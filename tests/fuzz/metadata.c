@@ -6,7 +6,7 @@
 static void check_record(struct span record)
 {
     CLEANUP(jitc_result_freep) jitc_result *result = NULL;
-    if (result_new(&(struct digest){ 0 }, span_of_string(""), record, 0, &result) < 0)
+    if (result_new(NULL, &(struct digest){ 0 }, span_of_string(""), record, 0, &result) < 0)
         return;
 
     size_t size;

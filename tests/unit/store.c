@@ -121,10 +121,22 @@ static struct store_query find(uint32_t uid, uint64_t number)
     return find_in(&arena, uid, number);
 }
 
+/* Also checks that a load for a batch agrees with the lookup. */
 static bool has(uint32_t uid, uint64_t number)
 {
     struct entry_list found = find(uid, number).found;
     cr_assert(found.count == 0 || span_equal(found.entries[0].record, plain(uid, number).record));
+
+    static char room[64 * KIB];
+    struct entry loaded;
+    struct digest key = sample_digest(number);
+    struct store_load load = {
+        uid, &key, 1, { { sample_digest(0) }, .count = 1 }, &arena, room, sizeof(room), &loaded, 0
+    };
+    store_load(store, &load);
+    bool is_loaded = found.count > 0 && found.entries[0].kind == ENTRY_COMPILED;
+    cr_assert(load.reached == 1 &&
+              span_equal(loaded.record, is_loaded ? found.entries[0].record : span_of(NULL, 0)));
     return found.count > 0;
 }
 
