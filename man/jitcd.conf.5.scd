@@ -48,7 +48,8 @@ A _PATH_ starts from / and has no quotes. A _SIZE_ is in bytes, or takes *K*,
 
 *shared-memory* = _SIZE_
 	The cap on the memory that serves hot entries without a round trip, for all
-	users together. The default is 256M, and 0 turns it off.
+	users together. The default is 256M, and 0 turns it off. Below 8M, large
+	batches go through the socket too.
 
 *bundle* = _PATH_
 	A read-only bundle from *jitcctl export*, which is served to every user. It

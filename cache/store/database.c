@@ -5,6 +5,7 @@
 #include "proto/base/log.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -19,8 +20,8 @@
 #define SMALL_WRITE_BYTES (UINT64_C(8) * TABLES_PAGE_BYTES)
 #define HELD_LOG "another program keeps a read of it open, and its log has no room left"
 
-enum file { FILE_MAIN, FILE_LOG, FILE_LOG_INDEX, FILE_ASIDE, FILE_COUNT };
-static const char *const file_suffixes[FILE_COUNT] = { "", "-wal", "-shm", ".damaged" };
+enum file { FILE_MAIN, FILE_LOG, FILE_LOG_INDEX, FILE_ASIDE, FILE_DRAFT, FILE_COUNT };
+static const char *const file_suffixes[FILE_COUNT] = { "", "-wal", "-shm", ".damaged", ".draft" };
 
 struct database {
     struct arena arena;
@@ -104,11 +105,11 @@ static void set_problem(struct database *database, const char *problem)
     pthread_mutex_unlock(&database->mutex);
 }
 
-static struct sql *open_connection(struct database *database, int flags, const char *parameters)
+static struct sql *open_connection(const char *path, int flags, const char *parameters)
 {
     CLEANUP(buffer_free) struct buffer uri = { 0 };
     buffer_add_string(&uri, "file:");
-    for (const char *at = path_of(database, FILE_MAIN); *at; at++)
+    for (const char *at = path; *at; at++)
         buffer_printf(&uri, "%%%02x", (unsigned char)*at);
     buffer_add_string(&uri, parameters);
     return uri.failed ? NULL : sql_open(uri.data, flags);
@@ -142,7 +143,8 @@ static int open_writer(struct database *database, int wait_ms)
 {
     int r = make_files_private(database);
     CLEANUP(sql_closep)
-    struct sql *sql = r < 0 ? NULL : open_connection(database, SQLITE_OPEN_READWRITE, "");
+    struct sql *sql =
+        r < 0 ? NULL : open_connection(path_of(database, FILE_MAIN), SQLITE_OPEN_READWRITE, "");
     if (!sql) {
         r = r < 0 ? r : -ENOMEM;
         set_problem(database, strerror(-r));
@@ -328,7 +330,8 @@ static struct sql *take_reader(struct database *database)
 
     /* The file is not mapped, since a failing disk or a truncated file would then be a SIGBUS. Each
      * binary is read once, so the fastest page cache is one that fits in the processor's cache. */
-    sql = open_connection(database, SQLITE_OPEN_READONLY, database->frozen ? "?immutable=1" : "");
+    sql = open_connection(path_of(database, FILE_MAIN), SQLITE_OPEN_READONLY,
+                          database->frozen ? "?immutable=1" : "");
     if (!sql)
         return NULL;
     sql_script(sql, "PRAGMA busy_timeout = 50; PRAGMA cache_size = -256;"
@@ -455,6 +458,61 @@ int database_write_sized(struct database *database, uint64_t bytes, database_wor
 int database_write(struct database *database, database_work *work, void *context)
 {
     return database_write_sized(database, 0, work, context);
+}
+
+/* Makes empty tables in a file that has lost its name, so that a crash leaves nothing behind. */
+static struct sql *open_draft(struct database *database)
+{
+    const char *path = path_of(database, FILE_DRAFT);
+    unlink(path);
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return NULL;
+    close(fd);
+
+    struct sql *draft = open_connection(path, SQLITE_OPEN_READWRITE, "");
+    if (draft) {
+        sql_script(draft, "PRAGMA synchronous = OFF;"
+                          "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16384");
+        tables_create(draft);
+    }
+    unlink(path);
+    return draft;
+}
+
+static int replace(struct database *database, database_work *fill, void *context)
+{
+    if (!database->writer || database->damaged || has_moved(database->writer))
+        return -EROFS;
+    empty_log(database);
+    uint64_t room = database->max_bytes - MIN(database->max_bytes, database_disk_bytes(database));
+    CLEANUP(sql_closep) struct sql *draft = database->log_is_held ? NULL : open_draft(database);
+    if (!draft)
+        return -EBUSY;
+
+    /* The draft and its copy in the log must fit under the cap. */
+    char limit[64];
+    snprintf(limit, sizeof(limit), "PRAGMA max_page_count = %" PRIu64,
+             1 + room / 2 / TABLES_PAGE_BYTES);
+    sql_script(draft, limit);
+    SQL_RUN(draft, "ATTACH ?1 AS old",
+            SQL_TEXT(sqlite3_db_filename(database->writer->handle, "main")));
+    SQL_RUN(draft, "BEGIN");
+    fill(draft, context);
+    int r = sql_end(draft);
+    if (r < 0)
+        return r;
+
+    sql_overwrite(database->writer, draft);
+    return sql_end(database->writer);
+}
+
+int database_replace(struct database *database, database_work *fill, void *context)
+{
+    pthread_mutex_lock(&database->writing);
+    int r = replace(database, fill, context);
+    pthread_mutex_unlock(&database->writing);
+    return r;
 }
 
 void database_shrink(struct database *database)

@@ -36,6 +36,10 @@ uint64_t database_budget(const struct database *database);
 uint64_t database_used_bytes(struct sql *sql);
 uint64_t database_disk_bytes(struct database *database);
 
+/* Has @fill fill empty tables from the attached database "old", which is this one, and then puts
+ * them in its place in one transaction. Readers go on meanwhile. A failure changes nothing. */
+int database_replace(struct database *database, database_work *fill, void *context);
+
 /* Empties the log, and removes a database that was set aside: both hold what has been deleted. */
 void database_shrink(struct database *database);
 void database_rest(struct database *database);

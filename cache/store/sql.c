@@ -229,3 +229,11 @@ void sql_read_content(struct sql *sql, void *out)
 {
     check(sql, sqlite3_blob_read(sql->content, out, sqlite3_blob_bytes(sql->content), 0));
 }
+
+void sql_overwrite(struct sql *sql, struct sql *source)
+{
+    sqlite3_backup *backup = sqlite3_backup_init(sql->handle, "main", source->handle, "main");
+    int code = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(sql->handle);
+    sqlite3_backup_finish(backup);
+    check(sql, code);
+}

@@ -16,7 +16,7 @@ struct sql {
     sqlite3 *handle;
     struct sql_statement *statements;
     sqlite3_blob *content; /* kept by sql_open_content() until the transaction ends */
-    int error; /* -EUCLEAN if the database is damaged */
+    int error;             /* -EUCLEAN if the database is damaged */
     char message[128];
     struct sql *next; /* for whoever keeps a list of them */
 };
@@ -70,3 +70,6 @@ struct span sql_copy(struct sql *sql, sqlite3_stmt *row, int column, struct aren
  * sql_read_content() then puts it at @out, which saves the copy that a query would make. */
 int sql_open_content(struct sql *sql, uint64_t id);
 void sql_read_content(struct sql *sql, void *out);
+
+/* Makes the database of @sql, which is in no transaction, a copy of that of @source. */
+void sql_overwrite(struct sql *sql, struct sql *source);

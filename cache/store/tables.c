@@ -81,15 +81,15 @@ int tables_version(void)
     return COUNT_OF(migrations);
 }
 
-static void migrate(struct sql *sql, int64_t version)
+static void migrate(struct sql *sql, int64_t version, const char *journal)
 {
     /* The page size and vacuuming cannot be set once the journal is a WAL. Full vacuuming gives
      * freed pages back to the file system with each commit. */
     char text[128];
     snprintf(text, sizeof(text),
              "PRAGMA page_size = %d; PRAGMA auto_vacuum = FULL;"
-             "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE",
-             TABLES_PAGE_BYTES);
+             "PRAGMA journal_mode = %s; BEGIN IMMEDIATE",
+             TABLES_PAGE_BYTES, journal);
     sql_script(sql, text);
     for (; version < tables_version(); version++)
         sql_script(sql, migrations[version]);
@@ -97,6 +97,11 @@ static void migrate(struct sql *sql, int64_t version)
     snprintf(text, sizeof(text), "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
              APPLICATION_ID, tables_version());
     sql_script(sql, text);
+}
+
+void tables_create(struct sql *sql)
+{
+    migrate(sql, 0, "OFF");
 }
 
 void tables_prepare(struct sql *sql)
@@ -112,7 +117,23 @@ void tables_prepare(struct sql *sql)
     if (!ours && !(empty && version == 0))
         sql_fail(sql, -EUCLEAN, "it is not a store of jitc");
     else if (version < tables_version())
-        migrate(sql, version);
+        migrate(sql, version, "WAL");
+}
+
+void tables_copy(struct sql *sql)
+{
+#define OF_COPIED_ENTRIES " WHERE entry IN (SELECT id FROM main.entries);"
+    sql_script(sql, "INSERT INTO main.entries SELECT * FROM old.entries WHERE id NOT IN gone;"
+                    "INSERT INTO main.holds SELECT * FROM old.holds" OF_COPIED_ENTRIES
+                    "INSERT INTO main.uses SELECT * FROM old.uses" OF_COPIED_ENTRIES
+                    "INSERT INTO main.kernels SELECT * FROM old.kernels" OF_COPIED_ENTRIES
+                    "INSERT INTO main.arguments SELECT * FROM old.arguments" OF_COPIED_ENTRIES
+                    "INSERT INTO main.contents SELECT * FROM old.contents"
+                    " WHERE id IN (SELECT content FROM main.holds);"
+                    "INSERT INTO main.counters SELECT * FROM old.counters;"
+                    "INSERT INTO main.notes SELECT * FROM old.notes;"
+                    "DELETE FROM main.sqlite_sequence;"
+                    "INSERT INTO main.sqlite_sequence SELECT * FROM old.sqlite_sequence");
 }
 
 void tables_recount(struct sql *sql)

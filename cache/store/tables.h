@@ -25,5 +25,12 @@ int tables_version(void);
  * if they are of a later version, and with -EUCLEAN if they are not ours. */
 void tables_prepare(struct sql *sql);
 
+/* Makes the tables in an empty database that needs no journal. */
+void tables_create(struct sql *sql);
+
+/* Fills empty tables from the attached database "old", with all but the entries whose ids are in
+ * the table "gone". */
+void tables_copy(struct sql *sql);
+
 /* Recomputes the sums that the triggers keep, which a damaged row may have made wrong. */
 void tables_recount(struct sql *sql);

@@ -29,6 +29,8 @@ struct walk {
     } page[PAGE_ENTRIES];
     size_t count;
 
+    entry_visitor *visit; /* may be NULL */
+    void *context;
     enum entry_detail detail;
     struct arena *arena;
     struct entry_list list;
@@ -77,11 +79,15 @@ static void select_page(struct sql *sql, void *context)
             .key = sql_digest(row, 3),
             .target = (const char *)sqlite3_column_text(row, 4) ?: "",
             .name = (const char *)sqlite3_column_text(row, 5) ?: "",
+            .bytes = sql_integer(row, 6),
             .used = store_clock_seconds(&clock, sql_integer(row, 7)),
         };
-        if (entry_filter_matches(filter, &entry))
-            walk->page[walk->count++] =
-                (struct selected){ entry.id, sql_integer(row, 6), entry.kind >= ENTRY_PART };
+        if (!entry_filter_matches(filter, &entry))
+            continue;
+        walk->page[walk->count++] =
+            (struct selected){ entry.id, entry.bytes, entry.kind >= ENTRY_PART };
+        if (walk->visit)
+            walk->visit(&entry, walk->context);
     }
 }
 
@@ -193,90 +199,16 @@ int store_list_outdated(struct store *store, const struct digest *toolchains, si
     return r;
 }
 
-static void remove_page(struct sql *sql, void *context)
-{
-    const struct walk *walk = context;
-    for (size_t i = 0; i < walk->count; i++)
-        evict_entry(sql, walk->page[i].id, NULL);
-}
-
-static int purge_matching(struct store *store, const struct entry_filter *filter, bool dry_run,
-                          struct tally *tally)
+int walk_entries(struct store *store, const struct entry_filter *filter, entry_visitor *visit,
+                 void *context)
 {
     struct walk walk;
     int r = walk_start(&walk, filter, VISIBLE_KINDS);
-    while (r == 0 && (r = next_page(store, &walk, select_page)) > 0) {
-        for (size_t i = 0; i < walk.count; i++)
-            tally->bytes += walk.page[i].bytes;
-        tally->entries += walk.count;
-        r = dry_run ? 0 : database_write(store->database, remove_page, &walk);
-    }
+    walk.visit = visit;
+    walk.context = context;
+    while (r == 0 && (r = next_page(store, &walk, select_page)) > 0)
+        r = 0;
     return r;
-}
-
-typedef ARRAY(struct entry_filter) filter_array;
-
-/* Adds to @filters one for the parts of @entry's user and target, unless it is there. */
-static void note_parts(const struct entry *entry, struct arena *arena, filter_array *filters)
-{
-    for (size_t i = 0; i < filters->count && !arena->failed; i++)
-        if (filters->items[i].uid == entry->uid &&
-            string_equal(filters->items[i].target, entry->target))
-            return;
-    struct entry_filter parts = { .uid = entry->uid,
-                                  .kinds = 1u << ENTRY_PART,
-                                  .target = arena_strdup(arena, entry->target) };
-    ARRAY_ADD(filters, parts);
-}
-
-/* The store does not record which parts went into an entry, so this removes all that could have. */
-static int purge_parts_of_entries(struct store *store, struct entry_filter entries)
-{
-    CLEANUP(arena_free) struct arena targets = { 0 };
-    CLEANUP(array_free) filter_array filters = { 0 };
-    entries.kinds = 1u << ENTRY_COMPILED;
-    do {
-        CLEANUP(arena_free) struct arena arena = { 0 };
-        struct entry_list page;
-        int r = store_list(store, &entries, DETAIL_SUMMARY, &arena, &page);
-        if (r < 0)
-            return r;
-        for (size_t i = 0; i < page.count; i++)
-            note_parts(&page.entries[i], &targets, &filters);
-        entries.after = page.next;
-    } while (entries.after);
-
-    int r = targets.failed || filters.failed ? -ENOMEM : 0;
-    for (size_t i = 0; r == 0 && i < filters.count; i++)
-        r = purge_matching(store, &filters.items[i], false, &(struct tally){ 0 });
-    return r;
-}
-
-static bool names_entries(const struct entry_filter *filter)
-{
-    return !string_is_empty(filter->key_prefix) || !string_is_empty(filter->name);
-}
-
-static int purge_hidden(struct store *store, struct entry_filter filter)
-{
-    int r = names_entries(&filter) ? purge_parts_of_entries(store, filter) : 0;
-    filter.kinds = 1u << ENTRY_REMOVAL | (names_entries(&filter) ? 0 : 1u << ENTRY_PART);
-    return r ?: purge_matching(store, &filter, false, &(struct tally){ 0 });
-}
-
-int store_purge(struct store *store, const struct entry_filter *filter, bool dry_run,
-                struct tally *ret_tally)
-{
-    struct tally tally = { 0 };
-    int r = dry_run || filter->kinds ? 0 : purge_hidden(store, *filter);
-    if (r == 0)
-        r = purge_matching(store, filter, dry_run, &tally);
-    if (r < 0)
-        return r;
-    if (!dry_run)
-        database_shrink(store->database);
-    *ret_tally = tally;
-    return 0;
 }
 
 struct verification {

@@ -72,8 +72,8 @@ int compile_converse(jitc_queue *queue, const struct prepared *prepared,
     if (r < 0)
         return r;
     struct conversation *conversation = *ret_conversation;
-    conversation->result =
-        compile_find_hot(queue, prepared, conversation->directory ? conversation->directory->fd : -1);
+    conversation->result = compile_find_hot(
+        queue, prepared, conversation->directory ? conversation->directory->fd : -1);
     conversation->done = conversation->result != NULL;
     return 0;
 }

@@ -10,8 +10,8 @@ struct decoded_program {
     jitc_program program;
 };
 
-int result_new(struct slabs *slabs, const struct digest *key, struct span target, struct span record,
-               uint64_t compile_us, jitc_result **ret_result)
+int result_new(struct slabs *slabs, const struct digest *key, struct span target,
+               struct span record, uint64_t compile_us, jitc_result **ret_result)
 {
     size_t size = sizeof(jitc_result) + record.size;
     struct slab *slab = NULL;

@@ -25,8 +25,8 @@ struct jitc_result {
 };
 
 /* Copies @record, and checks the copy. @slabs may be NULL. Returns 0, -ENOMEM or -EBADMSG. */
-int result_new(struct slabs *slabs, const struct digest *key, struct span target, struct span record,
-               uint64_t compile_us, jitc_result **ret_result);
+int result_new(struct slabs *slabs, const struct digest *key, struct span target,
+               struct span record, uint64_t compile_us, jitc_result **ret_result);
 
 void result_set_hit(jitc_result *result, uint64_t waited_us);
 

@@ -105,8 +105,10 @@ static struct hot_index *index_new(struct user *user, uint64_t share)
         return NULL;
     index->node = (void *)area;
 
-    struct hot_header *header = shared_memory_new("jitc-hot", area + page_bytes(), size, &index->fds[0]);
-    index->hot.hits = shared_memory_new("jitc-hits", NULL, hot_counters_bytes(slots), &index->fds[1]);
+    struct hot_header *header =
+        shared_memory_new("jitc-hot", area + page_bytes(), size, &index->fds[0]);
+    index->hot.hits =
+        shared_memory_new("jitc-hits", NULL, hot_counters_bytes(slots), &index->fds[1]);
     if (!header || !index->hot.hits || shared_memory_protect(&index->fds[0]) < 0)
         return NULL;
     header->slot_count = slots;

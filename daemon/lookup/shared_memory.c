@@ -5,7 +5,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-/* Without the seals a client could shrink the file, and the daemon's next access would be SIGBUS. */
+/* Without the seals a client could shrink the file, and the daemon's next access would be SIGBUS.
+ */
 void *shared_memory_new(const char *name, void *address, uint64_t size, int *ret_fd)
 {
     *ret_fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);

@@ -1,5 +1,5 @@
 #!/bin/bash
-# The hit benchmarks of hits.c, each with a store of its own.
+# The hit benchmarks of hits.c, and purge.c, each with a store of its own.
 #
 # Usage: hits.sh [SCENARIO...]
 set -euo pipefail
@@ -17,8 +17,11 @@ done >payload.elf
 kill "$daemon"
 wait "$daemon"
 
-[ $# -gt 0 ] || set -- hot processes load busy idle scale
+[ $# -gt 0 ] || set -- hot processes load busy idle scale purge
 for scenario; do
 	rm -rf cache mesa
-	"$JITC_BUILD/tests/bench/hits" "$scenario" "${ENTRIES:-1000000}"
+	case $scenario in
+	purge) "$JITC_BUILD/tests/bench/purge" ;;
+	*) "$JITC_BUILD/tests/bench/hits" "$scenario" "${ENTRIES:-1000000}" ;;
+	esac
 done

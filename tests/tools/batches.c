@@ -18,7 +18,9 @@ static int codes[COUNT];
 /* Most fit a pane many times. Some fill it early, and one is larger than all of it. */
 static struct span binary_of(unsigned number)
 {
-    size_t size = number == 70 ? PANE_BYTES + 1 : number % 100 < 8 ? 700 * KIB : number * 37 % 20000;
+    size_t size = number == 70       ? PANE_BYTES + 1
+                  : number % 100 < 8 ? 700 * KIB
+                                     : number * 37 % 20000;
     return sample_bytes(&arena, number, size);
 }
 
@@ -150,7 +152,8 @@ static void headers(UNUSED char **arguments)
             write_file("name.h", "#define NAME cherry");
         unsigned hits = expect_kernels(client, round == 2 ? "cherry" : "apple", "berry");
         CHECK(hits == COUNT - (round == 0 ? 3 : round == 1 ? 1 : 2));
-        CHECK(read_counter(client, "hits") + read_counter(client, "misses") == (round + 1U) * COUNT);
+        CHECK(read_counter(client, "hits") + read_counter(client, "misses") ==
+              (round + 1U) * COUNT);
         jitc_close(client);
         stop_daemon(daemon);
     }
@@ -211,9 +214,9 @@ static void misuse(UNUSED char **arguments)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        { "sizes", sizes },         { "without-window", without_window },
-        { "headers", headers },     { "cancelled", cancelled },
-        { "misuse", misuse },       { 0 },
+        { "sizes", sizes },     { "without-window", without_window },
+        { "headers", headers }, { "cancelled", cancelled },
+        { "misuse", misuse },   { 0 },
     };
     return run_scenario(scenarios, argc, argv);
 }

@@ -807,6 +807,93 @@ Test(store, readers_never_see_half_an_entry)
     cr_assert(pthread_join(reader, &wrong) == 0 && !wrong);
 }
 
+#define MANY 1200
+
+/* Gives user 1 MANY small entries, and puts @kept of user 0's among them, all with one header. */
+static void fill_for_purge(uint64_t kept)
+{
+    struct store_change **changes = ARENA_NEW(&arena, struct store_change *, MANY + kept);
+    size_t count = 0;
+    for (uint64_t i = 0; i < MANY; i++) {
+        if (i < kept) {
+            changes[count] = ARENA_NEW(&arena, struct store_change, 1);
+            changes[count++]->entry = with_inputs(i, "a");
+        }
+        struct store_change *change = changes[count++] = ARENA_NEW(&arena, struct store_change, 1);
+        change->entry = sample_entry(&arena, i, 100);
+        change->entry.uid = 1;
+        sample_add_inputs(&arena, &change->entry, "kernel void saxpy() {}", "a");
+    }
+    store_apply(store, changes, count);
+    cr_assert_eq(counter(UID_ALL, "entries"), count);
+}
+
+static void *find_kept(void *stop)
+{
+    uintptr_t missed = 0;
+    for (uint64_t i = 0; !__atomic_load_n((bool *)stop, __ATOMIC_RELAXED); i++) {
+        CLEANUP(arena_free) struct arena own = { 0 };
+        missed += find_in(&own, 0, i % 20).found.count != 1;
+    }
+    return (void *)missed;
+}
+
+/* Returns whether the store was made anew, which gives it a new schema. */
+static bool purge_beside(uint64_t kept)
+{
+    count_hit(1);
+    cr_assert_eq(store_set_note(store, "a", span_of_string("text")), 0);
+    int64_t schema = run_sql("PRAGMA schema_version");
+    int64_t share = run_sql("SELECT bytes FROM shares WHERE uid = 0");
+    bool stop = false;
+    pthread_t reader;
+    cr_assert_eq(pthread_create(&reader, NULL, find_kept, &stop), 0);
+
+    struct tally tally;
+    cr_assert_eq(store_purge(store, &(struct entry_filter){ .uid = 1 }, false, &tally), 0);
+    __atomic_store_n(&stop, true, __ATOMIC_RELAXED);
+    void *missed;
+    cr_assert(pthread_join(reader, &missed) == 0 && !missed && tally.entries == MANY);
+
+    struct span note;
+    cr_assert(counter(0, "entries") == kept && counter(1, "entries") == 0 && !has(1, 5));
+    cr_assert(counter(1, "hits") == 1 && store_get_note(store, "a", &arena, &note) == 0);
+    cr_assert_eq(run_sql("SELECT bytes FROM shares WHERE uid = 0"), share);
+    cr_assert_eq(run_sql("SELECT count(*) FROM contents WHERE uid = 1"), 0);
+    cr_assert_eq(run_sql("SELECT count(*) FROM arguments"), kept);
+    cr_assert(damaged(true) == 0 && store_disk_bytes(store) < 300 * KIB + kept * 30 * KIB);
+
+    put(plain(0, MANY));
+    reopen();
+    cr_assert(has(0, 0) && has(0, MANY) && access(path_of("cache.db.draft"), F_OK) < 0);
+    cr_assert_eq(run_sql("SELECT max(id) FROM entries"), MANY + kept + 1);
+    cr_assert_eq(run_sql("SELECT * FROM pragma_auto_vacuum, pragma_journal_mode"
+                         " WHERE journal_mode = 'wal'"),
+                 1);
+    return run_sql("PRAGMA schema_version") != schema;
+}
+
+Test(store, a_purge_of_most_entries_makes_the_store_anew_while_lookups_go_on)
+{
+    fill_for_purge(20);
+    cr_assert(purge_beside(20));
+}
+
+Test(store, a_purge_of_a_smaller_part_deletes_while_lookups_go_on)
+{
+    fill_for_purge(250);
+    cr_assert(!purge_beside(250));
+}
+
+Test(store, a_purge_deletes_where_a_copy_would_exceed_the_cap)
+{
+    fill_for_purge(80);
+    store_rest(store);
+    max_bytes = store_disk_bytes(store) / 7 * 8 + MIB;
+    reopen();
+    cr_assert(!purge_beside(80));
+}
+
 static struct {
     unsigned countdown;
     int error;
@@ -866,4 +953,34 @@ Test(store, one_failed_write_leaves_the_store_whole)
 Test(store, a_disk_that_fills_at_any_write_leaves_the_store_whole)
 {
     sweep(ENOSPC, true);
+}
+
+Test(store, a_failed_write_during_a_rebuild_loses_nothing_that_stays)
+{
+    fill_for_purge(3);
+    store_close(MOVE(store));
+    CLEANUP(buffer_free) struct buffer filled = { 0 };
+    cr_assert_eq(buffer_read_file(&filled, path_of("cache.db"), GIB), 0);
+    sqlite3_vfs *vfs = sqlite3_vfs_find(NULL);
+    cr_assert_eq(vfs->xSetSystemCall(vfs, "pwrite64", (sqlite3_syscall_ptr)faulty_write), 0);
+
+    for (unsigned nth = 1;; nth += 29) {
+        store_close(MOVE(store));
+        CLEANUP(closep) int fd = open(path_of("cache.db"), O_WRONLY | O_TRUNC | O_CLOEXEC);
+        cr_assert_eq(write(fd, filled.data, filled.size), (ssize_t)filled.size);
+        closep(&fd);
+        reopen();
+
+        struct tally tally;
+        fault = (__typeof__(fault)){ nth, ENOSPC, false, false };
+        cr_assert_eq(store_purge(store, &(struct entry_filter){ .uid = 1 }, false, &tally), 0);
+        bool fired = fault.fired;
+        fault = (__typeof__(fault)){ 0 };
+        reopen();
+        cr_assert(has(0, 2) && counter(UID_ALL, "entries") == 3 && !damaged(true), "write %u", nth);
+        if (!fired) {
+            cr_assert(nth > 50);
+            return;
+        }
+    }
 }

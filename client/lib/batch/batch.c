@@ -64,7 +64,7 @@ static void submit(struct batch *batch, size_t index)
                 ? error_plain(-ECANCELED)
                 : compile_converse(batch->queue, &batch->prepared[index], &conversation);
     set_code(batch, index, r);
-    if (r == 0) {
+    if (conversation) {
         conversation->context = &batch->results[index];
         queue_add(batch->queue, conversation);
     }

@@ -116,9 +116,10 @@ static uint64_t take_offers(struct window *window, const struct pane *pane, uint
     for (size_t i = 0; i < pane->reply.offers.count; i++) {
         const struct wish *wish = &pane->wishes[i];
         const struct get_message *get = &wish->prepared->get;
-        if (offer_holds(window->queue, wish, &offers[i]) && result_new(&window->slabs, &get->key, span_of_string(get->target ?: ""),
-                                   span_of(memory + offers[i].offset, offers[i].size),
-                                   offers[i].compile_us, wish->result) == 0) {
+        if (offer_holds(window->queue, wish, &offers[i]) &&
+            result_new(&window->slabs, &get->key, span_of_string(get->target ?: ""),
+                       span_of(memory + offers[i].offset, offers[i].size), offers[i].compile_us,
+                       wish->result) == 0) {
             result_set_hit(*wish->result, waited_us);
             taken |= UINT64_C(1) << i;
         }
@@ -126,7 +127,8 @@ static uint64_t take_offers(struct window *window, const struct pane *pane, uint
     return taken;
 }
 
-/* Waits until the daemon is done with @pane, which then keeps the wishes that it had no room for. */
+/* Waits until the daemon is done with @pane, which then keeps the wishes that it had no room for.
+ */
 static void collect_pane(struct window *window, struct pane *pane)
 {
     CLEANUP(conversation_freep) struct conversation *conversation = MOVE(pane->conversation);
