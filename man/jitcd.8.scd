@@ -50,6 +50,12 @@ overrides the file.
 *JITC_REMOTE*, *JITC_REMOTE_SECRET_FILE*, *JITC_REMOTE_NAMESPACE*, ...
 	Likewise, each setting whose name starts with *remote*.
 
+*AWS_PROFILE*, *AWS_ACCESS_KEY_ID*, *AWS_REGION*, *AWS_ENDPOINT_URL*, ...
+	What the settings leave open about an *s3://* remote, as for AWS's own tools.
+
+*SSL_CERT_FILE*
+	The authorities that a remote's certificate is checked against.
+
 *ROCM_PATH*
 	The first place to look for ROCm's device libraries, without the setting
 	*device-libs*.

@@ -16,3 +16,6 @@ $(BUILD)/tests/unit/seal $(BUILD)/tests/fuzz/seal: $(call objects,cache/remote/s
 $(BUILD)/tests/unit/secrets: $(call objects,cache/remote/secrets.c)
 $(BUILD)/tests/unit/compatibility: $(call objects,cache/remote/seal.c)
 $(BUILD)/tests/unit/compatibility: LDLIBS += $(call libs,jansson)
+$(BUILD)/tests/unit/aws: $(call objects,cache/remote/settings.c \
+	$(addprefix cache/remote/s3/,bucket.c credential_process.c profile.c))
+$(BUILD)/tests/unit/aws: LDLIBS += $(call libs,jansson)

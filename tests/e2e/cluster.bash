@@ -37,6 +37,13 @@ stop_node() {
 	stop_daemon
 }
 
+# publish N...: a machine builds these kernels and goes away.
+publish() {
+	start_node first
+	for n; do [ "$(on first build "$n")" = miss ]; done
+	stop_node first
+}
+
 # serve LOG COMMAND...: run a server until the test ends.
 serve() {
 	: >"$1"

@@ -16,13 +16,6 @@ lasts_longer_than() { [ "$(redis ttl "$(objects)")" -gt "$1" ]; }
 is_skipped() { doctor_says 'is skipped'; }
 has_recovered() { doctor_says "$REMOTE" && ! is_skipped; }
 
-# publish N...: a machine builds these kernels and goes away.
-publish() {
-	start_node first
-	for n; do [ "$(on first build "$n")" = miss ]; done
-	stop_node first
-}
-
 # stall NODE: its worker, left in $WORKERS, stops.
 stall() {
 	[ "$(on "$1" build 0)" = miss ]
@@ -104,6 +97,17 @@ slow_link() {
 	start_node c
 	on c builds_as hit 1
 	on c builds_as hit 2
+}
+
+@test "the entries that version 0.1.1 uploaded are served" {
+	[ "$(id -un)" = root ] || skip "acting as other users needs root"
+	start_redis
+	local fixtures=$ROOT/tests/fixtures/0.1.1 object
+	for object in "$fixtures"/remote/*; do redis -x set "${object##*/}" <"$object"; done
+	cp "$fixtures"/sources/* .
+	start_node b --worker "$SCRATCH/absent"
+	on b jitcctl compile scale.cl --target gfx1030 -o scale.elf -- -I absent -I .
+	cmp scale.elf "$fixtures/scale.elf"
 }
 
 @test "a machine with another secret shares nothing, and a read-only one adds nothing" {

@@ -1,36 +1,16 @@
 #!/usr/bin/env bats
-# The remote tier on a real S3 server, MinIO, and over plain HTTP.
+# The remote tier on a real S3 server, MinIO, and over plain HTTP; and the slower tests on a web
+# server that misbehaves.
 # Each test sets $REMOTE for itself.
 # shellcheck disable=SC2030,SC2031
 
 load ../e2e/helpers
 load ../e2e/numbered
 load ../e2e/cluster
+load ../e2e/web-store
+load stores
 
-setup_file() {
-	MINIO=$("$ROOT/scripts/fetch-minio" "$ROOT/build/minio")
-	export MINIO
-}
-
-# s3 METHOD PATH [BODY]
-s3() {
-	local digest
-	digest=$(printf %s "${3:-}" | sha256sum)
-	curl -sSf --aws-sigv4 aws:amz:us-east-1:s3 --user tester:open-sesame -X "$1" \
-		-H "x-amz-content-sha256: ${digest%% *}" --data-binary "${3:-}" "$ENDPOINT/$2"
-}
-
-start_minio() {
-	[ -n "$MINIO" ] || skip "needs minio, or micromamba to install it"
-	MINIO_ROOT_USER=tester MINIO_ROOT_PASSWORD=open-sesame MINIO_UPDATE=off MINIO_BROWSER=off \
-		HOME=$SCRATCH serve minio.log "$MINIO" server --address 127.0.0.1:0 data
-	MINIO_PID=$SERVER_PID
-	wait_until grep -q 'API: http://127.0.0.1:' minio.log
-	ENDPOINT=$(grep -om1 'http://127.0.0.1:[0-9]*' minio.log)
-	wait_until s3 PUT cache
-	REMOTE=s3://cache/some/prefix
-	write_credentials '[default]' 'aws_access_key_id = tester' 'aws_secret_access_key = open-sesame'
-}
+setup_file() { fetch_minio; }
 
 start_s3_node() { start_node "$1" --remote-s3-endpoint "$ENDPOINT" --remote-credentials-file credentials "${@:2}"; }
 objects() { s3 GET cache | grep -o '<Key>[^<]*' | cut -c6- | grep -v '\.lease$'; }
@@ -76,6 +56,24 @@ objects() { s3 GET cache | grep -o '<Key>[^<]*' | cut -c6- | grep -v '\.lease$';
 	start_s3_node b
 	on b builds_as miss 1
 	on b doctor_says 403
+	run ! grep sesame "$DAEMON_LOG"
+}
+
+@test "keys, endpoint and addressing come from AWS's variables and profiles" {
+	MINIO_DOMAIN=localhost start_minio
+	far_link "${ENDPOINT##*:}" 0 0
+	export AWS_ENDPOINT_URL_S3=http://localhost:$FAR_PORT
+	AWS_ACCESS_KEY_ID=tester AWS_SECRET_ACCESS_KEY=open-sesame publish 1
+	[ "$(far_count 'request PUT /cache/some/prefix/jitc-')" -gt 0 ]
+
+	printf '%s\n' '[profile team]' 's3 =' '  addressing_style = virtual' >aws-config
+	sed s/default/team/ credentials >aws-credentials
+	AWS_PROFILE=team start_node b
+	on b builds_as hit 1
+	[ "$(far_count 'request GET /some/prefix/jitc-')" -gt 0 ]
+
+	start_node anonymous
+	wait_until on anonymous doctor_says 'no credentials were found'
 	run ! grep sesame "$DAEMON_LOG"
 }
 
@@ -132,4 +130,52 @@ start_listener() {
 	SSL_CERT_FILE=$PWD/cert.pem start_node b
 	on b builds_as miss 1
 	wait_until grep -q '^GET /cache/' requests
+}
+
+@test "a lease lasts while it is renewed and ends with its holder, whatever the store's clock says" {
+	start_web_store clock=-86400
+	start_node holder --workers 1
+	start_node waiter
+	[ "$(on holder build 0)" = miss ]
+	wait_until has_had 2 'PUT.*lease 200'
+	mapfile -t workers < <(pgrep -P "${NODES[holder]}" jitc-worker)
+	kill -STOP "${workers[@]}"
+	on holder build 1 3>&- &
+	wait_until has_had 3 'PUT.*lease 200'
+
+	on waiter build 1 >waited 3>&- &
+	local waiter=$!
+	wait_until has_had 4 'PUT.*lease 200'
+	on waiter counter_is compiles 0
+	kill -KILL "${NODES[holder]}" "${workers[@]}"
+	unset 'NODES[holder]'
+	wait $waiter
+	[ "$(cat waited)" = miss ]
+}
+
+@test "a store without sound conditional writes is still shared" {
+	for quirk in ignores-conditions refuses-conditions weak-etags undated; do
+		start_web_store $quirk
+		rm -rf ./*.cache
+		publish 1 2
+		start_node b
+		[ "$(on b build 1) $(on b build 2)" = 'hit hit' ]
+		stop_node b
+		[ "$(requests 'lease 412')" = 0 ]
+		[ "$(requests 'lease 501')" -le 1 ]
+		kill_server "$SERVER_PID"
+	done
+	had_no_trouble
+}
+
+@test "credential_process may take longer than the timeout, and its failure is named" {
+	start_web_store
+	REMOTE=s3://cache
+	write_process 3600 'sleep 2.5'
+	start_node a --remote-timeout 2
+	wait_until has_had 1 key1
+
+	write_process 3600 'exit 3'
+	start_node b
+	wait_until on b doctor_says 'credential_process exited with status 3'
 }
