@@ -6,6 +6,7 @@
 #include "proto/wire/socket.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -235,14 +236,26 @@ void client_open(struct client *client, int fd, const struct client_handlers *ha
 }
 
 /* A drop-in may have sent its blob and ended without waiting for the reply. */
+static void read_and_close(struct client *client)
+{
+    peer_read_rest(&client->peer);
+    if (!client->peer.closing)
+        client_close(client);
+}
+
 void client_close_all(void)
 {
-    while (clients) {
-        struct client *client = clients;
-        peer_read_rest(&client->peer);
-        if (!client->peer.closing)
-            client_close(client);
-    }
+    while (clients)
+        read_and_close(clients);
+}
+
+void client_close_departed(const struct user *user)
+{
+    struct client *client, *next;
+    DL_FOREACH_SAFE (clients, client, next)
+        if (client->user == user &&
+            poll(&(struct pollfd){ client->peer.channel.fd, POLLRDHUP, 0 }, 1, 0) > 0)
+            read_and_close(client);
 }
 
 static void tend(struct client *client)

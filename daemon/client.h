@@ -15,6 +15,7 @@ struct client {
     struct peer peer;
     const struct client_handlers *handlers;
     struct user *user;
+    struct program *program; /* lookup/programs.c keeps this */
     unsigned references;
     struct client *prev, *next;
 
@@ -29,6 +30,9 @@ struct client {
 /* Takes over @fd, and @client, which is zeroed memory from NEW(). */
 void client_open(struct client *client, int fd, const struct client_handlers *handlers);
 void client_close_all(void);
+
+/* Takes all that @user's clients sent before they hung up, and closes them. Not from a handler. */
+void client_close_departed(const struct user *user);
 size_t client_count(void);
 
 /* Makes the connection end with the client's process. The socket alone does not show that end,

@@ -66,6 +66,8 @@ static const struct setting settings[] = {
       "the user name to go by there, if the uid has none" },
     { "remote-read-only", SETTING_SWITCH, &config.remote.settings.read_only, "no", 0,
       "fetch, but never upload" },
+    { "remote-read-ahead", SETTING_SIZE, &config.read_ahead_bytes, "64M", 0,
+      "how much to fetch that a program has not yet asked for; 0 turns it off" },
     { "remote-s3-endpoint", SETTING_TEXT, &config.remote.settings.s3_endpoint, NULL, 0,
       "the server of an s3:// remote (Amazon's)" },
     { "remote-s3-region", SETTING_TEXT, &config.remote.settings.s3_region, NULL, 0,

@@ -20,6 +20,7 @@ struct config {
     uint64_t shared_memory_bytes;
     struct path_list bundles;
     struct remote_options remote;
+    uint64_t read_ahead_bytes;
 
     const char *worker;
     bool is_worker_chosen; /* by a setting, so that its absence is a fault */

@@ -7,7 +7,9 @@
 #include "daemon/jobs/worker.h"
 #include "daemon/lookup/hot_index.h"
 #include "daemon/lookup/key_state.h"
+#include "daemon/lookup/programs.h"
 #include "daemon/lookup/rebuild.h"
+#include "daemon/lookup/uploads.h"
 #include "daemon/resources.h"
 #include "daemon/server/housekeeping.h"
 #include "daemon/server/listener.h"
@@ -88,6 +90,7 @@ static void stop(void)
     toolchain_close();
     hot_index_vouch(false);
     client_close_all();
+    programs_close();
     jobs_cancel_all();
     worker_retire_all();
     uv_stop(uv_default_loop());
@@ -150,6 +153,7 @@ static void finish_writes(void)
     remote_close();
     while (loop_run_once())
         continue;
+    uploads_close();
     disk_close();
 }
 

@@ -155,7 +155,13 @@ the build option *--trace* shows where.
 
 Runs an unmodified program, and passes on its exit status and signals. What it
 builds with PyTorch, Triton, JAX, OpenCL, Vulkan, NVRTC, hiprtc, nvJitLink or
-libnvvm goes through the cache.
+libnvvm goes through the cache. With a remote, what the same command needed before
+is fetched ahead, and *run* ends once the uploads are done.
+
+*--upload-timeout* _TIME_
+	How long to wait for uploads after the program has ended. The default is
+	*JITC_UPLOAD_TIMEOUT*, or 120 seconds; 0 does not wait. *run* says what is not
+	uploaded, and keeps the program's exit status.
 
 *--summary*
 	Print the hits, the misses and the time saved at the end. They include
@@ -182,13 +188,16 @@ libnvvm goes through the cache.
 Prints the same settings as shell commands, for a job script:
 *eval "$(jitcctl env)"*. It takes *--compiler* too.
 
-## wait
+## wait [--upload-timeout _TIME_]
 
 Waits until the builds that your programs have done so far are stored. PoCL has
 to compile more to give a binary, which a helper does in the background at idle
 priority; *wait* has it finish at normal priority. Put it at the end of a job
-script. Inside *run --summary* or *run --wait*, it is only for the programs of
-that run.
+script. Inside a *run* that stays as the program's parent, it is only for the
+helpers of that run.
+
+It then waits for your uploads to the remote, as *run* does. The exit status is 3
+if some have failed, or are not done in time.
 
 ## exec _COMPILER_ [_ARGUMENT_...]
 
@@ -278,6 +287,12 @@ are left out unless given *--with-sources*, but a build log can quote them.
 Adds a bundle's entries to your own. Your programs will run the code in it, so
 import only what you trust.
 
+## push
+
+Uploads those of your entries that the daemon's remote lacks, and prints how many.
+Imported entries are left out. It takes the filters of *export*, and *--json*. The
+exit status is 3 if some could not be uploaded.
+
 ## targets
 
 Lists the targets, where their builtins come from, and each back end's version.
@@ -317,6 +332,10 @@ trial kernel. The exit status is 3 if there is a problem.
 	The remote of a daemon that is started. Each other *remote-* setting of
 	*jitcd.conf*(5) has a variable too, such as *JITC_REMOTE_NAMESPACE*. A daemon
 	that is running already keeps its own remote.
+
+*JITC_UPLOAD_TIMEOUT*
+	The default for *--upload-timeout*. It also applies to any command that is a
+	container's first process.
 
 *JITC_DISABLE*
 	If *1*, jitc is off: programs compile by themselves, and commands fail.

@@ -124,6 +124,10 @@ A _PATH_ starts from / and has no quotes. A _SIZE_ is in bytes, or takes *K*,
 	The user name to go by in the remote, if the daemon's uid has none. Another
 	user without a name gets a namespace made of _NAME_ and that uid.
 
+*remote-read-ahead* = _SIZE_
+	How much to fetch for a program that it has not yet asked for, and so the
+	most that a wrong guess costs. The default is 64M; 0 turns reading ahead off.
+
 *remote-read-only* = *yes*|*no*
 	Fetch, but never upload. The default is *no*.
 

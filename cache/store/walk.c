@@ -2,8 +2,6 @@
  * transaction of its own, so that a million entries hold up nobody else. */
 #include "cache/store/internal.h"
 
-#include <nettle/base16.h>
-
 #define PAGE_ENTRIES 1024
 #define PAGE_BYTES (4 * MIB)
 #define VISIBLE_KINDS (1u << ENTRY_COMPILED | 1u << ENTRY_BLOB)
@@ -39,15 +37,12 @@ struct walk {
 
 static bool pad_prefix(const char *prefix, char digit, struct digest *ret_key)
 {
-    char hex[2 * DIGEST_BYTES];
+    char hex[2 * DIGEST_BYTES + 1] = "";
     size_t size = strlen(prefix);
-    if (size > sizeof(hex) || strspn(prefix, "0123456789abcdef") < size)
+    if (size >= sizeof(hex))
         return false;
-    memset(mempcpy(hex, prefix, size), digit, sizeof(hex) - size);
-
-    struct base16_decode_ctx decoder;
-    base16_decode_init(&decoder);
-    return base16_decode_update(&decoder, &size, ret_key->bytes, sizeof(hex), hex);
+    memset(mempcpy(hex, prefix, size), digit, sizeof(hex) - 1 - size);
+    return digest_parse(hex, ret_key);
 }
 
 static int walk_start(struct walk *walk, const struct entry_filter *filter, uint32_t usual_kinds)

@@ -162,11 +162,23 @@ void ctl_check(int code)
         ctl_fail(ctl_status_of(code), "%s", jitc_last_error());
 }
 
-int ctl_connect(jitc_client **ret_client)
+static int connect_once(bool may_start, jitc_client **ret_client)
 {
-    int r = client ? 0 : jitc_open(&JITC_OPTIONS(.socket = socket_path), &client);
+    int r = client ? 0
+                   : jitc_open(&JITC_OPTIONS(.socket = socket_path, .no_autostart = !may_start),
+                               &client);
     *ret_client = client;
     return r;
+}
+
+int ctl_connect(jitc_client **ret_client)
+{
+    return connect_once(true, ret_client);
+}
+
+int ctl_connect_if_running(jitc_client **ret_client)
+{
+    return connect_once(false, ret_client);
 }
 
 jitc_client *ctl_client(void)

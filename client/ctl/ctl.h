@@ -33,6 +33,7 @@ extern const struct command purge_command;
 extern const struct command verify_command;
 extern const struct command export_command;
 extern const struct command import_command;
+extern const struct command push_command;
 extern const struct command targets_command;
 extern const struct command doctor_command;
 extern const struct command launch_command;
@@ -78,6 +79,7 @@ void ctl_check(int code);
 
 /* The connection to the daemon, made at first use. ctl_client() exits if there is none. */
 int ctl_connect(jitc_client **ret_client);
+int ctl_connect_if_running(jitc_client **ret_client);
 jitc_client *ctl_client(void);
 
 /* As client_call(), with the reply in ctl_arena, but exits on a failure. */

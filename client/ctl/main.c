@@ -1,13 +1,13 @@
 /* jitcctl: finds the command and runs it. */
 #include "client/ctl/ctl.h"
-#include "client/ctl/init.h"
 #include "client/ctl/print.h"
+#include "client/ctl/process/init.h"
 
 static const struct command *const commands[] = {
-    &compile_command, &warm_command,      &launch_command, &run_command,    &env_command,
-    &wait_command,    &exec_command,      &stats_command,  &list_command,   &inspect_command,
-    &explain_command, &reproduce_command, &purge_command,  &verify_command, &export_command,
-    &import_command,  &targets_command,   &doctor_command,
+    &compile_command, &warm_command,      &launch_command,  &run_command,    &env_command,
+    &wait_command,    &exec_command,      &stats_command,   &list_command,   &inspect_command,
+    &explain_command, &reproduce_command, &purge_command,   &verify_command, &export_command,
+    &import_command,  &push_command,      &targets_command, &doctor_command,
 };
 
 static void print_usage(FILE *stream)

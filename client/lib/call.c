@@ -8,8 +8,15 @@
 int client_call(jitc_client *client, enum message_type type, const void *body, struct arena *arena,
                 union message *ret_reply)
 {
+    return client_call_within(client, type, body, 0, arena, ret_reply);
+}
+
+int client_call_within(jitc_client *client, enum message_type type, const void *body,
+                       uint32_t timeout_ms, struct arena *arena, union message *ret_reply)
+{
     CLEANUP(pool_returnp) jitc_queue *queue = pool_borrow(client);
-    CLEANUP(conversation_freep) struct conversation *conversation = conversation_new(type, body, 0);
+    CLEANUP(conversation_freep)
+    struct conversation *conversation = conversation_new(type, body, timeout_ms);
     if (!queue || !conversation)
         return error_plain(-ENOMEM);
     conversation->reply_arena = arena;

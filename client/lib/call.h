@@ -9,6 +9,10 @@
 int client_call(jitc_client *client, enum message_type type, const void *body, struct arena *arena,
                 union message *ret_reply);
 
+/* The same, with a timeout other than a request's default. */
+int client_call_within(jitc_client *client, enum message_type type, const void *body,
+                       uint32_t timeout_ms, struct arena *arena, union message *ret_reply);
+
 /* As jitc_compile(), and sets *ret_lookups, in @arena, to the paths that the compiler tried, unless
  * that is NULL. If @recorded is not NULL, the compile is afresh, and that list, which has contents,
  * answers its lookups; any other path is missing. */

@@ -91,10 +91,20 @@ static int find_and_connect(struct connection *connection, const jitc_client *cl
     return start_and_connect(connection, client, user_path);
 }
 
+/* This goes out with the first request, and has no reply. */
+static void name_program(struct connection *connection)
+{
+    struct program_message program;
+    if (digest_parse(secure_getenv(PROGRAM_VARIABLE) ?: "", &program.name))
+        channel_queue(&connection->channel, MESSAGE_PROGRAM, 0, &program);
+}
+
 int discovery_connect(struct connection *connection, const jitc_client *client)
 {
-    if (find_and_connect(connection, client) == 0)
+    if (find_and_connect(connection, client) == 0) {
+        name_program(connection);
         return 0;
+    }
     client_log(client, JITC_LOG_ERROR, "%s", jitc_last_error());
     return JITC_ERROR_UNAVAILABLE;
 }

@@ -6,6 +6,7 @@
 #include "daemon/jobs/lease.h"
 #include "daemon/jobs/toolchain.h"
 #include "daemon/lookup/hot_index.h"
+#include "daemon/lookup/programs.h"
 #include "daemon/lookup/write_behind.h"
 
 #include <sys/param.h>
@@ -27,6 +28,7 @@ struct request {
     struct get_message get;
     char target[LIMIT_LABEL_BYTES + 1];
     uint64_t started_us;
+    uint64_t remote_since_us; /* 0 unless it waits for the remote */
 
     /* It waits for one of these at a time. */
     bool awaits_verdict;
@@ -43,6 +45,7 @@ struct request {
     struct {
         enum hit_source source;
         uint64_t compile_us;
+        uint64_t bytes;
         bool is_failure;
     } offer;
     size_t tried_count;
@@ -110,6 +113,9 @@ static void count_blob_miss(const struct request *request)
 
 static void conclude(struct request *request)
 {
+    if (programs_note_result(request->client, &request->state->id.key, request->target,
+                             request->offer.bytes))
+        request->offer.source = HIT_REMOTE;
     if (request->get.mode == GET_BLOB_UNCOUNTED)
         stats_touch(request->state->user, &request->state->id.key, 1);
     else if (!request->compiled && !request->offer.is_failure)
@@ -145,6 +151,7 @@ static void send_offer(struct request *request, struct answer_message *answer, s
     answer->hit = !request->compiled;
     request->offer.source = source;
     request->offer.compile_us = answer->compile_us;
+    request->offer.bytes = answer->record.size;
     request->offer.is_failure = answer->failure.code != 0;
 
     if (is_final || answer->files.count == 0) {
@@ -221,13 +228,8 @@ static bool offer_hot(struct request *request)
 static void on_remote_found(void *context, const struct entry_list *found)
 {
     CLEANUP(key_state_unrefp) struct key_state *state = key_state_ref(context);
-    for (size_t i = 0; i < found->count && !state->removed; i++) {
-        CLEANUP(outcome_unrefp)
-        struct outcome *outcome = outcome_new(state->user, &found->entries[i], HIT_REMOTE);
-        if (outcome && !key_state_knows(state, &outcome->variant) &&
-            outcome_record_is_sound(outcome->entry.record, &outcome->entry.rejected))
-            write_behind_add(state, outcome, (struct write_behind_options){ 0 });
-    }
+    for (size_t i = 0; i < found->count && !state->removed; i++)
+        write_behind_add_remote(state, &found->entries[i], false);
     sharing_resume(&state->sharing, found);
 }
 
@@ -242,8 +244,13 @@ static bool try_caches(struct request *request)
         key_state_look_up(state, &request->waiter);
         return true;
     }
-    return !state->removed && sharing_fetch(&state->sharing, &state->id, &request->get,
-                                            &request->waiter, on_remote_found, state);
+    if (state->removed || !sharing_fetch(&state->sharing, &state->id, &request->get,
+                                         &request->waiter, on_remote_found, state))
+        return false;
+    stats_count(state->user, request->target, COUNTER_REMOTE_WAITS, 1);
+    request->remote_since_us = now_us();
+    programs_note_miss(request->client, &state->id.key);
+    return true;
 }
 
 static bool is_stalled(const struct request *request)
@@ -295,7 +302,8 @@ static void on_made(struct job_waiter *leader, struct outcome *outcome, struct i
         stats_miss(state->user, target, now_us() - request->started_us);
     if (inclusions) {
         write_behind_add(state, outcome,
-                         (struct write_behind_options){ input, inclusions, reason, false });
+                         (struct write_behind_options){
+                             .input = input, .inclusions = inclusions, .miss_reason = reason });
         return;
     }
     if (!outcome->failure.code)
@@ -427,7 +435,12 @@ static void advance(struct request *request)
 
 static void resume(struct waiter *waiter)
 {
-    advance(CONTAINER_OF(waiter, struct request, waiter));
+    struct request *request = CONTAINER_OF(waiter, struct request, waiter);
+    if (request->remote_since_us)
+        stats_count(request->state->user, request->target, COUNTER_REMOTE_WAIT_US,
+                    now_us() - request->remote_since_us);
+    request->remote_since_us = 0;
+    advance(request);
 }
 
 void request_start(struct request **table, struct client *client, uint32_t id,
@@ -448,6 +461,8 @@ void request_start(struct request **table, struct client *client, uint32_t id,
     request->waiter.resume = resume;
     HASH_ADD(hh, *table, id, sizeof(id), request);
     client->user->requests++;
+    if (get->mode != GET_COMPILE_AFRESH && get->mode != GET_BACKGROUND_LEASE)
+        programs_note_request(client, &get->key, get->mode != GET_COMPILE);
     (get->mode == GET_BACKGROUND_LEASE ? take_free_lease : advance)(request);
 }
 

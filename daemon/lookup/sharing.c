@@ -10,18 +10,25 @@ static bool is_being_made(const struct user_key *id)
     return job_exists(id) || lease_exists(id);
 }
 
+/* Only a toolchain's identity says which CPU the host's code is for. */
+bool sharing_may_take(bool is_blob, const char *target)
+{
+    return is_blob || !toolchain_identities().any || !string_equal(target, "host");
+}
+
 bool sharing_fetch(struct sharing *sharing, const struct user_key *id,
                    const struct get_message *get, struct waiter *waiter, remote_callback *on_found,
                    void *context)
 {
-    if (sharing->is_exhausted || is_being_made(id))
+    if (!remote_is_open() || sharing->is_exhausted || is_being_made(id) ||
+        !sharing_may_take(get->mode != GET_COMPILE, get->target))
         return false;
+    if (sharing->is_read_ahead && !sharing->ticket) {
+        waiter_move(waiter, &sharing->waiters);
+        return true;
+    }
 
-    /* Only a toolchain's identity says which CPU the host's code is for. */
     struct identities identities = toolchain_identities();
-    if (identities.any && get->mode == GET_COMPILE && string_equal(get->target, "host"))
-        return false;
-
     struct remote_query query = {
         .uid = id->uid,
         .key = id->key,
@@ -52,12 +59,31 @@ void sharing_resume(struct sharing *sharing, const struct entry_list *found)
     waiters_resume(&sharing->waiters);
 }
 
-void sharing_publish(struct sharing *sharing, const struct entry *entry, bool displaces)
+/* A batch of requests queues for the few connections that fetches have, so a guess may overtake. */
+bool sharing_begin_read_ahead(struct sharing *sharing, const struct user_key *id)
+{
+    if (sharing->is_read_ahead || is_being_made(id) ||
+        (sharing->ticket && !remote_is_queued(sharing->ticket)))
+        return false;
+    return sharing->is_read_ahead = true;
+}
+
+void sharing_end_read_ahead(struct sharing *sharing)
+{
+    sharing->is_read_ahead = false;
+    waiters_resume(&sharing->waiters);
+}
+
+void sharing_publish(struct sharing *sharing, const struct entry *entry, bool displaces,
+                     enum upload_kind kind)
 {
     /* A job that has started since, for other files, goes on under the same lease. */
     bool ends_lease =
         sharing->is_exhausted && !is_being_made(&(struct user_key){ entry->uid, entry->key });
-    remote_publish(entry, displaces, ends_lease ? sharing->ticket : NULL);
+    uploads_add(&(struct remote_upload){ .entry = entry,
+                                         .displaces = displaces,
+                                         .ticket = ends_lease ? sharing->ticket : NULL },
+                kind);
     if (ends_lease)
         sharing_release(sharing);
 }
@@ -67,5 +93,5 @@ void sharing_release(struct sharing *sharing)
     if (sharing->waiters)
         return;
     remote_release(sharing->ticket);
-    *sharing = (struct sharing){ 0 };
+    *sharing = (struct sharing){ .is_read_ahead = sharing->is_read_ahead };
 }

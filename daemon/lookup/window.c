@@ -5,6 +5,7 @@
 #include "daemon/jobs/toolchain.h"
 #include "daemon/lookup/hot_index.h"
 #include "daemon/lookup/key_state.h"
+#include "daemon/lookup/programs.h"
 #include "daemon/lookup/shared_memory.h"
 #include "daemon/stats.h"
 
@@ -174,7 +175,11 @@ void window_count_taken(struct window *window, const struct taken_message *taken
         const struct entry *entry = &pane->entries[i];
         if (!(taken->offers >> i & 1) || entry->record.size == 0)
             continue;
-        stats_hit(user, entry->target, &entry->key, HIT_DISK, entry->compile_us, pane->latency_us);
+        programs_note_request(window->client, &entry->key, entry->kind == ENTRY_BLOB);
+        bool was_ahead =
+            programs_note_result(window->client, &entry->key, entry->target, entry->record.size);
+        stats_hit(user, entry->target, &entry->key, was_ahead ? HIT_REMOTE : HIT_DISK,
+                  entry->compile_us, pane->latency_us);
         if (is_current(pane) && hot_index_admits_from_bulk(&entry->key))
             hot_index_add(user, entry);
     }

@@ -50,7 +50,8 @@ static void written(struct disk_task *task)
         hot_index_remove(user, &entry->key, NULL);
     else if (!pending->change.is_copy)
         sharing_publish(&pending->state->sharing, &pending->outcome->entry,
-                        pending->change.was_removed);
+                        pending->change.was_removed,
+                        pending->change.result < 0 ? UPLOAD_UNSTORED : UPLOAD_STORED);
     if (pending->miss_reason)
         stats_count(user, entry->target,
                     exact_reason(pending->miss_reason, pending->change.relation), 1);
@@ -69,7 +70,7 @@ void write_behind_add(struct key_state *state, struct outcome *outcome,
     if (toolchain_accepts(&outcome->entry.toolchain)) {
         key_state_remember(state, outcome);
         hot_index_remove(state->user, &state->id.key, &outcome->variant);
-        if (!options.is_import)
+        if (!options.is_import && !options.is_guess)
             hot_index_add(state->user, &outcome->entry);
     }
 
@@ -101,4 +102,15 @@ void write_behind_add(struct key_state *state, struct outcome *outcome,
     hot_index_harvest();
     stats_flush_touches();
     disk_write(&pending->task);
+}
+
+bool write_behind_add_remote(struct key_state *state, const struct entry *entry, bool is_guess)
+{
+    CLEANUP(outcome_unrefp) struct outcome *outcome = outcome_new(state->user, entry, HIT_REMOTE);
+    if (!outcome || key_state_knows(state, &outcome->variant) ||
+        !outcome_record_is_sound(outcome->entry.record, &outcome->entry.rejected))
+        return false;
+    outcome->entry.origin = ORIGIN_REMOTE;
+    write_behind_add(state, outcome, (struct write_behind_options){ .is_guess = is_guess });
+    return true;
 }

@@ -8,6 +8,13 @@
 #include <utlist.h>
 
 #define MAX_WAITING_BYTES (64 * MIB)
+/* Beyond two, uploads go side by side only while they are small, or none would meet its deadline.
+ */
+#define LARGE_UPLOADS 2
+#define SMALL_UPLOADS_BYTES (4 * MIB)
+#define FETCH_ROOM 5
+/* The extra one is so that a program's list does not wait for the entries of others. */
+#define GUESS_ROOM (REMOTE_AHEAD_CALLS + 1)
 #define FIRST_PROBE_US US_PER_S
 #define LAST_PROBE_US (30 * US_PER_S)
 #define IDLE_US (60 * US_PER_S) /* then the process goes, and its connections with it */
@@ -26,24 +33,26 @@ struct queue {
 };
 
 /* A deadline runs from when a call is sent, so that a queue of our own making is not held against
- * the remote. Each lane has its own room, so that uploads delay neither fetches nor renewals. */
+ * the remote. Each lane has its own room, so that neither uploads nor reading ahead delay fetches
+ * and renewals. */
 static struct lane {
     unsigned room;
     unsigned timeouts;    /* how many of them a call may take */
     struct queue *queues; /* served in turn */
-} fetches = { 5, 1, NULL }, publications = { 2, 15, NULL }, leases = { 2, 1, NULL };
+} fetches = { FETCH_ROOM, 1, NULL }, publications = { 8, 15, NULL }, leases = { 2, 1, NULL },
+  guesses = { GUESS_ROOM, 1, NULL };
 
-static struct lane *const lanes[] = { &leases, &fetches, &publications };
+static struct lane *const lanes[] = { &leases, &fetches, &publications, &guesses };
 
 static const struct remote_options *options;
 static struct peer *process;
 static struct call *sent;
 static uint32_t last_id;
-static uint64_t waiting_bytes; /* of publications */
-static uint64_t dropped;
+static uint64_t waiting_bytes;    /* of publications */
 static uint64_t closing_deadline; /* 0 while open */
 
 static char failure[320]; /* why the remote is skipped, or empty */
+static uint64_t failed_since;
 static uint64_t probe_delay_us = FIRST_PROBE_US;
 
 /* The last call of each type that did not do all that it should. It is tried again now and then, so
@@ -63,7 +72,16 @@ static struct deferred pumping = { .run = pump };
 
 static struct lane *lane_of(enum remote_message type)
 {
-    return type == REMOTE_PUBLISH ? &publications : type == REMOTE_FETCH ? &fetches : &leases;
+    switch (type) {
+    case REMOTE_PUBLISH:
+        return &publications;
+    case REMOTE_FETCH:
+        return &fetches;
+    case REMOTE_FETCH_AHEAD:
+        return &guesses;
+    default:
+        return &leases;
+    }
 }
 
 static uint64_t weight_of(enum remote_message type, const struct entry *entry)
@@ -144,11 +162,9 @@ struct call *calls_submit(enum remote_message type, const struct remote_request 
 {
     if (closing_deadline || (*failure && type != REMOTE_PUBLISH))
         return NULL;
-    if (type == REMOTE_PUBLISH &&
-        waiting_bytes + weight_of(type, &request->entry) > MAX_WAITING_BYTES) {
-        dropped++;
+    if (type == REMOTE_PUBLISH && !calls_want_uploads() &&
+        waiting_bytes + weight_of(type, &request->entry) > MAX_WAITING_BYTES)
         return NULL;
-    }
     return enqueue(type, request);
 }
 
@@ -161,7 +177,6 @@ static void finish(struct call *call, const struct remote_reply *reply)
         leave_queue(call);
     }
     waiting_bytes -= weight_of(call->type, &call->request.entry);
-    dropped += call->type == REMOTE_PUBLISH && !reply && !call->is_retry;
     if (call->on_done)
         call->on_done(call, reply);
     arena_free(&call->arena);
@@ -190,14 +205,17 @@ static void probe(UNUSED uv_timer_t *timer)
 /* Publications that have not been sent wait for the remote to recover. */
 static void trip(const char *reason)
 {
-    if (!*failure)
+    if (!*failure) {
         log_warning("skipping the remote %s until it recovers: %s", options->settings.url, reason);
+        failed_since = now_us();
+    }
     snprintf(failure, sizeof(failure), "%s", reason);
     process_stop(MOVE(process));
     while (sent)
         finish(sent, NULL);
     fail_queued(&fetches);
     fail_queued(&leases);
+    fail_queued(&guesses);
     if (closing_deadline)
         return;
 
@@ -266,16 +284,20 @@ static void note_warning(const struct call *call, const struct remote_reply *rep
         warning->call.request.token = 0;
 }
 
+static void release_owner(struct call *call)
+{
+    call->on_done(call, NULL);
+    call->owner = NULL;
+}
+
 /* A large object on a slow link is no reason to take the remote away from everyone. */
 static void note_progress(struct call *call)
 {
     uint64_t now = now_us();
     call->deadline = now + call->request.timeout_us;
-    if (call->type == REMOTE_FETCH && call->owner &&
-        now - call->since > DOWNLOAD_TIMEOUTS * options->timeout_us) {
-        call->on_done(call, NULL);
-        call->owner = NULL;
-    }
+    if ((call->type == REMOTE_FETCH || call->type == REMOTE_FETCH_AHEAD) && call->owner &&
+        now - call->since > DOWNLOAD_TIMEOUTS * options->timeout_us)
+        release_owner(call);
     loop_defer(&pumping);
 }
 
@@ -293,6 +315,11 @@ static int on_frame(UNUSED struct peer *peer, struct frame *frame)
         schema_decode(&remote_reply_schema, frame->body, &arena, &reply) < 0)
         return -EBADMSG;
 
+    /* What befalls a guess is not held against the remote. A request would find the same. */
+    if (call->type == REMOTE_FETCH_AHEAD) {
+        finish(call, string_is_empty(reply.failure) ? &reply : NULL);
+        return 0;
+    }
     if (!string_is_empty(reply.failure)) {
         trip(reply.failure);
         return 0;
@@ -322,9 +349,23 @@ static bool connect_process(void)
     return r == 0;
 }
 
+static bool would_crowd(const struct call *call)
+{
+    if (call->type != REMOTE_PUBLISH)
+        return false;
+    size_t count = 0;
+    uint64_t bytes = weight_of(call->type, &call->request.entry);
+    for (const struct call *other = sent; other; other = other->next) {
+        count += other->type == REMOTE_PUBLISH;
+        bytes += weight_of(other->type, &other->request.entry);
+    }
+    return count >= LARGE_UPLOADS && bytes > SMALL_UPLOADS_BYTES;
+}
+
 static void send_from(struct lane *lane)
 {
     while (lane->queues && lane->room > 0 && !must_follow(lane->queues->calls, sent) &&
+           !would_crowd(lane->queues->calls) &&
            (!*failure || lane->queues->calls->type == REMOTE_PROBE) && connect_process()) {
         struct call *call = take_next(lane);
         DL_APPEND(sent, call);
@@ -345,11 +386,40 @@ static struct call *find_stale_fetch(void)
     return NULL;
 }
 
+/* A late guess is given up, but gets the time of a download before the remote is blamed. Returns
+ * whether nothing else is late. */
+static bool forgive_guesses(void)
+{
+    bool is_forgiven = true;
+    uint64_t now = now_us();
+    for (struct call *call = sent; call; call = call->next) {
+        if (call->deadline <= now && call->type == REMOTE_FETCH_AHEAD && call->owner) {
+            release_owner(call);
+            call->deadline = now + DOWNLOAD_TIMEOUTS * options->timeout_us;
+        }
+        is_forgiven &= call->deadline > now;
+    }
+    return is_forgiven;
+}
+
 static void on_deadline(UNUSED uv_timer_t *timer)
 {
+    if (sent && !closing_deadline && forgive_guesses()) {
+        loop_defer(&pumping);
+        return;
+    }
     if (sent)
         trip("it did not answer in time");
     process_stop(MOVE(process));
+}
+
+/* Whether a call is under way that a daemon which is stopping should wait for. */
+static bool is_needed(void)
+{
+    const struct call *call = sent;
+    while (call && call->type == REMOTE_FETCH_AHEAD)
+        call = call->next;
+    return call;
 }
 
 static void pump(UNUSED struct deferred *deferred)
@@ -358,8 +428,10 @@ static void pump(UNUSED struct deferred *deferred)
         finish(stale, NULL);
     for (size_t i = 0; i < COUNT_OF(lanes); i++)
         send_from(lanes[i]);
-    if (closing_deadline && !sent) {
+    if (closing_deadline && !is_needed()) {
         process_stop(MOVE(process));
+        while (sent)
+            finish(sent, NULL);
         fail_queued(&publications);
     }
 
@@ -384,15 +456,39 @@ void calls_close(void)
     closing_deadline = now_us() + options->timeout_us;
     loop_stop_timer(&probe_timer);
     fail_queued(&fetches);
+    fail_queued(&guesses);
     loop_defer(&pumping);
 }
 
-uint64_t calls_upload_bytes(void)
+bool calls_want_uploads(void)
 {
-    return *failure ? 0 : waiting_bytes;
+    return waiting_bytes < MAX_WAITING_BYTES / 2;
 }
 
-struct finding calls_finding(struct arena *arena)
+bool calls_are_fetching(void)
+{
+    return fetches.queues || fetches.room < FETCH_ROOM;
+}
+
+bool calls_guesses_are_stuck(void)
+{
+    for (const struct call *call = sent; call; call = call->next)
+        if (call->type == REMOTE_FETCH_AHEAD && !call->owner)
+            return true;
+    return false;
+}
+
+const char *calls_failure(void)
+{
+    return *failure ? failure : NULL;
+}
+
+uint64_t calls_outage_us(void)
+{
+    return *failure ? now_us() - failed_since : 0;
+}
+
+struct finding calls_finding(uint64_t lost_uploads, struct arena *arena)
 {
     bool warns = false;
     CLEANUP(buffer_free) struct buffer text = { 0 };
@@ -410,8 +506,8 @@ struct finding calls_finding(struct arena *arena)
         buffer_printf(&text, "%s: %s", warning->is_over ? "; mended since" : "", warning->text);
         warns |= !warning->is_over;
     }
-    if (dropped > 0)
-        buffer_printf(&text, "; entries not published: %llu", (unsigned long long)dropped);
+    if (lost_uploads > 0)
+        buffer_printf(&text, "; entries not published: %llu", (unsigned long long)lost_uploads);
     return (struct finding){ "remote", arena_strdup(arena, buffer_string(&text)),
                              *failure || warns };
 }

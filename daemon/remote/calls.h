@@ -32,7 +32,12 @@ struct call *calls_submit(enum remote_message type, const struct remote_request 
 /* Frees a call that is still queued. One that has been sent runs its course without an owner. */
 void calls_abandon(struct call *call);
 
-/* As remote_upload_bytes(). */
-uint64_t calls_upload_bytes(void);
+/* Whether a call that fetches ahead has been given up, and still takes room. */
+bool calls_guesses_are_stuck(void);
 
-struct finding calls_finding(struct arena *arena);
+/* These are as their namesakes in remote.h. */
+bool calls_want_uploads(void);
+bool calls_are_fetching(void);
+const char *calls_failure(void);
+uint64_t calls_outage_us(void);
+struct finding calls_finding(uint64_t lost_uploads, struct arena *arena);

@@ -71,15 +71,40 @@ void remote_close(void)
     is_open = false;
 }
 
-uint64_t remote_upload_bytes(void)
+bool remote_is_open(void)
 {
-    return calls_upload_bytes();
+    return is_open;
 }
 
-bool remote_finding(struct arena *arena, struct finding *ret_finding)
+bool remote_takes_uploads(void)
+{
+    return is_open && !options.settings.read_only;
+}
+
+bool remote_wants_uploads(void)
+{
+    return is_open && calls_want_uploads();
+}
+
+bool remote_is_fetching(void)
+{
+    return calls_are_fetching();
+}
+
+const char *remote_failure(void)
+{
+    return calls_failure();
+}
+
+uint64_t remote_outage_us(void)
+{
+    return calls_outage_us();
+}
+
+bool remote_finding(uint64_t lost_uploads, struct arena *arena, struct finding *ret_finding)
 {
     if (is_open)
-        *ret_finding = calls_finding(arena);
+        *ret_finding = calls_finding(lost_uploads, arena);
     return is_open;
 }
 
@@ -129,13 +154,9 @@ static void yield(struct remote_ticket *ticket, const struct entry_list *found)
 
 static void yield_variants(struct remote_ticket *ticket, struct entry_list found)
 {
-    struct remote_request *request = &ticket->request;
     found.count = MIN(found.count, LIMIT_VARIANTS);
-    for (size_t i = 0; i < found.count; i++) {
-        found.entries[i].uid = request->uid;
-        found.entries[i].origin = ORIGIN_REMOTE;
-        ticket->seen[request->seen_count++] = file_list_digest(&found.entries[i].files);
-    }
+    for (size_t i = 0; i < found.count; i++)
+        ticket->seen[ticket->request.seen_count++] = file_list_digest(&found.entries[i].files);
     yield(ticket, &found);
 }
 
@@ -249,7 +270,7 @@ struct remote_ticket *remote_fetch(const struct remote_query *query, remote_call
     };
     ticket->callback = callback;
     ticket->context = context;
-    ticket->token = query->will_produce && !options.settings.read_only ? new_token() : 0;
+    ticket->token = query->will_produce && remote_takes_uploads() ? new_token() : 0;
     ticket->turn = (struct turn){ .uid = query->uid,
                                   .priority = query->priority,
                                   .limit = query->max_leases,
@@ -270,23 +291,63 @@ void remote_raise(struct remote_ticket *ticket, int32_t priority)
     turn_raise(&ticket->turn, priority);
 }
 
-void remote_publish(const struct entry *entry, bool displaces, struct remote_ticket *ticket)
+bool remote_is_queued(const struct remote_ticket *ticket)
 {
-    if (!is_open || options.settings.read_only)
-        return;
+    return ticket->call && ticket->call->type == REMOTE_FETCH && !ticket->call->id &&
+           !ticket->holds_lease && ticket->holders == 0 && ticket->request.seen_count == 0;
+}
 
+static void on_errand_done(struct call *call, const struct remote_reply *reply)
+{
+    struct remote_errand *errand = MOVE(call->owner);
+    if (errand)
+        errand->on_done(errand, reply);
+}
+
+static bool start_errand(enum remote_message type, const struct remote_request *request,
+                         struct remote_errand *errand)
+{
+    struct call *call = is_open ? calls_submit(type, request) : NULL;
+    if (call) {
+        call->on_done = on_errand_done;
+        call->owner = errand;
+    }
+    return call;
+}
+
+bool remote_publish(const struct remote_upload *upload, struct remote_errand *errand)
+{
+    struct remote_ticket *ticket = upload->ticket;
     struct remote_request request = {
-        .uid = entry->uid,
-        .key = entry->key,
-        .personal = entry->kind == ENTRY_BLOB,
+        .uid = upload->entry->uid,
+        .key = upload->entry->key,
+        .personal = upload->entry->kind == ENTRY_BLOB,
         .token = ticket && ticket->holds_lease ? ticket->request.token : 0,
-        .entry = *entry,
-        .displaces = displaces,
+        .entry = *upload->entry,
+        .displaces = upload->displaces,
+        .if_missing = upload->if_missing,
     };
-    if (calls_submit(REMOTE_PUBLISH, &request) && ticket && request.token) {
+    if (!start_errand(REMOTE_PUBLISH, &request, errand))
+        return false;
+    if (ticket && request.token) {
         stop_calling(ticket);
         ticket->holds_lease = false;
     }
+    return true;
+}
+
+bool remote_fetch_ahead(uint32_t uid, const struct remote_key *keys, size_t count,
+                        const struct identities *toolchains, struct remote_errand *errand)
+{
+    struct remote_request request = {
+        .uid = uid,
+        .keys = keys,
+        .key_count = count,
+        .toolchains = toolchains->digests,
+        .toolchain_count = toolchains->count,
+        .any_toolchain = toolchains->any,
+    };
+    return !calls_guesses_are_stuck() && start_errand(REMOTE_FETCH_AHEAD, &request, errand);
 }
 
 static void on_timer_closed(uv_handle_t *timer)

@@ -4,7 +4,7 @@
  * remote that fails or is late is skipped until it answers a probe again. */
 #pragma once
 
-#include "cache/remote/settings.h"
+#include "cache/remote/wire.h"
 #include "cache/store/store.h"
 
 /* One key's dealings with the remote, from a local miss until it has been answered. */
@@ -22,9 +22,16 @@ struct remote_options {
  * and the calls below do nothing. */
 int remote_open(const struct remote_options *options);
 
-/* No callback follows, though tickets must still be released. What has yet to be published keeps
- * the loop running for up to the timeout. */
+/* No ticket's callback follows, though tickets must still be released. What has yet to be published
+ * keeps the loop running for up to the timeout. */
 void remote_close(void);
+
+bool remote_is_open(void);
+bool remote_takes_uploads(void);
+
+/* Why the remote is being skipped, or NULL; and for how long it has been. */
+const char *remote_failure(void);
+uint64_t remote_outage_us(void);
 
 struct remote_query {
     uint32_t uid;
@@ -36,8 +43,8 @@ struct remote_query {
     struct identities toolchains;
 };
 
-/* @found has authentic variants that this ticket has not yielded before, of ORIGIN_REMOTE and with
- * the query's uid; they last until the callback returns. If it is empty, compile here: the ticket
+/* @found has authentic variants that this ticket has not yielded before;
+ * they last until the callback returns. If it is empty, compile here: the ticket
  * holds the lease, if one was to be had. The callback may use or release the ticket. */
 typedef void remote_callback(void *context, const struct entry_list *found);
 
@@ -51,15 +58,41 @@ void remote_fetch_again(struct remote_ticket *ticket);
 /* Raises the ticket's priority, when a more urgent request comes to wait for the same key. */
 void remote_raise(struct remote_ticket *ticket, int32_t priority);
 
-/* Copies @entry, which must have no inputs, to be written behind. If it @displaces, the key's other
- * variants go. If @ticket is not NULL, its lease ends once the entry is there. */
-void remote_publish(const struct entry *entry, bool displaces, struct remote_ticket *ticket);
+/* Whether the ticket's first fetch is still waiting to be sent. */
+bool remote_is_queued(const struct remote_ticket *ticket);
+
+/* Whether any ticket's fetch is queued or under way. */
+bool remote_is_fetching(void);
 
 /* Frees @ticket, which may be NULL, at any time: no callback follows, and its lease is given up. */
 void remote_release(struct remote_ticket *ticket);
 
-/* How much has yet to be published, or 0 if the remote is being skipped. */
-uint64_t remote_upload_bytes(void);
+/* A call that needs no ticket. Once it is taken, @on_done runs exactly once. @reply is NULL if the
+ * remote has failed, or was too slow. */
+struct remote_errand {
+    void (*on_done)(struct remote_errand *errand, const struct remote_reply *reply);
+};
+
+struct remote_upload {
+    const struct entry *entry;    /* it has no inputs, and is copied */
+    bool displaces;               /* the key's other variants go */
+    bool if_missing;              /* the remote keeps this variant, if it has it */
+    struct remote_ticket *ticket; /* may be NULL; its lease ends once the entry is there */
+};
+
+/* Returns false if too much is waiting, which never is so while remote_wants_uploads(). What is
+ * taken while the remote is skipped waits for it to recover. */
+bool remote_publish(const struct remote_upload *upload, struct remote_errand *errand);
+bool remote_wants_uploads(void);
+
+/* How many calls should fetch ahead at once, and how many keys each. A call is one round trip. */
+#define REMOTE_AHEAD_CALLS 4
+#define REMOTE_AHEAD_KEYS 32
+
+/* Fetches all the variants of @keys, on connections that no ticket waits for. A failure does not
+ * make the remote skipped. Returns false if it is. */
+bool remote_fetch_ahead(uint32_t uid, const struct remote_key *keys, size_t count,
+                        const struct identities *toolchains, struct remote_errand *errand);
 
 /* The state of the remote, for `jitcctl doctor`. Returns false if there is none. */
-bool remote_finding(struct arena *arena, struct finding *ret_finding);
+bool remote_finding(uint64_t lost_uploads, struct arena *arena, struct finding *ret_finding);

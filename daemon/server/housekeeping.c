@@ -92,7 +92,8 @@ static void tick(UNUSED uv_timer_t *timer)
 
 static void consider_exit(UNUSED uv_timer_t *timer)
 {
-    if (client_count() == 0 && !rebuild_is_pending() && housekeeping_uptime_us() > SHORTEST_LIFE_US)
+    if (client_count() == 0 && !rebuild_is_pending() && !uploads_are_moving() &&
+        housekeeping_uptime_us() > SHORTEST_LIFE_US)
         exit_when_idle();
 }
 

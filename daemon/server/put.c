@@ -2,6 +2,7 @@
 
 #include "daemon/disk.h"
 #include "daemon/jobs/lease.h"
+#include "daemon/lookup/programs.h"
 #include "daemon/lookup/write_behind.h"
 
 struct late_reply {
@@ -49,11 +50,13 @@ static int copy_inputs(struct user *user, struct entry *entry, struct input **re
     return r;
 }
 
-static int keep(struct user *user, struct entry *entry, bool is_import, const char **ret_problem)
+static int keep(struct client *client, struct entry *entry, bool is_import,
+                const char **ret_problem)
 {
+    struct user *user = client->user;
     CLEANUP(input_unrefp) struct input *input = NULL;
     CLEANUP(inclusions_free) struct inclusions inclusions = { 0 };
-    entry->origin = ORIGIN_CLIENT;
+    entry->origin = is_import ? ORIGIN_IMPORT : ORIGIN_CLIENT;
     if (entry->kind == ENTRY_COMPILED) {
         file_list_forget_stamps(&entry->files);
         int r = entry->request.size > 0 ? copy_inputs(user, entry, &input, &inclusions, ret_problem)
@@ -71,6 +74,8 @@ static int keep(struct user *user, struct entry *entry, bool is_import, const ch
     write_behind_add(state, outcome,
                      (struct write_behind_options){
                          .input = input, .inclusions = &inclusions, .is_import = is_import });
+    if (!is_import)
+        programs_note_blob(client, entry);
     if (!is_import && entry->compile_us > 0) {
         stats_count(user, entry->target, COUNTER_COMPILES, 1);
         stats_count(user, entry->target, COUNTER_COMPILE_US, entry->compile_us);
@@ -123,7 +128,7 @@ static void take(struct client *client, uint32_t id, struct entry *entry, bool i
     if (!admit(client, id, entry))
         return;
     const char *problem;
-    int r = keep(client->user, entry, is_import, &problem);
+    int r = keep(client, entry, is_import, &problem);
     if (r < 0)
         client_fail(client, id, r, problem);
     else if (disk_is_behind())
@@ -180,6 +185,6 @@ void put_take_replacement(struct client *client, uint32_t id, union message *mes
         client_fail(client, id, -EINVAL, "only a blob can be replaced");
     } else if (admit(client, id, entry)) {
         struct error_message *refusal = &remove_blobs(client, id, entry)->refusal;
-        refusal->code = keep(client->user, entry, false, &refusal->text);
+        refusal->code = keep(client, entry, false, &refusal->text);
     }
 }

@@ -1,12 +1,14 @@
 #include "daemon/server/session.h"
 
 #include "daemon/lookup/hot_index.h"
+#include "daemon/lookup/programs.h"
 #include "daemon/lookup/request.h"
 #include "daemon/lookup/window.h"
 #include "daemon/server/admin.h"
 #include "daemon/server/housekeeping.h"
 #include "daemon/server/put.h"
 #include "daemon/server/status.h"
+#include "daemon/server/transfers.h"
 #include "daemon/stats.h"
 
 struct session {
@@ -103,6 +105,9 @@ static const struct route {
     [MESSAGE_LIST] = { .asks = &admin_list },
     [MESSAGE_PURGE] = { .asks = &admin_purge },
     [MESSAGE_VERIFY] = { .asks = &admin_verify },
+    [MESSAGE_PROGRAM] = { .opens = transfers_take_program },
+    [MESSAGE_AWAIT_UPLOADS] = { .asks = &transfers_await },
+    [MESSAGE_PUSH] = { .asks = &transfers_push },
 };
 
 static int on_frame(struct client *client, struct frame *frame)
@@ -134,6 +139,7 @@ static void on_closing(struct client *client)
     while (session->requests)
         request_free(session->requests);
     window_close(MOVE(session->window));
+    programs_leave(client);
     housekeeping_note_activity();
 }
 

@@ -5,6 +5,7 @@
 #include "daemon/jobs/lease.h"
 #include "daemon/jobs/toolchain.h"
 #include "daemon/jobs/worker.h"
+#include "daemon/lookup/uploads.h"
 #include "daemon/server/housekeeping.h"
 
 #define MAX_JOBS_SHOWN 1000
@@ -54,7 +55,7 @@ static void add_findings(struct status_message *status, struct arena *arena)
     const struct finding *of_bundles = bundles_findings(the_bundles, &count);
     for (size_t i = 0; i < count; i++)
         ARRAY_ADD(&findings, of_bundles[i]);
-    if (remote_finding(arena, &finding))
+    if (remote_finding(uploads_lost(), arena, &finding))
         ARRAY_ADD(&findings, finding);
     status->findings = ADOPT(arena, findings);
     status->finding_count = findings.count;
@@ -77,10 +78,6 @@ static int complete(struct question *question)
     for (size_t i = 0; i < status->counters.count; i++)
         ARRAY_ADD(&counters, status->counters.counters[i]);
     stats_finish_reading(uid, &counters);
-    struct counter uploads = { question->client->user->uid, "", COUNTER_UPLOAD_BYTES,
-                               remote_upload_bytes() };
-    if (uploads.value > 0)
-        ARRAY_ADD(&counters, uploads);
     status->counters = (struct counter_list){ ADOPT(arena, counters), counters.count };
 
     running_jobs jobs = { 0 };

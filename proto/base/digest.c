@@ -52,3 +52,13 @@ struct digest_text digest_format(const struct digest *digest)
     base16_encode_update(hex.text, sizeof(digest->bytes), digest->bytes);
     return hex;
 }
+
+bool digest_parse(const char *text, struct digest *ret_digest)
+{
+    size_t length = strlen(text), size;
+    if (length != 2 * DIGEST_BYTES || strspn(text, "0123456789abcdef") < length)
+        return false;
+    struct base16_decode_ctx decoder;
+    base16_decode_init(&decoder);
+    return base16_decode_update(&decoder, &size, ret_digest->bytes, length, text);
+}

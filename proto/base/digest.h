@@ -33,6 +33,9 @@ struct digest digest_of(const void *data, size_t size);
 /* Lower-case hex: digest_format(&key).text lasts until the end of the full expression. */
 struct digest_text digest_format(const struct digest *digest);
 
+/* Reads what digest_format() writes. Returns false if @text is anything else. */
+bool digest_parse(const char *text, struct digest *ret_digest);
+
 static inline bool digest_equal(const struct digest *a, const struct digest *b)
 {
     return memcmp(a->bytes, b->bytes, DIGEST_BYTES) == 0;

@@ -6,7 +6,7 @@
 
 /* clang-format off */
 const char *const entry_kind_names[] = { "compiled", "blob", "part", "failure", NULL };
-const char *const entry_origin_names[] = { "worker", "client", "remote", NULL };
+const char *const entry_origin_names[] = { "worker", "client", "remote", "import", NULL };
 const char *const entry_detail_names[] = { "summary", "files", "result", "inputs", NULL };
 
 /* Bundles and remotes keep this encoding: add a field only at the end. */

@@ -13,8 +13,9 @@ enum entry_kind {
 
 enum entry_origin {
     ORIGIN_WORKER,
-    ORIGIN_CLIENT, /* a blob or an import: only as good as that user's word */
+    ORIGIN_CLIENT, /* a blob: only as good as that user's word */
     ORIGIN_REMOTE,
+    ORIGIN_IMPORT, /* from a bundle; version 0.1.1 stored these as ORIGIN_CLIENT */
 };
 
 /* An entry is identified by its uid, key, toolchain and file_list_digest(). */

@@ -15,7 +15,11 @@
 #define COUNTER_SAVED_US "saved_us"
 #define COUNTER_ENTRIES "entries"
 #define COUNTER_BYTES "bytes"
-#define COUNTER_UPLOAD_BYTES "upload_bytes"
+#define COUNTER_REMOTE_WAITS "remote_waits"
+#define COUNTER_REMOTE_WAIT_US "remote_wait_us"
+#define COUNTER_READ_AHEAD "read_ahead"
+#define COUNTER_READ_AHEAD_BYTES "read_ahead_bytes"
+#define COUNTER_READ_AHEAD_USED "read_ahead_used"
 
 /* These are prefixes, which a source or a reason follows. */
 #define COUNTER_HIT "hit."

@@ -86,6 +86,36 @@ DEFINE_SCHEMA(purge_schema,
     FIELD(BOOL, dry_run));
 #undef SCHEMA_TYPE
 
+#define SCHEMA_TYPE struct program_message
+DEFINE_SCHEMA(program_message_schema,
+    FIELD(DIGEST, name));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct remote_description
+DEFINE_SCHEMA(remote_description_schema,
+    FIELD(STRING, url),
+    FIELD(STRING, space),
+    FIELD(BOOL, takes_uploads));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct await_message
+DEFINE_SCHEMA(await_schema,
+    FIELD(U32, timeout_ms),
+    FIELD(BOOL, has_ended));
+#undef SCHEMA_TYPE
+
+#define SCHEMA_TYPE struct uploads_message
+DEFINE_SCHEMA(uploads_schema,
+    FIELD(U64, uploaded),
+    FIELD(U64, present),
+    FIELD(U64, imported),
+    FIELD(U64, failed),
+    FIELD(STRING, problem),
+    FIELD(U64, pending),
+    FIELD(STRING, outage),
+    FIELD(U64, next));
+#undef SCHEMA_TYPE
+
 #define SCHEMA_TYPE struct running_job
 DEFINE_SCHEMA(running_job_schema,
     FIELD(U32, uid),

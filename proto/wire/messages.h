@@ -66,7 +66,12 @@
     X(MESSAGE_GET_MANY, &get_many_schema)       /* -> OFFERS */                                    \
     X(MESSAGE_OFFERS, &offers_schema)           /* final */                                        \
     X(MESSAGE_TAKEN, &taken_schema)             /* no reply */                                     \
-    X(MESSAGE_CLOSE_WINDOW, NULL)               /* no reply */
+    X(MESSAGE_CLOSE_WINDOW, NULL)               /* no reply */                                 \
+    X(MESSAGE_PROGRAM, &program_message_schema) /* -> REMOTE, unless its id is 0 */                \
+    X(MESSAGE_REMOTE, &remote_description_schema) /* final */                                      \
+    X(MESSAGE_AWAIT_UPLOADS, &await_schema)     /* -> UPLOADS */                                   \
+    X(MESSAGE_PUSH, &entry_filter_schema)       /* uploads a page of entries -> UPLOADS */         \
+    X(MESSAGE_UPLOADS, &uploads_schema)         /* final */
 /* clang-format on */
 
 #define MESSAGE_NAME(name, schema) name,
@@ -164,6 +169,40 @@ struct list_message {
 struct purge_message {
     struct entry_filter filter;
     bool dry_run;
+};
+
+/* Says which program a connection belongs to, so that the daemon can read ahead for it. */
+struct program_message {
+    struct digest name; /* zero to ask about the remote, and no more */
+};
+
+/* `jitcctl run` passes that name on in this variable, if the daemon has a remote. */
+#define PROGRAM_VARIABLE "JITC_PROGRAM"
+
+struct remote_description {
+    const char *url;   /* empty if there is none */
+    const char *space; /* the setting remote-namespace */
+    bool takes_uploads;
+};
+
+/* Waits for the uploads of all that the user has stored so far. */
+struct await_message {
+    uint32_t timeout_ms;
+    bool has_ended; /* the sender's program has; the reply tells of earlier failures too */
+};
+
+/* How long the daemon waits for the uploads of one PUSH. A client waits longer for any reply. */
+#define PUSHED_PAGE_US (600 * US_PER_S)
+
+struct uploads_message {
+    uint64_t uploaded;
+    uint64_t present;  /* the remote had them */
+    uint64_t imported; /* and so left out of a push */
+    uint64_t failed;
+    const char *problem; /* why the last of those did */
+    uint64_t pending;    /* when the wait ended */
+    const char *outage;  /* why the remote was not taking those, or empty if time ran out */
+    uint64_t next;       /* as in struct entry_list */
 };
 
 struct running_job {
@@ -296,6 +335,10 @@ union message {
     struct get_parts_message get_parts;
     struct part_list parts;
     struct done_message done;
+    struct program_message program;
+    struct remote_description remote;
+    struct await_message await;
+    struct uploads_message uploads;
 };
 
 /*

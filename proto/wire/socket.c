@@ -74,6 +74,12 @@ int socket_peer_uid(int fd, uint32_t *ret_uid)
     return 0;
 }
 
+pid_t socket_peer_pid(int fd)
+{
+    struct ucred peer;
+    return peer_credentials(fd, &peer) < 0 ? 0 : peer.pid;
+}
+
 int socket_peer_process(int fd)
 {
     int process;

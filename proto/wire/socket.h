@@ -22,6 +22,9 @@ int socket_address(const char *path, struct sockaddr_un *ret_address);
 /* The user at the other end of @fd, as the kernel knows them. */
 int socket_peer_uid(int fd, uint32_t *ret_uid);
 
+/* The process that connected to @fd, or 0 if it is outside our pid namespace. */
+pid_t socket_peer_pid(int fd);
+
 /* Returns a pidfd for the process that connected to @fd, or -ESRCH if that has ended. */
 int socket_peer_process(int fd);
 

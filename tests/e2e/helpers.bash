@@ -20,7 +20,7 @@ common_setup() {
 	cd "$SCRATCH" || return
 	export JITC_SOCKET=$SCRATCH/socket JITC_CACHE_DIR=$SCRATCH/cache JITC_AUTOSTART=0
 	export XDG_CONFIG_HOME=$SCRATCH/config
-	unset JITC_DISABLE "${!JITC_REMOTE@}" "${!AWS_@}"
+	unset JITC_DISABLE JITC_PROGRAM JITC_UPLOAD_TIMEOUT "${!JITC_REMOTE@}" "${!AWS_@}"
 	mkdir -p config/jitc
 	touch config/jitc/jitcd.conf
 	DAEMON_LOG=$SCRATCH/jitcd.log

@@ -449,7 +449,7 @@ remote_is() { { jitcctl doctor --json || true; } | jq -e --arg status "$1" '.che
 	run -3 on b jitcctl compile k1.cl --target host
 }
 
-is_holding_a_write() { redis info clients | grep '^blocked_clients:1'; }
+is_holding_a_write() { redis info clients | grep '^blocked_clients:[1-9]'; }
 
 @test "as process 1, jitcctl keeps the daemon running until a slow upload is done" {
 	needs_namespaces
@@ -467,5 +467,5 @@ is_holding_a_write() { redis info clients | grep '^blocked_clients:1'; }
 	JITC_SOCKET=other counter_is entries 1
 	redis client unpause
 	wait "$launcher"
-	has_objects 1
+	has_objects 2 # the blob, and the program's list
 }

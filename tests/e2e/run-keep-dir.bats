@@ -335,9 +335,7 @@ is_stored() { [ "$(jitcctl list --json --name "$SCRATCH/$1" | jq length)" = 2 ];
 	redis client pause 600000 write
 	in_background on first keep 'for n in {10..18}; do echo $n >$n; truncate -s 8M $n; done'
 	local job=$!
-	wait_until on first counter_is entries 4
-	sleep 0.5
-	on first counter_is entries 4
+	wait_until on first counter_is entries 9
 	redis client unpause
 	wait "$job"
 	kill_server "${NODES[first]}"

@@ -2,6 +2,7 @@
 #include "client/ctl/entries.h"
 #include "client/ctl/json.h"
 #include "client/ctl/print.h"
+#include "client/ctl/remote.h"
 #include "client/ctl/request.h"
 
 #define TRIAL_TIMEOUT_MS 60000
@@ -70,6 +71,10 @@ static void check_daemon(struct report *report, jitc_client *client)
                                 : VERDICT_OK,
             finding->subject, finding->text);
     }
+    struct remote_description remote = remote_describe(client, NULL);
+    const char *mismatch = remote_mismatch(&remote);
+    if (mismatch)
+        add(report, VERDICT_PROBLEM, "remote", mismatch);
 }
 
 static void check_compile(struct report *report, jitc_client *client, const char *target)

@@ -1,7 +1,7 @@
 /* jitcctl exec: a shader compiler's command through the cache. */
-#include "client/ctl/child.h"
 #include "client/ctl/ctl.h"
 #include "client/ctl/modules.h"
+#include "client/ctl/process/child.h"
 #include "client/dropin/exec/launcher.h"
 #include "client/dropin/exec/program.h"
 #include "client/dropin/exec/report.h"

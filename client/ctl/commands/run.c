@@ -1,9 +1,10 @@
 /* jitcctl run and jitcctl env: unmodified programs through the cache. */
-#include "client/ctl/child.h"
 #include "client/ctl/ctl.h"
-#include "client/ctl/helpers.h"
 #include "client/ctl/keep/keep.h"
 #include "client/ctl/modules.h"
+#include "client/ctl/process/child.h"
+#include "client/ctl/process/helpers.h"
+#include "client/ctl/remote.h"
 #include "client/ctl/summary.h"
 #include "client/dropin/core/settings.h"
 #include "client/lib/client.h"
@@ -91,11 +92,12 @@ static const struct argp run_argp = {
     .parser = parse_run,
     .args_doc = "-- COMMAND [ARGUMENT...]",
     .doc = "Run a program, and all that it starts, with its GPU code cached: that of PyTorch, "
-           "Triton, JAX, OpenCL, Vulkan and the vendors' run-time compilers. The exit status is "
-           "the program's.",
+           "Triton, JAX, OpenCL, Vulkan and the vendors' run-time compilers. With a remote, it "
+           "then waits for the uploads. The exit status is the program's.",
     .children =
         (const struct argp_child[]){
             { .argp = &(const struct argp){ .options = setting_options, .parser = parse_setting } },
+            { .argp = &remote_timeout_argp },
             { 0 },
         },
 };
@@ -198,14 +200,47 @@ static void print_variable(const char *name, const char *value)
     puts("'");
 }
 
-/* The daemon is started here, because the program would otherwise see it as a child of its own. */
-static void start_daemon(void)
+/* A program goes by its command line, but may lie in another folder on each machine. */
+static struct digest name_program(char **command)
 {
+    struct hasher hasher;
+    hasher_init(&hasher);
+    hasher_add_string(&hasher, basename(*command));
+    while (*++command)
+        hasher_add_string(&hasher, *command);
+    return hasher_finish(&hasher);
+}
+
+/* The daemon is started here, because the program would otherwise see it as a child of its own.
+ * Returns whether there will be uploads to wait for. */
+static bool meet_daemon(char **command)
+{
+    unsetenv(PROGRAM_VARIABLE);
     jitc_client *client;
-    if (jitc_open(NULL, &client) == 0)
-        jitc_close(client);
-    else if (!client_is_disabled())
-        ctl_warn("running without the cache: %s", jitc_last_error());
+    if (ctl_connect(&client) < 0) {
+        if (!client_is_disabled())
+            ctl_warn("running without the cache: %s", jitc_last_error());
+        return false;
+    }
+
+    struct digest name = name_program(command);
+    struct remote_description remote = remote_describe(client, &name);
+    const char *mismatch = remote_mismatch(&remote);
+    if (mismatch)
+        ctl_warn("%s", mismatch);
+    if (*remote.url)
+        set_variable(PROGRAM_VARIABLE, digest_format(&name).text);
+    return remote.takes_uploads;
+}
+
+static void print_summary(const char *path, const char *outer_path, bool is_unfinished)
+{
+    if (*outer_path)
+        summary_pass_on(path, outer_path);
+    summary_print(path);
+    unlink(path);
+    if (is_unfinished)
+        fputs("jitc: builds are being stored in the background; --wait waits for that\n", stderr);
 }
 
 static int run_program(int argc, char **argv)
@@ -213,30 +248,31 @@ static int run_program(int argc, char **argv)
     struct run run = { 0 };
     argp_parse(&run_argp, argc, argv, ARGP_IN_ORDER, NULL, &run);
     apply_settings(&run, set_variable);
-    start_daemon();
+    bool may_wait = remote_timeout_us() > 0;
     const char *path = run.summary ? summary_create() : NULL;
-    if (!path && !run.wait && run.keep.directories.count == 0)
-        child_become(run.command);
-
     const char *outer_path = ctl_format("%s", getenv(SUMMARY_VARIABLE) ?: "");
     if (path)
         set_variable(SUMMARY_VARIABLE, absolute(path));
+    bool awaits_uploads = meet_daemon(run.command) && may_wait;
+    if (!path && !run.wait && !awaits_uploads && run.keep.directories.count == 0)
+        child_become(run.command);
+
     helpers_start_group();
     keep_start(&run.keep, run.command);
     int status = child_supervise(run.command);
+    if (awaits_uploads && !run.wait)
+        remote_start_deadline();
     keep_finish(&run.keep, status);
-    if (run.wait)
-        helpers_wait();
-    if (path) {
-        bool is_unfinished = !run.wait && helpers_exist();
-        if (*outer_path)
-            summary_pass_on(path, outer_path);
-        summary_print(path);
-        unlink(path);
-        if (is_unfinished)
-            fputs("jitc: builds are being stored in the background; --wait waits for that\n",
-                  stderr);
+
+    if (run.wait || awaits_uploads) {
+        child_end_when_told(status);
+        if (!helpers_wait(run.wait ? NO_DEADLINE : remote_start_deadline()))
+            ctl_warn("builds were still being stored at the deadline for uploads");
     }
+    if (path)
+        print_summary(path, outer_path, !run.wait && helpers_exist());
+    if (awaits_uploads)
+        remote_finish_uploads();
     return child_end_like(status);
 }
 

@@ -80,9 +80,22 @@ static double hit_rate(const struct counter_list *list)
 static json_t *json_of_counters(const struct counter_list *list)
 {
     static const char *const totals[] = {
-        COUNTER_HITS,       COUNTER_MISSES,   COUNTER_COMPILES,       COUNTER_REJECTED,
-        COUNTER_FAILURES,   COUNTER_ENTRIES,  COUNTER_BYTES,          COUNTER_SAVED_US,
-        COUNTER_COMPILE_US, COUNTER_UNSTORED, COUNTER_KERNELS_REUSED,
+        COUNTER_HITS,
+        COUNTER_MISSES,
+        COUNTER_COMPILES,
+        COUNTER_REJECTED,
+        COUNTER_FAILURES,
+        COUNTER_ENTRIES,
+        COUNTER_BYTES,
+        COUNTER_SAVED_US,
+        COUNTER_COMPILE_US,
+        COUNTER_UNSTORED,
+        COUNTER_KERNELS_REUSED,
+        COUNTER_REMOTE_WAITS,
+        COUNTER_REMOTE_WAIT_US,
+        COUNTER_READ_AHEAD,
+        COUNTER_READ_AHEAD_BYTES,
+        COUNTER_READ_AHEAD_USED,
     };
     json_t *object = json_object();
     for (size_t i = 0; i < COUNT_OF(totals); i++)
@@ -154,6 +167,15 @@ static void print_totals(const struct status_message *status)
                          show_sum(list, COUNTER_REJECTED), show_sum(list, COUNTER_FAILURES)));
     TABLE_ROW(&table, "Kernels reused", show_sum(list, COUNTER_KERNELS_REUSED));
     TABLE_ROW(&table, "Time saved", show_duration(counters_sum(list, COUNTER_SAVED_US)));
+    if (counters_sum(list, COUNTER_REMOTE_WAITS) > 0)
+        TABLE_ROW(&table, "Remote waits",
+                  ctl_format("%s for %s", show_sum(list, COUNTER_REMOTE_WAITS),
+                             show_duration(counters_sum(list, COUNTER_REMOTE_WAIT_US))));
+    if (counters_sum(list, COUNTER_READ_AHEAD) > 0)
+        TABLE_ROW(&table, "Read ahead",
+                  ctl_format("%s (%s); %s used", show_sum(list, COUNTER_READ_AHEAD),
+                             show_bytes(counters_sum(list, COUNTER_READ_AHEAD_BYTES)),
+                             show_sum(list, COUNTER_READ_AHEAD_USED)));
     TABLE_ROW(&table, "Entries",
               ctl_format("%s (%s)", show_sum(list, COUNTER_ENTRIES),
                          show_bytes(counters_sum(list, COUNTER_BYTES))));

@@ -1,19 +1,21 @@
 /* jitcctl wait: the end of a job script. */
-#include "client/ctl/ctl.h"
-#include "client/ctl/helpers.h"
+#include "client/ctl/process/helpers.h"
+#include "client/ctl/remote.h"
 
 static const struct argp wait_argp = {
-    .doc =
-        "Wait until the builds that your programs have done so far are stored. For PoCL, a helper "
-        "does that in the background at idle priority; this has it finish at normal priority.",
+    .doc = "Wait until the builds that your programs have done so far are stored, and uploaded if "
+           "there is a remote. For PoCL, a helper stores them in the background at idle priority; "
+           "this has it finish at normal priority. The exit status is 3 if uploads failed, or were "
+           "not done in time.",
+    .children = CTL_CHILDREN({ .argp = &remote_timeout_argp }),
 };
 
-static int wait_for_helpers(int argc, char **argv)
+static int wait_for_builds(int argc, char **argv)
 {
-    argp_parse(&wait_argp, argc, argv, 0, NULL, NULL);
-    helpers_wait();
-    return EXIT_DONE;
+    ctl_parse(&wait_argp, argc, argv, NULL);
+    helpers_wait(NO_DEADLINE);
+    return remote_finish_uploads() ? EXIT_DONE : EXIT_SERVICE;
 }
 
-const struct command wait_command = { "wait", "Wait until the builds of 'run' are stored",
-                                      wait_for_helpers };
+const struct command wait_command = { "wait", "Wait until builds are stored and uploaded",
+                                      wait_for_builds };

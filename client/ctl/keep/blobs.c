@@ -1,20 +1,12 @@
 #include "client/ctl/keep/blobs.h"
 
-#include "client/ctl/counters.h"
 #include "client/ctl/keep/keys.h"
+#include "client/ctl/remote.h"
 #include "client/lib/call.h"
 #include "client/lib/result.h"
-#include "proto/wire/counters.h"
 
 #include <limits.h>
-#include <poll.h>
 #include <stdio.h>
-
-/* The daemon drops uploads when twice this much is waiting. */
-#define UPLOAD_BACKLOG_BYTES (32 * MIB)
-#define UPLOAD_POLL_MS 10
-#define UPLOAD_STALL_US (30 * US_PER_S)
-#define UPLOAD_STALL_MEMORY_US (600 * US_PER_S)
 
 static jitc_blob_key blob_key(const struct digest *key, const char *name)
 {
@@ -33,30 +25,6 @@ int blobs_get_status(jitc_client *client, struct arena *arena, union message *re
 {
     return client_call(client, MESSAGE_GET_STATUS, &(struct entry_filter){ .uid = geteuid() },
                        arena, ret_reply);
-}
-
-static uint64_t upload_backlog(jitc_client *client)
-{
-    CLEANUP(arena_free) struct arena arena = { 0 };
-    union message reply;
-    return blobs_get_status(client, &arena, &reply) == 0
-               ? counters_sum(&reply.status.counters, COUNTER_UPLOAD_BYTES)
-               : 0;
-}
-
-void blobs_wait_for_uploads(jitc_client *client, uint64_t allowed)
-{
-    static uint64_t ignored_until_us;
-    uint64_t least = UINT64_MAX, deadline = 0;
-    for (uint64_t bytes; now_us() >= ignored_until_us && (bytes = upload_backlog(client)) > allowed;
-         poll(NULL, 0, UPLOAD_POLL_MS)) {
-        if (bytes < least) {
-            least = bytes;
-            deadline = now_us() + UPLOAD_STALL_US;
-        } else if (now_us() > deadline) {
-            ignored_until_us = now_us() + UPLOAD_STALL_MEMORY_US;
-        }
-    }
 }
 
 static int put(jitc_client *client, const struct digest *key, const char *name,
@@ -103,11 +71,10 @@ int blobs_put_tree(jitc_client *client, const struct kept_directory *directory,
     tree_encode(tree, &encoded);
 
     /* The remote keeps its older tree until it has all the packs of this one. */
-    blobs_wait_for_uploads(client, 0);
+    remote_catch_up(client);
     int r = error_plain(buffer_status(&encoded))
                 ?: put(client, &directory->own_key, directory->path, buffer_span(&encoded))
                 ?: put(client, &directory->latest_key, directory->path, buffer_span(&encoded));
-    blobs_wait_for_uploads(client, 0);
     if (r == 0 && !is_stored(client, &directory->latest_key))
         return error_set(-EIO, "the store did not take it; `jitcctl doctor` says more");
     return r;
@@ -131,7 +98,6 @@ int blobs_put_pack(jitc_client *client, const struct kept_directory *directory,
     char name[PATH_MAX + 16];
     snprintf(name, sizeof(name), "%s (contents)", directory->path);
     struct digest key = keys_pack(digest);
-    blobs_wait_for_uploads(client, UPLOAD_BACKLOG_BYTES);
     return put(client, &key, name, contents);
 }
 

@@ -7,10 +7,6 @@
 /* The reply lives in @arena. */
 int blobs_get_status(jitc_client *client, struct arena *arena, union message *ret_reply);
 
-/* Waits until at most @allowed bytes have yet to be uploaded, for as long as they get fewer. A
- * remote that has stalled is not waited for again soon. */
-void blobs_wait_for_uploads(jitc_client *client, uint64_t allowed);
-
 /* Gets the latest tree as it is stored. This is the one call that counts as a hit or a miss, and a
  * miss is -ENOENT. */
 int blobs_get_latest(jitc_client *client, const struct kept_directory *directory,
@@ -20,8 +16,7 @@ int blobs_get_latest(jitc_client *client, const struct kept_directory *directory
 struct tree *blobs_decode_tree(const jitc_result *result);
 struct tree *blobs_get_tree(jitc_client *client, const struct digest *key);
 
-/* Stores @tree under both keys of @directory. Returns once it is on the store's disk and in the
- * remote, since the daemon may end with this container. */
+/* Stores @tree under both keys of @directory. Returns once it is on the store's disk. */
 int blobs_put_tree(jitc_client *client, const struct kept_directory *directory,
                    const struct tree *tree);
 

@@ -1,9 +1,10 @@
 #include "client/ctl/keep/keeper.h"
 
-#include "client/ctl/child.h"
 #include "client/ctl/ctl.h"
 #include "client/ctl/keep/save.h"
 #include "client/ctl/keep/scan.h"
+#include "client/ctl/process/child.h"
+#include "client/ctl/remote.h"
 #include "client/lib/events.h"
 
 #include <poll.h>
@@ -102,6 +103,7 @@ _Noreturn static void keep(int socket, struct kept_directory *directories, size_
     int status;
     if (read(socket, &status, sizeof(status)) != sizeof(status))
         _exit(EXIT_DONE);
+    remote_start_deadline();
     bool was_killed = !WIFEXITED(status) || (WEXITSTATUS(status) > EXIT_BY_SIGNAL &&
                                              WEXITSTATUS(status) <= EXIT_BY_SIGNAL + SIGRTMAX);
     for (size_t i = 0; i < count; i++)

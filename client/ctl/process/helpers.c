@@ -1,12 +1,10 @@
-#include "client/ctl/helpers.h"
+#include "client/ctl/process/helpers.h"
 
-#include "client/ctl/child.h"
 #include "client/ctl/ctl.h"
 #include "client/dropin/opencl/helper_name.h"
 #include "proto/base/system.h"
 #include "proto/wire/socket.h"
 
-#include <poll.h>
 #include <sys/socket.h>
 
 typedef ARRAY(const char *) helper_names;
@@ -54,21 +52,28 @@ static int connect_to(const char *name)
     return fd;
 }
 
-void helpers_wait(void)
+static bool has_ended(int socket, uint64_t deadline)
 {
-    child_unblock_signals();
+    struct channel channel;
+    channel_init(&channel, socket);
+    int r = socket < 0 ? 0 : channel_wait(&channel, deadline);
+    channel_close(&channel);
+    return r == 0;
+}
 
+bool helpers_wait(uint64_t deadline)
+{
     /* Several helpers are hurried at once, but not so many that they crowd the machine. */
     CLEANUP(array_free) helper_names names = { 0 };
     list_helpers(&names);
     size_t width = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
     int *sockets = CTL_NEW(int, names.count);
+    bool is_in_time = true;
     for (size_t i = 0; i < names.count + width; i++) {
-        if (i >= width && sockets[i - width] >= 0) {
-            poll(&(struct pollfd){ sockets[i - width], POLLIN, 0 }, 1, -1);
-            close(sockets[i - width]);
-        }
+        if (i >= width)
+            is_in_time &= has_ended(sockets[i - width], deadline);
         if (i < names.count)
-            sockets[i] = connect_to(names.items[i]);
+            sockets[i] = is_in_time ? connect_to(names.items[i]) : -1;
     }
+    return is_in_time;
 }

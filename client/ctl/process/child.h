@@ -23,9 +23,9 @@ int child_supervise(char **command);
 /* child_supervise() leaves all signals blocked. Call this before a wait that can be long. */
 void child_unblock_signals(void);
 
-/* A container's first process gets no signal that it has no handler for. This lets SIGINT and
- * SIGTERM end it, as they would any other, while it has no child to relay them to. */
-void child_heed_termination(void);
-
 /* Ends as the child did, but without a core dump of our own, or returns the status to exit with. */
 int child_end_like(int status);
+
+/* For a wait after the child has ended. A signal that asks this process to end makes it do so at
+ * once, and still as the child did. Other signals were meant for the child, and stay blocked. */
+void child_end_when_told(int status);

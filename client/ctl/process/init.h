@@ -2,5 +2,6 @@
 #pragma once
 
 /* In process 1, forks and returns in the child. The parent does an init's work: it passes signals
- * on and reaps orphans, and before it exits like the child, it lets the builds be stored. */
+ * on and reaps orphans, and before it exits like the child, it lets the builds be stored and
+ * uploaded. */
 void init_take_over(void);

@@ -1,4 +1,4 @@
-#include "client/ctl/child.h"
+#include "client/ctl/process/child.h"
 
 #include "client/ctl/ctl.h"
 
@@ -161,19 +161,6 @@ void child_unblock_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static void exit_by_signal(int number)
-{
-    _exit(EXIT_BY_SIGNAL + number);
-}
-
-void child_heed_termination(void)
-{
-    static const int numbers[] = { SIGINT, SIGTERM };
-    for (size_t i = 0; i < COUNT_OF(numbers) && getpid() == 1; i++)
-        if (signal(numbers[i], exit_by_signal) == SIG_IGN)
-            signal(numbers[i], SIG_IGN);
-}
-
 int child_end_like(int status)
 {
     if (WIFEXITED(status))
@@ -182,4 +169,27 @@ int child_end_like(int status)
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
     take_default_action(WTERMSIG(status));
     return EXIT_BY_SIGNAL + WTERMSIG(status);
+}
+
+static volatile sig_atomic_t ended_status;
+
+static void end_now(UNUSED int number)
+{
+    _exit(child_end_like(ended_status));
+}
+
+void child_end_when_told(int status)
+{
+    static const int endings[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+    sigset_t blocked;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGTSTP);
+    ended_status = status;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct sigaction given;
+        if (sigaction(endings[i], NULL, &given) == 0 && given.sa_handler != SIG_IGN)
+            signal(endings[i], end_now);
+        sigdelset(&blocked, endings[i]);
+    }
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
 }

@@ -1,9 +1,9 @@
-#include "client/ctl/init.h"
+#include "client/ctl/process/init.h"
 
-#include "client/ctl/child.h"
 #include "client/ctl/ctl.h"
-#include "client/ctl/helpers.h"
-#include "client/ctl/keep/blobs.h"
+#include "client/ctl/process/child.h"
+#include "client/ctl/process/helpers.h"
+#include "client/ctl/remote.h"
 
 #include <glob.h>
 #include <signal.h>
@@ -14,23 +14,6 @@ static bool is_daemon(const char *name_file)
     CLEANUP(buffer_free) struct buffer name = { 0 };
     buffer_read_file(&name, name_file, KIB);
     return string_equal(buffer_string(&name), "jitcd\n");
-}
-
-/* A daemon that is stopping gives its uploads only a moment. One that started on demand has its
- * socket among its arguments. */
-static void wait_for_uploads(pid_t daemon)
-{
-    static const char option[] = "--socket";
-    CLEANUP(buffer_free) struct buffer arguments = { 0 };
-    buffer_read_file(&arguments, ctl_format("/proc/%d/cmdline", daemon), MIB);
-    const char *found = memmem(buffer_string(&arguments), arguments.size, option, sizeof(option));
-    const char *socket = found ? found + sizeof(option) : NULL;
-
-    jitc_client *client;
-    if (jitc_open(&JITC_OPTIONS(.socket = socket, .no_autostart = true), &client) < 0)
-        return;
-    blobs_wait_for_uploads(client, 0);
-    jitc_close(client);
 }
 
 /* The kernel kills a container's other processes as the first one exits. A daemon that is told to
@@ -45,11 +28,23 @@ static void stop_daemons(void)
         pid_t pid = (pid_t)strtol(found.gl_pathv[i] + strlen("/proc/"), NULL, 10);
         if (!is_daemon(found.gl_pathv[i]) || waitpid(pid, NULL, WNOHANG) != 0)
             continue;
-        wait_for_uploads(pid);
         if (kill(pid, SIGTERM) == 0)
             waitpid(pid, NULL, 0);
     }
     globfree(&found);
+}
+
+static pid_t command_process;
+
+/* A daemon that is stopping gives its uploads only a moment. The command waits for them, since it
+ * alone knows which daemon it has used. Processes that it has forked inherit this handler. */
+static void finish_uploads(void)
+{
+    if (getpid() != command_process)
+        return;
+    fflush(stdout);
+    remote_finish_uploads();
+    ctl_finish();
 }
 
 void init_take_over(void)
@@ -58,11 +53,15 @@ void init_take_over(void)
         return;
     helpers_start_group();
     int status;
-    if (!child_fork(&status))
+    if (!child_fork(&status)) {
+        remote_timeout_us(); /* A wrong one is refused now, not at the exit. */
+        command_process = getpid();
+        atexit(finish_uploads);
         return;
+    }
 
-    child_heed_termination();
-    helpers_wait();
+    child_end_when_told(status);
+    helpers_wait(NO_DEADLINE);
     stop_daemons();
     exit(child_end_like(status));
 }

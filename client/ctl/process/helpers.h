@@ -2,12 +2,13 @@
  * and inside a group only those that were started in it. */
 #pragma once
 
-#include <stdbool.h>
+#include "proto/wire/channel.h"
 
 /* Puts this process, and all that it starts from now on, in a new group inside the present one. */
 void helpers_start_group(void);
 
 bool helpers_exist(void);
 
-/* Has them finish the work that they have, at normal priority, and waits for that. */
-void helpers_wait(void);
+/* Has them finish the work that they have, at normal priority, and waits for that. Returns false
+ * if @deadline has passed first. */
+bool helpers_wait(uint64_t deadline);
