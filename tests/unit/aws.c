@@ -88,10 +88,11 @@ Test(aws, a_region_or_an_endpoint_that_is_something_else_is_refused_unquoted)
 Test(aws, a_profile_is_found_in_both_files_as_any_editor_saves_them)
 {
     struct aws_profile profile;
-    give_file("AWS_CONFIG_FILE", "\xef\xbb\xbf[profile \"my team\"]\r\n  region=one # ours\r\n"
-                                 "  credential_process = get --tag ' #1'\r\n"
-                                 "  s3 =\r\n    addressing_style = path\r\n    region = nested\r\n"
-                                 "[my team]\r\nregion = two\r\n[default]\r\nrole_arn = other\r\n");
+    give_file("AWS_CONFIG_FILE",
+              "\xef\xbb\xbf[profile \"my team\"]\r\n  output =\r\n  region=one # ours\r\n"
+              "  credential_process = get --tag ' #1'\r\n"
+              "  s3 =\r\n    addressing_style = path\r\n    region = nested\r\n"
+              "[my team]\r\nregion = two\r\n[default]\r\nrole_arn = other\r\n");
     give_file("AWS_SHARED_CREDENTIALS_FILE",
               "[default]\naws_access_key_id = no\n[my team]\nAWS_ACCESS_KEY_ID = id\n"
               "aws_secret_access_key = a/b+c=\nx_unknown = 1\n");

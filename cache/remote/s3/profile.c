@@ -19,15 +19,19 @@ struct reading {
 
     bool has_found;
     const char *section;
-    const char *parent; /* the name without a value that indented lines belong to */
+    const char *parent; /* the name without a value that deeper lines belong to */
+    size_t parent_indent;
 };
 
 static bool is_wanted(const struct reading *reading, const char *section)
 {
-    const char *name = reading->kind ? string_after(section, reading->kind) : section;
-    if (!name || (reading->kind && !isblank((unsigned char)*name)))
-        return reading->keys && string_equal(section, "default") &&
-               string_equal(reading->name, "default");
+    const char *name = section;
+    /* The default profile may go without the word before it. */
+    if (reading->kind && !(reading->keys && string_equal(section, "default"))) {
+        name = string_after(section, reading->kind);
+        if (!name || !isblank((unsigned char)*name))
+            return false;
+    }
 
     name += strspn(name, " \t");
     size_t size = strlen(name);
@@ -69,14 +73,26 @@ static const char **find_s3_setting(const struct reading *reading, const char *n
     return string_equal(name, "addressing_style") ? &reading->profile->s3_addressing_style : NULL;
 }
 
+/* ini_read() leaves a line where it is in the text. */
+static size_t indent_of(const struct reading *reading, const char *name)
+{
+    const char *start = name;
+    while (start > reading->text && isblank((unsigned char)start[-1]))
+        start--;
+    return (size_t)(name - start);
+}
+
 static bool on_setting(void *context, const char *section, const char *name, char *value)
 {
     struct reading *reading = context;
-    bool is_nested = reading->parent && section == reading->section && name > reading->text &&
-                     isblank((unsigned char)name[-1]);
+    size_t indent = indent_of(reading, name);
+    bool is_nested =
+        reading->parent && section == reading->section && indent > reading->parent_indent;
     reading->section = section;
-    if (!is_nested)
+    if (!is_nested) {
         reading->parent = *value ? NULL : name;
+        reading->parent_indent = indent;
+    }
     if (!is_wanted(reading, section))
         return true;
 
