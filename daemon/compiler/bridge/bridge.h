@@ -54,6 +54,13 @@ enum bridge_clang_change {
     BRIDGE_DEFINE_INLINE_FUNCTIONS = 2,
     /* The source's static __device__ and __constant__ variables are marked as used. */
     BRIDGE_KEEP_DEVICE_VARIABLES = 4,
+    /* No code is made for a device function that nothing calls. */
+    BRIDGE_SKIP_UNUSED_DEVICE_FUNCTIONS = 8,
+    /* A jump may pass over an initializer, a __shared__ variable's constructor is not run, and an
+     * asm statement may name a register with one %. The module needs bridge_restore_asm(). */
+    BRIDGE_TOLERATE_AS_NVRTC = 16,
+    /* A variable outside functions is __device__ unless it says otherwise. */
+    BRIDGE_DEFAULT_TO_DEVICE_VARIABLES = 32,
 };
 
 struct bridge_clang_input {

@@ -96,6 +96,7 @@ template <typename Action> class Watched : public Action
             return nullptr;
         std::vector<std::unique_ptr<ASTConsumer>> all;
         all.push_back(make_changer(input.changes));
+        all.push_back(make_tolerance(input.changes));
         if (input.skips_body)
             all.push_back(std::make_unique<BodySkipper>(input, output));
         all.push_back(std::move(own));

@@ -13,3 +13,4 @@ make_compiler(const bridge_clang_input &input, llvm::raw_ostream &log, bridge_er
 
 std::unique_ptr<clang::FrontendAction> make_token_action(const bridge_clang_input &input);
 std::unique_ptr<clang::ASTConsumer> make_changer(unsigned changes);
+std::unique_ptr<clang::ASTConsumer> make_tolerance(unsigned changes);

@@ -3,6 +3,9 @@
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
 #include <clang/CodeGen/ModuleBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
@@ -77,6 +80,23 @@ void bridge_annotate(void *code_generator)
         note_cluster(*source, function);
         if (source->getNumParams() == function.arg_size())
             note_args(*source, function);
+    }
+}
+
+void bridge_restore_asm(LLVMModuleRef module)
+{
+    for (Function &function : *unwrap(module)) {
+        for (Instruction &instruction : instructions(function)) {
+            auto *call = dyn_cast<CallBase>(&instruction);
+            const auto *old = call ? dyn_cast<InlineAsm>(call->getCalledOperand()) : nullptr;
+            if (!old || !old->getAsmString().contains(BRIDGE_ASM_PERCENT))
+                continue;
+            std::string text(old->getAsmString());
+            replace(text, BRIDGE_ASM_PERCENT, '%');
+            call->setCalledOperand(InlineAsm::get(old->getFunctionType(), text,
+                                                  old->getConstraintString(), old->hasSideEffects(),
+                                                  old->isAlignStack(), old->getDialect()));
+        }
     }
 }
 

@@ -15,6 +15,12 @@ extern "C" {
  * BRIDGE_KEEP_DEVICE_VARIABLES as initialized from outside, unless they are const. */
 void bridge_annotate(void *code_generator);
 
+/* Stands for a % in an asm statement that clang would not take. PTX has no use for it. */
+#define BRIDGE_ASM_PERCENT '`'
+
+/* Puts each of those back. */
+void bridge_restore_asm(LLVMModuleRef module);
+
 /* Deletes the variables whose names start with @prefix, and their places in llvm.used. */
 void bridge_erase_variables(LLVMModuleRef module, const char *prefix);
 

@@ -28,6 +28,13 @@ bool is_inline_only(const FunctionDecl &function)
            function.getASTContext().GetGVALinkageForFunction(&function) == GVA_AvailableExternally;
 }
 
+/* The code generator refers to some C functions by their names alone. */
+bool is_only_called(const FunctionDecl &function)
+{
+    return function.doesThisDeclarationHaveABody() && !function.hasAttr<CUDAGlobalAttr>() &&
+           !function.isExternC();
+}
+
 /* clang adds these attributes by itself to constexpr variables. */
 bool is_static_device_variable(const VarDecl &variable)
 {
@@ -52,6 +59,9 @@ class Changer : public ASTConsumer
         if ((changes & BRIDGE_KEEP_DEVICE_VARIABLES) && variable &&
             is_static_device_variable(*variable))
             variable->addAttr(UsedAttr::CreateImplicit(variable->getASTContext()));
+        if ((changes & BRIDGE_SKIP_UNUSED_DEVICE_FUNCTIONS) && function &&
+            is_only_called(*function))
+            function->setImplicitlyInline();
         if (isa<NamespaceDecl, LinkageSpecDecl>(declaration))
             for (Decl *inner : cast<DeclContext>(declaration)->decls())
                 change(inner);

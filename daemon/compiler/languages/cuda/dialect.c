@@ -24,8 +24,7 @@ struct attempt {
 
 static struct clang_args copy_args(struct compilation *comp, const struct clang_args *args)
 {
-    struct clang_args copy = { .inspect = bridge_annotate,
-                               .changes = BRIDGE_KEEP_DEVICE_VARIABLES };
+    struct clang_args copy = { .inspect = bridge_annotate, .changes = args->changes };
     for (size_t i = 0; i < args->count; i++)
         CLANG_ARGS_ADD(comp, &copy, args->items[i]);
     return copy;
@@ -43,6 +42,7 @@ static int begin(struct compilation *comp, const struct dialect *dialect, struct
 
     *attempt = (struct attempt){ .comp = comp, .dialect = dialect };
     struct clang_args *args = &attempt->language;
+    args->changes = BRIDGE_KEEP_DEVICE_VARIABLES;
     CLANG_ARGS_ADD(comp, args, "-x", dialect->name, "-fcuda-is-device", "-aux-triple", MULTIARCH,
                    "-fcxx-exceptions", "-fexceptions", "-fdeprecated-macro", CASTS_CLANG_ARG,
                    "-relaxed-aliasing");
@@ -50,6 +50,8 @@ static int begin(struct compilation *comp, const struct dialect *dialect, struct
     clang_args_add_target(comp, args);
     if (object_is_wanted(comp))
         CLANG_ARGS_ADD(comp, args, "-fgpu-rdc");
+    else
+        args->changes |= BRIDGE_SKIP_UNUSED_DEVICE_FUNCTIONS;
     return r;
 }
 
@@ -74,11 +76,16 @@ static const char *unit_id(struct compilation *comp)
     return arena_printf(&comp->arena, "-cuid=%.16s", digest_format(&digest).text);
 }
 
+static bool is_device_the_default(const struct compilation *comp)
+{
+    return options_has(&comp->options, "--device-as-default-execution-space");
+}
+
 static void add_request(struct compilation *comp, struct clang_args *args)
 {
     if (object_is_wanted(comp))
         CLANG_ARGS_ADD(comp, args, unit_id(comp));
-    if (options_has(&comp->options, "--device-as-default-execution-space"))
+    if (is_device_the_default(comp))
         CLANG_ARGS_ADD(comp, args, "-include", PRELUDES "/default_device.h");
     clang_args_add_options(comp, args);
 }
@@ -168,6 +175,11 @@ static int make_slim_args(const struct attempt *attempt, struct clang_args *args
     add_preload(attempt, args);
     int r = add_prelude(attempt, "slim", args);
     add_directory(comp, args, attempt->dialect->directory);
+    add_directory(comp, args, arena_printf(&comp->arena, "%s/cccl", attempt->dialect->directory));
+    if (is_device_the_default(comp) && !attempt->is_for_libclang) {
+        CLANG_ARGS_ADD(comp, args, "-include", PRELUDES "/no_host.h");
+        args->changes |= BRIDGE_DEFAULT_TO_DEVICE_VARIABLES;
+    }
     add_request(comp, args);
     return r;
 }

@@ -2,9 +2,9 @@
 
 /* clang-format off */
 #define PRELUDE_PARTS(ROW)                                                                         \
-    ROW(assert) ROW(common) ROW(cuda) ROW(cuda_atomics) ROW(cuda_full) ROW(cuda_functions)         \
-    ROW(cuda_inline) ROW(cuda_macros) ROW(cuda_virtual) ROW(hip) ROW(hip_full) ROW(hip_vectors)    \
-    ROW(library)
+    ROW(assert) ROW(common) ROW(cuda) ROW(cuda_atomics) ROW(cuda_host) ROW(cuda_identity)          \
+    ROW(cuda_inline) ROW(cuda_intrinsics) ROW(cuda_macros) ROW(cuda_math) ROW(cuda_memory)         \
+    ROW(cuda_textures) ROW(cuda_types) ROW(hip) ROW(hip_full) ROW(hip_vectors) ROW(library)
 #define EMBED_HEADER(name)                                                                         \
     EMBED_FILE(name##_cuh, "daemon/compiler/languages/cuda/include/" #name ".cuh")
 #define LIST_HEADER(name) { PRELUDES "/" #name ".cuh", name##_cuh },
@@ -27,10 +27,15 @@ static const struct {
 
 #define SYSTEM_HEADER "#pragma clang system_header\n"
 
-/* NVRTC includes <nv/target> by itself. */
+/* NVRTC includes <nv/target> by itself. From 12.3 on, these headers do not make their functions
+ * inline for it, and each object would then define them. */
 #define WRAPPER(name) { SLIM_WRAPPERS "/" name, SYSTEM_HEADER WRAPPED(name) }
 #define WRAPPED(name)                                                                              \
-    "#if __has_include(<nv/target>)\n#include <nv/target>\n#endif\n#include_next <" name ">\n"
+    "#if __has_include(<nv/target>)\n#include <nv/target>\n#endif\n"                               \
+    "#pragma push_macro(\"__CUDACC_VER_MAJOR__\")\n#pragma push_macro(\"__CUDACC_VER_MINOR__\")\n" \
+    "#undef __CUDACC_VER_MAJOR__\n#define __CUDACC_VER_MAJOR__ 12\n"                               \
+    "#undef __CUDACC_VER_MINOR__\n#define __CUDACC_VER_MINOR__ 0\n#include_next <" name ">\n"      \
+    "#pragma pop_macro(\"__CUDACC_VER_MAJOR__\")\n#pragma pop_macro(\"__CUDACC_VER_MINOR__\")\n"
 
 /* Where a source needs more of a header than its stand-in has, it fails to compile, and then gets
  * the full headers. */
@@ -41,9 +46,14 @@ static const struct {
     { PRELUDES "/cuda_slim.h",
       "#include \"cuda.cuh\"\n#ifdef __JITC_PRELOAD\n#include __JITC_PRELOAD\n#endif\n" },
     { PRELUDES "/hip_slim.h", "#include \"hip.cuh\"\n" },
-    { PRELUDES "/cuda_full.h", "#include \"cuda_full.cuh\"\n" },
+    { PRELUDES "/cuda_full.h", "#include \"cuda_host.cuh\"\n" },
     { PRELUDES "/hip_full.h", "#include \"hip_full.cuh\"\n" },
     { PRELUDES "/default_device.h", "#pragma clang force_cuda_host_device begin\n" },
+    { PRELUDES "/no_host.h", "#undef __device__\n#undef __host__\n#define __host__\n"
+                             "#define __device__ __attribute__((__jitc_device))\n" },
+
+    /* clang's headers include this one of NVIDIA's, whose functions the prelude has. */
+    { TOOLCHAIN_HEADERS "/include/crt/sm_70_rt.hpp", "" },
 
     WRAPPER("cuda_fp16.h"),
     WRAPPER("cuda_bf16.h"),
@@ -54,7 +64,6 @@ static const struct {
     { SLIM_HEADERS "/device_launch_parameters.h", "" },
     { SLIM_HEADERS "/vector_functions.h", "" },
     { SLIM_HEADERS "/vector_types.h", "" },
-    { SLIM_HEADERS "/crt/sm_70_rt.hpp", "" },
     { SLIM_HEADERS "/hip/hip_runtime.h", "" },
 
     { SLIM_HEADERS "/stddef.h",
@@ -76,7 +85,6 @@ static const struct {
 };
 
 static const char *const clang_headers[] = {
-    "__clang_cuda_builtin_vars.h",
     "__clang_cuda_cmath.h",
     "__clang_cuda_device_functions.h",
     "__clang_cuda_intrinsics.h",
@@ -95,6 +103,29 @@ static const char *const clang_headers[] = {
     "stdint.h",
 };
 
+/* libcu++ calls __builtin_sin() and its kin if the compiler says that it has them, as clang does.
+ * For NVIDIA's GPUs LLVM has no code for them, or inexact code. */
+static const char *const math_builtins[] = {
+    "acos",    "acosh",     "asin",      "asinh", "atan",      "atan2",  "atanh",  "cbrt",
+    "cos",     "cosh",      "erf",       "erfc",  "exp",       "exp10",  "exp2",   "expm1",
+    "fdim",    "fmod",      "frexp",     "hypot", "ilogb",     "ldexp",  "lgamma", "llrint",
+    "llround", "log",       "log10",     "log1p", "log2",      "logb",   "lrint",  "lround",
+    "modf",    "nearbyint", "nextafter", "pow",   "remainder", "remquo", "round",  "scalbln",
+    "scalbn",  "sin",       "sinh",      "tan",   "tanh",      "tgamma",
+};
+
+static void add_math_builtins(struct arena *arena)
+{
+    CLEANUP(buffer_free) struct buffer text = { 0 };
+    for (size_t i = 0; i < COUNT_OF(math_builtins); i++) {
+        const char *name = math_builtins[i];
+        buffer_printf(&text, "#define __builtin_%s(...) ::%s(__VA_ARGS__)\n", name, name);
+        buffer_printf(&text, "#define __builtin_%sf(...) ::%sf(__VA_ARGS__)\n", name, name);
+    }
+    files_add_toolchain_header(PRELUDES "/math_builtins.h",
+                               span_of_string(arena_strdup(arena, buffer_string(&text))));
+}
+
 static const char *clang_folder;
 static const char *missing;
 
@@ -106,6 +137,7 @@ void device_headers_load(struct inventory *inventory)
         files_add_toolchain_header(written[i].path, span_of_string(written[i].text));
 
     struct arena *arena = &inventory->arena;
+    add_math_builtins(arena);
     clang_folder = inventory->places.clang_headers;
     for (size_t i = 0; i < COUNT_OF(clang_headers); i++) {
         const char *path = arena_printf(arena, "%s/%s", clang_folder, clang_headers[i]);

@@ -179,8 +179,9 @@ static int configure(struct compilation *comp, struct target *target)
 {
     /* Sources that serve both OpenCL and CUDA write PTX with `asm`. */
     static const char *const opencl_args[] = { "-fgnu-keywords", NVPTX_OPENCL_ARGS, NULL };
-    static const char *const loader_symbols[] = { "vprintf", "__assertfail", "malloc", "free",
-                                                  NULL };
+    static const char *const loader_symbols[] = {
+        "vprintf", "__assertfail", "malloc", "free", "__cuda_syscall_aligned_malloc", NULL,
+    };
 
     const struct chip *chip = find_chip(comp);
     int r = check_request(comp, chip) ?: check_for_nvrtc(comp, chip);

@@ -3,6 +3,7 @@
 #include "daemon/compiler/targets/nvidia/toolkit.h"
 
 #include "daemon/compiler/codegen/unit_cache.h"
+#include "proto/base/text.h"
 #include "proto/limits.h"
 
 #include <dlfcn.h>
@@ -75,6 +76,11 @@ struct toolkit toolkit_load(struct inventory *inventory)
     return toolkit;
 }
 
+unsigned toolkit_version(void)
+{
+    return version;
+}
+
 static void fetch(void *linker, int (*get_size)(void *, size_t *), int (*get)(void *, void *),
                   struct buffer *into)
 {
@@ -106,25 +112,76 @@ static int log_warnings(struct compilation *comp, const char *report)
 }
 
 struct linker_options {
-    const char *items[6];
+    const char *const *items;
     uint32_t count;
 };
+
+static void add_option(struct compilation *comp, struct linker_options *options, const char *option)
+{
+    options->items = compilation_extend_list(comp, options->items, options->count++, option);
+}
+
+/* Adds the source's options for ptxas. Returns one that is not known to be harmless, or NULL. */
+static const char *add_assembler_options(struct compilation *comp, struct linker_options *options)
+{
+    static const char *const known[] = {
+        "-O0",
+        "-O1",
+        "-O2",
+        "-O3",
+        "-dlcm=ca",
+        "-dlcm=cg",
+        "-dlcm=cs",
+        "-dscm=wb",
+        "-dscm=cg",
+        "-dscm=cs",
+        "-dscm=wt",
+        "-warn-spills",
+        "--warn-on-spills",
+        "-warn-lmem-usage",
+        "--warn-on-local-memory-usage",
+        "-v",
+        "--verbose",
+        NULL,
+    };
+    for (size_t i = 0; i < comp->options.count; i++) {
+        if (!string_equal(comp->options.items[i].spec->name, "--ptxas-options"))
+            continue;
+        char *rest = arena_strdup(&comp->arena, comp->options.items[i].value);
+        for (const char *word = NULL; (word = strsep(&rest, ", "));) {
+            if (*word && names_find(known, word) < 0)
+                return word;
+            if (*word)
+                add_option(comp, options, arena_printf(&comp->arena, "-Xptxas=%s", word));
+        }
+    }
+    return NULL;
+}
+
+int toolkit_check_assembler_options(struct compilation *comp)
+{
+    const char *unknown = add_assembler_options(comp, &(struct linker_options){ 0 });
+    return unknown ? compilation_fail(comp, JITC_ERROR_OPTION,
+                                      "--ptxas-options (-Xptxas) does not take '%.200s'", unknown)
+                   : 0;
+}
 
 static struct linker_options choose_options(struct compilation *comp, struct span ptx)
 {
     /* Without -no-cache it would load the GPU's driver, for that driver's cache on disk. */
-    struct linker_options options = { { arena_printf(&comp->arena, "-arch=%s",
-                                                     comp->target.machine.cpu),
-                                        "-no-cache", "-verbose" },
-                                      3 };
+    struct linker_options options = { 0 };
+    add_option(comp, &options, arena_printf(&comp->arena, "-arch=%s", comp->target.machine.cpu));
+    add_option(comp, &options, "-no-cache");
+    add_option(comp, &options, "-verbose");
+    add_assembler_options(comp, &options);
     if (comp->target.optimization == 0)
-        options.items[options.count++] = "-O0";
+        add_option(comp, &options, "-O0");
     if (strstr(ptx.data, "\n\t.loc\t"))
-        options.items[options.count++] = "-lineinfo";
+        add_option(comp, &options, "-lineinfo");
     /* ptxas notes its options in the cubin, so the number of threads cannot follow the idle cores.
      */
     if (comp->program.kernel_count > 1 && version >= FIRST_PARALLEL_VERSION)
-        options.items[options.count++] = "-Xptxas=-split-compile=4";
+        add_option(comp, &options, "-Xptxas=-split-compile=4");
     return options;
 }
 

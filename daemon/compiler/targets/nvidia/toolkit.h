@@ -18,6 +18,12 @@ const char *toolkit_directory(const struct inventory *inventory);
 
 struct toolkit toolkit_load(struct inventory *inventory);
 
+/* The version that toolkit_load() gave. */
+unsigned toolkit_version(void);
+
+/* Fails at an option in --ptxas-options that toolkit_assemble() would not pass on. */
+int toolkit_check_assembler_options(struct compilation *comp);
+
 /* Compiles @ptx, which has a NUL after it, for comp->target. Its warnings and errors go to the
  * compilation's log, and its report of what each kernel uses to @report. */
 int toolkit_assemble(struct compilation *comp, struct span ptx, struct buffer *cubin,

@@ -1,4 +1,4 @@
-/* What the slim preludes of CUDA and HIP share. Every name of our own is a reserved one, as sources
+/* What the preludes of CUDA and HIP share. Every name of our own is a reserved one, as sources
  * that were written for NVRTC and hiprtc define much of the standard library for themselves. */
 #pragma once
 
@@ -12,6 +12,10 @@
 
 #define __JITC_DEVICE static __device__ __forceinline__
 #define __JITC_ANYWHERE __host__ __device__ __forceinline__
+/* As in NVRTC, a source may define such a function again: a call prefers one that is no template. */
+enum __jitc_tag { __jitc_built_in };
+#define __JITC_REPLACEABLE template <__jitc_tag = __jitc_built_in> __JITC_DEVICE
+#define __JITC_UNWRAP(...) __VA_ARGS__
 #if __cplusplus >= 201103L
 #define __JITC_CONSTEXPR constexpr
 #else
@@ -23,11 +27,13 @@ typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
 typedef long clock_t;
 
+#ifndef __JITC_HOST
 #define FP_NAN 0
 #define FP_INFINITE 1
 #define FP_ZERO 2
 #define FP_SUBNORMAL 3
 #define FP_NORMAL 4
+#endif
 
 #define __JITC_EACH_VECTOR(F)                                                                      \
     F(char, signed char) F(uchar, unsigned char) F(short, short) F(ushort, unsigned short)         \
@@ -48,18 +54,19 @@ typedef long clock_t;
     __JITC_MIN_MAX(unsigned T, T, unsigned T)                                                      \
     __JITC_MIN_MAX(unsigned T, unsigned T, T)
 #define __JITC_MIN_MAX(R, A, B)                                                                    \
-    __JITC_DEVICE R min(A a, B b) { return (R)a < (R)b ? (R)a : (R)b; }                            \
-    __JITC_DEVICE R max(A a, B b) { return (R)a > (R)b ? (R)a : (R)b; }
+    __JITC_REPLACEABLE __host__ R min(A a, B b) { return (R)a < (R)b ? (R)a : (R)b; }              \
+    __JITC_REPLACEABLE __host__ R max(A a, B b) { return (R)a > (R)b ? (R)a : (R)b; }
+#define __JITC_FLOAT_MIN_MAX(R, A, B)                                                              \
+    __JITC_REPLACEABLE __host__ R min(A a, B b) { return __builtin_elementwise_min((R)a, (R)b); }  \
+    __JITC_REPLACEABLE __host__ R max(A a, B b) { return __builtin_elementwise_max((R)a, (R)b); }
 
 __JITC_MIXED_MIN_MAX(int)
 __JITC_MIXED_MIN_MAX(long)
 __JITC_MIXED_MIN_MAX(long long)
 __JITC_MIN_MAX(long, long, long)
 __JITC_MIN_MAX(long long, long long, long long)
-__JITC_DEVICE double min(float a, double b) { return __builtin_fmin(a, b); }
-__JITC_DEVICE double min(double a, float b) { return __builtin_fmin(a, b); }
-__JITC_DEVICE double max(float a, double b) { return __builtin_fmax(a, b); }
-__JITC_DEVICE double max(double a, float b) { return __builtin_fmax(a, b); }
+__JITC_FLOAT_MIN_MAX(double, float, double)
+__JITC_FLOAT_MIN_MAX(double, double, float)
 
 extern "C" {
 __device__ int printf(const char *, ...);
@@ -67,13 +74,6 @@ __device__ void *malloc(size_t);
 __device__ void free(void *);
 }
 
-__device__ inline void *operator new(size_t size) { return malloc(size ? size : 1); }
-__device__ inline void *operator new[](size_t size) { return malloc(size ? size : 1); }
-__device__ inline void operator delete(void *memory) throw() { free(memory); }
-__device__ inline void operator delete[](void *memory) throw() { free(memory); }
-__device__ inline void operator delete(void *memory, size_t) throw() { free(memory); }
-__device__ inline void operator delete[](void *memory, size_t) throw() { free(memory); }
-__device__ inline void *operator new(size_t, void *place) throw() { return place; }
-__device__ inline void *operator new[](size_t, void *place) throw() { return place; }
-
+#ifndef __JITC_HOST
 #include "library.cuh"
+#endif
