@@ -142,14 +142,24 @@ nvjitlink() {
 	done
 }
 
-nvvm() {
-	local calls=(program module "$tests/bench/black_scholes.ll" lazy "$cuda/nvvm/libdevice/libdevice.10.bc"
-		verify -arch=compute_90 compile -arch=compute_90) library
-	library=$("$tests/dropins/find-compiler" nvvm)
-	sample 21 nvrtc-probe library "$library" timed "${calls[@]}"
-	row "libnvvm, all calls, hit, Black-Scholes" libnvvm calls
-	sample 21 nvrtc-probe library "$library" timed set NVVM_ROUND=@ "${calls[@]}"
+# nvvm_rows WHAT LIBRARY MODULE...
+nvvm_rows() {
+	local calls=(program) module
+	for module in "${@:3}"; do calls+=(module "$module"); done
+	calls+=(lazy "$cuda/nvvm/libdevice/libdevice.10.bc" verify -arch=compute_90 compile -arch=compute_90)
+	sample 21 nvrtc-probe library "$2" timed "${calls[@]}"
+	row "libnvvm, all calls, hit, $1" libnvvm calls
+	sample 21 nvrtc-probe library "$2" timed set NVVM_ROUND=@ "${calls[@]}"
 	row "libnvvm, all calls, miss" libnvvm calls
+}
+
+nvvm() {
+	local library
+	library=$("$tests/dropins/find-compiler" nvvm)
+	"$tests/../scripts/fetch-conda" "$CORPUS/numba" python=3.12 numba-cuda=0.5 'numpy<2.4'
+	CUDA_HOME=${library%/nvvm/lib64/*} "$CORPUS/numba/bin/python" "$tests/bench/numba_modules.py"
+	nvvm_rows "numba's Black-Scholes" "$library" numba-*.ll
+	nvvm_rows "40 lines of IR" "$library" "$tests/bench/black_scholes.ll"
 }
 
 # Every eighth of piglit's programs, built in one process, with the geometric mean of those that

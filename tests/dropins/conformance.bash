@@ -96,7 +96,7 @@ serves_threads_and_children() {
 	local all=() n
 	for n in 1 1 2 2; do
 		steps $n
-		# ROCm 5's hiprtc gets one thread: see "Limits" in docs/running.md.
+		# ROCm 5's hiprtc has data races of its own, so it gets one thread.
 		if [ "$ADAPTER" = hiprtc-5 ]; then all+=("${STEPS[@]}"); else all+=(thread "${STEPS[@]}" end); fi
 	done
 	steps 3
