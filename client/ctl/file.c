@@ -101,9 +101,26 @@ const char *file_join(const char *directory, const char *path)
     return *path == '/' ? path : ctl_format("%s/%s", directory, path);
 }
 
+/* Returns the last part of @path, and the status of the folder that has it; or NULL. */
+static const char *split_at_folder(const char *path, struct stat *ret_status)
+{
+    const char *slash = strrchr(path, '/');
+    CLEANUP(freep) char *folder = slash ? strndup(path, (size_t)(slash + 1 - path)) : strdup(".");
+    return !folder || stat(folder, ret_status) < 0 ? NULL : slash ? slash + 1 : path;
+}
+
 bool file_is_same(const char *a, const char *b)
 {
     struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    if (stat(a, &first) == 0) {
+        if (!S_ISREG(first.st_mode) || stat(b, &second) < 0)
+            return false;
+    } else {
+        const char *first_name = split_at_folder(a, &first);
+        const char *second_name = split_at_folder(b, &second);
+        if (!first_name || !second_name || file_is_standard(a) || file_is_standard(b) ||
+            !string_equal(first_name, second_name))
+            return false;
+    }
+    return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }

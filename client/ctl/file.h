@@ -30,5 +30,5 @@ const char *file_directory_of(const char *path);
 /* @path as seen from @directory. */
 const char *file_join(const char *directory, const char *path);
 
-/* Whether both name one regular file. */
+/* Whether both name one regular file, or would if it were made. */
 bool file_is_same(const char *a, const char *b);

@@ -181,6 +181,8 @@ END
 	run -1 make --question
 
 	run -2 jitcctl compile k.cl --target gfx1030 --depfile k.d
+	run -2 jitcctl compile k.cl --target gfx1030 -o new --depfile ./new
+	[[ $output == *"name the same file"* ]]
 	run -2 jitcctl compile "$@" --depfile "$odd/top.h" -- -I "$odd"
 	[[ $output == *"would overwrite"* ]]
 	run -2 jitcctl compile "$@" -o "$odd/deep.h" -- -I "$odd"
