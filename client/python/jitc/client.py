@@ -121,6 +121,10 @@ class Rejected(Error):
     result: Result
 
 
+def _put(connection: Connection, key: _library.BlobKey, data: bytes, seconds: float) -> None:
+    check(connection.call(lib.jitc_blob_put, key, data, len(data), round(seconds * 1e6)))
+
+
 class Blob:
     """The outcome of Client.blob(): a stored blob, or the duty to make it.
 
@@ -188,10 +192,7 @@ class Blob:
         else:
             if compile_seconds is None:
                 compile_seconds = time.monotonic() - self._started
-            microseconds = round(compile_seconds * 1e6)
-            check(
-                self._connection.call(lib.jitc_blob_put, self._key, data, len(data), microseconds)
-            )
+            _put(self._connection, self._key, data, compile_seconds)
 
     def _commit(self, _client: object, data: bytes) -> int:
         return int(lib.jitc_lease_commit(self._lease, data, len(data)))
@@ -320,9 +321,7 @@ class Client:
         compile_seconds: float = 0,
     ) -> None:
         """Stores a blob that was not asked for."""
-        described, data = _blob_key(key, driver, name), bytes(data)
-        microseconds = round(compile_seconds * 1e6)
-        check(self._connection.call(lib.jitc_blob_put, described, data, len(data), microseconds))
+        _put(self._connection, _blob_key(key, driver, name), bytes(data), compile_seconds)
 
     def replace(self, key: Text, data: bytes, *, driver: str = "", name: str = "") -> None:
         """Removes the key's blobs, and stores another in the same step."""
