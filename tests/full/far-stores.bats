@@ -42,8 +42,28 @@ expect_one_compile_of_each() {
 	for node in {a..h}; do
 		for n in $(seq $PROGRAMS); do cmp "second$n.elf" "$node$n.elf"; done
 	done
-	run ! grep -E 'skipping the remote|cannot' "$DAEMON_LOG"
 	[ "$(far_count failed)" -gt 5 ]
+}
+
+job() { on "$1" jitcctl run -- "$TOOLS/start-up" await=go kib=1 blobs=1-20; }
+
+# A program's entries are all fetched before it asks for the first.
+expect_reading_ahead() {
+	touch go
+	job second
+	rm go
+	start_node third "$@"
+	in_background job third >out
+	wait_until on third counter_is read_ahead 20
+	touch go
+	wait $!
+	[ "$(cat out)" = '20 hits, 0 misses' ]
+}
+
+expect_sharing() {
+	expect_one_compile_of_each "$@"
+	expect_reading_ahead "$@"
+	run ! grep -E 'skipping the remote|cannot' "$DAEMON_LOG"
 }
 
 @test "Valkey with TLS, far and failing: eight nodes compile each program once, and the next none" {
@@ -52,7 +72,7 @@ expect_one_compile_of_each() {
 	write_credentials 'password = sesame'
 	far_link "${VALKEY_PORTS[0]}" 30 10 "${SEED:-0}"
 	REMOTE=rediss://localhost:$FAR_PORT/2
-	expect_one_compile_of_each --remote-credentials-file credentials
+	expect_sharing --remote-credentials-file credentials
 }
 
 @test "a cluster of three, far and failing: eight nodes compile each program once, and the next none" {
@@ -60,14 +80,14 @@ expect_one_compile_of_each() {
 	start_cluster
 	distance_cluster 30 10
 	REMOTE=rediss://127.0.0.1:$FAR_PORT
-	expect_one_compile_of_each
+	expect_sharing
 	for n in 1 2 3; do grep -q failed far-link.$n.log; done
 }
 
 @test "S3, far and failing: eight nodes compile each program once, and the next none" {
 	start_minio
 	far_link "${ENDPOINT##*:}" 30 10 "${SEED:-0}"
-	expect_one_compile_of_each --remote-s3-endpoint "http://127.0.0.1:$FAR_PORT" \
+	expect_sharing --remote-s3-endpoint "http://127.0.0.1:$FAR_PORT" \
 		--remote-credentials-file credentials
 	[ "$(far_count 'failed 5')" -gt 0 ]
 }

@@ -52,10 +52,13 @@ owner_of_objects() {
 	(($(errors_of 0 MOVED) + $(errors_of 1 MOVED) + $(errors_of 2 MOVED) <= 2))
 }
 
-@test "an entry is found while its slot moves to another node, and after" {
+@test "an entry is found while its slot moves to another node, and after, with the rights that the docs list" {
 	make_certificate IP:127.0.0.1
-	start_cluster
+	start_cluster --user jitc on '>sesame' '~jitc-*' +get +getrange +set +del +expire +pexpire +eval \
+		'+cluster|slots' +asking
 	REMOTE=rediss://127.0.0.1:${VALKEY_PORTS[0]}
+	write_credentials 'username = jitc' 'password = sesame'
+	export JITC_REMOTE_CREDENTIALS_FILE=credentials
 	publish 1
 	local from to slot
 	from=$(owner_of_objects)
@@ -70,6 +73,7 @@ owner_of_objects() {
 	for n in $to "$from"; do valkey "$n" cluster setslot "$slot" node "$(valkey $to cluster myid)"; done
 	on b jitcctl purge --all
 	[ "$(on b build 1)" = hit ]
+	for n in 0 1 2; do [ -z "$(valkey $n acl log)" ]; done
 }
 
 knows() { valkey "$1" cluster nodes | grep -q "^$(valkey "$2" cluster myid) .* $3"; }
