@@ -1,7 +1,7 @@
 #!/bin/bash
 # Times misses through jitcctl beside scripts/reference-compile, and compares their code.
 #
-# Usage: misses.sh [piglit|darktable|hashcat|edit|crowd]...
+# Usage: misses.sh [piglit|darktable|hashcat|large|edit|crowd]...
 #
 # The two take turns on each program, as whole processes. Before each miss the cache is emptied, so
 # nothing of the program is stored at any level; the worker is warm. Profile and tune on every
@@ -60,9 +60,10 @@ race() {
 report() {
 	awk -v name="$1" '
 		{ theirs += log($1); ours += log($2); for (i = 3; i <= 8; i++) sum[i] += $i }
+		NR == 1 || $1 / $2 < least { least = $1 / $2 }
 		END {
-			printf "%-28s %5d %9.1f %9.1f %6.2fx %12.3f %6.3f %6.3f\n", name, NR,
-				exp(theirs / NR) / 1000, exp(ours / NR) / 1000, exp((theirs - ours) / NR),
+			printf "%-28s %5d %9.1f %9.1f %6.2fx %6.2fx %12.3f %6.3f %6.3f\n", name, NR,
+				exp(theirs / NR) / 1000, exp(ours / NR) / 1000, exp((theirs - ours) / NR), least,
 				sum[6] / sum[3], sum[7] / sum[4], sum[8] / sum[5]
 		}'
 }
@@ -101,6 +102,29 @@ edited_rows() {
 	done
 }
 
+# Kernels of a thousand statements of one kind, in which % stands for a number below 24.
+large_rows() {
+	local statement count=0
+	for statement in 'v[%] += v[%] * v[%] - N;' 'v[%] = N & 7 ? v[%] * v[%] : exp(v[%]);' \
+		'if (N & 1 && v[%] > N) p[i * m + N] = v[%] += p[i + N];'; do
+		count=$((count + 1))
+		awk -v statement="$statement" 'BEGIN {
+			srand(1)
+			print "kernel void k(global float *p, int m) {\nsize_t i = get_global_id(0);\nfloat v[24];"
+			for (n = 0; n < 24; n++) printf "v[%d] = p[i + %d * m];\n", n, n
+			for (n = 0; n < 1000; n++) {
+				line = statement
+				gsub(/N/, n, line)
+				while (sub(/%/, int(24 * rand()), line));
+				print line
+			}
+			for (n = 0; n < 24; n++) printf "p[i + %d * m] = v[%d];\n", n, n
+			print "}"
+		}' >"$scratch/large$count.cl"
+		printf 'large\t%s\t-w\n' "$scratch/large$count.cl"
+	done
+}
+
 # The CPU time of the daemon, its workers and the clients that have ended, in clock ticks.
 cpu_ticks() {
 	local pid
@@ -132,9 +156,9 @@ echo 'kernel void a(global int *o) { *o = get_global_id(0); } kernel void b(void
 ours "$scratch/warm.cl" ''
 reference "$scratch/warm.cl" ''
 
-printf '%-28s %5s %9s %9s %7s %12s %6s %6s\n' 'Misses (geometric means)' rows 'clang ms' 'jitc ms' \
-	speed instructions VGPRs SGPRs
-[ $# -gt 0 ] || set -- piglit darktable hashcat edit crowd
+printf '%-28s %5s %9s %9s %7s %7s %12s %6s %6s\n' 'Misses (geometric means)' rows 'clang ms' 'jitc ms' \
+	speed least instructions VGPRs SGPRs
+[ $# -gt 0 ] || set -- piglit darktable hashcat large edit crowd
 for part in "$@"; do
 	case $part in
 	piglit)
@@ -146,6 +170,7 @@ for part in "$@"; do
 		rows hashcat | race forget | report hashcat
 		rows hashcat | race after_sibling | report 'hashcat, after another'
 		;;
+	large) large_rows | race forget | report 'one very large kernel' ;;
 	edit) edited_rows | race after_original | report 'basic.cl, one kernel edited' ;;
 	crowd) crowd ;;
 	*) echo "${0##*/}: no such part: $part" >&2 && exit 2 ;;

@@ -171,3 +171,13 @@ objects() {
 		jitcctl compile --link main.o twice.o bias.o -t $target --emit assembly -o out
 	done
 }
+
+@test "a long list of objects links, and a late one may offer what an early one needs" {
+	echo 'int late(void); kernel void k(global int *p) { *p = late(); }' >k.cl
+	echo 'define linkonce_odr i32 @late() { ret i32 7 }' >late.ll
+	echo 'static int nothing(void) { return 0; }' >empty.cl
+	for file in k.cl late.ll empty.cl; do jitcctl compile $file --target host --emit object -o $file.o; done
+	mapfile -t many < <(yes empty.cl.o | head -n 100)
+	run -0 jitcctl launch --link k.cl.o "${many[@]}" late.ll.o "${many[@]}" -g 1 -a 0
+	[ "$output" = "p = 7" ]
+}

@@ -218,3 +218,19 @@ layout() {
 	grep -x '.target sm_101a' k.ptx
 	grep -x '.version 8.[678]' k.ptx
 }
+
+@test "a program of many kernels is assembled in groups, with the same code for each" {
+	needs_cuda
+	kernels() {
+		echo 'extern __shared__ int room[]; __device__ __noinline__ int help(int x) { return printf("%d", x) + room[x]; }'
+		seq "$@" | sed 's/.*/extern "C" __global__ void k&(int *p) { *p = help(*p) + &; }/'
+	}
+	code_of() { readelf -x ".text.$2" "$1" 2>/dev/null | grep '^  0x'; }
+	kernels 130 >many.cu
+	kernels 129 130 >few.cu
+	jitcctl compile many.cu --target sm_90 -o many.cubin --json |
+		holds '.kernels | length == 130 and all(.vector_registers > 0 and .code_size > 0)'
+	jitcctl compile few.cu --target sm_90 -o few.cubin
+	code_of few.cubin k130 >expected
+	code_of many.cubin k130 | diff expected -
+}

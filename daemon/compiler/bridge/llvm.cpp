@@ -27,12 +27,33 @@ LLVMMemoryBufferRef bridge_write_bitcode(LLVMModuleRef module)
     return copy_to_buffer({ bytes.data(), bytes.size() });
 }
 
+/* The linker keeps such a definition only if the modules before it have asked for it. */
+static bool offers_unused_definition(const Module &module)
+{
+    return any_of(module.global_values(), [](const GlobalValue &global) {
+        return !global.hasLocalLinkage() && global.isDiscardableIfUnused() && global.use_empty();
+    });
+}
+
+/* Each link walks the whole of its destination, so long lists are linked in batches first. */
 size_t bridge_link_all(const LLVMModuleRef *modules, size_t count)
 {
-    Linker linker(*unwrap(modules[0]));
-    for (size_t i = 1; i < count; i++)
-        if (linker.linkInModule(std::unique_ptr<Module>(unwrap(modules[i]))))
-            return i;
+    const size_t batch_size = 64;
+    Linker whole(*unwrap(modules[0]));
+    for (size_t first = 1, end = 0; first < count; first = end) {
+        std::unique_ptr<Module> batch(unwrap(modules[first]));
+        end = first + 1;
+        if (first >= batch_size) {
+            Linker linker(*batch);
+            for (; end < std::min(count, first + batch_size) &&
+                   !offers_unused_definition(*unwrap(modules[end]));
+                 end++)
+                if (linker.linkInModule(std::unique_ptr<Module>(unwrap(modules[end]))))
+                    return end;
+        }
+        if (whole.linkInModule(std::move(batch)))
+            return first;
+    }
     return count;
 }
 

@@ -67,18 +67,14 @@ static int join(struct compilation *comp, struct units units, struct buffer *out
     for (size_t i = 0; i < units.count; i++)
         objects[i] = buffer_span(&units.items[i].output);
 
-    size_t count = units.count;
-    CLEANUP(buffer_free) struct buffer merged = { 0 };
-    if (comp->backend->merge) {
-        comp->backend->merge(objects, count, &merged);
-        objects[0] = buffer_span(&merged);
-        count = 1;
-    }
     if (comp->request->output == JITC_OUTPUT_BINARY && comp->backend->link)
-        return comp->backend->link(comp, objects, count, out);
+        return comp->backend->link(comp, objects, units.count, out);
 
-    for (size_t i = 0; i < count; i++)
-        buffer_add(out, objects[i].data, objects[i].size);
+    if (comp->backend->merge)
+        comp->backend->merge(objects, units.count, out);
+    else
+        for (size_t i = 0; i < units.count; i++)
+            buffer_add(out, objects[i].data, objects[i].size);
     return 0;
 }
 

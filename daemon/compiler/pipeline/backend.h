@@ -88,7 +88,7 @@ struct backend {
     bool (*finish)(LLVMModuleRef module, struct buffer *log);
     /* For a target whose units are text that needs more than being put end to end. */
     void (*merge)(const struct span *texts, size_t count, struct buffer *out);
-    /* Makes the binary of the units' objects, or of their merged text. Text has a NUL after it. */
+    /* Makes the binary of the units' objects or texts. Text has a NUL after it. */
     int (*link)(struct compilation *comp, const struct span *objects, size_t count,
                 struct buffer *binary);
     /* Completes comp->program. */

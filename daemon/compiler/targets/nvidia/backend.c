@@ -229,14 +229,16 @@ static bool finish(LLVMModuleRef module, UNUSED struct buffer *log)
     return true;
 }
 
-static int assemble(struct compilation *comp, const struct span *objects, UNUSED size_t count,
+static int assemble(struct compilation *comp, const struct span *objects, size_t count,
                     struct buffer *binary)
 {
     CLEANUP(buffer_free) struct buffer report = { 0 };
-    int r = toolkit_assemble(comp, objects[0], binary, &report);
+    size_t group_count = 0;
+    const struct span *groups = nvidia_group_units(objects, count, &comp->arena, &group_count);
+    int r = toolkit_assemble(comp, groups, group_count, binary, &report);
     if (options_has(&comp->options, AS_NVRTC)) {
         buffer_add(binary, "", 1);
-        buffer_add(binary, objects[0].data, objects[0].size);
+        nvidia_merge_units(objects, count, binary);
     }
     return r < 0 ? r : nvidia_read_report(comp, buffer_string(&report));
 }

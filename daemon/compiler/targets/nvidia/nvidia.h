@@ -41,11 +41,15 @@ void nvidia_scope_atomics(LLVMModuleRef module);
 /* The same address, as a pointer to another space. */
 LLVMValueRef nvidia_build_reinterpret(LLVMBuilderRef builder, LLVMValueRef pointer, unsigned space);
 
-/* Kernels are compiled apart as far as PTX, of which the assembler gets one text. These come before
+/* Kernels are compiled apart as far as PTX, and then merged into one text. These come before
  * the program is cut, after a unit is optimized, and at the end. */
 void nvidia_spell_variables(LLVMModuleRef module);
 void nvidia_isolate_unit(LLVMModuleRef unit);
 void nvidia_merge_units(const struct span *texts, size_t count, struct buffer *out);
+
+/* Merges the units into the texts to give the assembler, each with a NUL after it. */
+const struct span *nvidia_group_units(const struct span *texts, size_t count, struct arena *arena,
+                                      size_t *ret_count);
 
 /* Sets what each kernel uses, from nvJitLink's report. Fails if that has the arguments elsewhere
  * than the metadata does. */

@@ -186,12 +186,14 @@ static struct linker_options choose_options(struct compilation *comp, struct spa
 }
 
 static int run_linker(struct compilation *comp, const struct linker_options *options,
-                      struct span ptx, struct buffer *cubin, struct buffer *report)
+                      const struct span *texts, size_t count, struct buffer *cubin,
+                      struct buffer *report)
 {
     void *linker = NULL;
     int status = nvJitLinkCreate(&linker, options->count, options->items);
-    if (status == 0)
-        status = nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, ptx.data, ptx.size + 1, "program");
+    for (size_t i = 0; status == 0 && i < count; i++)
+        status = nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, texts[i].data, texts[i].size + 1,
+                                  "program");
     if (status == 0)
         status = nvJitLinkComplete(linker);
     if (!linker)
@@ -216,27 +218,28 @@ static int run_linker(struct compilation *comp, const struct linker_options *opt
 }
 
 static struct digest cubin_key(const struct compilation *comp, const struct linker_options *options,
-                               struct span ptx)
+                               const struct span *texts, size_t count)
 {
     struct hasher hasher;
     hasher_init(&hasher);
     hasher_add_string(&hasher, "cubin");
     hasher_add(&hasher, &comp->identity, sizeof(comp->identity));
-    hasher_add(&hasher, ptx.data, ptx.size);
+    for (size_t i = 0; i < count; i++)
+        hasher_add(&hasher, texts[i].data, texts[i].size);
     for (size_t i = 0; i < options->count; i++)
         hasher_add_string(&hasher, options->items[i]);
     return hasher_finish(&hasher);
 }
 
 /* Assembling takes half of a compile's time, so its result is cached as a kernel's code is. */
-int toolkit_assemble(struct compilation *comp, struct span ptx, struct buffer *cubin,
-                     struct buffer *report)
+int toolkit_assemble(struct compilation *comp, const struct span *texts, size_t count,
+                     struct buffer *cubin, struct buffer *report)
 {
-    struct linker_options options = choose_options(comp, ptx);
-    struct part part = { .key = cubin_key(comp, &options, ptx) };
+    struct linker_options options = choose_options(comp, texts[0]);
+    struct part part = { .key = cubin_key(comp, &options, texts, count) };
     unit_cache_fetch(comp, (struct part_list){ &part, 1 });
     if (!part_read_code(&part, cubin, report)) {
-        int r = run_linker(comp, &options, ptx, cubin, report);
+        int r = run_linker(comp, &options, texts, count, cubin, report);
         if (r < 0)
             return r;
         part = part_of_code(comp, part.key, cubin, report);

@@ -24,7 +24,7 @@ unsigned toolkit_version(void);
 /* Fails at an option in --ptxas-options that toolkit_assemble() would not pass on. */
 int toolkit_check_assembler_options(struct compilation *comp);
 
-/* Compiles @ptx, which has a NUL after it, for comp->target. Its warnings and errors go to the
- * compilation's log, and its report of what each kernel uses to @report. */
-int toolkit_assemble(struct compilation *comp, struct span ptx, struct buffer *cubin,
-                     struct buffer *report);
+/* Compiles @texts of PTX, each with a NUL after it, into one cubin for comp->target. Its warnings
+ * and errors go to the compilation's log, and its report of what each kernel uses to @report. */
+int toolkit_assemble(struct compilation *comp, const struct span *texts, size_t count,
+                     struct buffer *cubin, struct buffer *report);
