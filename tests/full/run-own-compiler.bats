@@ -63,3 +63,21 @@ serves_hiprtc() {
 	echo '#include <cuda_fp16.h>' >k.cu
 	left "0 0 1" 'headers may be of another CUDA' source k.cu k.cu compile -arch=sm_80
 }
+
+@test "the table of CuPy's operations has a thousand in NumPy, and its comparison sees more than rounding" {
+	table() { /usr/bin/python3 "$ROOT/tests/gpu/cupy_operations.py" "$@"; }
+	table save numpy right.npz
+	run -0 table compare right.npz right.npz
+	((${output%% *} >= 1000))
+	/usr/bin/python3 - <<-'END'
+		import numpy
+		results = dict(numpy.load("right.npz"))
+		results["float32: xp.exp(odd)"] *= numpy.float32(1 + 3e-7)
+		results["float64: xp.exp(odd)"][1, 1] += 1e-12
+		results["int64: a * b + a"][1, 1] += 1
+		del results["bool: xp.tril(a)"]
+		numpy.savez("wrong.npz", **results)
+	END
+	run -1 table compare right.npz wrong.npz
+	[ "$(grep ^differs <<<"$output" | cut -d : -f 2 | xargs)" = "bool float64 int64" ]
+}

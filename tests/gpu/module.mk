@@ -29,3 +29,8 @@ check-devices: corpus
 		case $$target in sm_*) $(MAKE) $(LAUNCH_EXAMPLE) ;; esac; \
 		TARGET=$$target bats --print-output-on-failure --timing tests/gpu tests/e2e/kernels.bats; \
 	done
+
+.PHONY: bench-own-compiler
+check-gpu: bench-own-compiler
+bench-own-compiler: all
+	@tests/gpu/bench-own-compiler
