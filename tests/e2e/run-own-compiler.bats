@@ -66,6 +66,8 @@ parameters() {
 	in_directory bb "0 1 0"
 	grep -aw 77 bb.ptx
 	in_directory a "1 0 0"
+	served "0 1 0" source bb/k.cu k.cu compile '-Iinclude -no-source-include' save k.ptx
+	run ! grep -aw 77 k.ptx
 	rm include/n.h
 	in_directory bb "1 0 0"
 }
@@ -80,6 +82,17 @@ parameters() {
 	kernel 'printf("%s", __builtin_FILE());'
 	in_directory a "0 1 0"
 	grep -aF "$(printf '%s' "$PWD/a/k.cu" | od -An -tu1 -w999 | xargs | sed 's/ /, /g')" a.ptx
+}
+
+@test "an in-memory header comes before a file beside its includer, as in NVRTC" {
+	echo '#include "n.h"' >include/outer.h
+	echo '#define N 4' >include/n.h
+	echo '#define N 5' >five.h
+	kernel '*p = N;' '#include <outer.h>'
+	left "0 1 0" 'name of an in-memory header' header n.h five.h source k.cu k.cu compile -Iinclude
+	kernel '*p = N;' '#include <x/outer.h>'
+	headers=(header x/outer.h include/outer.h header x/n.h include/n.h header n.h five.h)
+	left "0 1 0" 'name of an in-memory header' "${headers[@]}" source k.cu k.cu compile ''
 }
 
 @test "what jitc cannot make is left to NVRTC, through the cache" {
@@ -109,7 +122,7 @@ parameters() {
 }
 
 @test "a crash of jitc's compiler is met once" {
-	kernel '*p = 1;' $'#ifdef __clang__\n#pragma clang __debug crash\n#endif'
+	kernel '*p = 1;' '#pragma clang __debug crash'
 	left "0 1 0" 'crashed' source k.cu k.cu compile ''
 	crashes=$(counter failures)
 	((crashes > 0))
@@ -132,7 +145,9 @@ parameters() {
 
 @test "code for an older NVRTC has no newer PTX, cubin or headers" {
 	as() { jitcctl compile k.cu --target sm_80 -o out "${@:2}" -- --as-nvrtc="$1"; }
+	kernel '*p = __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__;'
 	as 12.1 --emit assembly
+	grep -w 1201 out
 	grep '^.version 8.1' out
 	run ! as 12.1
 	[[ $output == *"the cubin would be of another CUDA than the program's 12.1"* ]]

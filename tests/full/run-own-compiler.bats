@@ -24,7 +24,7 @@ parameters() {
 serves_hiprtc() {
 	use "$1"
 	write_sampler
-	steps=(header odd.h odd.h source a/k.cu k.cu name 'outer::scale<float, 2>' compile --offload-arch=gfx906)
+	steps=(header odd.h k.cu header odd.h odd.h source a/k.cu k.cu name 'outer::scale<float, 2>' compile --offload-arch=gfx906)
 	"${PROBE[@]}" "${steps[@]}" save theirs.co >plain.out
 	served "0 1 0" "${steps[@]}" save ours.co
 	printed 'a/k.cu:2:2: warning: look'

@@ -9,13 +9,20 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+static bool has_option(const struct rtc_program *program, const char *pattern)
+{
+    for (const char *const *option = arguments_options(program); *option; option++)
+        if (fnmatch(pattern, *option + strspn(*option, " -"), FNM_EXTMATCH) == 0)
+            return true;
+    return false;
+}
+
 static const char *check_options(const struct rtc_program *program)
 {
     const struct rtc_api *api = program->api;
-    for (const char *const *option = arguments_options(program); *option; option++)
-        for (const struct rtc_refusal *row = api->native->refusals; row->option; row++)
-            if (fnmatch(row->option, *option + strspn(*option, " -"), FNM_EXTMATCH) == 0)
-                return row->reason;
+    for (const struct rtc_refusal *row = api->native->refusals; row->option; row++)
+        if (has_option(program, row->option))
+            return row->reason;
     if (program->option_kinds & OPTION_HAS_EFFECTS)
         return REASON_SIDE_EFFECTS;
     if (!string_is_empty(getenv(api->options_variable)))
@@ -49,7 +56,8 @@ static void add_inputs(const struct rtc_program *program, struct arena *arena,
     const char *const *texts = (const char *const *)lists[0];
     const char *const *names = (const char *const *)lists[1];
     jitc_input *headers = ARENA_NEW(arena, jitc_input, creation->list_length + 1);
-    for (size_t i = 0; headers && i < creation->list_length; i++)
+    /* Of two headers with one name, hiprtc takes the last and jitc the first. */
+    for (size_t i = creation->list_length; headers && i-- > 0;)
         headers[request->header_count++] = (jitc_input){ names[i], texts[i], strlen(texts[i]) };
     request->headers = headers;
 
@@ -62,40 +70,87 @@ static void add_inputs(const struct rtc_program *program, struct arena *arena,
     request->name_expressions = expressions;
 }
 
-/* Whether what was made in the stand-in directory is also what @directory would give. */
-static bool fits_directory(const struct own_build *own, struct span directory)
+/* Whether the result shows the directory's name, or depends on it. */
+static bool uses_stand_in(const struct own_build *own)
+{
+    for (size_t i = 0; i < own->lookups.count; i++)
+        if (string_equal(own->lookups.files[i].path, STAND_IN_DIRECTORY STAND_IN_IS_NAMED))
+            return true;
+    size_t size;
+    const void *code = jitc_result_binary(own->result, &size);
+    return directory_is_in_code(span_of(code, size), STAND_IN_DIRECTORY);
+}
+
+/* Whether @directory has a file that was looked for in the stand-in. */
+static bool has_include(const struct own_build *own, struct span directory)
 {
     for (size_t i = 0; i < own->lookups.count; i++) {
         const char *relative = string_after(own->lookups.files[i].path, STAND_IN_DIRECTORY);
-        if (relative && (string_equal(relative, STAND_IN_IS_NAMED) ||
-                         (*relative && !directory_lacks(directory, relative))))
-            return false;
+        if (relative && *relative && !directory_lacks(directory, relative))
+            return true;
     }
-    size_t size;
-    const void *code = jitc_result_binary(own->result, &size);
-    return !directory_is_in_code(span_of(code, size), STAND_IN_DIRECTORY);
+    return false;
 }
 
 /* CuPy names each program after a new temporary directory, so the first try is in a directory that
- * does not exist. Sets *ret_directory to what stands for that one in the log. */
-static const char *compile(const struct rtc_program *program, jitc_request *request,
-                           struct own_build *own, struct span *ret_directory)
+ * does not exist. The true one is used if that would give another result. */
+static const char *compile(const struct rtc_program *program, const char *name,
+                           jitc_request *request, struct own_build *own)
 {
     const struct rtc_native *native = program->api->native;
     struct arena *arena = &program->last->build.arena;
-    const char *name = *program->name ? program->name : native->default_name;
-    *ret_directory = directory_of(name);
+    struct span directory = directory_of(name);
+    bool searches = native->keeps_directory && !has_option(program, native->no_search_option);
 
-    if (!native->searches_beside_source ||
-        (ret_directory->size > 0 && !(program->option_kinds & OPTION_USES_DIRECTORY))) {
+    if (!searches || (directory.size > 0 && !(program->option_kinds & OPTION_USES_DIRECTORY))) {
         request->name = arena_printf(arena, STAND_IN_DIRECTORY "%s", basename(name));
         const char *reason = request->name ? own_compile(request, arena, own) : REASON_NO_MEMORY;
-        if (!native->searches_beside_source || !own->result || fits_directory(own, *ret_directory))
+        if (!native->keeps_directory || !own->result ||
+            !(uses_stand_in(own) || (searches && has_include(own, directory))))
             return reason;
+        if (!searches && has_include(own, directory))
+            return "jitc would include a file from the program's directory";
         own_discard(&own->result, REASON_OTHER_DIRECTORY);
     }
     request->name = name;
     return own_compile(request, arena, own);
+}
+
+static bool is_quoted_in_header(const jitc_request *request, const char *name, struct arena *arena)
+{
+    const char *quoted = arena_printf(arena, "\"%s\"", name);
+    for (size_t i = 0; quoted && i < request->header_count; i++)
+        if (strstr(request->headers[i].data, quoted))
+            return true;
+    return !quoted;
+}
+
+/* The first of @names that @path ends in, after a slash; or NULL. */
+static const char *ending_of(const char *path, const struct string_set *names)
+{
+    while ((path = strchr(path, '/')))
+        if (string_set_has(names, span_of_string(++path)))
+            return path;
+    return NULL;
+}
+
+/* For #include "name", jitc takes a file beside the includer before an in-memory header of that
+ * name. Returns whether it may have. */
+static bool may_shadow_header(const jitc_request *request, const struct own_build *own,
+                              struct arena *arena)
+{
+    CLEANUP(string_set_free) struct string_set names = { 0 };
+    for (size_t i = 0; i < request->header_count; i++)
+        string_set_add(&names, span_of_string(request->headers[i].name));
+    for (size_t i = 0; i < own->lookups.count; i++)
+        if (own->lookups.files[i].kind == FILE_REGULAR &&
+            ending_of(own->lookups.files[i].path, &names))
+            return true;
+    for (size_t i = 0; i < request->header_count; i++)
+        for (const char *name = request->headers[i].name; (name = ending_of(name, &names));)
+            if (is_quoted_in_header(request, name, arena))
+                return true;
+    return names.failed;
 }
 
 static void set_code(struct outputs *outputs, const struct rtc_native *native, uint32_t kind,
@@ -154,9 +209,11 @@ static const char *serve(struct rtc_program *program, struct own_build *own)
     if (arena->failed || !request.options)
         return REASON_NO_MEMORY;
 
-    struct span directory;
-    reason = compile(program, &request, own, &directory);
-    if (!reason && make_outputs(program, request.output, own->result, directory) < 0)
+    const char *name = *program->name ? program->name : native->default_name;
+    reason = compile(program, name, &request, own);
+    if (!reason && native->prefers_headers && may_shadow_header(&request, own, arena))
+        return "a file has the name of an in-memory header";
+    if (!reason && make_outputs(program, request.output, own->result, directory_of(name)) < 0)
         return REASON_NO_MEMORY;
     return reason;
 }

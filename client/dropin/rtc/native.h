@@ -9,7 +9,13 @@
 struct rtc_native {
     enum jitc_language language;
     const char *default_name;
-    bool searches_beside_source;
+
+    /* Whether __FILE__ has the directory of the program's name. Includes are then looked for there,
+     * unless the program has this option. */
+    bool keeps_directory;
+    const char *no_search_option;
+
+    bool prefers_headers; /* an in-memory header comes before a file beside its includer */
     const char *binary_getter;
     const char *assembly_getter; /* or NULL; if it is set, a binary ends in a NUL and that text */
 

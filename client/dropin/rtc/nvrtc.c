@@ -108,7 +108,9 @@ static const char *aim(const struct rtc_program *program, struct arena *arena,
 static const struct rtc_native native = {
     .language = JITC_LANGUAGE_CUDA,
     .default_name = "default_program",
-    .searches_beside_source = true,
+    .keeps_directory = true,
+    .no_search_option = "no-source-include",
+    .prefers_headers = true,
     .binary_getter = "nvrtcGetCUBIN",
     .assembly_getter = "nvrtcGetPTX",
     .refusals =

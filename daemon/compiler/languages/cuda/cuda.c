@@ -22,7 +22,7 @@ static void add_macros(struct compilation *comp, struct clang_args *args)
     struct arena *arena = &comp->arena;
     char *variant = NULL;
     unsigned long chip = strtoul(nvrtc_chip(comp), &variant, 10);
-    unsigned version = toolkit_version() ?: ASSUMED_VERSION;
+    unsigned version = toolkit_nvrtc_version(comp) ?: toolkit_version() ?: ASSUMED_VERSION;
     bool fast = is_fast(comp);
     CLANG_ARGS_ADD(comp, args, arena_printf(arena, "-D__CUDACC_VER_MAJOR__=%u", version / 10),
                    arena_printf(arena, "-D__CUDACC_VER_MINOR__=%u", version % 10));

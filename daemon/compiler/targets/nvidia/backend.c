@@ -14,8 +14,6 @@
 
 EMBED_FILE(nvidia_builtins, BUILD_DIR "/obj/daemon/compiler/targets/nvidia/builtins.cl.bc")
 
-#define AS_NVRTC "--as-nvrtc="
-
 static const struct generation turing = { 0x160, 0x1a80, 0 };
 static const struct generation hopper = { 0x210, 0x210, 1024 };
 static const struct generation blackwell = { 0x380, 0x380, 1024 };
@@ -66,15 +64,6 @@ static unsigned toolkit_ptx(void)
     return ptx_of(toolkit.version);
 }
 
-/* The version that --as-nvrtc names, in the form of the toolkit's; 0 if it names none. */
-static unsigned nvrtc_version(const struct compilation *comp)
-{
-    char *end = NULL;
-    unsigned long major = strtoul(options_value(&comp->options, AS_NVRTC) ?: "", &end, 10);
-    unsigned long minor = *end == '.' ? strtoul(end + 1, &end, 10) : 0;
-    return *end || major > 99 ? 0 : (unsigned)(major * 10 + MIN(minor, 9));
-}
-
 static int refuse_for_nvrtc(struct compilation *comp, const char *what)
 {
     return compilation_fail(comp, JITC_ERROR_TOOLCHAIN,
@@ -85,7 +74,7 @@ static int refuse_for_nvrtc(struct compilation *comp, const char *what)
 /* A program's driver is known to load only what its own NVRTC can make. */
 static int check_for_nvrtc(struct compilation *comp, const struct chip *chip)
 {
-    unsigned version = nvrtc_version(comp);
+    unsigned version = toolkit_nvrtc_version(comp);
     if (!options_has(&comp->options, AS_NVRTC))
         return 0;
     if (ptx_of(version) < chip->ptx)
@@ -98,7 +87,7 @@ static int check_for_nvrtc(struct compilation *comp, const struct chip *chip)
 
 static int check_headers_for_nvrtc(struct compilation *comp)
 {
-    if (!options_has(&comp->options, AS_NVRTC) || nvrtc_version(comp) == toolkit.version)
+    if (!options_has(&comp->options, AS_NVRTC) || toolkit_nvrtc_version(comp) == toolkit.version)
         return 0;
     size_t count = 0;
     const struct source_file *const *files = files_found(comp, &count);
@@ -188,7 +177,7 @@ static int configure(struct compilation *comp, struct target *target)
     if (r < 0)
         return r;
 
-    unsigned ptx = MIN(newest_ptx(chip), ptx_of(nvrtc_version(comp) ?: UINT_MAX));
+    unsigned ptx = MIN(newest_ptx(chip), ptx_of(toolkit_nvrtc_version(comp) ?: UINT_MAX));
     const char *features = arena_printf(&comp->arena, "+ptx%u", MAX(chip->ptx, ptx));
     target->source = target->machine = (struct machine){ NVPTX_TRIPLE, chip->name, features };
     comp->backend_state = (void *)chip->generation;

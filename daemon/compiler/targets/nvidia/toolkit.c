@@ -7,6 +7,7 @@
 #include "proto/limits.h"
 
 #include <dlfcn.h>
+#include <sys/param.h>
 
 #define NVJITLINK_INPUT_PTX 2
 /* The first whose ptxas is known to give the same bytes whatever its threads do. */
@@ -79,6 +80,14 @@ struct toolkit toolkit_load(struct inventory *inventory)
 unsigned toolkit_version(void)
 {
     return version;
+}
+
+unsigned toolkit_nvrtc_version(const struct compilation *comp)
+{
+    char *end = NULL;
+    unsigned long major = strtoul(options_value(&comp->options, AS_NVRTC) ?: "", &end, 10);
+    unsigned long minor = *end == '.' ? strtoul(end + 1, &end, 10) : 0;
+    return *end || major > 99 ? 0 : (unsigned)(major * 10 + MIN(minor, 9));
 }
 
 static void fetch(void *linker, int (*get_size)(void *, size_t *), int (*get)(void *, void *),

@@ -7,6 +7,8 @@
 #define TOOLKIT_ADVICE                                                                             \
     "nvJitLink from CUDA 12.3 or later (set cuda-dir if it is not in /usr/local/cuda)"
 
+#define AS_NVRTC "--as-nvrtc="
+
 struct toolkit {
     unsigned version;      /* of nvJitLink: 130 for 13.0; 0 if there is none */
     struct span libdevice; /* its data is NULL if there is none */
@@ -20,6 +22,9 @@ struct toolkit toolkit_load(struct inventory *inventory);
 
 /* The version that toolkit_load() gave. */
 unsigned toolkit_version(void);
+
+/* The version that --as-nvrtc names, in the same form; 0 if it names none. */
+unsigned toolkit_nvrtc_version(const struct compilation *comp);
 
 /* Fails at an option in --ptxas-options that toolkit_assemble() would not pass on. */
 int toolkit_check_assembler_options(struct compilation *comp);
