@@ -79,10 +79,11 @@ start_redis_on_tcp() {
 }
 
 # far_link PORT|SOCKET DELAY_MS FAILING_PERCENT [SEED]: a proxy for that server, on loopback's port
-# $FAR_PORT. tests/tools/far-link.c says what it does.
+# $FAR_PORT. tests/tools/far-link.c says what it does; $FAR_LIMITS may hold its READS and WRITES.
 far_link() {
 	local log=far-link.$((++FAR_LINKS)).log
-	serve "$log" "$TOOLS/far-link" "$1" "$2" "$3" "${4:-$FAR_LINKS}"
+	# shellcheck disable=SC2086 # no word, or two
+	serve "$log" "$TOOLS/far-link" "$1" "$2" "$3" "${4:-$FAR_LINKS}" ${FAR_LIMITS:-}
 	wait_until grep -q listening "$log"
 	# shellcheck disable=SC2034 # for the caller
 	FAR_PORT=$(sed -n 's/^listening on //p' "$log")

@@ -1,6 +1,6 @@
 /* A proxy on loopback that makes a server seem far away and unreliable.
  *
- *     far-link PORT|SOCKET DELAY_MS FAILING_PERCENT SEED
+ *     far-link PORT|SOCKET DELAY_MS FAILING_PERCENT SEED [READS WRITES]
  *
  * It listens on a free port and connects to PORT on loopback, or to a Unix SOCKET. Bytes take half
  * of DELAY_MS each way, however many are under way, and a new connection costs one round trip more.
@@ -8,6 +8,7 @@
  * A request is whatever a client sends after the server has last spoken, so a pipeline counts once,
  * and so does each flight of a TLS handshake. One that fails is dropped with its connection, before
  * or after the server has acted on it. In plain HTTP it may instead get status 503, 500 or 429.
+ * So that it can stand for S3, HTTP's requests past READS or WRITES a second get 503.
  *
  * Each event is a line on standard output: "listening on PORT", "connection", "request" (with the
  * method and path, in HTTP), and "failed" with the manner. */
@@ -52,6 +53,22 @@ struct connection {
 static const char *target;
 static uint64_t delay_us, failing_percent;
 
+static struct limit {
+    uint64_t per_second; /* 0 if there is none */
+    _Atomic uint64_t busy_until;
+} reads, writes;
+
+/* A limit lets a second's worth through at once. */
+static bool admits(struct limit *limit)
+{
+    uint64_t now = now_us(), busy_until = limit->busy_until;
+    while (limit->per_second > 0 && busy_until < now + US_PER_S)
+        if (atomic_compare_exchange_weak(&limit->busy_until, &busy_until,
+                                         MAX(busy_until, now) + US_PER_S / limit->per_second))
+            return true;
+    return limit->per_second == 0;
+}
+
 static struct sockaddr_in loopback(uint64_t port)
 {
     return (struct sockaddr_in){ .sin_family = AF_INET,
@@ -84,10 +101,13 @@ static enum fate judge(struct connection *connection, struct chunk *chunk)
         return PASSED; /* a body, after "100 Continue" */
 
     printf("request %.*s\n", version ? (int)(version - chunk->data) : 0, chunk->data);
-    if ((uint64_t)random() % 100 >= failing_percent)
-        return PASSED;
-    enum fate fate = LOST_REQUEST + random() % ((version ? FATES : STATUS_503) - LOST_REQUEST);
-    printf("failed %s\n", fate_names[fate]);
+    enum fate fate = PASSED;
+    if (version && !admits(memcmp(chunk->data, "GET ", 4) == 0 ? &reads : &writes))
+        fate = STATUS_503;
+    else if ((uint64_t)random() % 100 < failing_percent)
+        fate = LOST_REQUEST + random() % ((version ? FATES : STATUS_503) - LOST_REQUEST);
+    if (fate != PASSED)
+        printf("failed %s\n", fate_names[fate]);
     return fate;
 }
 
@@ -174,10 +194,10 @@ static void *serve(void *context)
 int main(int argc, char **argv)
 {
     uint64_t delay_ms, seed;
-    if (argc != 5 || text_parse_count(argv[2], UINT16_MAX, &delay_ms) < 0 ||
+    if ((argc != 5 && argc != 7) || text_parse_count(argv[2], UINT16_MAX, &delay_ms) < 0 ||
         text_parse_count(argv[3], 100, &failing_percent) < 0 ||
-        text_parse_count(argv[4], UINT32_MAX, &seed) < 0)
-        errx(2, "usage: far-link PORT|SOCKET DELAY_MS FAILING_PERCENT SEED");
+        text_parse_count(argv[4], UINT32_MAX, &seed) < 0 || (argc == 7 && (text_parse_count(argv[5], US_PER_S, &reads.per_second) < 0 || text_parse_count(argv[6], US_PER_S, &writes.per_second) < 0)))
+        errx(2, "usage: far-link PORT|SOCKET DELAY_MS FAILING_PERCENT SEED [READS WRITES]");
     target = argv[1];
     delay_us = delay_ms * US_PER_MS;
     srandom((unsigned)seed);
