@@ -65,6 +65,9 @@ static void prepare_process(void)
     umask(0077);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    /* A scheduler sends these to all of a job's processes, to have its program save its state. */
+    signal(SIGUSR1, SIG_IGN);
+    signal(SIGUSR2, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     if (chdir("/") < 0)
         log_warning("cannot leave the working directory: %s", strerror(errno));

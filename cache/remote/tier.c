@@ -195,7 +195,8 @@ static void serve_key(struct task *task, enum remote_message type)
         release(task);
 }
 
-/* The objects together are no larger than one may be. One that is over its share is left out. */
+/* The objects together are no larger than one may be. One that is over its share is left out.
+ * After a failure, the reply has those that did arrive. */
 static void fetch_ahead(struct task *task)
 {
     const struct remote_key *keys = task->request->keys;
@@ -219,7 +220,7 @@ static void fetch_ahead(struct task *task)
         task->name = names[i];
         task->seal = seals[i];
         task->reply.downloaded += objects[i].size;
-        if (!task->reply.failure && open_object(task, buffer_span(&objects[i])))
+        if (open_object(task, buffer_span(&objects[i])))
             refresh(task);
         buffer_free(&objects[i]);
     }

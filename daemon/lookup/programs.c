@@ -162,7 +162,7 @@ static void on_loaded(struct remote_errand *errand, const struct remote_reply *r
     struct list *list = CONTAINER_OF(errand, struct list, errand);
     struct program *program = list->program;
     struct record record;
-    list->state = reply ? LIST_LOADED : LIST_UNAVAILABLE;
+    list->state = reply && !*reply->failure ? LIST_LOADED : LIST_UNAVAILABLE;
     if (reply && reply->found.count > 0 && !user_holds_too_much(program->user) &&
         record_parse(reply->found.entries[0].record, &record) == 0) {
         list->keys = key_list_decode(record.binary);

@@ -274,7 +274,7 @@ static void end_batch(struct batch *batch, const struct remote_reply *reply)
 static void on_fetched(struct remote_errand *errand, const struct remote_reply *reply)
 {
     struct batch *batch = CONTAINER_OF(errand, struct batch, errand);
-    if (!reply)
+    if (!reply || *reply->failure)
         stop(batch->ahead);
     end_batch(batch, reply);
 }

@@ -317,7 +317,7 @@ static int on_frame(UNUSED struct peer *peer, struct frame *frame)
 
     /* What befalls a guess is not held against the remote. A request would find the same. */
     if (call->type == REMOTE_FETCH_AHEAD) {
-        finish(call, string_is_empty(reply.failure) ? &reply : NULL);
+        finish(call, &reply);
         return 0;
     }
     if (!string_is_empty(reply.failure)) {

@@ -90,7 +90,7 @@ bool remote_wants_uploads(void);
 #define REMOTE_AHEAD_KEYS 32
 
 /* Fetches all the variants of @keys, on connections that no ticket waits for. A failure does not
- * make the remote skipped. Returns false if it is. */
+ * make the remote skipped, and its reply has what did arrive. Returns false if it is skipped. */
 bool remote_fetch_ahead(uint32_t uid, const struct remote_key *keys, size_t count,
                         const struct identities *toolchains, struct remote_errand *errand);
 

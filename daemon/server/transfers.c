@@ -17,9 +17,9 @@ void transfers_take_program(struct client *client, uint32_t id, union message *m
     const struct remote_settings *settings = &config.remote.settings;
     programs_join(client, &message->program.name);
     if (id)
-        client_send(
-            client, MESSAGE_REMOTE, id,
-            &(struct remote_description){ settings->url, settings->space, remote_takes_uploads() });
+        client_send(client, MESSAGE_REMOTE, id,
+                    &(struct remote_description){ settings->url, settings->space,
+                                                  remote_takes_uploads(), (uint32_t)getpid() });
 }
 
 static void on_watched(struct upload_watch *watch)

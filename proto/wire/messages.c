@@ -95,7 +95,8 @@ DEFINE_SCHEMA(program_message_schema,
 DEFINE_SCHEMA(remote_description_schema,
     FIELD(STRING, url),
     FIELD(STRING, space),
-    FIELD(BOOL, takes_uploads));
+    FIELD(BOOL, takes_uploads),
+    FIELD(U32, pid));
 #undef SCHEMA_TYPE
 
 #define SCHEMA_TYPE struct await_message

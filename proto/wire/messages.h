@@ -66,7 +66,7 @@
     X(MESSAGE_GET_MANY, &get_many_schema)       /* -> OFFERS */                                    \
     X(MESSAGE_OFFERS, &offers_schema)           /* final */                                        \
     X(MESSAGE_TAKEN, &taken_schema)             /* no reply */                                     \
-    X(MESSAGE_CLOSE_WINDOW, NULL)               /* no reply */                                 \
+    X(MESSAGE_CLOSE_WINDOW, NULL)               /* no reply */                                     \
     X(MESSAGE_PROGRAM, &program_message_schema) /* -> REMOTE, unless its id is 0 */                \
     X(MESSAGE_REMOTE, &remote_description_schema) /* final */                                      \
     X(MESSAGE_AWAIT_UPLOADS, &await_schema)     /* -> UPLOADS */                                   \
@@ -183,6 +183,7 @@ struct remote_description {
     const char *url;   /* empty if there is none */
     const char *space; /* the setting remote-namespace */
     bool takes_uploads;
+    uint32_t pid; /* the daemon's */
 };
 
 /* Waits for the uploads of all that the user has stored so far. */

@@ -2,12 +2,13 @@
  *
  *     nodes COUNT URL SECRET-FILE TIMEOUT-SECONDS [S3-ENDPOINT CREDENTIALS-FILE]
  *
- * Each is a process with the daemon's own tickets, queues and breaker, and a real jitc-remote. It has
- * no store and no compiler: a compile is a pause. As the daemon does, it asks for the job's list, reads
- * ahead if there is one, and then needs the programs one after another.
+ * Each is a process with the daemon's own tickets, queues and breaker, and a real jitc-remote. It
+ * has no store and no compiler: a compile is a pause. As the daemon does, it asks for the job's
+ * list, reads ahead if there is one, and then needs the programs one after another.
  *
  * It prints "ready", waits for a file named "go", and at the end prints the number of compiles, of
- * machines that skipped the remote at some time, and the seconds of the median and the last machine. */
+ * machines that skipped the remote at some time, and the seconds of the median and the last
+ * machine. */
 #include "daemon/loop.h"
 #include "daemon/remote/remote.h"
 #include "proto/base/log.h"
@@ -91,10 +92,9 @@ static void publish(unsigned number, size_t bytes, struct remote_ticket *ticket)
         noise[i] = random_below(&seed, UINT32_MAX);
     CLEANUP(buffer_free) struct buffer record = { 0 };
     record_encode(&(struct record){ .binary = span_of(noise, bytes) }, &record);
-    struct entry entry = { .uid = geteuid(),
-                           .key = key_of(number),
-                           .kind = ENTRY_BLOB,
-                           .record = buffer_span(&record) };
+    struct entry entry = {
+        .uid = geteuid(), .key = key_of(number), .kind = ENTRY_BLOB, .record = buffer_span(&record)
+    };
     CHECK(remote_publish(
         &(struct remote_upload){ .entry = &entry, .displaces = number == LIST, .ticket = ticket },
         &errand));

@@ -147,6 +147,19 @@ writes() { redis info commandstats | sed -n 's/^cmdstat_set:calls=\([0-9]*\).*/\
 	next_job 5 blobs=1-5
 }
 
+@test "a batch's requests are overtaken, or served from the store, and count for the list" {
+	start_redis
+	first_job batch=1-70
+	redis config resetstat
+	next_job 70 batch=1-70
+	stats_hold "$NODE" '.read_ahead_used == 70 and .remote_waits == 0'
+	far_link "$SCRATCH/redis" 100 0
+	REMOTE=redis://127.0.0.1:$FAR_PORT start_node far
+	[ "$(job far batch=1-70)" = '70 hits, 0 misses' ]
+	stats_hold far '.read_ahead > 0'
+	[ "$(writes)" = 0 ]
+}
+
 @test "a kept directory's files are fetched side by side" {
 	start_redis
 	start_node a

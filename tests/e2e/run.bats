@@ -34,6 +34,34 @@ setup() {
 	[ "$(perl -e 'system @ARGV; print $? & 127' jitcctl run --summary -- sh -c 'kill -TERM $$')" = 15 ]
 }
 
+@test "a signal reaches the program once, whether it is sent to run, to its namesakes or to the group" {
+	# Real-time signals queue, so none is lost to another of its number. SIGRTMAX is handled last.
+	cc -x c - -o counter <<-'END'
+		#include <signal.h>
+		#include <stdio.h>
+		int main(void)
+		{
+		    sigset_t all;
+		    sigfillset(&all);
+		    sigprocmask(SIG_BLOCK, &all, NULL);
+		    for (int number = 0; number != SIGRTMAX; sigwait(&all, &number))
+		        dprintf(1, "%d\n", number);
+		}
+	END
+	has_witness() { pgrep --parent "$1" --exact signal-witness; }
+	set -m
+	in_background jitcctl run --summary -- ./counter >out
+	set +m
+	wait_until test -s out
+	wait_until has_witness $!
+	kill -40 -- -$!
+	kill -41 $!
+	pgrep --pgroup $! --full jitcctl | xargs kill -42
+	kill -RTMAX $!
+	wait $!
+	[ "$(xargs <out)" = '0 40 41 42' ]
+}
+
 is_stopped() { grep -q '^State:.T' "/proc/$1/status"; }
 is_awake() { ! is_stopped "$1"; }
 

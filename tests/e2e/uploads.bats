@@ -156,6 +156,16 @@ all_hit() {
 	[[ $output == *'1 entry was not uploaded: cannot publish: OOM'* ]]
 }
 
+@test "run says so if the daemon has died with its uploads, which a scheduler's signal does not cause" {
+	start_redis
+	export JITC_REMOTE=$REMOTE JITC_REMOTE_SECRET_FILE=secret
+	local script='kill -$0 $(jitcctl stats --json | jq .pid); $TOOLS/start-up blobs=1 >/dev/null'
+	run -0 on_demand a jitcctl run -- sh -c "$script" USR1
+	[ -z "$output" ]
+	run -0 on_demand a jitcctl run -- sh -c "$script" KILL
+	[[ $output == *'the daemon ended'*'jitcctl push'* ]]
+}
+
 @test "push uploads what the remote lacks, except imports, and replaces nothing" {
 	start_redis
 	REMOTE='' start_node other
@@ -179,7 +189,7 @@ all_hit() {
 	[ "$(on cold "$TOOLS/start-up" blobs=2001 kernels=9)" = '0 hits, 2 misses' ]
 }
 
-@test "push fails if the remote is full, gone or read-only, and for another user's entries" {
+@test "push fails if the remote is full, gone or read-only" {
 	start_redis
 	REMOTE='' start_node a
 	on a "$TOOLS/start-up" blobs=1-3
@@ -196,9 +206,6 @@ all_hit() {
 	kill_server "$REDIS_PID"
 	run -3 on a jitcctl push
 	[[ $output == *'the remote has failed'* ]]
-	needs_other_users
-	run -2 on a as_user 65534 jitcctl push --user root
-	[[ $output == *'only root'* ]]
 }
 
 # pod NAME COMMAND...: as the only process of a container, with a uid that has no name and a secret

@@ -196,7 +196,9 @@ int main(int argc, char **argv)
     uint64_t delay_ms, seed;
     if ((argc != 5 && argc != 7) || text_parse_count(argv[2], UINT16_MAX, &delay_ms) < 0 ||
         text_parse_count(argv[3], 100, &failing_percent) < 0 ||
-        text_parse_count(argv[4], UINT32_MAX, &seed) < 0 || (argc == 7 && (text_parse_count(argv[5], US_PER_S, &reads.per_second) < 0 || text_parse_count(argv[6], US_PER_S, &writes.per_second) < 0)))
+        text_parse_count(argv[4], UINT32_MAX, &seed) < 0 ||
+        (argc == 7 && (text_parse_count(argv[5], US_PER_S, &reads.per_second) < 0 ||
+                       text_parse_count(argv[6], US_PER_S, &writes.per_second) < 0)))
         errx(2, "usage: far-link PORT|SOCKET DELAY_MS FAILING_PERCENT SEED [READS WRITES]");
     target = argv[1];
     delay_us = delay_ms * US_PER_MS;

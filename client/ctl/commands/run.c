@@ -212,15 +212,15 @@ static struct digest name_program(char **command)
 }
 
 /* The daemon is started here, because the program would otherwise see it as a child of its own.
- * Returns whether there will be uploads to wait for. */
-static bool meet_daemon(char **command)
+ */
+static struct remote_description meet_daemon(char **command)
 {
     unsetenv(PROGRAM_VARIABLE);
     jitc_client *client;
     if (ctl_connect(&client) < 0) {
         if (!client_is_disabled())
             ctl_warn("running without the cache: %s", jitc_last_error());
-        return false;
+        return (struct remote_description){ 0 };
     }
 
     struct digest name = name_program(command);
@@ -230,7 +230,13 @@ static bool meet_daemon(char **command)
         ctl_warn("%s", mismatch);
     if (*remote.url)
         set_variable(PROGRAM_VARIABLE, digest_format(&name).text);
-    return remote.takes_uploads;
+    return remote;
+}
+
+static void finish_uploads(const struct remote_description *at_start)
+{
+    if (remote_finish_uploads() && remote_describe(ctl_client(), NULL).pid != at_start->pid)
+        ctl_warn("the daemon ended while the program ran; `jitcctl push` uploads what it left");
 }
 
 static void print_summary(const char *path, const char *outer_path, bool is_unfinished)
@@ -253,7 +259,8 @@ static int run_program(int argc, char **argv)
     const char *outer_path = ctl_format("%s", getenv(SUMMARY_VARIABLE) ?: "");
     if (path)
         set_variable(SUMMARY_VARIABLE, absolute(path));
-    bool awaits_uploads = meet_daemon(run.command) && may_wait;
+    struct remote_description remote = meet_daemon(run.command);
+    bool awaits_uploads = remote.takes_uploads && may_wait;
     if (!path && !run.wait && !awaits_uploads && run.keep.directories.count == 0)
         child_become(run.command);
 
@@ -272,7 +279,7 @@ static int run_program(int argc, char **argv)
     if (path)
         print_summary(path, outer_path, !run.wait && helpers_exist());
     if (awaits_uploads)
-        remote_finish_uploads();
+        finish_uploads(&remote);
     return child_end_like(status);
 }
 

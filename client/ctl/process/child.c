@@ -1,6 +1,7 @@
 #include "client/ctl/process/child.h"
 
 #include "client/ctl/ctl.h"
+#include "client/ctl/process/witness.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -91,23 +92,26 @@ static void stop_like(pid_t child, int number)
         kill(child, SIGCONT);
 }
 
-/* Whether @child has got this signal already, because the terminal sent it to the whole group. */
-static bool has_reached(pid_t child, const siginfo_t *info)
+/* Whether @child has got this signal already, because it was sent to the whole group. Those that
+ * stop and continue cancel each other, so no witness can keep them; twice, they do no harm. */
+static bool has_reached(pid_t child, const siginfo_t *info, struct witness *witness)
 {
     int number = info->si_signo;
-    return info->si_code == SI_KERNEL && getpgid(child) == getpgrp() &&
-           (number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGTTIN ||
-            number == SIGTTOU);
+    bool stops = number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+    bool is_for_all =
+        stops ? info->si_code == SI_KERNEL : number != SIGCONT && witness_has_seen(witness, info);
+    return is_for_all && getpgid(child) == getpgrp();
 }
 
 /* Waits for @child to end, and returns its wait status. */
 static int relay_signals(pid_t child, const sigset_t *signals)
 {
+    CLEANUP(witness_stop) struct witness witness = witness_start();
     for (;;) {
         siginfo_t info;
         int status = 0;
         int number = sigwaitinfo(signals, &info);
-        if (number > 0 && number != SIGCHLD && !has_reached(child, &info))
+        if (number > 0 && number != SIGCHLD && !has_reached(child, &info, &witness))
             kill(child, number);
 
         /* As a container's first process, this one also inherits orphans, and has to reap them. */
