@@ -3,10 +3,12 @@
 #include "daemon/compiler/bridge/cuda.h"
 
 #include <clang/AST/ASTMutationListener.h>
+#include <clang/Basic/DiagnosticAST.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/ParsedAttr.h>
 #include <clang/Sema/Sema.h>
+#include <clang/Sema/SemaCUDA.h>
 #include <clang/Sema/SemaConsumer.h>
 #include <clang/Sema/Template.h>
 
@@ -35,41 +37,92 @@ struct DeviceIfVariable : ParsedAttrInfo {
 
 ParsedAttrInfoRegistry::Add<DeviceIfVariable> registration("__jitc_device", "");
 
-/* In an asm statement NVRTC needs no second % before a register's name, as in %laneid. */
+/* In an asm statement NVRTC needs no second % before a register's name, as in %laneid, and no comma
+ * between operands. A watcher's token is the one that the parser is about to get. */
 class AsmWatcher
 {
     Preprocessor &preprocessor;
-    bool in_template = false;
+    enum { OUTSIDE, IN_TEXT, IN_OPERANDS } place = OUTSIDE;
+    unsigned depth = 0;
+    bool after_operand = false;
+
+    void protect_registers(Token &literal)
+    {
+        std::string text = preprocessor.getSpelling(literal);
+        for (size_t i = 0; i + 2 < text.size(); i++) {
+            if (text[i] == '%' && text[i + 1] == '%')
+                i++;
+            else if (text[i] == '%' && isLetter(text[i + 1]) && !isDigit(text[i + 2]) &&
+                     text[i + 2] != '[')
+                text[i] = BRIDGE_ASM_PERCENT;
+        }
+        if (StringRef(text).contains(BRIDGE_ASM_PERCENT))
+            preprocessor.CreateString(text, literal, literal.getLocation(), literal.getLocation());
+    }
+
+    void put_comma_before(Token &token)
+    {
+        preprocessor.EnterToken(token, /*IsReinject=*/true);
+        SourceLocation location = token.getLocation();
+        token.startToken();
+        token.setKind(tok::comma);
+        token.setLocation(location);
+    }
 
   public:
     explicit AsmWatcher(Preprocessor &preprocessor) : preprocessor(preprocessor)
     {
     }
 
-    void operator()(const Token &token)
+    void see(Token &token)
     {
-        if (token.is(tok::kw_asm))
-            in_template = true;
-        else if (token.isOneOf(tok::colon, tok::coloncolon, tok::r_paren, tok::semi))
-            in_template = false;
-        if (!in_template || !token.is(tok::string_literal))
+        if (token.is(tok::kw_asm)) {
+            place = IN_TEXT;
+            depth = 0;
+        }
+        if (place == OUTSIDE)
             return;
 
-        std::string text = preprocessor.getSpelling(token);
-        bool changed = false;
-        for (size_t i = 0; i + 2 < text.size(); i++) {
-            if (text[i] == '%' && text[i + 1] == '%') {
-                i++;
-            } else if (text[i] == '%' && isLetter(text[i + 1]) && !isDigit(text[i + 2]) &&
-                       text[i + 2] != '[') {
-                text[i] = BRIDGE_ASM_PERCENT;
-                changed = true;
-            }
+        if (token.is(tok::l_paren))
+            depth++;
+        else if (token.is(tok::semi) || (token.is(tok::r_paren) && --depth == 0))
+            place = OUTSIDE;
+        else if (token.isOneOf(tok::colon, tok::coloncolon))
+            place = IN_OPERANDS;
+        else if (token.is(tok::string_literal) && place == IN_TEXT)
+            protect_registers(token);
+        else if (token.is(tok::string_literal) && after_operand)
+            put_comma_before(token);
+        after_operand = token.is(tok::r_paren) && depth == 1;
+    }
+};
+
+/* Where the device is the default, clang would make a kernel a __host__ __device__ function too,
+ * and then refuse to see it declared again. So the default is lifted from __global__ until the
+ * parser has taken the declaration, which it has when it asks for the token after "{" or ";". */
+class KernelWatcher
+{
+    SemaCUDA &cuda;
+    const IdentifierInfo *keyword;
+    enum { OUTSIDE, IN_DECLARATION, AT_END } place = OUTSIDE;
+
+  public:
+    explicit KernelWatcher(Sema &sema)
+        : cuda(sema.CUDA()), keyword(sema.PP.getIdentifierInfo("__global__"))
+    {
+    }
+
+    void see(const Token &token)
+    {
+        if (place == AT_END) {
+            cuda.PushForceHostDevice();
+            place = OUTSIDE;
         }
-        /* The token is the one that the parser is about to get. */
-        if (changed)
-            preprocessor.CreateString(text, const_cast<Token &>(token), token.getLocation(),
-                                      token.getLocation());
+        if (place == IN_DECLARATION && token.isOneOf(tok::l_brace, tok::semi))
+            place = AT_END;
+        else if (place == OUTSIDE && token.is(tok::identifier) &&
+                 token.getIdentifierInfo() == keyword && cuda.PopForceHostDevice())
+            place = IN_DECLARATION;
     }
 };
 
@@ -117,49 +170,63 @@ bool drop_initializer(Sema &sema, SourceLocation place)
     return true;
 }
 
-/* Turns some errors into warnings: those that NVRTC warns of, and after which the AST is right. */
+/* Takes back some errors that NVRTC does not have, and after which the AST is right. Whether an
+ * error is one of those may show only in its notes, and it is then reported again. */
 class Forgiver : public DiagnosticConsumer
 {
+    enum Fault { NONE, SHARED_INITIALIZER, JUMP, ASSERTION };
+
     Sema &sema;
     std::unique_ptr<DiagnosticConsumer> printer;
-    bool forgave_jump = false;
+    Fault forgiven = NONE;
 
-    static bool is_jump(unsigned id)
+    Fault forgive(const Diagnostic &error)
     {
-        return id == diag::err_goto_into_protected_scope ||
-               id == diag::err_switch_into_protected_scope;
+        switch (error.getID()) {
+        case diag::err_static_assert_expression_is_not_constant:
+            return ASSERTION;
+        case diag::err_goto_into_protected_scope:
+        case diag::err_switch_into_protected_scope:
+            return sema.Diags.getWarningsAsErrors() ? NONE : JUMP;
+        case diag::err_shared_var_init:
+            return !sema.Diags.getWarningsAsErrors() && drop_initializer(sema, error.getLocation())
+                       ? SHARED_INITIALIZER
+                       : NONE;
+        default:
+            return NONE;
+        }
     }
 
-    bool forgives(const Diagnostic &error)
+    /* Returns the error that @note shows to be real, or 0. A jump may pass over an initializer
+     * only. An assertion may find a member's offset through a null pointer, as libcu++'s do. */
+    unsigned real_error(unsigned note) const
     {
-        return !sema.Diags.getWarningsAsErrors() &&
-               (is_jump(error.getID()) || (error.getID() == diag::err_shared_var_init &&
-                                           drop_initializer(sema, error.getLocation())));
+        if (forgiven == JUMP && note != diag::note_protected_by_variable_init &&
+            sema.Diags.getDiagnosticIDs()->getDescription(note).starts_with("jump "))
+            return sema.Diags.getCustomDiagID(DiagnosticsEngine::Error, "no jump may pass this");
+        if (forgiven == ASSERTION && note != diag::note_constexpr_null_subobject &&
+            note > diag::DIAG_START_AST && note < diag::DIAG_START_COMMENT)
+            return sema.Diags.getCustomDiagID(DiagnosticsEngine::Error,
+                                              "this static assertion is not constant");
+        return 0;
     }
 
     void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &diagnostic) override
     {
-        bool is_note = level == DiagnosticsEngine::Note;
-        bool is_forgiven =
-            is_note ? forgave_jump : level == DiagnosticsEngine::Error && forgives(diagnostic);
-        if (!is_note)
-            forgave_jump = is_forgiven && is_jump(diagnostic.getID());
-        if (is_forgiven && !is_note) {
+        if (level != DiagnosticsEngine::Note)
+            forgiven = level == DiagnosticsEngine::Error ? forgive(diagnostic) : NONE;
+        else if (unsigned error = real_error(diagnostic.getID()))
+            sema.Diags.Report(diagnostic.getLocation(), error);
+
+        if (forgiven != NONE && level == DiagnosticsEngine::Error) {
             level = DiagnosticsEngine::Warning;
             if (getNumErrors() == 0)
                 sema.Diags.Reset(/*soft=*/true);
+            sema.Diags.setLastDiagnosticIgnored(false); /* or its notes would not come */
         }
         DiagnosticConsumer::HandleDiagnostic(level, diagnostic);
-        if (!is_forgiven || !sema.Diags.getIgnoreAllWarnings())
+        if (forgiven == NONE || (forgiven != ASSERTION && !sema.Diags.getIgnoreAllWarnings()))
             printer->HandleDiagnostic(level, diagnostic);
-
-        /* The notes say what a jump passes over. Only an initializer can be left out. */
-        if (is_note && forgave_jump &&
-            diagnostic.getID() != diag::note_protected_by_variable_init &&
-            diagnostic.getID() != diag::note_protected_by_variable_non_pod)
-            sema.Diags.Report(diagnostic.getLocation(),
-                              sema.Diags.getCustomDiagID(DiagnosticsEngine::Error,
-                                                         "a jump cannot pass over this"));
     }
 
     void EndSourceFile() override
@@ -182,7 +249,11 @@ class Tolerance : public SemaConsumer, ASTMutationListener
     {
         if (!(changes & BRIDGE_TOLERATE_AS_NVRTC))
             return;
-        sema.PP.setTokenWatcher(AsmWatcher(sema.PP));
+        sema.PP.setTokenWatcher([statements = AsmWatcher(sema.PP),
+                                 kernels = KernelWatcher(sema)](const Token &token) mutable {
+            statements.see(const_cast<Token &>(token));
+            kernels.see(token);
+        });
         sema.Diags.setClient(new Forgiver(sema));
     }
 

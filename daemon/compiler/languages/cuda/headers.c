@@ -4,7 +4,8 @@
 #define PRELUDE_PARTS(ROW)                                                                         \
     ROW(assert) ROW(common) ROW(cuda) ROW(cuda_atomics) ROW(cuda_host) ROW(cuda_identity)          \
     ROW(cuda_inline) ROW(cuda_intrinsics) ROW(cuda_macros) ROW(cuda_math) ROW(cuda_memory)         \
-    ROW(cuda_textures) ROW(cuda_types) ROW(hip) ROW(hip_full) ROW(hip_vectors) ROW(library)
+    ROW(cuda_textures) ROW(cuda_types) ROW(hip) ROW(hip_full) ROW(hip_intrinsics)                  \
+    ROW(hip_vectors) ROW(library)
 #define EMBED_HEADER(name)                                                                         \
     EMBED_FILE(name##_cuh, "daemon/compiler/languages/cuda/include/" #name ".cuh")
 #define LIST_HEADER(name) { PRELUDES "/" #name ".cuh", name##_cuh },

@@ -4,7 +4,7 @@
 #include "proto/base/text.h"
 
 #define MAX_THREADS 1024
-#define STANDARDS "c++11|c++14|c++17|c++20|c++23"
+#define STANDARDS "c++11|c++14|c++17|c++20|c++23|gnu++11|gnu++14|gnu++17|gnu++20|gnu++23"
 
 static const struct option_spec options[] = {
     { .name = "--offload-arch=", .form = OPTION_JOINED },
@@ -21,8 +21,22 @@ static const struct option_spec options[] = {
     { .name = "-gline-tables-only" },
     { .name = "-fgpu-rdc" },
     { .name = "-fno-gpu-rdc" },
+    { .name = "-fcuda-flush-denormals-to-zero" },
+    { .name = "-fno-signed-zeros" },
+    { .name = "-fno-rtti" },
+    { .name = "-ftemplate-depth=", .form = OPTION_JOINED },
+    { .name = "-fconstexpr-depth=", .form = OPTION_JOINED },
+    { .name = "-fconstexpr-steps=", .form = OPTION_JOINED },
+    /* jitc always does what these ask for. */
+    { .name = "-fno-strict-aliasing" },
+    { .name = "-fno-exceptions" },
+    { .name = "-funroll-loops" },
+    { .name = "-nogpuinc" },
     { 0 },
 };
+
+static const char *const flush_denormals[] = { "-fdenormal-fp-math-f32=preserve-sign,preserve-sign",
+                                               NULL };
 
 /* These are the arguments that clang's driver would make of an option. Others are passed
  * unchanged. */
@@ -34,8 +48,11 @@ static const struct {
     { "--gpu-architecture=", NULL },
     { "-fgpu-rdc", NULL },
     { "-fno-gpu-rdc", NULL },
-    { "-fgpu-flush-denormals-to-zero",
-      (const char *const[]){ "-fdenormal-fp-math-f32=preserve-sign,preserve-sign", NULL } },
+    { "-fno-strict-aliasing", NULL },
+    { "-fno-exceptions", NULL },
+    { "-nogpuinc", NULL },
+    { "-fgpu-flush-denormals-to-zero", flush_denormals },
+    { "-fcuda-flush-denormals-to-zero", flush_denormals },
     { "-gline-tables-only",
       (const char *const[]){ "-debug-info-kind=line-tables-only", "-dwarf-version=5", NULL } },
     { "-munsafe-fp-atomics", (const char *const[]){ "-fatomic-ignore-denormal-mode", NULL } },

@@ -10,6 +10,7 @@
 #include "daemon/compiler/targets/nvptx/nvptx.h"
 
 #define CONSTANT_MEMORY_SIZE (64 * KIB)
+#define EXACT_ROOTS "__CUDA_PREC_SQRT"
 
 /* The hidden arguments have the names that they have in AMD's code objects. */
 static const struct {
@@ -165,6 +166,25 @@ static uint64_t constant_data_size(LLVMModuleRef module)
     return size;
 }
 
+/* libdevice asks whether the roots within hypotf() and its kin are to be exact. LLVM says no. */
+static void ask_for_exact_roots(struct compilation *comp, LLVMModuleRef module)
+{
+    LLVMValueRef reflect = LLVMGetNamedFunction(module, "__nvvm_reflect");
+    if (!reflect || options_has(&comp->options, "--use_fast_math"))
+        return;
+    for (LLVMUseRef use = LLVMGetFirstUse(reflect), next = NULL; use; use = next) {
+        next = LLVMGetNextUse(use);
+        LLVMValueRef call = LLVMIsACallInst(LLVMGetUser(use));
+        LLVMValueRef question = call ? LLVMIsAGlobalVariable(LLVMGetOperand(call, 0)) : NULL;
+        LLVMValueRef text =
+            question ? LLVMIsAConstantDataArray(LLVMGetInitializer(question)) : NULL;
+        size_t size = 0;
+        const char *bytes = text ? LLVMGetRawDataValues(text, &size) : NULL;
+        if (span_equal(span_of(bytes, size), span_of(EXACT_ROOTS, sizeof(EXACT_ROOTS))))
+            ir_replace(call, LLVMConstInt(LLVMTypeOf(call), 1, false));
+    }
+}
+
 int nvidia_lower(struct compilation *comp, LLVMModuleRef module)
 {
     CLEANUP(LLVMDisposeBuilderp) LLVMBuilderRef builder = LLVMCreateBuilderInContext(comp->llvm);
@@ -180,6 +200,7 @@ int nvidia_lower(struct compilation *comp, LLVMModuleRef module)
     if (lowering.hidden_count == 0)
         replace_calls(module, CONTEXT_FUNCTION,
                       LLVMConstNull(LLVMPointerTypeInContext(comp->llvm, SPACE_GENERIC)));
+    ask_for_exact_roots(comp, module);
     casts_saturate(module);
     nvidia_spell_variables(module);
     if (constant_data_size(module) > CONSTANT_MEMORY_SIZE)

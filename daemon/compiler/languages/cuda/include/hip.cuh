@@ -1,5 +1,5 @@
-/* The slim prelude of HIP: the common part of what hiprtc gives a source without an #include, made
- * of clang's own headers and none of ROCm's or the C++ library's. */
+/* The prelude of HIP: what hiprtc gives a source without an #include, but for what is in
+ * hip_full.cuh. It is made of clang's own headers and none of ROCm's or the C++ library's. */
 #pragma once
 #pragma clang system_header
 
@@ -19,7 +19,14 @@
     __attribute__((amdgpu_flat_work_group_size(1, threads), amdgpu_waves_per_eu(waves)))
 #define __launch_bounds__(...) __JITC_BOUNDS(__VA_ARGS__, 1, )
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
 
+typedef unsigned char uchar;
+typedef unsigned short ushort;
+typedef unsigned uint;
+typedef unsigned long ulong;
+
+#include "hip_intrinsics.cuh"
 #include "hip_vectors.cuh"
 
 struct dim3 {
@@ -46,6 +53,18 @@ __JITC_COORDINATES(threadIdx, __JITC_THREAD)
 __JITC_COORDINATES(blockIdx, __JITC_BLOCK)
 __JITC_COORDINATES(blockDim, __JITC_BLOCK_SIZE)
 __JITC_COORDINATES(gridDim, __JITC_BLOCK_COUNT)
+#define hipThreadIdx_x threadIdx.x
+#define hipThreadIdx_y threadIdx.y
+#define hipThreadIdx_z threadIdx.z
+#define hipBlockIdx_x blockIdx.x
+#define hipBlockIdx_y blockIdx.y
+#define hipBlockIdx_z blockIdx.z
+#define hipBlockDim_x blockDim.x
+#define hipBlockDim_y blockDim.y
+#define hipBlockDim_z blockDim.z
+#define hipGridDim_x gridDim.x
+#define hipGridDim_y gridDim.y
+#define hipGridDim_z gridDim.z
 static constexpr int warpSize = __AMDGCN_WAVEFRONT_SIZE;
 
 __JITC_DEVICE void __threadfence_block() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"); }
@@ -58,35 +77,76 @@ __JITC_DEVICE void __syncthreads()
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
-#define __JITC_ATOMIC(name, operation, T)                                                          \
-    __JITC_DEVICE T atomic##name(T *p, T v)                                                        \
-    { return __hip_atomic_##operation(p, v, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); }
-#define __JITC_ATOMICS(T)                                                                          \
-    __JITC_ATOMIC(Add, fetch_add, T) __JITC_ATOMIC(Sub, fetch_sub, T)                              \
-    __JITC_ATOMIC(Min, fetch_min, T) __JITC_ATOMIC(Max, fetch_max, T)                              \
-    __JITC_ATOMIC(Exch, exchange, T)
-#define __JITC_INTEGER_ATOMICS(T)                                                                  \
-    __JITC_ATOMICS(T)                                                                              \
-    __JITC_ATOMIC(And, fetch_and, T) __JITC_ATOMIC(Or, fetch_or, T)                                \
-    __JITC_ATOMIC(Xor, fetch_xor, T)                                                               \
-    __JITC_DEVICE T atomicCAS(T *p, T expected, T v)                                               \
+extern "C" {
+__device__ int __ockl_wgred_add_i32(int);
+__device__ int __ockl_wgred_and_i32(int);
+__device__ int __ockl_wgred_or_i32(int);
+}
+__JITC_DEVICE int __syncthreads_count(int vote) { return __ockl_wgred_add_i32(vote != 0); }
+__JITC_DEVICE int __syncthreads_and(int vote) { return __ockl_wgred_and_i32(vote != 0); }
+__JITC_DEVICE int __syncthreads_or(int vote) { return __ockl_wgred_or_i32(vote != 0); }
+
+#define __JITC_ATOMIC(name, operation, scope, T)                                                   \
+    __JITC_DEVICE T name(T *p, T v)                                                                \
+    { return __hip_atomic_##operation(p, v, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_##scope); }
+#define __JITC_ATOMICS(suffix, scope, T, Bits)                                                     \
+    __JITC_ATOMIC(atomicAdd##suffix, fetch_add, scope, T)                                          \
+    __JITC_ATOMIC(atomicSub##suffix, fetch_sub, scope, T)                                          \
+    __JITC_ATOMIC(atomicMin##suffix, fetch_min, scope, T)                                          \
+    __JITC_ATOMIC(atomicMax##suffix, fetch_max, scope, T)                                          \
+    __JITC_ATOMIC(atomicExch##suffix, exchange, scope, T)                                          \
+    __JITC_DEVICE T atomicCAS##suffix(T *p, T expected, T v)                                       \
     {                                                                                              \
-        __hip_atomic_compare_exchange_strong(p, &expected, v, __ATOMIC_RELAXED, __ATOMIC_RELAXED,  \
-                                             __HIP_MEMORY_SCOPE_AGENT);                            \
+        __hip_atomic_compare_exchange_strong((Bits *)p, (Bits *)&expected, *(Bits *)&v,            \
+            __ATOMIC_RELAXED, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_##scope);                       \
         return expected;                                                                           \
     }
-__JITC_INTEGER_ATOMICS(int)
-__JITC_INTEGER_ATOMICS(unsigned)
-__JITC_INTEGER_ATOMICS(unsigned long)
-__JITC_INTEGER_ATOMICS(unsigned long long)
-__JITC_ATOMICS(float)
-__JITC_ATOMICS(double)
+#define __JITC_INTEGER_ATOMICS(suffix, scope, T)                                                   \
+    __JITC_ATOMICS(suffix, scope, T, T)                                                            \
+    __JITC_ATOMIC(atomicAnd##suffix, fetch_and, scope, T)                                          \
+    __JITC_ATOMIC(atomicOr##suffix, fetch_or, scope, T)                                            \
+    __JITC_ATOMIC(atomicXor##suffix, fetch_xor, scope, T)
+#define __JITC_SCOPED_ATOMICS(suffix, scope)                                                       \
+    __JITC_INTEGER_ATOMICS(suffix, scope, int) __JITC_INTEGER_ATOMICS(suffix, scope, unsigned)     \
+    __JITC_INTEGER_ATOMICS(suffix, scope, unsigned long)                                           \
+    __JITC_INTEGER_ATOMICS(suffix, scope, unsigned long long)                                      \
+    __JITC_ATOMIC(atomicMin##suffix, fetch_min, scope, long long)                                  \
+    __JITC_ATOMIC(atomicMax##suffix, fetch_max, scope, long long)                                  \
+    __JITC_ATOMICS(suffix, scope, float, int) __JITC_ATOMICS(suffix, scope, double, long)
+__JITC_SCOPED_ATOMICS(, AGENT)
+__JITC_SCOPED_ATOMICS(_system, SYSTEM)
+
+/* These choose for themselves whether they work on fine-grained memory. */
+#define __JITC_CHOSEN(name, operation, T, ...)                                                     \
+    __JITC_DEVICE T name(T *p, T v)                                                                \
+    {                                                                                              \
+        [[clang::atomic(__VA_ARGS__)]]                                                             \
+        { return __hip_atomic_##operation(p, v, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); }     \
+    }
+#define __JITC_SAFE_OR_NOT(name, operation, T)                                                     \
+    __JITC_CHOSEN(safeAtomic##name, operation, T, fine_grained_memory, no_ignore_denormal_mode)    \
+    __JITC_CHOSEN(unsafeAtomic##name, operation, T, no_fine_grained_memory, ignore_denormal_mode)
+__JITC_SAFE_OR_NOT(Add, fetch_add, float) __JITC_SAFE_OR_NOT(Add, fetch_add, double)
+__JITC_SAFE_OR_NOT(Min, fetch_min, float) __JITC_SAFE_OR_NOT(Min, fetch_min, double)
+__JITC_SAFE_OR_NOT(Max, fetch_max, float) __JITC_SAFE_OR_NOT(Max, fetch_max, double)
+__JITC_DEVICE void atomicAddNoRet(float *p, float v) { atomicAdd(p, v); }
+__JITC_DEVICE unsigned atomicInc(unsigned *p, unsigned last)
+{ return __builtin_amdgcn_atomic_inc32(p, last, __ATOMIC_RELAXED, "agent"); }
+__JITC_DEVICE unsigned atomicDec(unsigned *p, unsigned last)
+{ return __builtin_amdgcn_atomic_dec32(p, last, __ATOMIC_RELAXED, "agent"); }
 
 __JITC_DEVICE unsigned __lane_id()
 {
     return __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0));
 }
 __JITC_DEVICE unsigned long long __ballot(int vote) { return __builtin_amdgcn_ballot_w64(vote); }
+__JITC_DEVICE unsigned long long __ballot64(int vote) { return __ballot(vote); }
+__JITC_DEVICE unsigned long long __activemask() { return __ballot(1); }
+__JITC_DEVICE unsigned long long __lanemask_eq() { return 1ULL << __lane_id(); }
+__JITC_DEVICE unsigned long long __lanemask_lt() { return __ballot(1) & (__lanemask_eq() - 1); }
+__JITC_DEVICE unsigned long long __lanemask_gt() { return __ballot(1) & -(__lanemask_eq() << 1); }
+__JITC_DEVICE unsigned __mbcnt_lo(unsigned mask, unsigned n) { return __builtin_amdgcn_mbcnt_lo(mask, n); }
+__JITC_DEVICE unsigned __mbcnt_hi(unsigned mask, unsigned n) { return __builtin_amdgcn_mbcnt_hi(mask, n); }
 __JITC_DEVICE int __any(int vote) { return __ballot(vote) != 0; }
 __JITC_DEVICE int __all(int vote) { return __ballot(!vote) == 0; }
 
@@ -116,24 +176,7 @@ __JITC_SHUFFLES(int) __JITC_SHUFFLES(unsigned) __JITC_SHUFFLES(float) __JITC_SHU
 __JITC_SHUFFLES(long) __JITC_SHUFFLES(unsigned long)
 __JITC_SHUFFLES(long long) __JITC_SHUFFLES(unsigned long long)
 
-__JITC_DEVICE unsigned __popc(unsigned a) { return __builtin_popcount(a); }
-__JITC_DEVICE unsigned __popcll(unsigned long long a) { return __builtin_popcountll(a); }
-__JITC_DEVICE int __clz(int a) { return __builtin_clzg((unsigned)a, 32); }
-__JITC_DEVICE int __clzll(long long a) { return __builtin_clzg((unsigned long long)a, 64); }
-__JITC_DEVICE unsigned __ffs(int a) { return __builtin_ffs(a); }
-__JITC_DEVICE unsigned __ffsll(long long a) { return __builtin_ffsll(a); }
-__JITC_DEVICE unsigned __brev(unsigned a) { return __builtin_bitreverse32(a); }
-__JITC_DEVICE unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long)a * b >> 32; }
-__JITC_DEVICE int __mulhi(int a, int b) { return (long)a * b >> 32; }
 template <class T> __JITC_DEVICE T __ldg(const T *p) { return *p; }
-
-#define __JITC_CAST(name, R, T) __JITC_DEVICE R name(T a) { return __builtin_bit_cast(R, a); }
-__JITC_CAST(__float_as_int, int, float)
-__JITC_CAST(__float_as_uint, unsigned, float)
-__JITC_CAST(__int_as_float, float, int)
-__JITC_CAST(__uint_as_float, float, unsigned)
-__JITC_CAST(__double_as_longlong, long long, double)
-__JITC_CAST(__longlong_as_double, double, long long)
 
 __JITC_DEVICE void *memcpy(void *to, const void *from, size_t size)
 {
@@ -143,6 +186,8 @@ __JITC_DEVICE void *memset(void *to, int byte, size_t size)
 {
     return __builtin_memset(to, byte, size);
 }
+
+__JITC_DEVICE void abort() { __builtin_trap(); }
 
 #define __jitc_assertion_failed(text, file, line, function)                                        \
     (printf("%s:%u: %s: Device-side assertion `%s' failed.\n", file, line, function, text),        \

@@ -10,3 +10,10 @@ static __device__ inline _Float16 __llvm_amdgcn_rcp_f16(_Float16 a) { return (_F
 static __device__ inline __2f16 __llvm_amdgcn_rcp_2f16(__2f16 a) { return (_Float16)1 / a; }
 #endif
 #include <hip/hip_fp16.h>
+
+#include <hip/hip_bfloat16.h>
+#include <hip/hip_complex.h>
+#include <hip/hip_cooperative_groups.h>
+#if __has_include(<hip/hip_math_constants.h>)
+#include <hip/hip_math_constants.h>
+#endif
