@@ -58,11 +58,11 @@ const char *remote_mismatch(const struct remote_description *remote)
 {
     static const char advice[] =
         "stop it, or set JITC_SOCKET and JITC_CACHE_DIR for one of your own";
-    const char *url = getenv("JITC_REMOTE"), *space = getenv("JITC_REMOTE_NAMESPACE");
-    if (!string_is_empty(url) && !string_equal(url, remote->url))
+    const char *url = getenv("JITC_REMOTE") ?: "", *space = getenv("JITC_REMOTE_NAMESPACE") ?: "";
+    if (*url && !string_equal(url, remote->url))
         return ctl_format("JITC_REMOTE is not used: the daemon was already running, with %s; %s",
                           *remote->url ? remote->url : "no remote", advice);
-    if (*remote->url && !string_is_empty(space) && !string_equal(space, remote->space))
+    if (*remote->url && *space && !string_equal(space, remote->space))
         return ctl_format(
             "JITC_REMOTE_NAMESPACE is not used: the daemon was already running, with %s; %s",
             *remote->space ? remote->space : "none", advice);

@@ -48,6 +48,7 @@ struct program {
     uint64_t ends_us; /* once it has no client */
 
     key_list asked;
+    struct digest last_miss; /* zero if there was none */
     struct list lists[LIST_KINDS];
     struct read_ahead *ahead; /* NULL until there is a list */
     uint64_t write_us;        /* when its lists are due, or 0 */
@@ -157,23 +158,7 @@ static void start_ticking(void)
         loop_start_timer(&ticker, tick, US_PER_S, US_PER_S);
 }
 
-static void on_loaded(struct remote_errand *errand, const struct remote_reply *reply)
-{
-    struct list *list = CONTAINER_OF(errand, struct list, errand);
-    struct program *program = list->program;
-    struct record record;
-    list->state = reply && !*reply->failure ? LIST_LOADED : LIST_UNAVAILABLE;
-    if (reply && reply->found.count > 0 && !user_holds_too_much(program->user) &&
-        record_parse(reply->found.entries[0].record, &record) == 0) {
-        list->keys = key_list_decode(record.binary);
-        account(program);
-        if (!program->ahead)
-            program->ahead = read_ahead_new(program->user);
-        read_ahead_add(program->ahead, list->keys, program->asked);
-    }
-    end_if_due(program);
-    waiters_resume(&publishers);
-}
+static void on_loaded(struct remote_errand *errand, const struct remote_reply *reply);
 
 /* A list that the remote cannot be asked for now is asked for at a later miss. */
 static void load(struct program *program, enum list_kind kind, const struct digest *name)
@@ -192,6 +177,34 @@ static void load(struct program *program, enum list_kind kind, const struct dige
     if (remote_fetch_ahead(program->user->uid, &(struct remote_key){ list->key, true }, 1,
                            &(struct identities){ 0 }, &list->errand))
         list->state = LIST_LOADING;
+}
+
+/* The second list is for a miss that the first did not foresee. */
+static void consider_first_key(struct program *program)
+{
+    const struct list *by_name = &program->lists[BY_NAME];
+    if (!digest_is_zero(&program->last_miss) && HASH_COUNT(program->asked) >= KEYS_BEFORE_LIST &&
+        by_name->state != LIST_LOADING && !key_list_find(by_name->keys, &program->last_miss))
+        load(program, BY_FIRST_KEY, &program->asked->listed.key);
+}
+
+static void on_loaded(struct remote_errand *errand, const struct remote_reply *reply)
+{
+    struct list *list = CONTAINER_OF(errand, struct list, errand);
+    struct program *program = list->program;
+    struct record record;
+    list->state = reply && !*reply->failure ? LIST_LOADED : LIST_UNAVAILABLE;
+    if (reply && reply->found.count > 0 && !user_holds_too_much(program->user) &&
+        record_parse(reply->found.entries[0].record, &record) == 0) {
+        list->keys = key_list_decode(record.binary);
+        account(program);
+        if (!program->ahead)
+            program->ahead = read_ahead_new(program->user);
+        read_ahead_add(program->ahead, list->keys, program->asked);
+    }
+    consider_first_key(program);
+    end_if_due(program);
+    waiters_resume(&publishers);
 }
 
 static void attach(struct client *client, const struct digest *name, pid_t process)
@@ -287,10 +300,8 @@ void programs_note_miss(struct client *client, const struct digest *key)
         return;
     if (!digest_is_zero(&program->name))
         load(program, BY_NAME, &program->name);
-    if (HASH_COUNT(program->asked) >= KEYS_BEFORE_LIST &&
-        program->lists[BY_NAME].state != LIST_LOADING &&
-        !key_list_find(program->lists[BY_NAME].keys, key))
-        load(program, BY_FIRST_KEY, &program->asked->listed.key);
+    program->last_miss = *key;
+    consider_first_key(program);
 }
 
 bool programs_note_result(struct client *client, const struct digest *key, const char *target,

@@ -21,7 +21,7 @@
 /* Whoever joins a batch waits for all of it. No object in one may be larger than this either. */
 #define BATCH_BYTES (REMOTE_OBJECT_BYTES / REMOTE_AHEAD_KEYS)
 /* This much may be under way; but little while a request's own fetch needs the link. */
-#define IN_FLIGHT_BYTES (16 * MIB)
+#define IN_FLIGHT_BYTES (32 * MIB)
 #define YIELDING_BYTES BATCH_BYTES
 #define YIELD_US (10 * US_PER_MS)
 
@@ -164,6 +164,7 @@ void read_ahead_claim(struct read_ahead *ahead, const struct digest *key)
 bool read_ahead_use(struct read_ahead *ahead, const struct digest *key)
 {
     struct guess *guess = find(ahead, key);
+    loop_defer(&pumping); /* The link is free until the program's next request. */
     if (!guess || !guess->is_fetched)
         return false;
     guess->is_fetched = false;

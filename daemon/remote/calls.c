@@ -470,6 +470,17 @@ bool calls_are_fetching(void)
     return fetches.queues || fetches.room < FETCH_ROOM;
 }
 
+bool calls_is_held_up(const struct call *call)
+{
+    if (call->id)
+        return false;
+    const struct call *other = call->queue->calls;
+    for (unsigned room = lane_of(call->type)->room; room > 0; room--, other = other->next)
+        if (other == call)
+            return false;
+    return true;
+}
+
 bool calls_guesses_are_stuck(void)
 {
     for (const struct call *call = sent; call; call = call->next)

@@ -32,6 +32,9 @@ struct call *calls_submit(enum remote_message type, const struct remote_request 
 /* Frees a call that is still queued. One that has been sent runs its course without an owner. */
 void calls_abandon(struct call *call);
 
+/* Whether @call is queued, and its lane has no room for it. */
+bool calls_is_held_up(const struct call *call);
+
 /* Whether a call that fetches ahead has been given up, and still takes room. */
 bool calls_guesses_are_stuck(void);
 

@@ -293,7 +293,7 @@ void remote_raise(struct remote_ticket *ticket, int32_t priority)
 
 bool remote_is_queued(const struct remote_ticket *ticket)
 {
-    return ticket->call && ticket->call->type == REMOTE_FETCH && !ticket->call->id &&
+    return ticket->call && ticket->call->type == REMOTE_FETCH && calls_is_held_up(ticket->call) &&
            !ticket->holds_lease && ticket->holders == 0 && ticket->request.seen_count == 0;
 }
 

@@ -58,7 +58,7 @@ void remote_fetch_again(struct remote_ticket *ticket);
 /* Raises the ticket's priority, when a more urgent request comes to wait for the same key. */
 void remote_raise(struct remote_ticket *ticket, int32_t priority);
 
-/* Whether the ticket's first fetch is still waiting to be sent. */
+/* Whether the ticket's first fetch is waiting for others to finish. */
 bool remote_is_queued(const struct remote_ticket *ticket);
 
 /* Whether any ticket's fetch is queued or under way. */

@@ -168,7 +168,8 @@ int main(int argc, char **argv)
     };
     int starter[2];
     shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    CHECK(count <= MAX_NODES && shared != MAP_FAILED && pipe2(starter, O_CLOEXEC) == 0);
+    CHECK(count > 0 && count <= MAX_NODES && shared != MAP_FAILED &&
+          pipe2(starter, O_CLOEXEC) == 0);
     log_init(LOG_ERR);
     signal(SIGPIPE, SIG_IGN);
 

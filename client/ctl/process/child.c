@@ -165,21 +165,30 @@ void child_unblock_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-int child_end_like(int status)
+static void forbid_core_dump(void)
+{
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+}
+
+static int imitate(int status)
 {
     if (WIFEXITED(status))
         return WEXITSTATUS(status);
-
-    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
     take_default_action(WTERMSIG(status));
     return EXIT_BY_SIGNAL + WTERMSIG(status);
+}
+
+int child_end_like(int status)
+{
+    forbid_core_dump();
+    return imitate(status);
 }
 
 static volatile sig_atomic_t ended_status;
 
 static void end_now(UNUSED int number)
 {
-    _exit(child_end_like(ended_status));
+    _exit(imitate(ended_status));
 }
 
 void child_end_when_told(int status)
@@ -188,6 +197,7 @@ void child_end_when_told(int status)
     sigset_t blocked;
     sigfillset(&blocked);
     sigdelset(&blocked, SIGTSTP);
+    forbid_core_dump();
     ended_status = status;
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         struct sigaction given;
