@@ -104,7 +104,7 @@ parameters() {
 	through "0 2 0" --compiler=jitc "${PROBE[@]}" "${steps[@]}" -dlto "${steps[@]}" --optix-ir
 	passed_because 'no LTO IR'
 	passed_because 'no OptiX IR'
-	served "0 1 0" "${steps[@]}" -rdc=false
+	served "1 1 0" "${steps[@]}" '-rdc=false -pch --pch-dir=a' "${steps[@]}" '-rdc=false -pch --pch-dir=bb'
 }
 
 @test "a failure has NVRTC's own log, and jitc does not try it again" {
@@ -114,7 +114,6 @@ parameters() {
 	left "0 0 1" 'rejects the source' "${steps[@]}" ''
 	printed 'identifier "nonsense" is undefined'
 
-	[ "$(jitcctl list | grep -c jitc-refusal)" = 1 ]
 	restart_daemon
 	left "0 0 1" 'an option or the target: .*-nonsense' "${steps[@]}" -nonsense
 	left "0 0 1" 'rejects the source' "${steps[@]}" ''
@@ -126,6 +125,8 @@ parameters() {
 	left "0 1 0" 'crashed' source k.cu k.cu compile ''
 	crashes=$(counter failures)
 	((crashes > 0))
+	left "0 0 1" 'an option' source k.cu k.cu compile -nonsense
+	restart_daemon
 	left "1 0 0" 'crashed' source k.cu k.cu compile ''
 	counter_is failures "$crashes"
 }

@@ -9,10 +9,15 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+static bool option_is(const char *option, const char *pattern)
+{
+    return pattern && fnmatch(pattern, option + strspn(option, " -"), FNM_EXTMATCH) == 0;
+}
+
 static bool has_option(const struct rtc_program *program, const char *pattern)
 {
     for (const char *const *option = arguments_options(program); *option; option++)
-        if (fnmatch(pattern, *option + strspn(*option, " -"), FNM_EXTMATCH) == 0)
+        if (option_is(*option, pattern))
             return true;
     return false;
 }
@@ -23,21 +28,26 @@ static const char *check_options(const struct rtc_program *program)
     for (const struct rtc_refusal *row = api->native->refusals; row->option; row++)
         if (has_option(program, row->option))
             return row->reason;
-    if (program->option_kinds & OPTION_HAS_EFFECTS)
-        return REASON_SIDE_EFFECTS;
+    for (const char *const *option = arguments_options(program); *option; option++)
+        if (option_kinds(api->option_rules, *option) & OPTION_HAS_EFFECTS &&
+            !option_is(*option, api->native->idle_option))
+            return REASON_SIDE_EFFECTS;
     if (!string_is_empty(getenv(api->options_variable)))
         return REASON_OPTIONS_VARIABLE;
     return NULL;
 }
 
 /* Each of the program's options stays one word, whatever it holds. */
-static const char *join_options(const char *first, const char *const *options, struct arena *arena)
+static const char *join_options(const char *first, const struct rtc_program *program,
+                                struct arena *arena)
 {
     CLEANUP(buffer_free) struct buffer line = { 0 };
     buffer_add_string(&line, first);
-    for (; *options; options++) {
+    for (const char *const *option = arguments_options(program); *option; option++) {
+        if (option_is(*option, program->api->native->idle_option))
+            continue;
         buffer_add_string(&line, " ");
-        for (const char *at = *options + strspn(*options, " "); *at; at++) {
+        for (const char *at = *option + strspn(*option, " "); *at; at++) {
             buffer_add(&line, "\\", *at == '"' || *at == '\\' || isspace((unsigned char)*at));
             buffer_add(&line, at, 1);
         }
@@ -205,7 +215,7 @@ static const char *serve(struct rtc_program *program, struct own_build *own)
         return reason;
     add_inputs(program, arena, &request);
     if (!arena->failed)
-        request.options = join_options(request.options, arguments_options(program), arena);
+        request.options = join_options(request.options, program, arena);
     if (arena->failed || !request.options)
         return REASON_NO_MEMORY;
 

@@ -5,7 +5,8 @@
 
 #define REASON_RELOCATABLE "jitc's relocatable code is not for the vendor's linker"
 
-/* How a vendor's compile becomes a request, and its result the vendor's outputs. */
+/* How a vendor's compile becomes a request, and its result the vendor's outputs. Options are
+ * patterns for fnmatch() with FNM_EXTMATCH, without their dashes. */
 struct rtc_native {
     enum jitc_language language;
     const char *default_name;
@@ -15,11 +16,12 @@ struct rtc_native {
     bool keeps_directory;
     const char *no_search_option;
 
-    bool prefers_headers; /* an in-memory header comes before a file beside its includer */
+    bool prefers_headers;    /* an in-memory header comes before a file beside its includer */
+    const char *idle_option; /* one that is left out, since it means nothing to jitc; or NULL */
     const char *binary_getter;
     const char *assembly_getter; /* or NULL; if it is set, a binary ends in a NUL and that text */
 
-    /* For fnmatch() with FNM_EXTMATCH, the options that ask for what jitc does not make. */
+    /* The options that ask for what jitc does not make. */
     const struct rtc_refusal {
         const char *option;
         const char *reason;

@@ -111,6 +111,7 @@ static const struct rtc_native native = {
     .keeps_directory = true,
     .no_search_option = "no-source-include",
     .prefers_headers = true,
+    .idle_option = "pch-dir=*",
     .binary_getter = "nvrtcGetCUBIN",
     .assembly_getter = "nvrtcGetPTX",
     .refusals =
