@@ -23,6 +23,7 @@ struct compile {
     size_t held_bytes;
     struct arena lookup_arena;
     struct lookup_message lookup;
+    struct file_list expected; /* by the worker, if it only checks them */
     struct parts parts;
 };
 
@@ -147,8 +148,18 @@ struct inclusions *compile_inclusions(struct compile *compile)
     return &compile->inclusions;
 }
 
+/* What follows a file that has changed may not be needed, and must not join the result's list. */
+static void cut_after_surprise(struct file_list *files, const struct file_list *expected)
+{
+    for (size_t i = 0; i < files->count && i < expected->count; i++)
+        if (files->files[i].kind != expected->files[i].kind ||
+            !digest_equal(&files->files[i].digest, &expected->files[i].digest))
+            files->count = i + 1;
+}
+
 int compile_give_files(struct compile *compile, struct file_list *files, const char **ret_problem)
 {
+    cut_after_surprise(files, &compile->expected);
     *ret_problem = USER_MEMORY_TEXT;
     int r = user_holds_too_much(compile->user)
                 ? JITC_ERROR_LIMIT
@@ -161,7 +172,8 @@ int compile_give_files(struct compile *compile, struct file_list *files, const c
     return 0;
 }
 
-static int take_lookup(struct compile *compile, const struct lookup_message *lookup)
+static int take_lookup(struct compile *compile, const struct lookup_message *lookup,
+                       const struct file_list *expected)
 {
     if (input_is_untrusted(compile->order.input))
         return -EBADMSG;
@@ -172,8 +184,20 @@ static int take_lookup(struct compile *compile, const struct lookup_message *loo
     int r = schema_copy(message_schema(MESSAGE_LOOKUP), lookup, &compile->lookup_arena,
                         &compile->lookup);
     if (r == 0)
+        r = schema_copy(&file_list_schema, expected, &compile->lookup_arena, &compile->expected);
+    if (r == 0)
         compile->order.handlers->on_lookup(compile->order.owner);
     return r;
+}
+
+static int take_check(struct compile *compile, const struct file_list *files, struct arena *arena)
+{
+    const char **paths = ARENA_NEW(arena, const char *, files->count);
+    if (!paths)
+        return -ENOMEM;
+    for (size_t i = 0; i < files->count; i++)
+        paths[i] = files->files[i].path;
+    return take_lookup(compile, &(struct lookup_message){ paths, files->count }, files);
 }
 
 static bool is_workers_error(int code)
@@ -234,7 +258,9 @@ static int on_worker_frame(void *owner, struct frame *frame)
 
     switch (frame->type) {
     case MESSAGE_LOOKUP:
-        return take_lookup(compile, &message.lookup);
+        return take_lookup(compile, &message.lookup, &(struct file_list){ 0 });
+    case MESSAGE_CHECK_FILES:
+        return take_check(compile, &message.files, &arena);
     case MESSAGE_GET_PARTS:
         return parts_find(&compile->parts, &message.get_parts, &compile->worker->peer);
     case MESSAGE_PUT_PARTS:

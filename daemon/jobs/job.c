@@ -447,11 +447,12 @@ void job_take_files(struct job_waiter *waiter, struct file_list *files)
         waiter != job->leader || !answers(files, compile_lookup(job->compile)))
         return;
 
-    if (waiter->agreed == files_read(job).count)
-        waiter->agreed += files->count;
+    bool has_agreed = waiter->agreed == files_read(job).count;
     const char *problem;
     int r = compile_give_files(job->compile, files, &problem);
     if (r == 0) {
+        if (has_agreed)
+            waiter->agreed = files_read(job).count;
         set_state(job, JOB_COMPILING);
         return;
     }

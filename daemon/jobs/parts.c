@@ -4,6 +4,8 @@
 #include "daemon/stats.h"
 #include "proto/limits.h"
 
+#include <utlist.h>
+
 struct parts_lookup {
     struct disk_task task;
     struct arena arena;
@@ -20,7 +22,12 @@ struct parts_write {
     struct arena arena;
     store_changes changes;
     size_t bytes;
+    struct parts_write *prev, *next;
 };
+
+/* The writes that are under way, the newest first. A worker's next compile often needs what its
+ * last one made. */
+static struct parts_write *unwritten;
 
 /* A worker's key is hashed again, so that whatever it says, it can name neither a request's entry
  * nor a part on the other side of the line between trusted and untrusted sources. */
@@ -39,6 +46,9 @@ static void read_parts(struct disk_task *task)
     size_t bytes = 0;
     for (size_t i = 0; i < lookup->list.count && bytes < LIMIT_RECORD_BYTES; i++) {
         struct part *part = &lookup->list.parts[i];
+        bytes += part->data.size;
+        if (part->data.size > 0)
+            continue;
         struct store_query query = { .uid = task->uid,
                                      .key = stored_key(&part->key, lookup->is_untrusted),
                                      .arena = &lookup->arena };
@@ -67,6 +77,32 @@ static void parts_read(struct disk_task *task)
     free(lookup);
 }
 
+static const struct entry *find_unwritten(uint32_t uid, const struct digest *key)
+{
+    for (const struct parts_write *made = unwritten; made; made = made->next) {
+        for (size_t i = made->changes.count; i-- > 0;) {
+            const struct entry *entry = &made->changes.items[i].entry;
+            if (entry->uid == uid && digest_equal(&entry->key, key))
+                return entry;
+        }
+    }
+    return NULL;
+}
+
+/* Units are left to the store, since a program may have thousands to compare. */
+static void copy_unwritten(struct parts_lookup *lookup)
+{
+    for (size_t i = 0; i < lookup->list.count && !lookup->are_kernels && unwritten; i++) {
+        struct part *part = &lookup->list.parts[i];
+        struct digest key = stored_key(&part->key, lookup->is_untrusted);
+        const struct entry *entry = find_unwritten(lookup->user->uid, &key);
+        const char *copy =
+            entry ? arena_copy(&lookup->arena, entry->record.data, entry->record.size) : NULL;
+        if (copy)
+            part->data = span_of(copy, entry->record.size);
+    }
+}
+
 int parts_find(struct parts *parts, const struct get_parts_message *get, struct peer *asker)
 {
     const struct part_list *wanted = &get->list;
@@ -89,6 +125,7 @@ int parts_find(struct parts *parts, const struct get_parts_message *get, struct 
     for (size_t i = 0; i < wanted->count; i++)
         lookup->list.parts[i].key = wanted->parts[i].key;
 
+    copy_unwritten(lookup);
     disk_load(&lookup->task);
     parts->lookup = MOVE(lookup);
     parts_watch(parts);
@@ -109,12 +146,18 @@ void parts_watch(struct parts *parts)
     peer_send(lookup->asker, MESSAGE_PARTS, 0, &(struct part_list){ none, lookup->list.count });
 }
 
-static void write_free(struct disk_task *task)
+static void write_free(struct parts_write *made)
 {
-    struct parts_write *made = CONTAINER_OF(task, struct parts_write, task);
     arena_free(&made->arena);
     array_free(&made->changes);
     free(made);
+}
+
+static void on_written(struct disk_task *task)
+{
+    struct parts_write *made = CONTAINER_OF(task, struct parts_write, task);
+    DL_DELETE(unwritten, made);
+    write_free(made);
 }
 
 void parts_add(struct parts *parts, const struct part_list *list)
@@ -152,7 +195,7 @@ void parts_keep(struct parts *parts, const char *target)
         return;
 
     made->task = (struct disk_task){
-        .done = write_free,
+        .done = on_written,
         .changes = made->changes.items,
         .change_count = made->changes.count,
     };
@@ -161,6 +204,7 @@ void parts_keep(struct parts *parts, const char *target)
         made->task.changes[i].entry.target = target;
     }
     parts->made = NULL;
+    DL_PREPEND(unwritten, made);
     disk_write(&made->task);
 }
 
@@ -169,6 +213,6 @@ void parts_free(struct parts *parts)
     if (parts->lookup)
         parts->lookup->owner = NULL;
     if (parts->made)
-        write_free(&parts->made->task);
+        write_free(parts->made);
     *parts = (struct parts){ 0 };
 }

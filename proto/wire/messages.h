@@ -71,7 +71,8 @@
     X(MESSAGE_REMOTE, &remote_description_schema) /* final */                                      \
     X(MESSAGE_AWAIT_UPLOADS, &await_schema)     /* -> UPLOADS */                                   \
     X(MESSAGE_PUSH, &entry_filter_schema)       /* uploads a page of entries -> UPLOADS */         \
-    X(MESSAGE_UPLOADS, &uploads_schema)         /* final */
+    X(MESSAGE_UPLOADS, &uploads_schema)         /* final */                                        \
+    X(MESSAGE_CHECK_FILES, &file_list_schema)   /* -> FILES, up to the first that differs */
 /* clang-format on */
 
 #define MESSAGE_NAME(name, schema) name,

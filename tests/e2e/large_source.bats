@@ -16,7 +16,8 @@ library() {
 	}'
 }
 
-program() { printf '#include "library.h"\n%s\n' "$1"; }
+# The null directive keeps the include from being precompiled.
+program() { printf '#\n#include "library.h"\n%s\n' "$1"; }
 CALLS='kernel void k(global int *o) { *o = f7(*o) + f299(o[1]); }'
 
 # as_ordinary STATUS [OPTION...]

@@ -61,6 +61,45 @@ enum bridge_clang_change {
     BRIDGE_TOLERATE_AS_NVRTC = 16,
     /* A variable outside functions is __device__ unless it says otherwise. */
     BRIDGE_DEFAULT_TO_DEVICE_VARIABLES = 32,
+    /* The module has its kernels and exports in the source's order, then what they reach, and
+     * nothing else. It is then the same whether or not headers were precompiled. */
+    BRIDGE_SETTLE_ORDER = 64,
+};
+
+struct bridge_word {
+    const char *text;
+    size_t size;
+};
+
+/* Follows the preprocessor through the start of a source. A definition is loose if it is a -D or
+ * -U, or stands in the source outside any #if. */
+struct bridge_observer {
+    void *context;
+    void (*on_start)(void *context);
+    /* Gets, once, each identifier whose being a macro matters: all that are read, other than in
+     * the bodies of definitions and as the names of loose ones. */
+    void (*on_name)(void *context, struct bridge_word name);
+    /* Gets the pragmas of the whole source, however far the rest is followed. */
+    void (*on_pragma)(void *context, struct bridge_word line);
+    /* __has_include has found no file of this name. */
+    void (*on_absent)(void *context, struct bridge_word name);
+    /* An included file has ended, and the source goes on at @offset, which is 0 after the command
+     * line. @tokens counts all so far. Returns whether to follow further. */
+    bool (*on_return)(void *context, size_t offset, size_t tokens);
+};
+
+/* How to go on from a chain of precompiled headers that the caller has checked. */
+struct bridge_resumption {
+    uint32_t counter; /* the next __COUNTER__ */
+    /* The source is read from the first of these, and after each definition from the next. */
+    const size_t *offsets;
+    size_t offset_count;
+    /* The files that the headers were made from, in order. */
+    const char *const *paths;
+    size_t path_count;
+    /* Gives the path by which the file at @path was first found, or NULL if that is @path. It gets
+     * the input's context. */
+    const char *(*first_path)(void *context, const char *path);
 };
 
 struct bridge_clang_input {
@@ -75,6 +114,8 @@ struct bridge_clang_input {
     /* May be NULL. Gets the clang::CodeGenerator of a source without errors, while the AST lives.
      */
     void (*inspect)(void *code_generator);
+    const struct bridge_observer *observer;     /* may be NULL */
+    const struct bridge_resumption *resumption; /* may be NULL */
     /* May be NULL. Says whether to pass over the body of a function. */
     bool (*skips_body)(void *context, const char *name);
     void (*on_token)(void *context, const struct bridge_token *token);
@@ -100,13 +141,29 @@ struct bridge_clang_output {
     LLVMMemoryBufferRef log;
     struct bridge_errors errors;
     bool bad_arguments;
-    bool read_clock;          /* __DATE__, __TIME__ or __TIMESTAMP__ was expanded */
-    bool read_path;           /* __FILE__ was expanded to the source's own path */
+    uint32_t counter; /* the next __COUNTER__ after a precompiled header */
+    bool may_differ;  /* the result with precompiled headers may not be that of their text */
+    bool read_clock;  /* __DATE__, __TIME__ or __TIMESTAMP__ was expanded */
+    bool read_path;   /* __FILE__ was expanded to the source's own path */
     bool skipped_needed_body; /* of a function that the module would have had */
     bool has_local_externs;   /* a body declares something that the rest of the source may too */
 };
 
 bool bridge_clang(const struct bridge_clang_input *input, struct bridge_clang_output *output);
+
+/* ---- directives.cpp ---- */
+
+struct bridge_directive {
+    size_t begin, end;                /* from the "#" to the start of the next line */
+    struct bridge_word name, operand; /* the first two tokens, or empty where not identifiers */
+};
+
+typedef bool bridge_directive_handler(void *context, const struct bridge_directive *directive);
+
+/* Gives @handler the directives that @text starts with, until it returns false or other tokens
+ * come. A NUL follows @text. */
+void bridge_scan_directives(const char *text, size_t size, bool is_cxx,
+                            bridge_directive_handler *handler, void *context);
 
 /* ---- lld.cpp ---- */
 

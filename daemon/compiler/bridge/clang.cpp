@@ -7,8 +7,6 @@
 #include <clang/Frontend/FrontendActions.h>
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Lex/Preprocessor.h>
-#include <clang/Sema/Sema.h>
-#include <clang/Serialization/ASTWriter.h>
 #include <llvm/IR/Module.h>
 
 using namespace clang;
@@ -79,6 +77,7 @@ template <typename Action> class Watched : public Action
 {
     const bridge_clang_input &input;
     bridge_clang_output &output;
+    TokenWatcher on_any_token, on_parsed_token;
 
     bool BeginSourceFileAction(CompilerInstance &compiler) override
     {
@@ -86,6 +85,26 @@ template <typename Action> class Watched : public Action
             std::make_unique<BuiltinWatcher>(compiler.getSourceManager(), output));
         compiler.getFrontendOpts().SkipFunctionBodies = input.skips_body != nullptr;
         return Action::BeginSourceFileAction(compiler);
+    }
+
+    void ExecuteAction() override
+    {
+        CompilerInstance &compiler = this->getCompilerInstance();
+        if (input.resumption)
+            resume(compiler, input, output);
+        Preprocessor &preprocessor = compiler.getPreprocessor();
+        if (input.observer)
+            on_any_token = start_observer(preprocessor, *input.observer);
+        /* The preprocessor counts only the tokens that it hands to the parser. */
+        preprocessor.setTokenWatcher([&, count = 0U](const Token &token) mutable {
+            if (on_any_token)
+                on_any_token(token);
+            if (std::exchange(count, preprocessor.getTokenCount()) !=
+                    preprocessor.getTokenCount() &&
+                on_parsed_token)
+                on_parsed_token(token);
+        });
+        Action::ExecuteAction();
     }
 
     std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
@@ -96,7 +115,9 @@ template <typename Action> class Watched : public Action
             return nullptr;
         std::vector<std::unique_ptr<ASTConsumer>> all;
         all.push_back(make_changer(input.changes));
-        all.push_back(make_tolerance(input.changes));
+        all.push_back(make_tolerance(input.changes, on_parsed_token));
+        if (input.resumption && input.action == BRIDGE_CLANG_MODULE)
+            all.push_back(make_restorer());
         if (input.skips_body)
             all.push_back(std::make_unique<BodySkipper>(input, output));
         all.push_back(std::move(own));
@@ -111,44 +132,21 @@ template <typename Action> class Watched : public Action
     }
 };
 
-/* For CUDA and HIP a precompiled header lists all its functions as places to look for deferred
- * diagnostics, and every compile then loads them all. The diagnostics themselves are not stored,
- * and a function that the source calls is looked at anyway. */
-class LazyPCHGenerator : public PCHGenerator
-{
-    Sema *sema = nullptr;
-
-  public:
-    using PCHGenerator::PCHGenerator;
-
-    void InitializeSema(Sema &started) override
-    {
-        sema = &started;
-        PCHGenerator::InitializeSema(started);
-    }
-    void HandleTranslationUnit(ASTContext &context) override
-    {
-        sema->DeclsToCheckForDeferredDiags.clear();
-        PCHGenerator::HandleTranslationUnit(context);
-    }
-};
-
 /* GeneratePCHAction insists on writing a file. */
 class PrecompileAction : public GeneratePCHAction
 {
-    std::shared_ptr<PCHBuffer> buffer;
+    const bridge_clang_input &input;
+    bridge_clang_output &output;
 
   protected:
     std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override
     {
-        return std::make_unique<LazyPCHGenerator>(
-            compiler.getPreprocessor(), compiler.getModuleCache(), "-", "", buffer,
-            compiler.getCodeGenOpts(), ArrayRef<std::shared_ptr<ModuleFileExtension>>(),
-            /*AllowASTWithErrors=*/false, /*IncludeTimestamps=*/false);
+        return make_writer(compiler, input, output);
     }
 
   public:
-    explicit PrecompileAction(std::shared_ptr<PCHBuffer> buffer) : buffer(std::move(buffer))
+    PrecompileAction(const bridge_clang_input *input, bridge_clang_output *output)
+        : input(*input), output(*output)
     {
     }
 };
@@ -176,6 +174,11 @@ class ModuleAction : public ASTFrontendAction
             return;
         if (input.skips_body)
             output.skipped_needed_body |= lacks_skipped_body(*generator);
+        if (input.resumption)
+            output.may_differ |=
+                may_differ_after_resuming(getCompilerInstance().getSema(), *generator);
+        if (input.changes & BRIDGE_SETTLE_ORDER)
+            settle_order(*generator);
         if (input.inspect)
             input.inspect(generator);
         output.module = llvm::wrap(generator->ReleaseModule().release());
@@ -197,17 +200,6 @@ class ModuleAction : public ASTFrontendAction
     }
 };
 
-bool precompile(CompilerInstance &compiler, const bridge_clang_input &input,
-                bridge_clang_output &output)
-{
-    auto buffer = std::make_shared<PCHBuffer>();
-    Watched<PrecompileAction> action(input, output, buffer);
-    if (!compiler.ExecuteAction(action) || !buffer->IsComplete)
-        return false;
-    output.precompiled = copy_to_buffer({ buffer->Data.data(), buffer->Data.size() });
-    return true;
-}
-
 bool run(const bridge_clang_input &input, bridge_clang_output &output, raw_ostream &log)
 {
     std::unique_ptr<CompilerInstance> compiler = make_compiler(input, log, output.errors);
@@ -221,8 +213,10 @@ bool run(const bridge_clang_input &input, bridge_clang_output &output, raw_ostre
         Watched<ModuleAction> action(input, output, &input, &output);
         return compiler->ExecuteAction(action) && output.module;
     }
-    case BRIDGE_CLANG_PRECOMPILE:
-        return precompile(*compiler, input, output);
+    case BRIDGE_CLANG_PRECOMPILE: {
+        Watched<PrecompileAction> action(input, output, &input, &output);
+        return compiler->ExecuteAction(action) && output.precompiled;
+    }
     case BRIDGE_CLANG_CHECK: {
         Watched<SyntaxOnlyAction> action(input, output);
         return compiler->ExecuteAction(action);

@@ -4,6 +4,7 @@
 #include <clang/Basic/AllDiagnostics.h>
 #include <clang/Basic/FileSystemStatCache.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <llvm/Support/Path.h>
 #include <llvm/Support/VirtualFileSystem.h>
 #include <llvm/Support/xxhash.h>
 
@@ -27,10 +28,11 @@ class CallbackFile : public vfs::File
     StringRef bytes;
 
   public:
-    CallbackFile(const Twine &path, const bridge_file &file)
+    CallbackFile(const Twine &path, const bridge_file &file, bool is_renamed)
         : status_(make_status(path, fs::file_type::regular_file, file.identity, file.size)),
           bytes(file.data, file.size)
     {
+        status_.ExposesExternalVFSPath = is_renamed;
     }
     ErrorOr<vfs::Status> status() override
     {
@@ -52,17 +54,25 @@ class CallbackFileSystem : public vfs::FileSystem
     const bridge_clang_input &input;
 
   public:
+    Spellings spellings;
+
     explicit CallbackFileSystem(const bridge_clang_input &input) : input(input)
     {
+        if (input.resumption)
+            for (StringRef path : ArrayRef(input.resumption->paths, input.resumption->path_count))
+                spellings.try_emplace(stored_path(path), path);
     }
 
-    ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine &path) override
+    ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine &name) override
     {
+        std::string asked = name.str();
+        auto spelled = spellings.find(asked);
+        std::string path = spelled == spellings.end() ? asked : spelled->second.str();
         bridge_file file{};
-        int r = input.read_file(input.context, path.str().c_str(), &file);
+        int r = input.read_file(input.context, path.c_str(), &file);
         if (r < 0)
             return std::error_code(-r, std::generic_category());
-        return std::make_unique<CallbackFile>(path, file);
+        return std::make_unique<CallbackFile>(path, file, path != asked);
     }
     ErrorOr<vfs::Status> status(const Twine &path) override
     {
@@ -151,6 +161,18 @@ class CountingPrinter : public TextDiagnosticPrinter
 };
 
 } // namespace
+
+SmallString<128> stored_path(StringRef path)
+{
+    SmallString<128> stored = path;
+    llvm::sys::path::remove_dots(stored);
+    return stored;
+}
+
+const Spellings &spellings_of(CompilerInstance &compiler)
+{
+    return static_cast<CallbackFileSystem &>(compiler.getVirtualFileSystem()).spellings;
+}
 
 std::unique_ptr<CompilerInstance> make_compiler(const bridge_clang_input &input, raw_ostream &log,
                                                 bridge_errors &errors)

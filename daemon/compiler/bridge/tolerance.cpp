@@ -244,16 +244,17 @@ class Forgiver : public DiagnosticConsumer
 class Tolerance : public SemaConsumer, ASTMutationListener
 {
     unsigned changes;
+    TokenWatcher &watcher;
 
     void InitializeSema(Sema &sema) override
     {
         if (!(changes & BRIDGE_TOLERATE_AS_NVRTC))
             return;
-        sema.PP.setTokenWatcher([statements = AsmWatcher(sema.PP),
-                                 kernels = KernelWatcher(sema)](const Token &token) mutable {
+        watcher = [statements = AsmWatcher(sema.PP),
+                   kernels = KernelWatcher(sema)](const Token &token) mutable {
             statements.see(const_cast<Token &>(token));
             kernels.see(token);
-        });
+        };
         sema.Diags.setClient(new Forgiver(sema));
     }
 
@@ -288,14 +289,14 @@ class Tolerance : public SemaConsumer, ASTMutationListener
     }
 
   public:
-    explicit Tolerance(unsigned changes) : changes(changes)
+    Tolerance(unsigned changes, TokenWatcher &watcher) : changes(changes), watcher(watcher)
     {
     }
 };
 
 } // namespace
 
-std::unique_ptr<ASTConsumer> make_tolerance(unsigned changes)
+std::unique_ptr<ASTConsumer> make_tolerance(unsigned changes, TokenWatcher &watcher)
 {
-    return std::make_unique<Tolerance>(changes);
+    return std::make_unique<Tolerance>(changes, watcher);
 }

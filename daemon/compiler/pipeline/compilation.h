@@ -25,6 +25,7 @@ struct compilation {
     LLVMContextRef llvm; /* this compilation's alone; what LLVM reports in it goes to the log */
     struct diagnostics diagnostics;
     struct files *files;
+    const struct clang_args *prelude_args; /* of the latest clang_prelude() */
 
     jitc_program program; /* all in the arena */
     struct buffer log;

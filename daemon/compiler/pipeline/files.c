@@ -11,8 +11,8 @@
 struct known_file {
     struct source_file file;
     int status;
-    bool is_traced;
-    UT_hash_handle hh;
+    struct known_file *first; /* with this identity, unless that is this one */
+    UT_hash_handle hh, by_identity;
 };
 
 struct files {
@@ -20,7 +20,7 @@ struct files {
     struct known_file *headers;   /* the request's, by their tidied names */
     struct known_file *source;    /* by its tidied name */
     const char *source_directory; /* tidied, and empty or ending in a slash */
-    struct lookup_trace *trace;
+    struct known_file *by_identity;
 };
 
 static struct known_file *toolchain_headers;
@@ -110,18 +110,6 @@ static struct files *files_of(struct compilation *comp)
     return files;
 }
 
-void files_add(struct compilation *comp, const char *path, struct span contents)
-{
-    struct files *files = files_of(comp);
-    struct known_file *known = ARENA_NEW(&comp->arena, struct known_file, 1);
-    known->file = (struct source_file){
-        .path = path,
-        .contents = contents,
-        .identity = 3 * FIRST_OWN_IDENTITY + HASH_COUNT(files->by_path),
-    };
-    add(&files->by_path, known);
-}
-
 /* The request's headers are in REQUEST_HEADERS, and also beside the source, where #include "..."
  * looks first. */
 static struct known_file *find_in_memory(struct compilation *comp, const char *path)
@@ -165,46 +153,43 @@ static int take_answer(struct compilation *comp, const struct file_ref *found,
     }
 }
 
-/* Finds out about those @paths that are not known yet, with one question to the client. */
-static void learn(struct compilation *comp, const char *const *paths, size_t count)
+static void remember(struct files *files, struct known_file *known)
 {
-    struct files *files = files_of(comp);
-    const char **asked = NULL;
-    size_t asked_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (find(files->by_path, paths[i]))
-            continue;
-        struct known_file *known = ARENA_NEW(&comp->arena, struct known_file, 1);
-        const struct known_file *in_memory = find_in_memory(comp, paths[i]);
-        *known = (struct known_file){ .status = in_memory ? 0 : -ENOENT };
-        if (in_memory)
-            known->file = in_memory->file;
-        known->file.path = arena_strdup(&comp->arena, paths[i]);
-        add(&files->by_path, known);
-        if (!in_memory && is_clients(comp, paths[i]))
-            asked = compilation_extend_list(comp, asked, asked_count++, known->file.path);
-    }
-    if (asked_count == 0)
+    add(&files->by_path, known);
+    if (known->status < 0)
         return;
+    uint64_t *identity = &known->file.identity;
+    HASH_FIND(by_identity, files->by_identity, identity, sizeof(*identity), known->first);
+    if (!known->first)
+        HASH_ADD(by_identity, files->by_identity, file.identity, sizeof(*identity), known);
+}
 
-    uplink_send(MESSAGE_LOOKUP, &(struct lookup_message){ asked, asked_count });
-    struct file_list answer = uplink_receive(MESSAGE_FILES, &comp->arena).files;
-    for (size_t i = 0; i < asked_count; i++) {
-        struct known_file *known = find(files->by_path, asked[i]);
-        known->status =
-            i < answer.count ? take_answer(comp, &answer.files[i], &known->file) : -EBADMSG;
-    }
+/* Gives what the worker knows of @path. The status is -EAGAIN if only the client can tell. */
+static struct known_file *answer_here(struct compilation *comp, const char *path)
+{
+    struct known_file *known = ARENA_NEW(&comp->arena, struct known_file, 1);
+    const struct known_file *in_memory = find_in_memory(comp, path);
+    if (in_memory)
+        known->file = in_memory->file;
+    else
+        known->status = is_clients(comp, path) ? -EAGAIN : -ENOENT;
+    known->file.path = arena_strdup(&comp->arena, path);
+    return known;
 }
 
 int files_find(struct compilation *comp, const char *path, const struct source_file **ret_file)
 {
-    learn(comp, &path, 1);
-    struct known_file *known = find(comp->files->by_path, path);
-    struct lookup_trace *trace = comp->files->trace;
-    if (trace && !known->is_traced)
-        trace->paths =
-            compilation_extend_list(comp, trace->paths, trace->count++, known->file.path);
-    known->is_traced |= trace != NULL;
+    struct files *files = files_of(comp);
+    if (find(files->by_path, path))
+        return files_find_again(comp, path, ret_file);
+
+    struct known_file *known = answer_here(comp, path);
+    if (known->status == -EAGAIN) {
+        uplink_send(MESSAGE_LOOKUP, &(struct lookup_message){ &path, 1 });
+        struct file_list answer = uplink_receive(MESSAGE_FILES, &comp->arena).files;
+        known->status = answer.count ? take_answer(comp, answer.files, &known->file) : -EBADMSG;
+    }
+    remember(files, known);
     return files_find_again(comp, path, ret_file);
 }
 
@@ -226,51 +211,59 @@ int files_find_again(const struct compilation *comp, const char *path,
     return known->status;
 }
 
-/* A file's identity is a number within one compilation, so what counts is which paths share it. */
-static struct digest hash_answers(struct compilation *comp, const struct lookup_trace *trace)
+struct lookup files_answer(const struct compilation *comp, const char *path)
 {
-    uint64_t *identities = ARENA_NEW(&comp->arena, uint64_t, trace->count);
-    size_t found = 0;
-    struct hasher hasher;
-    hasher_init(&hasher);
-    for (size_t i = 0; i < trace->count; i++) {
-        const struct known_file *known = find(comp->files->by_path, trace->paths[i]);
-        hasher_add_u64(&hasher, (uint64_t)known->status);
-        if (known->status < 0)
-            continue;
-        size_t first = 0;
-        for (identities[found++] = known->file.identity; identities[first] != known->file.identity;)
-            first++;
-        hasher_add_u64(&hasher, first);
-        hasher_add(&hasher, &known->file.digest, sizeof(known->file.digest));
+    const struct known_file *known = find(comp->files->by_path, path);
+    if (!known)
+        return (struct lookup){ .path = path, .status = -EAGAIN, .first_path = "" };
+    return (struct lookup){ known->file.path, known->status, known->file.digest,
+                            known->first ? known->first->file.path : "" };
+}
+
+static bool agrees(const struct known_file *known, const struct lookup *lookup)
+{
+    return known->status == lookup->status && digest_equal(&known->file.digest, &lookup->digest);
+}
+
+static struct file_ref expectation(const struct lookup *lookup)
+{
+    enum file_kind kind = lookup->status == 0         ? FILE_REGULAR
+                          : lookup->status == -EISDIR ? FILE_DIRECTORY
+                                                      : FILE_MISSING;
+    return (struct file_ref){ .path = lookup->path, .kind = kind, .digest = lookup->digest };
+}
+
+bool files_hold(struct compilation *comp, const struct lookup *lookups, size_t count)
+{
+    struct files *files = files_of(comp);
+    struct known_file **answers = ARENA_NEW(&comp->arena, struct known_file *, count);
+    struct file_list asked = { .files = ARENA_NEW(&comp->arena, struct file_ref, count) };
+    for (size_t i = 0; i < count; i++) {
+        answers[i] = find(files->by_path, lookups[i].path) ?: answer_here(comp, lookups[i].path);
+        if (answers[i]->status == -EAGAIN)
+            asked.files[asked.count++] = expectation(&lookups[i]);
+        else if (!agrees(answers[i], &lookups[i]))
+            return false;
     }
-    return hasher_finish(&hasher);
-}
 
-void files_trace_begin(struct compilation *comp, struct lookup_trace *trace)
-{
-    files_of(comp)->trace = trace;
-}
-
-void files_trace_end(struct compilation *comp)
-{
-    struct lookup_trace *trace = MOVE(comp->files->trace);
-    trace->answers = hash_answers(comp, trace);
-
-    const char **paths = ARENA_NEW(&trace->arena, const char *, trace->count);
-    for (size_t i = 0; i < trace->count; i++) {
-        find(comp->files->by_path, trace->paths[i])->is_traced = false;
-        paths[i] = arena_strdup(&trace->arena, trace->paths[i]);
-        trace->reaches_request |= !string_after(paths[i], TOOLCHAIN_HEADERS "/");
+    struct file_list told = { 0 };
+    if (asked.count > 0) {
+        uplink_send(MESSAGE_CHECK_FILES, &asked);
+        told = uplink_receive(MESSAGE_FILES, &comp->arena).files;
     }
-    trace->paths = paths;
-}
-
-bool files_trace_holds(struct compilation *comp, const struct lookup_trace *trace)
-{
-    learn(comp, trace->paths, trace->count);
-    struct digest answers = hash_answers(comp, trace);
-    return digest_equal(&answers, &trace->answers);
+    bool holds = true;
+    for (size_t i = 0, next = 0; i < count; i++) {
+        struct known_file *known = answers[i];
+        if (known->status == -EAGAIN && next == told.count)
+            return false;
+        if (known->status == -EAGAIN)
+            known->status = take_answer(comp, &told.files[next++], &known->file);
+        if (!find(files->by_path, known->file.path))
+            remember(files, known);
+        holds &= agrees(known, &lookups[i]) &&
+                 string_equal(known->first ? known->first->file.path : "", lookups[i].first_path);
+    }
+    return holds;
 }
 
 static int lookup_in(struct compilation *comp, const char *directory, const char *name,
@@ -312,6 +305,7 @@ void files_free(struct files *files)
 {
     if (!files)
         return;
+    HASH_CLEAR(by_identity, files->by_identity);
     HASH_CLEAR(hh, files->by_path);
     HASH_CLEAR(hh, files->headers);
     HASH_CLEAR(hh, files->source);

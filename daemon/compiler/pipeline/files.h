@@ -8,6 +8,9 @@
 #define REQUEST_HEADERS "<headers>"
 #define TOOLCHAIN_HEADERS "/<toolchain>"
 
+/* No file that is found here has this identity or a higher one. */
+#define FILES_FREE_IDENTITY (UINT64_C(3) << 32)
+
 struct source_file {
     const char *path;
     struct span contents; /* with a NUL after them */
@@ -18,9 +21,6 @@ struct source_file {
 /* Makes @contents, which must last and have a NUL after them, the file at @path for every
  * compilation. The path is below TOOLCHAIN_HEADERS. */
 void files_add_toolchain_header(const char *path, struct span contents);
-
-/* Adds a file for one compilation alone, at a path that it has not looked up. */
-void files_add(struct compilation *comp, const char *path, struct span contents);
 
 /* Gives the file at @path, which lasts as long as the compilation. Returns 0, -ENOENT, -EISDIR, or
  * the negated errno value of a file that the client cannot read. */
@@ -39,23 +39,20 @@ void files_note_use_of_path(struct compilation *comp);
 int files_find_include(struct compilation *comp, const char *name, const char *includer,
                        const struct source_file **ret_file);
 
-/* A run of lookups and their answers, for something that is kept from one compilation to the next.
- */
-struct lookup_trace {
-    struct arena arena;
-    const char **paths;
-    size_t count;
-    struct digest answers;
-    bool reaches_request; /* some answer was not the toolchain's */
+/* A lookup and its answer, for something that is kept from one compilation to the next. */
+struct lookup {
+    const char *path;
+    int32_t status;         /* of files_find() */
+    struct digest digest;   /* as in struct source_file */
+    const char *first_path; /* another path by which the file was found earlier, or empty */
 };
 
-/* Notes in @trace, which is zero, the lookups between these two calls. */
-void files_trace_begin(struct compilation *comp, struct lookup_trace *trace);
-void files_trace_end(struct compilation *comp);
+/* Gives the answer that @path has had, which is -EAGAIN if it has not been looked up. */
+struct lookup files_answer(const struct compilation *comp, const char *path);
 
-/* Makes the lookups of @trace for this compilation, and returns whether the answers are the same.
- */
-bool files_trace_holds(struct compilation *comp, const struct lookup_trace *trace);
+/* Makes @lookups in order, up to the first that has another answer now, and returns whether none
+ * has. So it looks up only what the work that they came from would. */
+bool files_hold(struct compilation *comp, const struct lookup *lookups, size_t count);
 
 /* Lists the files that have been found, those of the toolchain too. */
 const struct source_file *const *files_found(struct compilation *comp, size_t *ret_count);

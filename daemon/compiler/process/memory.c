@@ -64,8 +64,16 @@ static int cap(int resource, uint64_t bytes)
     return setrlimit(resource, &limit) < 0 ? negative_errno() : 0;
 }
 
+static uint64_t cap_bytes;
+
+uint64_t memory_cap(void)
+{
+    return cap_bytes;
+}
+
 int memory_limit(uint64_t bytes)
 {
+    cap_bytes = bytes;
     bridge_on_out_of_memory(out_of_memory);
     mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
     mallopt(M_MMAP_THRESHOLD, MAPPED_FROM_BYTES);

@@ -118,16 +118,21 @@ struct bridge_clang_input clang_input(struct compilation *comp, enum bridge_clan
     };
 }
 
+void clang_note_run(struct compilation *comp, const struct bridge_clang_output *output)
+{
+    comp->uncacheable |= output->read_clock;
+    if (output->read_path)
+        files_note_use_of_path(comp);
+    comp->clang_errors = output->errors;
+}
+
 int clang_run(struct compilation *comp, const struct bridge_clang_input *input,
               struct bridge_clang_output *output)
 {
     bool done = bridge_clang(input, output);
     CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef log = MOVE(output->log);
     const char *text = LLVMGetBufferStart(log);
-    comp->uncacheable |= output->read_clock;
-    if (output->read_path)
-        files_note_use_of_path(comp);
-    comp->clang_errors = output->errors;
+    clang_note_run(comp, output);
     if (output->bad_arguments || output->errors.kinds & BRIDGE_ERROR_UNKNOWN_WARNING) {
         text = string_after(text, "error: ") ?: text;
         return compilation_fail(comp, JITC_ERROR_OPTION, "%.*s", (int)strcspn(text, "\n"), text);
@@ -141,16 +146,4 @@ bool clang_runs_quietly(const struct bridge_clang_input *input, struct bridge_cl
     bool done = bridge_clang(input, output);
     CLEANUP(LLVMDisposeMemoryBufferp) LLVMMemoryBufferRef log = MOVE(output->log);
     return done && LLVMGetBufferSize(log) == 0;
-}
-
-int clang_compile(struct compilation *comp, const struct clang_args *args,
-                  LLVMModuleRef *ret_module)
-{
-    struct bridge_clang_output output;
-    struct bridge_clang_input input =
-        clang_input(comp, BRIDGE_CLANG_MODULE, args, clang_source_path(comp));
-    int r = clang_run(comp, &input, &output);
-    if (r == 0)
-        *ret_module = output.module;
-    return r;
 }

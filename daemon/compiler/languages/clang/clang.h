@@ -16,6 +16,9 @@ struct clang_args {
     /* These two go to struct bridge_clang_input. */
     unsigned changes;
     void (*inspect)(void *code_generator);
+    /* May be NULL. Stands in for clang_run() on a source that has nothing precompiled. */
+    int (*run)(struct compilation *comp, const struct clang_args *args,
+               const struct bridge_clang_input *input, struct bridge_clang_output *output);
 };
 
 /* Adds strings, which must last as long as the compilation. */
@@ -37,8 +40,7 @@ int clang_compile(struct compilation *comp, const struct clang_args *args,
                   LLVMModuleRef *ret_module);
 
 /* Precompiles the toolchain's header at @path, and gives the path to pass to -include-pch. It may
- * include the client's files. The worker keeps a few, by their arguments and by all that they
- * looked up; so that it does not matter which, a front end that uses one does so always. */
+ * include the client's files. The path serves the next clang_compile(). */
 int clang_prelude(struct compilation *comp, const struct clang_args *args, const char *path,
                   const char **ret_path);
 
@@ -48,6 +50,8 @@ struct bridge_clang_input clang_input(struct compilation *comp, enum bridge_clan
                                       const struct clang_args *args, const char *path);
 int clang_run(struct compilation *comp, const struct bridge_clang_input *input,
               struct bridge_clang_output *output);
+/* The part of clang_run() that notes the errors, and what else than files the result depends on. */
+void clang_note_run(struct compilation *comp, const struct bridge_clang_output *output);
 /* Runs clang apart from any compilation, and returns whether it succeeded with nothing to say. */
 bool clang_runs_quietly(const struct bridge_clang_input *input, struct bridge_clang_output *output);
 /* Turns the outcome of a lookup into that of the input's read_file(). */

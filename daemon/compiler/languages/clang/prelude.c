@@ -1,89 +1,79 @@
-/* Precompiled headers that a front end puts before every source. */
-#include "daemon/compiler/languages/clang/clang.h"
-#include "daemon/compiler/pipeline/files.h"
+/* The layer that a front end puts below every source. It is built at once, and also for a compile
+ * that takes no shortcuts, so whatever a precompiled header loses is lost in every compile alike.
+ */
+#include "daemon/compiler/languages/clang/reading.h"
 
-#define MAX_PRELUDES 8
-
-static struct prelude {
-    struct digest key;
-    struct lookup_trace files;
-    LLVMMemoryBufferRef precompiled;
-    bool read_clock;
-    uint64_t last_use;
-} preludes[MAX_PRELUDES];
-
-static struct digest prelude_key(const struct clang_args *args, const char *path)
+static struct digest prelude_key(const struct compilation *comp, const struct clang_args *args,
+                                 const char *path)
 {
     struct hasher hasher;
     hasher_init(&hasher);
+    hasher_add(&hasher, &comp->identity, sizeof(comp->identity));
     hasher_add_string(&hasher, path);
+    hasher_add_u64(&hasher, args->changes);
     for (size_t i = 0; i < args->count; i++)
         hasher_add_string(&hasher, args->items[i]);
     return hasher_finish(&hasher);
 }
 
-/* Returns the prelude that has @key, or else the least recently used one, to be replaced. */
-static struct prelude *choose(const struct digest *key)
+/* Sets *ret_lost to a layer of @list that holds, but whose header is gone. */
+static const struct layer *find(struct compilation *comp, struct layer_list *list,
+                                const struct layer **ret_lost)
 {
-    struct prelude *oldest = preludes;
-    for (struct prelude *prelude = preludes; prelude < preludes + MAX_PRELUDES; prelude++) {
-        if (digest_equal(&prelude->key, key))
-            return prelude;
-        if (prelude->last_use < oldest->last_use)
-            oldest = prelude;
-    }
-    return oldest;
-}
+    for (const struct layer *kept = NULL; (kept = layers_next_kept(&list->key, kept));)
+        if (files_hold(comp, kept->lookups, kept->lookup_count))
+            return kept;
 
-static bool is_usable(struct compilation *comp, const struct prelude *prelude,
-                      const struct digest *key)
-{
-    return compilation_takes_shortcuts(comp) && digest_equal(&prelude->key, key) &&
-           !prelude->read_clock &&
-           (!prelude->files.reaches_request || files_trace_holds(comp, &prelude->files));
+    layers_fetch(comp, list, 1);
+    for (size_t i = 0; i < list->count; i++) {
+        if (files_hold(comp, list->layers[i].lookups, list->layers[i].lookup_count)) {
+            *ret_lost = &list->layers[i];
+            return layer_load(comp, &list->layers[i]);
+        }
+    }
+    return NULL;
 }
 
 static int build(struct compilation *comp, const struct clang_args *args, const char *path,
-                 struct prelude *prelude)
+                 const struct digest *key, const struct layer **ret_layer)
 {
-    LLVMDisposeMemoryBufferp(&prelude->precompiled);
-    arena_free(&prelude->files.arena);
-    *prelude = (struct prelude){ 0 };
-
-    size_t log_size = comp->log.size;
-    struct bridge_clang_input input = clang_input(comp, BRIDGE_CLANG_PRECOMPILE, args, path);
+    CLEANUP(reading_free)
+    struct reading reading = { .comp = comp,
+                               .chain = &(struct chain){ .count = 0 },
+                               .main_path = path };
+    struct bridge_clang_input input = reading_input(&reading, BRIDGE_CLANG_PRECOMPILE, args);
     struct bridge_clang_output output;
-    files_trace_begin(comp, &prelude->files);
+    size_t log_size = comp->log.size;
     int r = clang_run(comp, &input, &output);
-    files_trace_end(comp);
     if (r < 0)
         return r;
-
-    /* The prelude's warnings are dropped, since a compilation that reuses it would not repeat
-     * them. */
+    /* The prelude's warnings are none of the user's business. */
     buffer_truncate(&comp->log, log_size);
-    prelude->precompiled = output.precompiled;
-    prelude->read_clock = output.read_clock;
+
+    struct layer layer = reading_layer(&reading, args, reading_progress(&reading));
+    layer.counter = output.counter;
+    /* A layer with no key serves this compile alone. */
+    if (compilation_takes_shortcuts(comp) && !output.read_clock)
+        layer.key = *key;
+    *ret_layer = layer_keep(&layer, output.precompiled);
     return 0;
 }
 
 int clang_prelude(struct compilation *comp, const struct clang_args *args, const char *path,
                   const char **ret_path)
 {
-    struct digest key = prelude_key(args, path);
-    struct prelude *prelude = choose(&key);
-    int r = 0;
-    if (is_usable(comp, prelude, &key))
+    struct layer_list list = { .key = prelude_key(comp, args, path) };
+    const struct layer *lost = NULL;
+    const struct layer *layer = compilation_takes_shortcuts(comp) ? find(comp, &list, &lost) : NULL;
+    if (layer) {
         compilation_note_shortcut(comp, "kept-prelude");
-    else
-        r = build(comp, args, path, prelude);
-    if (r < 0)
-        return r;
-    prelude->key = key;
-    prelude->last_use = now_us();
-
-    /* The key is in the path, because one compilation may try several preludes. */
-    *ret_path = arena_printf(&comp->arena, TOOLCHAIN_HEADERS "/%s.pch", digest_format(&key).text);
-    files_add(comp, *ret_path, memory_buffer_span(prelude->precompiled));
+    } else {
+        int r = build(comp, args, path, &list.key, &layer);
+        if (r < 0)
+            return r;
+        layer_store(comp, &list, layer, lost);
+    }
+    *ret_path = layer_path(comp, layer);
+    comp->prelude_args = memcpy(ARENA_NEW(&comp->arena, struct clang_args, 1), args, sizeof(*args));
     return 0;
 }

@@ -2,6 +2,5 @@ $(call objects,daemon/compiler/languages/cuda/headers.c): $(wildcard daemon/comp
 
 .PHONY: bench-cuda
 bench-run: bench-cuda
-$(BUILD)/obj/tests/bench/cuda.c.%: CPPFLAGS += -DLLVM_ROOT='"$(LLVM_BINDIR)/.."'
 bench-cuda: all $(BUILD)/tests/bench/cuda
 	@tests/bench/cuda.sh

@@ -1,7 +1,7 @@
 /* A static function that nothing calls adds no code, and is parsed only for its diagnostics. So
  * such bodies are shared out among threads, and are passed over where the same tokens have been
- * parsed cleanly before. Unlike a precompiled header, that costs nothing to make, and holds under
- * other macros and in other directories for as long as the tokens are the same.
+ * parsed cleanly before. Unlike a precompiled header, that costs nothing to make, and holds for
+ * the start of a library whose later parts test a macro that differs.
  *
  * On any diagnostic, or any doubt, the source is compiled again in the ordinary way. */
 #include "daemon/compiler/languages/opencl/large_source.h"
@@ -29,6 +29,7 @@ struct assignment {
 /* One run of clang. The first makes the module; the others only check. */
 struct share {
     const struct compilation *comp;
+    const struct bridge_clang_input *whole; /* what the shares are run in place of */
     struct assignment *assignments;
     size_t index;
     size_t tokens;
@@ -45,10 +46,13 @@ static bool skips_body(void *context, const char *name)
     return (assignment ? assignment->share : 0) != share->index;
 }
 
-static int read_known_file(void *share, const char *path, struct bridge_file *ret)
+static int read_known_file(void *context, const char *path, struct bridge_file *ret)
 {
+    const struct share *share = context;
     const struct source_file *file = NULL;
-    int r = files_find_again(((struct share *)share)->comp, path, &file);
+    int r = files_find_again(share->comp, path, &file);
+    if (r != -EAGAIN && share->index == 0)
+        return share->whole->read_file(share->whole->context, path, ret);
     return clang_give_file(r, file, ret);
 }
 
@@ -139,14 +143,17 @@ static size_t share_out(struct compilation *comp, const struct survey *survey,
     return count;
 }
 
-static bool run_shares(struct compilation *comp, const struct clang_args *args,
+static bool run_shares(struct compilation *comp, const struct bridge_clang_input *whole,
                        struct share *shares, size_t count, struct assignment *assignments)
 {
     for (size_t i = 0; i < count; i++) {
         struct share *share = &shares[i];
-        *share = (struct share){ .comp = comp, .assignments = assignments, .index = i };
-        share->input = clang_input(comp, i == 0 ? BRIDGE_CLANG_MODULE : BRIDGE_CLANG_CHECK, args,
-                                   clang_source_path(comp));
+        *share = (struct share){ comp, whole, assignments, .index = i, .input = *whole };
+        if (i > 0) {
+            share->input.action = BRIDGE_CLANG_CHECK;
+            share->input.observer = NULL;
+        }
+        share->input.llvm = comp->llvm;
         share->input.context = share;
         share->input.read_file = read_known_file;
         share->input.skips_body = skips_body;
@@ -159,12 +166,14 @@ static bool run_shares(struct compilation *comp, const struct clang_args *args,
     return is_clean;
 }
 
-/* Returns NULL if the source must be compiled in the ordinary way. */
-static LLVMModuleRef compile_in_shares(struct compilation *comp, const struct clang_args *args)
+/* Returns false if the source must be compiled in the ordinary way. */
+static bool compile_in_shares(struct compilation *comp, const struct clang_args *args,
+                              const struct bridge_clang_input *whole,
+                              struct bridge_clang_output *output)
 {
     struct survey survey;
     if (!unused_functions_find(comp, args, &survey) || survey.spare_count == 0)
-        return NULL;
+        return false;
     struct part_list prefixes = name_prefixes(comp, args, &survey);
     unit_cache_fetch(comp, prefixes);
     size_t clean_prefixes = count_clean(prefixes);
@@ -172,29 +181,31 @@ static LLVMModuleRef compile_in_shares(struct compilation *comp, const struct cl
     struct share shares[MAX_SHARES] = { 0 };
     struct assignment *assignments = NULL;
     size_t count = share_out(comp, &survey, clean_prefixes, shares, &assignments);
-    bool is_clean = run_shares(comp, args, shares, count, assignments);
+    bool is_clean = run_shares(comp, whole, shares, count, assignments);
     HASH_CLEAR(hh, assignments);
     if (!is_clean)
-        return NULL;
+        return false;
 
     compilation_note_shortcut(comp, clean_prefixes > 0 ? "known-bodies" : "shared-bodies");
-    comp->uncacheable |= shares[0].output.read_clock;
+    *output = shares[0].output;
+    clang_note_run(comp, output);
     store_as_clean(comp, prefixes, clean_prefixes);
-    return shares[0].output.module;
+    return true;
 }
 
 struct trial {
-    struct compilation *comp;
+    const struct bridge_clang_input *whole;
     size_t bytes;
 };
 
 static int read_unless_large(void *context, const char *path, struct bridge_file *ret)
 {
     struct trial *trial = context;
-    const struct source_file *file = NULL;
-    int r = trial->bytes < LARGE_BYTES ? files_find(trial->comp, path, &file) : -ECANCELED;
-    trial->bytes += r == 0 ? file->contents.size : 0;
-    return clang_give_file(trial->bytes < LARGE_BYTES ? r : -ECANCELED, file, ret);
+    if (trial->bytes >= LARGE_BYTES)
+        return -ECANCELED;
+    int r = trial->whole->read_file(trial->whole->context, path, ret);
+    trial->bytes += r == 0 ? ret->size : 0;
+    return trial->bytes < LARGE_BYTES ? r : -ECANCELED;
 }
 
 /* More warnings than the usual ones, such as -Wunused-function, look at the source as a whole. */
@@ -204,32 +215,30 @@ static bool may_gain(const struct compilation *comp)
            !options_has(&comp->options, "-W");
 }
 
-int large_source_compile(struct compilation *comp, const struct clang_args *args,
-                         LLVMModuleRef *ret_module)
+/* A context renames types whose names are taken, so each try needs one of its own. */
+int large_source_run(struct compilation *comp, const struct clang_args *args,
+                     const struct bridge_clang_input *input, struct bridge_clang_output *output)
 {
     if (!may_gain(comp))
-        return clang_compile(comp, args, ret_module);
+        return clang_run(comp, input, output);
 
     /* A source's size shows only as it is read, so an ordinary compile starts, and may be cut off.
      */
-    struct trial trial = { .comp = comp };
-    struct bridge_clang_input input =
-        clang_input(comp, BRIDGE_CLANG_MODULE, args, clang_source_path(comp));
-    input.context = &trial;
-    input.read_file = read_unless_large;
+    struct trial trial = { .whole = input };
+    struct bridge_clang_input own = *input;
+    own.context = &trial;
+    own.read_file = read_unless_large;
     size_t log_size = comp->log.size;
-    struct bridge_clang_output output;
-    int r = clang_run(comp, &input, &output);
-    *ret_module = output.module;
+    int r = clang_run(comp, &own, output);
     if (trial.bytes < LARGE_BYTES)
         return r;
 
-    /* A context renames types whose names are taken, so each try needs one of its own. */
     buffer_truncate(&comp->log, log_size);
     compilation_renew_context(comp);
-    *ret_module = compile_in_shares(comp, args);
-    if (*ret_module)
+    if (compile_in_shares(comp, args, input, output))
         return 0;
     compilation_renew_context(comp);
-    return clang_compile(comp, args, ret_module);
+    own = *input;
+    own.llvm = comp->llvm;
+    return clang_run(comp, &own, output);
 }

@@ -163,10 +163,10 @@ static void inline_twins(LLVMModuleRef module)
 
 static int compile(struct compilation *comp, LLVMModuleRef *ret_module)
 {
-    struct clang_args args = { 0 };
+    struct clang_args args = { .run = large_source_run };
     int r = make_args(comp, &args);
     if (r == 0)
-        r = large_source_compile(comp, &args, ret_module);
+        r = clang_compile(comp, &args, ret_module);
     if (r == 0) {
         assumptions_drop(comp, *ret_module);
         inline_twins(*ret_module);
