@@ -79,5 +79,5 @@ serves_hiprtc() {
 		numpy.savez("wrong.npz", **results)
 	END
 	run -1 table compare right.npz wrong.npz
-	[ "$(grep ^differs <<<"$output" | cut -d : -f 2 | xargs)" = "bool float64 int64" ]
+	[ "$(grep ^differs <<<"$output" | cut -d : -f 2 | sort | xargs)" = "bool float64 int64" ]
 }

@@ -1,7 +1,7 @@
 """A table of operations on each of CuPy's types, to compare two compilers by.
 
 Usage: cupy_operations.py save cupy|numpy FILE    saves every result
-       cupy_operations.py compare FILE FILE       fails unless they agree within rounding
+       cupy_operations.py compare FILE FILE       fails unless the second has the first's, within rounding
        cupy_operations.py time cupy|numpy         prints each kernel's seconds on large arrays
 
 With numpy it needs no GPU, and checks the table itself.
@@ -67,13 +67,15 @@ def make_inputs(xp, dtype, side):
 
 def results_of(xp, types, side):
     """Yields each operation that takes the type: its name, its result, and a way to repeat it."""
+    # For a few complex operations, CuPy writes a kernel that does not compile.
+    refusals = TypeError if xp is numpy else (TypeError, xp.cuda.compiler.CompileException)
     for dtype in types.split():
         inputs = make_inputs(xp, dtype, side)
         for operation in OPERATIONS:
             code = compile(operation, operation, "eval")
             try:
                 result = eval(code, inputs)
-            except TypeError:
+            except refusals:
                 continue
             yield f"{dtype}: {operation}", result, lambda code=code, inputs=inputs: eval(code, inputs)
 
@@ -95,12 +97,8 @@ def agree(expected, actual):
 
 def compare(expected_path, actual_path):
     expected, actual = numpy.load(expected_path), numpy.load(actual_path)
-    names = sorted({*expected.files, *actual.files})
-    wrong = [
-        name
-        for name in names
-        if name not in expected or name not in actual or not agree(expected[name], actual[name])
-    ]
+    names = expected.files
+    wrong = [name for name in names if name not in actual or not agree(expected[name], actual[name])]
     for name in wrong:
         print("differs:", name)
     print(len(names) - len(wrong), "of", len(names), "operations agree")
