@@ -17,7 +17,7 @@
  * endless reply still runs into its deadline. */
 #define MAX_RECEIVED_BYTES (2 * REMOTE_OBJECT_BYTES)
 
-#define MAX_TRIES 12
+#define MAX_TRIES 16
 #define FIRST_PAUSE_US (10 * US_PER_MS)
 #define LAST_PAUSE_US US_PER_S
 
@@ -41,17 +41,17 @@ bool link_fail(struct link *link, const char *format, ...)
     return false;
 }
 
-/* The last quarter of the timeout is left for the last try, so that jitcd learns the store's own
+/* The last eighth of the timeout is left for the last try, so that jitcd learns the store's own
  * reason, and not just that it was late. */
 bool link_pause(struct link *link, unsigned tries)
 {
     uint64_t earliest = now_us() + link->retry_after_us;
-    uint64_t latest = link->deadline - link->timeout_us / 4;
+    uint64_t eighth = link->timeout_us / 8, latest = link->deadline - eighth;
     if (!link->is_passing || tries >= MAX_TRIES || earliest >= latest)
         return false;
 
     /* Any pause up to the longest is as likely, so that machines which failed together part. */
-    uint64_t longest = MIN(FIRST_PAUSE_US << (tries - 1), LAST_PAUSE_US);
+    uint64_t longest = MIN(FIRST_PAUSE_US << (tries - 1), MIN(eighth + 1, LAST_PAUSE_US));
     uint64_t pause = link->retry_after_us + system_random() % MIN(longest, latest - earliest);
     poll(NULL, 0, (int)MIN(pause / US_PER_MS, INT_MAX));
     return true;

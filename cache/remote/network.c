@@ -23,6 +23,8 @@ CURL *network_open(void)
     if (!curl)
         return NULL;
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    /* A gateway forgets a quiet connection without a word, and its next request would hang. */
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     find_certificates(curl);
     return curl;
 }

@@ -115,14 +115,10 @@ bool redis_is_busy(const redisReply *reply)
 }
 
 /* The server's error text is not passed on, since it can quote the command with its password. */
-static bool prepare(struct link *link, struct redis_connection *connection,
-                    const struct redis_command *command, const char *refusal)
+static bool expect_consent(struct link *link, struct redis_connection *connection,
+                           const char *refusal)
 {
-    if (!command->text)
-        return link_fail(link, "%s", strerror(ENOMEM));
-    CLEANUP(freeReplyObjectp)
-    redisReply *reply =
-        redis_send(link, connection, redis_text(command)) ? redis_receive(link, connection) : NULL;
+    CLEANUP(freeReplyObjectp) redisReply *reply = redis_receive(link, connection);
     if (!reply || reply->type != REDIS_REPLY_ERROR)
         return reply;
     link_fail(link, "%s", redis_is_busy(reply) ? "the server is busy" : refusal);
@@ -130,23 +126,29 @@ static bool prepare(struct link *link, struct redis_connection *connection,
     return false;
 }
 
-static bool log_in(struct link *link, struct redis_connection *connection)
+/* Takes @command over. */
+static void add_command(struct buffer *commands, struct redis_command command)
 {
-    const struct secrets *secrets = link->secrets;
-    if (!secrets->password)
-        return true;
-    CLEANUP(redis_command_free)
-    struct redis_command command =
-        secrets->username ? redis_format("", "AUTH %s %s", secrets->username, secrets->password)
-                          : redis_format("", "AUTH %s", secrets->password);
-    return prepare(link, connection, &command, "the password was refused");
+    commands->failed |= !command.text;
+    buffer_add(commands, command.text, command.size);
+    redis_command_free(&command);
 }
 
-static bool select_database(struct link *link, struct redis_connection *connection, int database)
+/* Both steps share a round trip. No other command does, lest it run in the wrong database. */
+static bool log_in(struct link *link, struct redis_connection *connection, int database)
 {
-    CLEANUP(redis_command_free)
-    struct redis_command command = redis_format("", "SELECT %d", database);
-    return database == 0 || prepare(link, connection, &command, "cannot select the URL's database");
+    const char *username = link->secrets->username, *password = link->secrets->password;
+    CLEANUP(buffer_free) struct buffer commands = { 0 };
+    if (password)
+        add_command(&commands, username ? redis_format("", "AUTH %s %s", username, password)
+                                        : redis_format("", "AUTH %s", password));
+    if (database > 0)
+        add_command(&commands, redis_format("", "SELECT %d", database));
+    if (commands.failed)
+        return link_fail(link, "%s", strerror(ENOMEM));
+    return redis_send(link, connection, buffer_span(&commands)) &&
+           (!password || expect_consent(link, connection, "the password was refused")) &&
+           (database == 0 || expect_consent(link, connection, "cannot select the URL's database"));
 }
 
 static const char *bracketed(const char *host, struct arena *arena)
@@ -198,6 +200,5 @@ struct redis_connection *redis_connect(struct link *link, const struct redis_url
         *ret_is_gone = code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST;
         return NULL;
     }
-    bool is_ready = log_in(link, connection) && select_database(link, connection, url->database);
-    return is_ready ? MOVE(connection) : NULL;
+    return log_in(link, connection, url->database) ? MOVE(connection) : NULL;
 }

@@ -13,7 +13,7 @@
 struct route {
     struct link *link;
     struct redis_url url;
-    bool is_retry;
+    bool avoids_pool;
     struct redis_address address;
     enum { DIRECTLY, AFTER_MOVED, AFTER_ASK } step;
 };
@@ -31,11 +31,10 @@ static bool start(struct route *route, const struct redis_command *command)
     return true;
 }
 
-/* A retry makes a new connection, since all the idle ones may be as dead as the last. */
 static struct redis_connection *reach(const struct route *route)
 {
     bool is_gone = false;
-    struct redis_connection *connection = route->is_retry ? NULL : pool_take(&route->address);
+    struct redis_connection *connection = route->avoids_pool ? NULL : pool_take(&route->address);
     if (!connection)
         connection = redis_connect(route->link, &route->url, &route->address, &is_gone);
     /* In a cluster, a replica may be about to take the node's place. */
@@ -128,7 +127,9 @@ redisReply *route_call(struct link *link, const struct redis_command *command)
     for (unsigned tries = 1; !(reply = try_once(&route, command)); tries++) {
         if (!link_pause(link, tries))
             return NULL;
-        route.is_retry = true;
+        /* The idle connections may all be as dead as the last, but a new one has more steps that
+         * can fail. So they take turns. */
+        route.avoids_pool = !route.avoids_pool;
     }
     link_advance(link);
     return reply;
