@@ -102,13 +102,13 @@ ask_through_pipe() { jitcctl compile k.cl --target gfx1030 --json 7>&1 2>&1 | jq
 @test "a daemon that a client starts inherits nothing" {
 	export JITC_AUTOSTART=1
 	(
-		trap '' USR1
+		trap '' ALRM
 		LD_LIBRARY_PATH=/nowhere SECRET=1 cache_of k.cl 9>inherited
 	)
 	pid=$(counter pid)
 	run ! grep -qaE 'LD_|SECRET' "/proc/$pid/environ"
 	run ! grep -q inherited <(ls -l "/proc/$pid/fd")
-	(((16#$(awk '/^SigIgn/ { print $2 }' "/proc/$pid/status") >> 9 & 1) == 0))
+	(((16#$(awk '/^SigIgn/ { print $2 }' "/proc/$pid/status") >> 13 & 1) == 0))
 	[ "$(readlink "/proc/$pid/cwd")" = / ]
 }
 
