@@ -5,7 +5,7 @@ load ../e2e/helpers
 load ../e2e/cluster
 load ../full/stores
 
-RUNS=5
+RUNS=7
 
 setup_file() {
 	fetch_minio
