@@ -43,11 +43,13 @@ new_node() {
 # Reads a number from each line.
 spread() { sort -n | awk '{ n[NR] = $1 } END { printf "%d ms (%d to %d)", n[int((NR + 1) / 2)], n[1], n[NR] }'; }
 
+note_wait() { echo $(($(on second counter remote_wait_us) / 1000)) >>waits; }
+
 # waits COMMAND...: how long its requests wait for the remote on a new node, all together.
 waits() {
 	new_node "${OPTIONS[@]}"
 	on second "$@" | grep -qx '100 hits, 0 misses'
-	echo $(($(on second counter remote_wait_us) / 1000)) >>waits
+	note_wait
 }
 
 hundred_entries() {
@@ -86,21 +88,23 @@ timed() {
 @test "a JAX program, with its entries in S3" {
 	unset CC CXX
 	export HOME=$SCRATCH JAX_PLATFORMS=cpu
-	local job=(jitcctl run -- "$CORPUS/jax-cpu/bin/python3" "$ROOT/tests/frameworks/programs/with_jax.py")
+	local entries job=(jitcctl run -- "$CORPUS/jax-cpu/bin/python3" "$ROOT/tests/frameworks/programs/with_jax.py")
 	far_s3
-	timed cold fill "${job[@]}"
+	fill "${job[@]}"
 	for _ in $(seq $RUNS); do
 		new_node
 		timed ahead on second "${job[@]}"
 		on second counter_is misses 0
-		local entries
-		entries=$(on second counter entries)
+		note_wait
+		entries=$(on second counter read_ahead_used)
 		stop_node second
 		REMOTE='' start_node second
 		timed warm on second "${job[@]}"
 	done
+	echo "  a warm local store: $(spread <warm)" >&3
+	echo "  a second node: $(spread <ahead), with $entries entries read ahead and waits of $(spread <waits)" >&3
 	new_node --remote-read-ahead 0
-	timed plain on second "${job[@]}"
-	echo "  $entries entries: cold $(<cold) ms, a warm local store $(spread <warm)," \
-		"a second node $(spread <ahead), not read ahead $(<plain) ms" >&3
+	on second "${job[@]}" >/dev/null
+	note_wait
+	echo "  not read ahead: waits of $(tail -n 1 waits) ms" >&3
 }
