@@ -59,6 +59,8 @@ const char *remote_mismatch(const struct remote_description *remote)
     static const char advice[] =
         "stop it, or set JITC_SOCKET and JITC_CACHE_DIR for one of your own";
     const char *url = getenv("JITC_REMOTE") ?: "", *space = getenv("JITC_REMOTE_NAMESPACE") ?: "";
+    if (*url && remote->pid == 0)
+        return "cannot tell whether JITC_REMOTE is used: the daemon does not answer, or is older";
     if (*url && !string_equal(url, remote->url))
         return ctl_format("JITC_REMOTE is not used: the daemon was already running, with %s; %s",
                           *remote->url ? remote->url : "no remote", advice);

@@ -9,8 +9,8 @@ extern const struct argp remote_timeout_argp;
 /* That option, else JITC_UPLOAD_TIMEOUT, else the default. Exits if the variable is wrong. */
 uint64_t remote_timeout_us(void);
 
-/* Asks which remote the daemon has; one that does not answer has none. Unless @program is NULL, it
- * names what is about to start, and the daemon begins to read ahead. */
+/* Asks which remote the daemon has; one that does not answer has none, and a pid of 0. Unless
+ * @program is NULL, it names what is about to start, and the daemon begins to read ahead. */
 struct remote_description remote_describe(jitc_client *client, const struct digest *program);
 
 /* Says how @remote differs from what this process's variables ask for, or returns NULL. */

@@ -211,8 +211,7 @@ static struct digest name_program(char **command)
     return hasher_finish(&hasher);
 }
 
-/* The daemon is started here, because the program would otherwise see it as a child of its own.
- */
+/* The daemon is started here, because the program would otherwise see it as its own child. */
 static struct remote_description meet_daemon(char **command)
 {
     unsetenv(PROGRAM_VARIABLE);

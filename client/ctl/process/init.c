@@ -26,9 +26,8 @@ static void stop_daemons(void)
         return;
     for (size_t i = 0; i < found.gl_pathc; i++) {
         pid_t pid = (pid_t)strtol(found.gl_pathv[i] + strlen("/proc/"), NULL, 10);
-        if (!is_daemon(found.gl_pathv[i]) || waitpid(pid, NULL, WNOHANG) != 0)
-            continue;
-        if (kill(pid, SIGTERM) == 0)
+        if (is_daemon(found.gl_pathv[i]) && waitpid(pid, NULL, WNOHANG) == 0 &&
+            kill(pid, SIGTERM) == 0)
             waitpid(pid, NULL, 0);
     }
     globfree(&found);
