@@ -169,12 +169,15 @@ static void compare(const struct sample *sample)
     putchar('\n');
 }
 
-/* The worker has started, and has had the time to warm up. */
+/* The worker has started, and has compiled one line of OpenCL C. */
 static pid_t start_with_worker(void)
 {
     pid_t daemon = start_daemon(NULL);
     client = open_client();
-    CHECK(compile_expecting(client, text_of("kernel void k(void) {} // %d", daemon), "k"));
+    jitc_request request = request_for(text_of("kernel void k%d(void) {}", daemon));
+    jitc_result *result = NULL;
+    CHECK(jitc_compile(client, &request, &result) == 0);
+    jitc_result_free(result);
     return daemon;
 }
 
