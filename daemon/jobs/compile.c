@@ -16,6 +16,7 @@ struct compile {
     struct user *user;
     struct worker *worker;
     bool begun;
+    bool risks_shortcut;
     uint64_t resumed_us; /* when the worker last got what it needs to go on; 0 while it waits */
     uint64_t spent_us;   /* before then; waits for files do not count */
 
@@ -43,7 +44,7 @@ void compile_begin(struct compile *compile)
     struct work_message work = { .request = order->input->request,
                                  .threads = scheduler_threads_for(order->claim) };
     work.request.flags &= ~(uint32_t)JITC_NO_CACHE;
-    work.request.flags |= order->is_afresh ? JITC_NO_CACHE : 0;
+    work.request.flags |= order->is_afresh || order->avoids_shortcuts ? JITC_NO_CACHE : 0;
     compile->begun = true;
     compile->resumed_us = now_us();
     peer_send(&worker->peer, MESSAGE_WORK, 0, &work);
@@ -266,6 +267,9 @@ static int on_worker_frame(void *owner, struct frame *frame)
     case MESSAGE_PUT_PARTS:
         parts_add(&compile->parts, &message.parts);
         return 0;
+    case MESSAGE_RISKS_SHORTCUT:
+        compile->risks_shortcut = true;
+        return 0;
     case MESSAGE_DONE:
         return take_done(compile, &message.done);
     default:
@@ -285,6 +289,8 @@ static void on_worker_lost(void *owner, int code, const char *text, bool is_blam
     compile->worker = NULL;
     if ((is_blameless || !compile->begun) && order->may_retry)
         order->handlers->on_interrupted(order->owner);
+    else if (compile->risks_shortcut && order->may_retry)
+        order->handlers->on_shortcut_failed(order->owner);
     else if (compile->begun)
         fail(compile, code, text);
     else

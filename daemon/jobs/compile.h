@@ -16,6 +16,8 @@ struct compile_handlers {
     void (*on_finished)(void *owner, struct outcome *outcome, bool is_cacheable);
     /* The attempt was lost through no fault of the source. Only if the order allows a retry. */
     void (*on_interrupted)(void *owner);
+    /* The same, where a shortcut may be what crashed the worker or used up its memory. */
+    void (*on_shortcut_failed)(void *owner);
     void (*on_refused)(void *owner, int code, const char *text);
 };
 
@@ -25,6 +27,7 @@ struct compile_order {
     const struct input *input;
     const struct claim *claim;
     bool is_afresh; /* it neither reads nor writes any cache */
+    bool avoids_shortcuts;
     bool may_retry;
     const struct compile_handlers *handlers;
     void *owner;

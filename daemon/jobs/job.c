@@ -21,6 +21,7 @@
 #include "daemon/jobs/compile.h"
 #include "daemon/jobs/toolchain.h"
 #include "daemon/loop.h"
+#include "proto/base/log.h"
 
 #include <utlist.h>
 
@@ -62,6 +63,7 @@ struct job {
     struct compile *compile; /* while it is compiling or reading */
     bool has_mixed_files;    /* not all of the compile's files came from the present leader */
     unsigned retries;
+    bool avoids_shortcuts;
 };
 
 static struct job *all_jobs;
@@ -223,6 +225,15 @@ static void retry(void *owner)
     restart(job);
 }
 
+static void retry_without_shortcuts(void *owner)
+{
+    struct job *job = owner;
+    log_debug("user %u, key %.12s: the worker died, so it is tried again without shortcuts",
+              job->id.uid, digest_format(&job->id.key).text);
+    job->avoids_shortcuts = true;
+    retry(job);
+}
+
 static bool waits_for_stalled_leader(const struct claim *claim)
 {
     const struct job *job = CONTAINER_OF(claim, struct job, claim);
@@ -232,7 +243,8 @@ static bool waits_for_stalled_leader(const struct claim *claim)
 /* Returns false if no more jobs can start for now. */
 static bool start(struct job *job)
 {
-    static const struct compile_handlers handlers = { read_files, finish, retry, refuse };
+    static const struct compile_handlers handlers = { read_files, finish, retry,
+                                                      retry_without_shortcuts, refuse };
 
     if (leader_is_stalled(job)) {
         restart(job);
@@ -250,6 +262,7 @@ static bool start(struct job *job)
         .input = job->input,
         .claim = &job->claim,
         .is_afresh = job->kind == JOB_AFRESH,
+        .avoids_shortcuts = job->avoids_shortcuts,
         .may_retry = job->retries < MAX_RETRIES,
         .handlers = &handlers,
         .owner = job,

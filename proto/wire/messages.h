@@ -72,7 +72,8 @@
     X(MESSAGE_AWAIT_UPLOADS, &await_schema)     /* -> UPLOADS */                                   \
     X(MESSAGE_PUSH, &entry_filter_schema)       /* uploads a page of entries -> UPLOADS */         \
     X(MESSAGE_UPLOADS, &uploads_schema)         /* final */                                        \
-    X(MESSAGE_CHECK_FILES, &file_list_schema)   /* -> FILES, up to the first that differs */
+    X(MESSAGE_CHECK_FILES, &file_list_schema)   /* -> FILES, up to the first that differs */       \
+    X(MESSAGE_RISKS_SHORTCUT, NULL)             /* from a worker; no reply */
 /* clang-format on */
 
 #define MESSAGE_NAME(name, schema) name,

@@ -1,6 +1,6 @@
 # What the tests of the compiler share.
 
-load helpers
+load "$(dirname "${BASH_SOURCE[0]}")/helpers"
 
 # One daemon serves a whole file, as a worker takes longer to start than most of these tests to run.
 # Each test still has a folder of its own, and an empty cache.

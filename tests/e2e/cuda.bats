@@ -252,7 +252,7 @@ write_templates() {
 	jq -e '.log == "" and all(.kernels[]; .code_size > 0 and .vector_registers > 0)' <<<"$output"
 }
 
-@test "cuda_fp16.h in the prelude follows the user's macros, and edits of the user's copy" {
+@test "cuda_fp16.h follows the user's macros, and edits of the user's copy" {
 	needs_cuda
 	mkdir include
 	cp -r /usr/local/cuda/include/{cuda_fp16.h,cuda_fp16.hpp,nv} include

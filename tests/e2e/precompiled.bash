@@ -13,7 +13,7 @@ as_text() {
 		jitcctl compile --target "${TARGET:-gfx1030}" --emit "${EMIT:-ir}" --json \
 			-o "$BATS_TEST_TMPDIR/$mode.out" $([ $mode = cached ] || echo --no-cache) \
 			"${arguments[@]}" >"$BATS_TEST_TMPDIR/$mode.json" 2>/dev/null || status=$?
-		[ "$status" = "${STATUS:-0}" ] || { cat "$BATS_TEST_TMPDIR/$mode.json" && return 1; }
+		[[ $status =~ ^${STATUS:-0}$ ]] || { cat "$BATS_TEST_TMPDIR/$mode.json" && return 1; }
 		[ $mode = cached ] || [ -z "$(shortcuts)" ] || return
 	done
 	cmp "$BATS_TEST_TMPDIR"/{text,cached}.out &&

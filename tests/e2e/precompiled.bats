@@ -120,6 +120,9 @@ log_has() { holds --arg text "$1" '.log | contains($text)' <"$BATS_TEST_TMPDIR/c
 	as_text other.cl
 	includes_were kept
 	log_has 'In file included from other.cl:3:'
+	echo 'int half_of(int x) { return x / 0; }' >>other.cl
+	as_text other.cl
+	includes_were kept
 
 	header a.h '#define VALUE 1 / 0'
 	source_of k.cl '#define TWICE 1' '#define TWICE 2' '#include "a.h"'
@@ -188,6 +191,16 @@ log_has() { holds --arg text "$1" '.log | contains($text)' <"$BATS_TEST_TMPDIR/c
 		source_of k.cu '#include "a.h"' "#define VALUE $value"
 		STATUS=1 as_text k.cu
 	done
+}
+
+@test "a worker that dies on precompiled includes has the source tried without them" {
+	header a.h '#define VALUE 1'
+	source_of k.cl '#include "a.h"'
+	precompiles k.cl
+	echo '#pragma clang __debug crash' >>k.cl
+	run ! build k.cl
+	[[ $output == *crashed* ]]
+	[ "$(grep -c 'tried again without shortcuts' "$DAEMON_LOG")" = 1 ]
 }
 
 @test "a new worker finds them in the store, and a damaged one costs a recompile" {

@@ -3,6 +3,7 @@
 # program rather than a sample.
 
 load ../e2e/helpers
+load cuda-programs
 
 setup() {
 	common_setup
@@ -12,13 +13,6 @@ setup() {
 }
 
 script() { /usr/bin/python3 "$ROOT/tests/cuda/$1.py" "${@:2}"; }
-
-# generate NAME: save that project's programs in the folder "programs".
-generate() {
-	"$ROOT/scripts/fetch-conda" "$CORPUS/cupy" python=3.12 cupy-core=14.0
-	LD_LIBRARY_PATH=/usr/local/cuda/lib64 CUDA_PATH=/usr/local/cuda CUPY_ACCELERATORS=cub \
-		"$CORPUS/cupy/bin/python3" "$ROOT/tests/cuda/from_$1.py" programs
-}
 
 # all_compile EVERY LEAST: jitc refuses none of the sample that NVRTC takes, and builds that many.
 all_compile() {

@@ -276,6 +276,18 @@ static size_t line_in_source(const struct preamble *preamble, const char *text)
     return 0;
 }
 
+size_t preamble_first_place(const char *log)
+{
+    for (const char *includer = NULL; (includer = string_after(log, INCLUDED_FROM));) {
+        const char *place = string_after(includer, STEP_FILE);
+        if (place)
+            return strtoul(place, NULL, 10);
+        log = strchrnul(includer, '\n');
+        log += *log == '\n';
+    }
+    return SIZE_MAX;
+}
+
 bool preamble_translate_log(struct compilation *comp, const struct preamble *preamble,
                             const char *log, struct buffer *out)
 {

@@ -41,6 +41,9 @@ const char *preamble_text(struct compilation *comp, const struct preamble *pream
 /* The start of the file names under which such texts are precompiled. */
 #define PREAMBLE_FILE "<preamble "
 
+/* The place of the step that includes the file of the first message in @log, or SIZE_MAX. */
+size_t preamble_first_place(const char *log);
+
 /* Appends @log, which may point into such texts, as it would read if the source had been compiled
  * whole. Returns false if that cannot be told. */
 bool preamble_translate_log(struct compilation *comp, const struct preamble *preamble,

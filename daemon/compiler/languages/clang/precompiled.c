@@ -5,6 +5,7 @@
  * A compile on layers that fails, or whose result may differ, is done again without them. */
 #include "daemon/compiler/languages/clang/reading.h"
 #include "daemon/compiler/languages/llvm/object.h"
+#include "daemon/compiler/process/uplink.h"
 #include "proto/limits.h"
 
 #include <sys/param.h>
@@ -20,7 +21,8 @@ struct climb {
     const struct clang_args *args;
     struct preamble preamble;
     struct chain chain;
-    size_t start; /* the first step that is not below the top of the chain */
+    size_t start;                        /* the first step that is not below the top of the chain */
+    size_t first_places[MAX_LAYERS + 1]; /* of the steps of each layer, and of those above all */
 
     /* For each step from there that includes something, the layers that would end with it. */
     struct layer_list *lists;
@@ -100,6 +102,7 @@ static void step_onto(struct climb *climb, size_t index, const struct layer *lay
          step++)
         step->is_precompiled |= is_part_of(step, layer);
     climb->chain.layers[climb->chain.count++] = layer;
+    climb->first_places[climb->chain.count] = climb->preamble.steps[climb->start - 1].place + 1;
     name_next_layers(climb);
 }
 
@@ -144,6 +147,9 @@ static struct layer layer_read(const struct climb *climb, size_t index,
 static struct bridge_clang_input input_on_chain(const struct climb *climb, struct reading *reading,
                                                 enum bridge_clang_action action)
 {
+    /* If the worker dies of this, the daemon tries again without shortcuts. */
+    uplink_send(MESSAGE_RISKS_SHORTCUT, NULL);
+    uplink_flush();
     struct clang_args args =
         preamble_other_args(climb->comp, &climb->preamble, climb->args, top_path(climb));
     struct bridge_clang_input input = reading_input(reading, action, &args);
@@ -233,8 +239,8 @@ static void store_seen(struct climb *climb, const struct reading *reading)
 
     for (size_t i = 0; i < climb->count; i++) {
         struct progress progress = reading->after_step[climb->ends[i] - 1];
-        size_t enough = progress.tokens == total ? MIN_TOKENS : MAX(MIN_TOKENS, total / MIN_SHARE);
-        if (progress.tokens < below + enough)
+        if (progress.tokens < MIN_TOKENS ||
+            (progress.tokens < total && progress.tokens < below + total / MIN_SHARE))
             continue;
         below = progress.tokens;
         bool is_known = climb->holding[i];
@@ -247,15 +253,15 @@ static void store_seen(struct climb *climb, const struct reading *reading)
     }
 }
 
-/* clang gives some warnings once, and leaves out the includers that it has just listed. So the log
- * is certain only if the layers or the source have none. */
+/* clang does not list a warning's includers if it has just been in that file. So a log can follow
+ * another only if it does not start in one of that one's files. */
 static bool add_logs(const struct climb *climb, const char *own)
 {
     CLEANUP(buffer_free) struct buffer log = { 0 };
     for (size_t i = 0; i <= climb->chain.count; i++) {
         const char *text = i < climb->chain.count ? climb->chain.layers[i]->log : own;
-        if (*text &&
-            (log.size > 0 || !preamble_translate_log(climb->comp, &climb->preamble, text, &log)))
+        if ((log.size > 0 && preamble_first_place(text) < climb->first_places[i]) ||
+            !preamble_translate_log(climb->comp, &climb->preamble, text, &log))
             return false;
     }
     buffer_add(&climb->comp->log, log.data, log.size);

@@ -3,7 +3,6 @@
 #include "daemon/compiler/bridge/cuda.h"
 #include "daemon/compiler/languages/cuda/headers.h"
 #include "daemon/compiler/languages/cuda/names.h"
-#include "daemon/compiler/languages/cuda/preload.h"
 #include "daemon/compiler/languages/llvm/object.h"
 #include "daemon/compiler/passes/assumptions.h"
 #include "daemon/compiler/passes/casts.h"
@@ -153,26 +152,12 @@ static const char *find_directory(const struct attempt *attempt, const char *hea
     return file_exists(comp, own, header) ? own : NULL;
 }
 
-/* A header that only has the name of NVIDIA's might depend on any macro of the user's. */
-static void add_preload(const struct attempt *attempt, struct clang_args *args)
-{
-    struct compilation *comp = attempt->comp;
-    const char *header = preload_find(comp);
-    const char *directory = header ? find_directory(attempt, header) : NULL;
-    if (!directory || !file_exists(comp, directory, "cuda_fp16.hpp") ||
-        !file_exists(comp, directory, "nv/target"))
-        return;
-    CLANG_ARGS_ADD(comp, args, arena_printf(&comp->arena, "-D__JITC_PRELOAD=<%s>", header));
-    add_directory(comp, args, directory);
-}
-
 static int make_slim_args(const struct attempt *attempt, struct clang_args *args)
 {
     struct compilation *comp = attempt->comp;
     *args = copy_args(comp, &attempt->language);
     CLANG_ARGS_ADD(comp, args, "-I", SLIM_WRAPPERS);
     add_directory(comp, args, SLIM_HEADERS);
-    add_preload(attempt, args);
     int r = add_prelude(attempt, "slim", args);
     add_directory(comp, args, attempt->dialect->directory);
     add_directory(comp, args, arena_printf(&comp->arena, "%s/cccl", attempt->dialect->directory));

@@ -44,8 +44,7 @@ static const struct {
     const char *path;
     const char *text;
 } written[] = {
-    { PRELUDES "/cuda_slim.h",
-      "#include \"cuda.cuh\"\n#ifdef __JITC_PRELOAD\n#include __JITC_PRELOAD\n#endif\n" },
+    { PRELUDES "/cuda_slim.h", "#include \"cuda.cuh\"\n" },
     { PRELUDES "/hip_slim.h", "#include \"hip.cuh\"\n" },
     { PRELUDES "/cuda_full.h", "#include \"cuda_host.cuh\"\n" },
     { PRELUDES "/hip_full.h", "#include \"hip_full.cuh\"\n" },
