@@ -12,20 +12,9 @@ import sys
 
 import programs
 
-TEXELS = [
-    "float",
-    "int2",
-    "uchar4",
-    "signed char",
-    "short2",
-    "uint4",
-    "float4",
-    "ushort1",
-]
+TEXELS = ["float", "int2", "uchar4", "signed char", "short2", "uint4", "float4", "ushort1"]
 SURFACE_WORDS = ["long long", "ulonglong2"]
-DECLARATION = re.compile(
-    r" *(template *<[^<>]*>)?([^;{}()]*)\b(\w+) *\(([^;{}()]*)\) *[;{]"
-)
+DECLARATION = re.compile(r" *(template *<[^<>]*>)?([^;{}()]*)\b(\w+) *\(([^;{}()]*)\) *[;{]")
 # The device runtime is a library that launches kernels. dim3's members are no free functions.
 LEFT_OUT = re.compile(r"_*cuda|operator|dim3|uint3")
 # NVRTC gives 0 or 1 as an int. These are bool in C++, in nvcc, and in jitc.
@@ -45,47 +34,39 @@ TYPE_WORDS = [
 
 
 def read_headers(chip):
-    """Returns them as NVRTC sees them, with a word in the place of each attribute."""
+    """Returns them as NVRTC sees them."""
     macros = ["__CUDACC__", "__CUDACC_RTC__", f"__CUDA_ARCH__={chip}0", "__LP64__"]
     macros += ["__cplusplus=201703L", "__CUDACC_VER_MAJOR__=13", "__THROW=", "_CRTIMP="]
     command = ["cpp", "-P", "-w", "-undef", "-nostdinc", *programs.CUDA_INCLUDES]
     command += [f"-D{macro}" for macro in macros]
     source = "#include <vector_functions.h>\n#include <crt/device_functions.h>\n"
     source += "#include <crt/common_functions.h>\n"
-    text = subprocess.check_output(command, input=source, text=True)
-    text = re.sub(r'^#.*|"(?:[^"\\]|\\.)*"', "", text, flags=re.MULTILINE).replace(
-        "\n", " "
-    )
-    text = text.replace("__attribute__((device))", " DEVICE ")
-    return re.sub(
-        r"(__attribute__|throw|asm) *\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)", "", text
-    )
+    return simplify(subprocess.check_output(command, input=source, text=True))
+
+
+def simplify(text):
+    """Returns one line without strings, in which only __device__ is left of the attributes."""
+    text = re.sub(r'^#.*|"(?:[^"\\]|\\.)*"', "", text, flags=re.MULTILINE)
+    text = " ".join(text.split()).replace("__attribute__((device))", " DEVICE ")
+    return re.sub(r"(__attribute__|throw|asm) *\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)", "", text)
 
 
 def type_of(parameter):
     parameter = parameter.partition("=")[0].strip()
     named = re.fullmatch(r"(.*[\s*&])(\w+)", parameter)
-    is_name = (
-        named
-        and named[2] not in TYPE_WORDS
-        and named[1].strip() not in ("const", "enum")
-    )
+    is_name = named and named[2] not in TYPE_WORDS and named[1].strip() not in ("const", "enum")
     return named[1].strip() if is_name else parameter
 
 
-def declarations(chip):
+def declarations(text, left_out):
     """Yields the type of the result, the function, and the types of its parameters."""
-    for template, before, name, parameters in DECLARATION.findall(read_headers(chip)):
-        if "DEVICE" not in before or LEFT_OUT.match(name):
+    for template, before, name, parameters in DECLARATION.findall(text):
+        if "DEVICE" not in before or left_out.match(name):
             continue
-        result = re.sub(
-            r"\b(DEVICE|extern|static|inline|__inline__|constexpr)\b", "", before
-        )
+        result = re.sub(r"\b(DEVICE|extern|static|inline|__inline__|constexpr)\b", "", before)
         result = re.sub(r"typename __nv_\w+<T>::type", "void", result).strip()
         types = [
-            type_of(word)
-            for word in parameters.split(",")
-            if word.strip() not in ("", "void")
+            type_of(word) for word in parameters.split(",") if word.strip() not in ("", "void")
         ]
         if "operator" in result or "..." in types:
             continue
@@ -93,9 +74,7 @@ def declarations(chip):
             yield result, name, types
             continue
         is_texture = name.startswith(("tex", "surf"))
-        texels = (
-            TEXELS + SURFACE_WORDS * name.startswith("surf") if is_texture else ["int4"]
-        )
+        texels = TEXELS + SURFACE_WORDS * name.startswith("surf") if is_texture else ["int4"]
         for texel in texels:
             first, *rest = (re.sub(r"\bT\b", texel, word) for word in [result, *types])
             yield first, f"{name}<{texel}>" if result == "T" else name, rest
@@ -105,9 +84,7 @@ def kernel(number, result, name, types):
     parameters = "".join(f", {word} a{i}" for i, word in enumerate(types))
     call = f"{name}({', '.join(f'a{i}' for i in range(len(types)))})"
     store = "" if result == "void" else "*out = "
-    check = f"static_assert(same<decltype({call}), {result}>::value);" * (
-        name not in PREDICATES
-    )
+    check = f"static_assert(same<decltype({call}), {result}>::value);" * (name not in PREDICATES)
     head = f'extern "C" __global__ void k{number}({result} *out{parameters})'
     return f"{head} {{ {store}{call}; {check} }}\n"
 
@@ -115,8 +92,7 @@ def kernel(number, result, name, types):
 def program_of(kernels):
     return programs.Program(
         "template <class, class> struct same { enum { value = 0 }; };\n"
-        "template <class T> struct same<T, T> { enum { value = 1 }; };\n"
-        + "".join(kernels)
+        "template <class T> struct same<T, T> { enum { value = 1 }; };\n" + "".join(kernels)
     )
 
 
@@ -134,24 +110,29 @@ def refused(compiler, kernels):
 
 
 def all_kernels(chip):
-    unique = {
-        (result, name, tuple(types)): None for result, name, types in declarations(chip)
-    }
+    return kernels_of(declarations(read_headers(chip), LEFT_OUT))
+
+
+def kernels_of(functions):
+    unique = {(result, name, tuple(types)): None for result, name, types in functions}
     return [kernel(number, *declaration) for number, declaration in enumerate(unique)]
 
 
-def main(chip):
-    kernels = all_kernels(chip)
-    ours = refused(
-        lambda one: programs.with_jitc(one, f"sm_{chip}", no_filesystem=True), kernels
-    )
-    theirs = refused(lambda one: programs.with_nvrtc(one, f"sm_{chip}"), list(ours))
+def check(kernels, with_ours, with_theirs):
+    """Prints the kernels that only the vendor's compiler takes, and returns an exit status."""
+    ours = refused(with_ours, kernels)
+    theirs = refused(with_theirs, list(ours))
     missing = [text + log for text, log in ours.items() if text not in theirs]
-    print(
-        *missing, f"{len(kernels) - len(ours)} built, {len(missing)} missing", sep="\n"
-    )
+    print(*missing, f"{len(kernels) - len(ours)} built, {len(missing)} missing", sep="\n")
     return 1 if missing else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    target = f"sm_{sys.argv[1]}"
+    sys.exit(
+        check(
+            all_kernels(sys.argv[1]),
+            lambda program: programs.with_jitc(program, target, no_filesystem=True),
+            lambda program: programs.with_nvrtc(program, target),
+        )
+    )

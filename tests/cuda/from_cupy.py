@@ -42,9 +42,7 @@ ANSWERS = {
     "getDevice": lambda *_: 0,
     "streamIsCapturing": lambda *_: 0,
     "eventQuery": lambda *_: 0,
-    "deviceGetAttribute": lambda attribute, *_: ATTRIBUTES.get(
-        attribute & 0xFFFF, 1024
-    ),
+    "deviceGetAttribute": lambda attribute, *_: ATTRIBUTES.get(attribute & 0xFFFF, 1024),
     "funcGetAttribute": lambda *_: 1024,
     "driverGetVersion": lambda *_: 13000,
     "runtimeGetVersion": lambda *_: 13000,
@@ -73,22 +71,11 @@ import numpy
 
 
 def save(source, options, *args, **keywords):
-    names = list(
-        keywords.get("name_expressions") or (args[5] if len(args) > 5 else None) or []
-    )
-    options = [
-        *options,
-        "-ftz=true",
-        *CUDA_INCLUDES,
-        "--device-as-default-execution-space",
-    ]
-    kernel = re.search(
-        r"__global__\s+(?:__launch_bounds__\S+\s+)?void\s+(\w{1,40})", source
-    )
+    names = list(keywords.get("name_expressions") or (args[5] if len(args) > 5 else None) or [])
+    options = [*options, "-ftz=true", *CUDA_INCLUDES, "--device-as-default-execution-space"]
+    kernel = re.search(r"__global__\s+(?:__launch_bounds__\S+\s+)?void\s+(\w{1,40})", source)
     digest = hashlib.sha256(f"{source}{names}".encode()).hexdigest()[:6]
-    Program(source, options, names).save(
-        sys.argv[1], f"{kernel[1] if kernel else 'k'}-{digest}"
-    )
+    Program(source, options, names).save(sys.argv[1], f"{kernel[1] if kernel else 'k'}-{digest}")
     module = cupy.cuda.function.Module()
     module._set_mapping({name: name for name in names})
     return module
@@ -96,9 +83,7 @@ def save(source, options, *args, **keywords):
 
 cupy.cuda.compiler._compile_with_cache_cuda = save
 cupy._core.set_routine_accelerators([])
-cupy.cuda.thrust.sort = cupy.cuda.thrust.argsort = cupy.cuda.thrust.lexsort = (
-    lambda *_: None
-)
+cupy.cuda.thrust.sort = cupy.cuda.thrust.argsort = cupy.cuda.thrust.lexsort = lambda *_: None
 
 from cupyx import jit  # noqa: F401
 from cupyx.scipy import (  # noqa: F401

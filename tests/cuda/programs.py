@@ -32,14 +32,10 @@ class Program:
     @staticmethod
     def load(path):
         path = pathlib.Path(path)
-        return Program(
-            path.read_text(), **json.loads(path.with_suffix(".json").read_text())
-        )
+        return Program(path.read_text(), **json.loads(path.with_suffix(".json").read_text()))
 
     def header_texts(self):
-        return {
-            name: pathlib.Path(path).read_text() for name, path in self.headers.items()
-        }
+        return {name: pathlib.Path(path).read_text() for name, path in self.headers.items()}
 
 
 class Rejected(Exception):
@@ -72,15 +68,7 @@ def vendor_compile(library, prefix, output, program, target_option):
     headers = program.header_texts()
     texts, names = strings(list(headers.values())), strings(list(headers))
     source = program.source.encode()
-    call(
-        "CreateProgram",
-        ctypes.byref(handle),
-        source,
-        b"k.cu",
-        len(headers),
-        texts,
-        names,
-    )
+    call("CreateProgram", ctypes.byref(handle), source, b"k.cu", len(headers), texts, names)
     try:
         for name in program.names:
             call("AddNameExpression", handle, name.encode())

@@ -206,9 +206,9 @@ sees() {
 	emit ir "$1" -- -Werror=undef "${@:3}" >/dev/null
 }
 
-@test "NVRTC's macros are there under both preludes" {
+@test "NVRTC's macros are there with and without the host's headers" {
 	needs_cuda
-	for prelude in -w --pre-include=cuda/std/type_traits; do
+	for prelude in -w --pre-include=cuda/std/type_traits --pre-include=type_traits; do
 		TARGET=sm_90 sees k.cu '__CUDACC__ && __CUDACC_VER_MAJOR__ >= 12 && __CUDACC_VER_MINOR__ >= 0 && CUDART_VERSION >= 12000' $prelude
 		TARGET=sm_90 sees k.cu '!__CUDA_FTZ && __CUDA_PREC_DIV && __CUDA_PREC_SQRT && !__USE_FAST_MATH__' $prelude
 	done
@@ -237,7 +237,7 @@ sees() {
 		__global__ void k(unsigned *u, unsigned long long *w)
 		{ atomicMax_system(u, 5); atomicMin_block(w, 5); atomicCAS(u + 1, 1, 2); atomicAdd(u + 2, 1); }
 	END
-	for prelude in -w --pre-include=cuda/std/type_traits; do
+	for prelude in -w --pre-include=cuda/std/type_traits --pre-include=type_traits; do
 		TARGET=sm_90 emit assembly k.cu -- $prelude >out
 		grep 'atom.sys.max.u32' out
 		grep 'atom.*min.u64' out

@@ -8,7 +8,7 @@ SAMPLES=$ROOT/tests/gpu/cuda
 setup() { common_setup && start_daemon; }
 
 
-# These two can only use the slim prelude, and leave the text in the file "out".
+# These two cannot reach the host's headers, and leave the text in the file "out".
 ptx() { jitcctl compile "$1" -t sm_90 --no-filesystem --emit assembly -o out "${@:2}"; }
 amd_assembly() { jitcctl compile "$1" -t gfx1030 --no-filesystem --emit assembly -o out "${@:2}"; }
 
@@ -243,12 +243,12 @@ write_templates() {
 	[[ $output == *"cuda_bf16.h' file not found"*"install the CUDA toolkit's headers"* ]]
 }
 
-@test "the samples become cubins under the slim prelude" {
+@test "the samples become cubins without the host's headers" {
 	needs_cuda
 	jitcctl compile "$SAMPLES/builtins.cu" -t sm_90 --no-filesystem -o out
 	jitcctl compile "$SAMPLES/builtins.cu" -t sm_90 --no-filesystem -o out -- -G
-	printf '#ifndef __CUDACC_RTC__\n#error not slim\n#endif\n' >slim.h
-	run -0 jitcctl compile "$SAMPLES/half.cu" -t sm_90 -o out --json -- -include slim.h -I/usr/local/cuda/include
+	printf '#ifndef __CUDACC_RTC__\n#error not as in NVRTC\n#endif\n' >rtc.h
+	run -0 jitcctl compile "$SAMPLES/half.cu" -t sm_90 -o out --json -- -include rtc.h -I/usr/local/cuda/include
 	jq -e '.log == "" and all(.kernels[]; .code_size > 0 and .vector_registers > 0)' <<<"$output"
 }
 
@@ -270,7 +270,7 @@ write_templates() {
 	jitcctl compile define.cu -t sm_90 -o out
 }
 
-@test "a source that needs the full headers gets them, and they are tracked" {
+@test "a source that needs the host's headers gets them, and they are tracked" {
 	needs_cuda
 	cat >k.cu <<-'END'
 		#include <cuda_runtime.h>
@@ -288,11 +288,11 @@ write_templates() {
 	[ "$(cache_of k.cu --target sm_90)" = hit ]
 }
 
-@test "an error is reported under the prelude that the source was written for" {
+@test "an error is reported as by the compiler that the source was written for" {
 	needs_cuda
-	printf 'typedef long long int64_t;\n__global__ void k() { typo; }\n' >slim.cu
-	printf '#include <type_traits>\n__global__ void k() { typo; }\n' >full.cu
-	for file in slim.cu full.cu; do
+	printf 'typedef long long int64_t;\n__global__ void k() { typo; }\n' >alone.cu
+	printf '#include <type_traits>\n__global__ void k() { typo; }\n' >hosted.cu
+	for file in alone.cu hosted.cu; do
 		run -1 jitcctl compile $file -t sm_90 -o out
 		[ "$(grep -c error: <<<"$output")" = 1 ]
 		[[ $output == *"$file:2:23: error: use of undeclared identifier 'typo'"* ]]
@@ -320,15 +320,15 @@ write_templates() {
 	run -1 grep v_div_fixup_f32 out
 }
 
-@test "HIP's two preludes agree on symbols and layouts" {
+@test "HIP's prelude and ROCm's headers agree on symbols and layouts" {
 	needs_hip
-	echo '__global__ void k(char2 a, float3 b, short4 c, double2 d, int1 e, ulonglong4 f, dim3 g) {}' >slim.hip
-	{ echo '#include <hip/hip_fp16.h>' && cat slim.hip && echo '__device__ __half h;'; } >full.hip
-	for file in slim full; do
+	echo '__global__ void k(char2 a, float3 b, short4 c, double2 d, int1 e, ulonglong4 f, dim3 g) {}' >alone.hip
+	{ echo '#include <hip/hip_fp16.h>' && cat alone.hip && echo '__device__ __half h;'; } >hosted.hip
+	for file in alone hosted; do
 		jitcctl compile $file.hip -t gfx1030 -o out --json | jq '.kernels[] | .symbol, .args' >$file.json
 	done
-	[ -s slim.json ]
-	diff slim.json full.json
+	[ -s alone.json ]
+	diff alone.json hosted.json
 }
 
 @test "objects share device functions and template instances, and keep static kernels apart" {

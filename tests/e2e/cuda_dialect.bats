@@ -110,6 +110,13 @@ stores() { [ "$(sed -nE 's/.*st\.global\.b32.*, (-?[0-9]+);/\1/p' out | xargs)" 
 	diff <(sed -n '/entry k(/,/^}/p' alone) <(sed -n '/entry k(/,/^}/p' out)
 }
 
+@test "device code may use the C++ library's math" {
+	needs_cuda
+	echo '#include <complex>' >k.cu
+	kernel 'auto *c = (std::complex<float> *)p; c[0] = c[1] * c[2] / std::sqrt(2.f) + std::erf(1.f * *p);'
+	cubin
+}
+
 @test "an asm statement may name a register with one percent sign, and lack a comma" {
 	cat >k.cu <<-'END'
 		template <class T> __device__ T lane() { T r; asm("mov.u32 %0, %laneid;" : "=r"(r)); return r; }
@@ -187,6 +194,12 @@ stores() { [ "$(sed -nE 's/.*st\.global\.b32.*, (-?[0-9]+);/\1/p' out | xargs)" 
 	stores 7 8 9 2 10
 }
 
+@test "a float and an integer give a float, as in NVRTC" {
+	kernel 'p[0] = sizeof(fmax(1.f, 0)); p[2] = sizeof(pow(2u, 1.f)); p[4] = sizeof(fma(1.f, 2, 1.f)); p[6] = sizeof(fmod(1., 2)); p[8] = sizeof(fmin(1.f, 2.));'
+	ptx
+	stores 4 4 4 8 8
+}
+
 @test "the functions for dynamic programming give their documented values" {
 	kernel 'bool high, low; p[0] = __vimax3_s16x2(0x8000fffe, 0x7000ffff, 0x00010003); p[2] = __vimin3_u16x2(0x8000fffe, 0x7000ffff, 0xf0000003);
 		p[4] = __viaddmax_s16x2(0x0001ffff, 0x00010001, 0x0000ffff); p[6] = __viaddmin_s32_relu(-5, 2, 9); p[8] = __vimax_s16x2_relu(0xffff0002, 0xfffe0001);
@@ -200,6 +213,20 @@ stores() { [ "$(sed -nE 's/.*st\.global\.b32.*, (-?[0-9]+);/\1/p' out | xargs)" 
 	ptx
 	[ "$(grep -oE '(ld|st)\.global\.(c[ag]|wb)[.a-z0-9]*|%clock64' out | xargs)" = \
 		"ld.global.cg.b32 st.global.wb.b32 ld.global.cg.b32 ld.global.ca.v2.b32 %clock64" ]
+}
+
+@test "an atomic that is given an order has it" {
+	kernel 'int old = __nv_atomic_load_n(p, __NV_ATOMIC_ACQUIRE); __nv_atomic_add(p + 1, old, __NV_ATOMIC_RELAXED, __NV_THREAD_SCOPE_DEVICE);
+		__nv_atomic_store_n(p + 2, 1, __NV_ATOMIC_RELEASE, __NV_THREAD_SCOPE_BLOCK);'
+	ptx
+	[ "$(grep -oE '(ld|st|atom|fence)\.[a-z_]*\.?sys' out | xargs)" = "ld.acquire.sys atom.sys st.release.sys" ]
+}
+
+@test "__maxnreg__ overrides --maxrregcount, and a stray unroll pragma is passed over" {
+	printf 'template <int n> __global__ void __maxnreg__(2 * n) k(int *p) {\n#pragma unroll\n*p = n; }\n' >k.cu
+	ptx --name-expression 'k<20>' -- --maxrregcount=64
+	grep '^\.maxnreg 40' out
+	stores 20
 }
 
 @test "the roots within libdevice's functions are exact, unless math is fast" {
@@ -240,6 +267,8 @@ stores() { [ "$(sed -nE 's/.*st\.global\.b32.*, (-?[0-9]+);/\1/p' out | xargs)" 
 		__global__ void k(uint *p, float *f, double *d)
 		{
 			static_assert(sizeof(ulong) == 8);
+			if ((-make_int2(1, 2) << 1 & 0xf) != make_int2(14, 12) || ~make_int1(0) % 2 == make_int1(0))
+				return;
 			p[0] = __byte_perm(0x33221100, 0x77665544, 0x0527) + __funnelshift_lc(1, 2, 40) + __mul24(-2, 0x1000003) +
 				__fns32(0b101100, 0, 2) + __fns32(0b101100, 4, -2) + __bitinsert_u32(0, 7, 8, 2) + __float2int_ru(1.5f) + __sad(-1, 2, 1);
 			p[1] = atomicInc(p, hipThreadIdx_x) + __syncthreads_count(*p) + clock64() + __int2float_rd(*p);

@@ -27,6 +27,11 @@ all_compile() {
 	[ "${lines[-1]%% *}" -gt 1900 ]
 }
 
+@test "HIP's prelude has the device functions of hiprtc" {
+	run -0 script hip_functions "$("$ROOT/tests/dropins/find-compiler" hiprtc-6)"
+	[ "${lines[-1]%% *}" -gt 600 ]
+}
+
 @test "textures and surfaces give NVRTC's instructions" {
 	run -0 script same_instructions
 	[ "${lines[-1]%% *}" -gt 700 ]

@@ -37,7 +37,7 @@ launch() { jitcctl launch "$BATS_TEST_DIRNAME/cuda/$1" --target "$TARGET" "${@:2
 	[ "$output" = $'p = 4\nsum = 256' ]
 }
 
-@test "the builtins and printf are right under both preludes and the math options" {
+@test "the builtins and printf are right with and without the host's headers, and under the math options" {
 	for options in "" -DFULL -G --use_fast_math "--prec-div=false --prec-sqrt=false --fmad=false"; do
 		run -0 launch builtins.cu --kernel check -g 32 -l 32 -a 1 --options "$options"
 		[ "$output" = "checked 42 -1099511627776 1.50 x" ]
@@ -57,7 +57,7 @@ launch() { jitcctl launch "$BATS_TEST_DIRNAME/cuda/$1" --target "$TARGET" "${@:2
 	[ "$output" = "corners = 16 256 4096" ]
 }
 
-@test "CUB and cooperative groups work through the full headers" {
+@test "CUB and cooperative groups work" {
 	run -0 launch libraries.cu -g 64 -l 64 -a zeros:1
 	[ "$output" = "out = 2016" ]
 }

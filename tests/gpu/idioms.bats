@@ -26,6 +26,6 @@ same_as_nvrtc() {
 
 @test "idioms give NVRTC's results with fast math" { same_as_nvrtc --use_fast_math; }
 
-@test "idioms give NVRTC's results after libcu++, which needs the full headers" {
+@test "idioms give NVRTC's results after libcu++" {
 	same_as_nvrtc --pre-include=cuda/std/type_traits
 }

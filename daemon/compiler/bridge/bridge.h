@@ -56,8 +56,8 @@ enum bridge_clang_change {
     BRIDGE_KEEP_DEVICE_VARIABLES = 4,
     /* No code is made for a device function that nothing calls. */
     BRIDGE_SKIP_UNUSED_DEVICE_FUNCTIONS = 8,
-    /* A jump may pass over an initializer, a __shared__ variable's constructor is not run, and an
-     * asm statement may name a register with one %. The module needs bridge_restore_asm(). */
+    /* clang takes what NVRTC does, as tolerance.cpp lists it. The module needs
+       bridge_restore_asm(). */
     BRIDGE_TOLERATE_AS_NVRTC = 16,
     /* A variable outside functions is __device__ unless it says otherwise. */
     BRIDGE_DEFAULT_TO_DEVICE_VARIABLES = 32,

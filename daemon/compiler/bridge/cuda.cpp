@@ -58,6 +58,17 @@ static void note_cluster(const clang::FunctionDecl &source, Function &kernel)
                                              "," + extent(cluster->getZ()));
 }
 
+/* The prelude makes this annotation of __maxnreg__, which clang does not know. */
+static void note_registers(const clang::FunctionDecl &source, Function &kernel)
+{
+    for (const auto *note : source.specific_attrs<clang::AnnotateAttr>()) {
+        if (note->getAnnotation() != "jitc-maxnreg" || note->args_size() != 1)
+            continue;
+        if (auto count = (*note->args_begin())->getIntegerConstantExpr(source.getASTContext()))
+            kernel.addFnAttr("nvvm.maxnreg", Twine(count->getZExtValue()).str());
+    }
+}
+
 void bridge_annotate(void *code_generator)
 {
     auto &generator = *static_cast<clang::CodeGenerator *>(code_generator);
@@ -78,6 +89,7 @@ void bridge_annotate(void *code_generator)
             continue;
         note_name(*source, function);
         note_cluster(*source, function);
+        note_registers(*source, function);
         if (source->getNumParams() == function.arg_size())
             note_args(*source, function);
     }

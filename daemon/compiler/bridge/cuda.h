@@ -11,8 +11,8 @@ extern "C" {
 #define BRIDGE_KERNEL_NAME "jitc-name"
 
 /* Given a clang::CodeGenerator that has finished, gives each kernel its name, its cluster's size,
- * and the metadata on its parameters that clang writes only for OpenCL. Marks the variables of
- * BRIDGE_KEEP_DEVICE_VARIABLES as initialized from outside, unless they are const. */
+ * its __maxnreg__, and the metadata on its parameters that clang writes only for OpenCL. Marks the
+ * variables of BRIDGE_KEEP_DEVICE_VARIABLES as initialized from outside, unless they are const. */
 void bridge_annotate(void *code_generator);
 
 /* Stands for a % in an asm statement that clang would not take. PTX has no use for it. */

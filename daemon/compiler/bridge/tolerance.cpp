@@ -174,7 +174,7 @@ bool drop_initializer(Sema &sema, SourceLocation place)
  * error is one of those may show only in its notes, and it is then reported again. */
 class Forgiver : public DiagnosticConsumer
 {
-    enum Fault { NONE, SHARED_INITIALIZER, JUMP, ASSERTION };
+    enum Fault { NONE, SHARED_INITIALIZER, JUMP, ASSERTION, STRAY_PRAGMA };
 
     Sema &sema;
     std::unique_ptr<DiagnosticConsumer> printer;
@@ -188,6 +188,8 @@ class Forgiver : public DiagnosticConsumer
         case diag::err_goto_into_protected_scope:
         case diag::err_switch_into_protected_scope:
             return sema.Diags.getWarningsAsErrors() ? NONE : JUMP;
+        case diag::err_pragma_loop_precedes_nonloop:
+            return sema.Diags.getWarningsAsErrors() ? NONE : STRAY_PRAGMA;
         case diag::err_shared_var_init:
             return !sema.Diags.getWarningsAsErrors() && drop_initializer(sema, error.getLocation())
                        ? SHARED_INITIALIZER

@@ -1,4 +1,4 @@
-/* NVIDIA's headers for small floats and tensor cores, under the slim prelude. */
+/* NVIDIA's headers for small floats and tensor cores. */
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <mma.h>

@@ -1,4 +1,4 @@
-/* Headers that need the full runtime's. */
+/* NVIDIA's libraries of device code. */
 #include <cooperative_groups.h>
 #include <cub/block/block_reduce.cuh>
 

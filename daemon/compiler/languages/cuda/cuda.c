@@ -139,6 +139,7 @@ static void relax_atomics(LLVMValueRef function)
 static void finish(struct compilation *comp, LLVMModuleRef module)
 {
     bridge_restore_asm(module);
+    bridge_erase_variables(module, "llvm.global.annotations");
     coordinates_lower(comp, module);
     FOR_EACH_FUNCTION (function, module) {
         relax_precision(comp, function);
@@ -149,8 +150,9 @@ static void finish(struct compilation *comp, LLVMModuleRef module)
     for (size_t i = 0; i < comp->program.kernel_count; i++) {
         const jitc_kernel *kernel = comp->program.kernels[i];
         LLVMValueRef function = LLVMGetNamedFunction(module, kernel->symbol);
-        /* __launch_bounds__ overrides the option. */
-        if (registers && !function_attribute(function, "nvvm.maxntid").data)
+        /* __launch_bounds__ and __maxnreg__ override the option. */
+        if (registers && !function_attribute(function, "nvvm.maxntid").data &&
+            !function_attribute(function, "nvvm.maxnreg").data)
             function_set_attribute(function, "nvvm.maxnreg", span_of_string(registers));
         if (options_has(&comp->options, "--restrict"))
             restrict_pointers(comp, kernel, function);

@@ -15,7 +15,7 @@
 struct attempt {
     struct compilation *comp;
     const struct dialect *dialect;
-    struct clang_args language; /* what both preludes are read with */
+    struct clang_args language; /* with or without the host's headers */
     bool is_for_libclang;
     const char *runtime_directory; /* these two are on the client's file system */
     int libstdcxx_version;
@@ -152,13 +152,13 @@ static const char *find_directory(const struct attempt *attempt, const char *hea
     return file_exists(comp, own, header) ? own : NULL;
 }
 
-static int make_slim_args(const struct attempt *attempt, struct clang_args *args)
+static int make_device_args(const struct attempt *attempt, struct clang_args *args)
 {
     struct compilation *comp = attempt->comp;
     *args = copy_args(comp, &attempt->language);
-    CLANG_ARGS_ADD(comp, args, "-I", SLIM_WRAPPERS);
-    add_directory(comp, args, SLIM_HEADERS);
-    int r = add_prelude(attempt, "slim", args);
+    CLANG_ARGS_ADD(comp, args, "-I", WRAPPERS);
+    add_directory(comp, args, STAND_INS);
+    int r = add_prelude(attempt, "device", args);
     add_directory(comp, args, attempt->dialect->directory);
     add_directory(comp, args, arena_printf(&comp->arena, "%s/cccl", attempt->dialect->directory));
     if (is_device_the_default(comp) && !attempt->is_for_libclang) {
@@ -197,7 +197,7 @@ static const char *find_libstdcxx_config(struct compilation *comp, int version)
 }
 
 /* Returns NULL if the client has all the headers, and otherwise says what to install. */
-static const char *find_full_headers(struct attempt *attempt)
+static const char *find_host_headers(struct attempt *attempt)
 {
     const char *header = attempt->dialect->runtime_header;
     attempt->runtime_directory = find_directory(attempt, header);
@@ -214,7 +214,7 @@ static const char *find_full_headers(struct attempt *attempt)
 }
 
 /* The directories are those of clang's driver, in its order. */
-static int make_full_args(const struct attempt *attempt, struct clang_args *args)
+static int make_host_args(const struct attempt *attempt, struct clang_args *args)
 {
     struct compilation *comp = attempt->comp;
     struct arena *arena = &comp->arena;
@@ -228,15 +228,15 @@ static int make_full_args(const struct attempt *attempt, struct clang_args *args
     add_directory(comp, args, arena_printf(arena, "%s/cccl", attempt->runtime_directory));
     CLANG_ARGS_ADD(comp, args, "-internal-externc-isystem", (SYSTEM_HEADERS "/" MULTIARCH));
     CLANG_ARGS_ADD(comp, args, "-internal-externc-isystem", SYSTEM_HEADERS);
-    int r = add_prelude(attempt, "full", args);
+    int r = add_prelude(attempt, "host", args);
     add_request(comp, args);
     return r;
 }
 
-/* A source that suits only one prelude has more errors under the other, and those mislead. */
-static bool is_better_log(struct bridge_errors slim, struct bridge_errors full)
+/* The compile that does not suit a source has more errors, and those mislead. */
+static bool is_better_log(struct bridge_errors first, struct bridge_errors second)
 {
-    return !(slim.kinds & BRIDGE_ERROR_MISSING_FILE) && slim.count <= full.count;
+    return !(first.kinds & BRIDGE_ERROR_MISSING_FILE) && first.count <= second.count;
 }
 
 static void advise(struct compilation *comp, const char *needed)
@@ -251,35 +251,34 @@ static void advise(struct compilation *comp, const char *needed)
                       needed);
 }
 
-/* Compiles again after the slim prelude has failed. The compilation still holds that failure's
- * log. */
-static int compile_in_full(struct attempt *attempt, LLVMModuleRef *ret_module)
+/* The compilation still holds the log of the compile that failed without them. */
+static int compile_with_host_headers(struct attempt *attempt, LLVMModuleRef *ret_module)
 {
     struct compilation *comp = attempt->comp;
-    const char *needed = find_full_headers(attempt);
+    const char *needed = find_host_headers(attempt);
     if (needed) {
         advise(comp, needed);
         return JITC_ERROR_REJECTED;
     }
 
-    struct bridge_errors slim_errors = comp->clang_errors;
-    const char *slim_log = arena_strdup(&comp->arena, buffer_string(&comp->log));
+    struct bridge_errors first_errors = comp->clang_errors;
+    const char *first_log = arena_strdup(&comp->arena, buffer_string(&comp->log));
     buffer_truncate(&comp->log, 0);
     struct clang_args args = { 0 };
-    int r = make_full_args(attempt, &args);
+    int r = make_host_args(attempt, &args);
     if (r == 0)
         r = clang_compile(comp, &args, ret_module);
-    if (r == JITC_ERROR_REJECTED && is_better_log(slim_errors, comp->clang_errors)) {
+    if (r == JITC_ERROR_REJECTED && is_better_log(first_errors, comp->clang_errors)) {
         buffer_truncate(&comp->log, 0);
-        buffer_add_string(&comp->log, slim_log);
+        buffer_add_string(&comp->log, first_log);
     }
     return r;
 }
 
-static int compile_slim(const struct attempt *attempt, LLVMModuleRef *ret_module)
+static int compile_alone(const struct attempt *attempt, LLVMModuleRef *ret_module)
 {
     struct clang_args args = { 0 };
-    int r = make_slim_args(attempt, &args);
+    int r = make_device_args(attempt, &args);
     return r < 0 ? r : clang_compile(attempt->comp, &args, ret_module);
 }
 
@@ -294,9 +293,9 @@ int dialect_compile(struct compilation *comp, const struct dialect *dialect,
         return r;
 
     LLVMModuleRef module = NULL;
-    r = compile_slim(&attempt, &module);
+    r = compile_alone(&attempt, &module);
     if (r == JITC_ERROR_REJECTED)
-        r = compile_in_full(&attempt, &module);
+        r = compile_with_host_headers(&attempt, &module);
     if (r == 0)
         r = names_collect(comp, module);
     if (r < 0)
@@ -317,9 +316,9 @@ int dialect_describe(struct compilation *comp, const struct dialect *dialect)
         return r;
 
     LLVMModuleRef module = NULL;
-    bool is_slim = compile_slim(&attempt, &module) == 0 || find_full_headers(&attempt);
+    bool is_alone = compile_alone(&attempt, &module) == 0 || find_host_headers(&attempt);
     buffer_truncate(&comp->log, 0);
     attempt.is_for_libclang = true;
-    r = is_slim ? make_slim_args(&attempt, &args) : make_full_args(&attempt, &args);
+    r = is_alone ? make_device_args(&attempt, &args) : make_host_args(&attempt, &args);
     return r < 0 ? r : clang_describe(comp, &args);
 }

@@ -1,5 +1,6 @@
-/* CUDA and HIP are dialects of one language. A source is compiled first with a slim prelude, which
- * needs no file of the client's, and if that fails with the vendor's runtime headers. */
+/* CUDA and HIP are dialects of one language. A source is compiled as NVRTC or hiprtc would, with a
+ * prelude that needs no file of the client's. If that fails it may be one with host code, and is
+ * compiled as nvcc or hipcc would, with the host's headers. */
 #pragma once
 
 #include "daemon/compiler/languages/clang/clang.h"

@@ -4,7 +4,7 @@
 #define PRELUDE_PARTS(ROW)                                                                         \
     ROW(assert) ROW(common) ROW(cuda) ROW(cuda_atomics) ROW(cuda_host) ROW(cuda_identity)          \
     ROW(cuda_inline) ROW(cuda_intrinsics) ROW(cuda_macros) ROW(cuda_math) ROW(cuda_memory)         \
-    ROW(cuda_textures) ROW(cuda_types) ROW(hip) ROW(hip_full) ROW(hip_intrinsics)                  \
+    ROW(cuda_textures) ROW(cuda_types) ROW(hip) ROW(hip_host) ROW(hip_intrinsics)                  \
     ROW(hip_vectors) ROW(library)
 #define EMBED_HEADER(name)                                                                         \
     EMBED_FILE(name##_cuh, "daemon/compiler/languages/cuda/include/" #name ".cuh")
@@ -19,10 +19,10 @@ static const struct {
     struct span (*contents)(void);
 } embedded[] = {
     PRELUDE_PARTS(LIST_HEADER)
-    { SLIM_HEADERS "/assert.h", assert_cuh },
-    { SLIM_HEADERS "/cassert", assert_cuh },
-    { SLIM_HEADERS "/limits", limits_cuh },
-    { SLIM_HEADERS "/math.h", math_cuh },
+    { STAND_INS "/assert.h", assert_cuh },
+    { STAND_INS "/cassert", assert_cuh },
+    { STAND_INS "/limits", limits_cuh },
+    { STAND_INS "/math.h", math_cuh },
 };
 /* clang-format on */
 
@@ -30,7 +30,7 @@ static const struct {
 
 /* NVRTC includes <nv/target> by itself. From 12.3 on, these headers do not make their functions
  * inline for it, and each object would then define them. */
-#define WRAPPER(name) { SLIM_WRAPPERS "/" name, SYSTEM_HEADER WRAPPED(name) }
+#define WRAPPER(name) { WRAPPERS "/" name, SYSTEM_HEADER WRAPPED(name) }
 #define WRAPPED(name)                                                                              \
     "#if __has_include(<nv/target>)\n#include <nv/target>\n#endif\n"                               \
     "#pragma push_macro(\"__CUDACC_VER_MAJOR__\")\n#pragma push_macro(\"__CUDACC_VER_MINOR__\")\n" \
@@ -39,15 +39,15 @@ static const struct {
     "#pragma pop_macro(\"__CUDACC_VER_MAJOR__\")\n#pragma pop_macro(\"__CUDACC_VER_MINOR__\")\n"
 
 /* Where a source needs more of a header than its stand-in has, it fails to compile, and then gets
- * the full headers. */
+ * the host's headers. */
 static const struct {
     const char *path;
     const char *text;
 } written[] = {
-    { PRELUDES "/cuda_slim.h", "#include \"cuda.cuh\"\n" },
-    { PRELUDES "/hip_slim.h", "#include \"hip.cuh\"\n" },
-    { PRELUDES "/cuda_full.h", "#include \"cuda_host.cuh\"\n" },
-    { PRELUDES "/hip_full.h", "#include \"hip_full.cuh\"\n" },
+    { PRELUDES "/cuda_device.h", "#include \"cuda.cuh\"\n" },
+    { PRELUDES "/hip_device.h", "#include \"hip.cuh\"\n" },
+    { PRELUDES "/cuda_host.h", "#include \"cuda_host.cuh\"\n" },
+    { PRELUDES "/hip_host.h", "#include \"hip_host.cuh\"\n" },
     { PRELUDES "/default_device.h", "#pragma clang force_cuda_host_device begin\n" },
     { PRELUDES "/no_host.h", "#undef __device__\n#undef __host__\n#define __host__\n"
                              "#define __device__ __attribute__((__jitc_device))\n" },
@@ -60,28 +60,27 @@ static const struct {
     WRAPPER("cuda_fp8.h"),
     WRAPPER("cuda_fp6.h"),
     WRAPPER("cuda_fp4.h"),
-    { SLIM_HEADERS "/cuda_runtime.h", "" },
-    { SLIM_HEADERS "/device_launch_parameters.h", "" },
-    { SLIM_HEADERS "/vector_functions.h", "" },
-    { SLIM_HEADERS "/vector_types.h", "" },
-    { SLIM_HEADERS "/hip/hip_runtime.h", "" },
+    { STAND_INS "/cuda_runtime.h", "" },
+    { STAND_INS "/device_launch_parameters.h", "" },
+    { STAND_INS "/vector_functions.h", "" },
+    { STAND_INS "/vector_types.h", "" },
+    { STAND_INS "/hip/hip_runtime.h", "" },
 
-    { SLIM_HEADERS "/stddef.h",
-      "#define offsetof(type, member) __builtin_offsetof(type, member)\n" },
-    { SLIM_HEADERS "/stdio.h", "" },
-    { SLIM_HEADERS "/stdlib.h", "" },
-    { SLIM_HEADERS "/string.h", "" },
-    { SLIM_HEADERS "/cfloat", "#include <float.h>\n" },
-    { SLIM_HEADERS "/climits", "#include <limits.h>\n" },
-    { SLIM_HEADERS "/cmath", "#include <math.h>\nnamespace __jitc_std {}\n"
-                             "namespace std { using namespace __jitc_std; using ::abs; }\n" },
-    { SLIM_HEADERS "/cstddef",
+    { STAND_INS "/stddef.h", "#define offsetof(type, member) __builtin_offsetof(type, member)\n" },
+    { STAND_INS "/stdio.h", "" },
+    { STAND_INS "/stdlib.h", "" },
+    { STAND_INS "/string.h", "" },
+    { STAND_INS "/cfloat", "#include <float.h>\n" },
+    { STAND_INS "/climits", "#include <limits.h>\n" },
+    { STAND_INS "/cmath", "#include <math.h>\nnamespace __jitc_std {}\n"
+                          "namespace std { using namespace __jitc_std; using ::abs; }\n" },
+    { STAND_INS "/cstddef",
       "#include <stddef.h>\nnamespace std { using ::size_t; using ::ptrdiff_t; }\n" },
-    { SLIM_HEADERS "/cstdint",
+    { STAND_INS "/cstdint",
       "#include <stdint.h>\nnamespace std { using ::int8_t; using ::int16_t; using ::int32_t;\n"
       "using ::int64_t; using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t;\n"
       "using ::intptr_t; using ::uintptr_t; }\n" },
-    { SLIM_HEADERS "/cstdio", "" },
+    { STAND_INS "/cstdio", "" },
 };
 
 static const char *const clang_headers[] = {
@@ -143,7 +142,7 @@ void device_headers_load(struct inventory *inventory)
         const char *path = arena_printf(arena, "%s/%s", clang_folder, clang_headers[i]);
         struct span contents = inventory_read(inventory, path);
         if (contents.data)
-            files_add_toolchain_header(arena_printf(arena, SLIM_HEADERS "/%s", clang_headers[i]),
+            files_add_toolchain_header(arena_printf(arena, STAND_INS "/%s", clang_headers[i]),
                                        contents);
         else
             missing = path;

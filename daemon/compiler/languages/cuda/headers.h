@@ -5,10 +5,10 @@
 #include "daemon/compiler/pipeline/inventory.h"
 
 #define PRELUDES TOOLCHAIN_HEADERS "/device"
-/* With a slim prelude: clang's headers, and stand-ins for the C library's and the runtimes'. */
-#define SLIM_HEADERS TOOLCHAIN_HEADERS "/device/slim"
-/* With a slim prelude: what must come before the user's own copy of NVIDIA's headers. */
-#define SLIM_WRAPPERS TOOLCHAIN_HEADERS "/device/wrappers"
+/* Without the host's headers: clang's, and stand-ins for the C library's and the runtimes'. */
+#define STAND_INS TOOLCHAIN_HEADERS "/device/stand-ins"
+/* Without the host's headers: what must come before the user's own copy of NVIDIA's headers. */
+#define WRAPPERS TOOLCHAIN_HEADERS "/device/wrappers"
 
 void device_headers_load(struct inventory *inventory);
 

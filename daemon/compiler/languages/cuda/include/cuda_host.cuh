@@ -20,7 +20,11 @@
 
 #include "cuda.cuh"
 
+/* The code generator calls these by name, and would not look for one that is inline. */
+#define inline __attribute__((weak))
 #include <__clang_cuda_complex_builtins.h>
+#undef inline
+
 #include <cuda.h>
 #include <new>
 

@@ -3,6 +3,7 @@
 
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 #define __cluster_dims__(...) __attribute__((cluster_dims(__VA_ARGS__)))
+#define __maxnreg__(count) __attribute__((annotate("jitc-maxnreg", count)))
 #define __grid_constant__ __attribute__((grid_constant))
 #define __builtin_align__(bytes) __align__(bytes)
 #define __no_return__ __attribute__((noreturn))

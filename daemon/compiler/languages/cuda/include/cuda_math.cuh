@@ -31,6 +31,22 @@ __JITC_FLOAT(float, remquo, (float a, float b, int *quotient), a, b, quotient)
 __JITC_FLOAT(void, sincos, (float a, float *sine, float *cosine), a, sine, cosine)
 __JITC_FLOAT(void, sincospi, (float a, float *sine, float *cosine), a, sine, cosine)
 
+/* To NVRTC, fmax(x, 0) is as precise as x. To C++, and so with host code, it is a double. */
+#ifndef __JITC_HOST
+template <class T, bool = __is_integral(T)> struct __jitc_with_integer {};
+template <class T> struct __jitc_with_integer<T, true> { typedef float type; };
+#define __JITC_WITH_INTEGER(name, parameters, ...)                                                 \
+    template <class T> __JITC_DEVICE typename __jitc_with_integer<T>::type name parameters         \
+    { return name##f(__VA_ARGS__); }
+#define __JITC_MIXED(name)                                                                         \
+    __JITC_WITH_INTEGER(name, (float a, T b), a, b) __JITC_WITH_INTEGER(name, (T a, float b), a, b)
+__JITC_MIXED(atan2) __JITC_MIXED(fdim) __JITC_MIXED(fmax) __JITC_MIXED(fmin) __JITC_MIXED(fmod)
+__JITC_MIXED(hypot) __JITC_MIXED(nextafter) __JITC_MIXED(pow) __JITC_MIXED(remainder)
+__JITC_WITH_INTEGER(fma, (T a, float b, float c), a, b, c)
+__JITC_WITH_INTEGER(fma, (float a, T b, float c), a, b, c)
+__JITC_WITH_INTEGER(fma, (float a, float b, T c), a, b, c)
+#endif
+
 __JITC_DEVICE double nan(const char *payload) { return __nv_nan((const signed char *)payload); }
 __JITC_DEVICE float nanf(const char *payload) { return __nv_nanf((const signed char *)payload); }
 

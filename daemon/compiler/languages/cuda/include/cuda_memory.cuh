@@ -147,3 +147,37 @@ __JITC_ATOMICS_128(, "") __JITC_ATOMICS_128(_block, ".cta") __JITC_ATOMICS_128(_
 
 __device__ void *__nv_aligned_device_malloc(size_t size, size_t alignment)
     __asm__("__cuda_syscall_aligned_malloc");
+
+/* The atomics that take an order and a scope. The system's scope includes every other. */
+enum {
+    __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE,
+    __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST
+};
+enum {
+    __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER,
+    __NV_THREAD_SCOPE_DEVICE, __NV_THREAD_SCOPE_SYSTEM
+};
+#define __JITC_ORDERED(R, name, builtin, parameters, ...)                                          \
+    template <class T>                                                                             \
+    __JITC_DEVICE R __nv_atomic_##name(T *p, __JITC_UNWRAP parameters, int = 0)                    \
+    { return (R)__atomic_##builtin(p, __VA_ARGS__); }
+#define __JITC_VALUE typename __jitc_same<T>::type
+#define __JITC_ORDERED_CHANGE(name)                                                                \
+    __JITC_ORDERED(T, fetch_##name, fetch_##name, (__JITC_VALUE v, int order), v, order)           \
+    __JITC_ORDERED(void, name, fetch_##name, (__JITC_VALUE v, int order), v, order)
+__JITC_ORDERED_CHANGE(add) __JITC_ORDERED_CHANGE(sub) __JITC_ORDERED_CHANGE(min)
+__JITC_ORDERED_CHANGE(max) __JITC_ORDERED_CHANGE(and) __JITC_ORDERED_CHANGE(or)
+__JITC_ORDERED_CHANGE(xor)
+__JITC_ORDERED(T, load_n, load_n, (int order), order)
+__JITC_ORDERED(void, load, load, (__remove_cv(T) *old, int order), old, order)
+__JITC_ORDERED(void, store_n, store_n, (__JITC_VALUE v, int order), v, order)
+__JITC_ORDERED(void, store, store, (__remove_cv(T) *v, int order), v, order)
+__JITC_ORDERED(T, exchange_n, exchange_n, (__JITC_VALUE v, int order), v, order)
+__JITC_ORDERED(void, exchange, exchange, (T *v, T *old, int order), v, old, order)
+__JITC_ORDERED(bool, compare_exchange_n, compare_exchange_n,
+               (T *expected, __JITC_VALUE v, bool, int order, int otherwise),
+               expected, v, false, order, otherwise)
+__JITC_ORDERED(bool, compare_exchange, compare_exchange,
+               (T *expected, T *v, bool, int order, int otherwise),
+               expected, v, false, order, otherwise)
+__JITC_DEVICE void __nv_atomic_thread_fence(int order, int = 0) { __atomic_thread_fence(order); }

@@ -1,5 +1,5 @@
 /* The prelude of HIP: what hiprtc gives a source without an #include, but for what is in
- * hip_full.cuh. It is made of clang's own headers and none of ROCm's or the C++ library's. */
+ * hip_host.cuh. It is made of clang's own headers and none of ROCm's or the C++ library's. */
 #pragma once
 #pragma clang system_header
 

@@ -7,8 +7,8 @@ __JITC_DEVICE unsigned __popc(unsigned a) { return __builtin_popcount(a); }
 __JITC_DEVICE unsigned __popcll(__jitc_u64 a) { return __builtin_popcountll(a); }
 __JITC_DEVICE int __clz(int a) { return __builtin_clzg((unsigned)a, 32); }
 __JITC_DEVICE int __clzll(long long a) { return __builtin_clzg((__jitc_u64)a, 64); }
-__JITC_DEVICE unsigned __ffs(int a) { return __builtin_ffs(a); }
-__JITC_DEVICE unsigned __ffsll(long long a) { return __builtin_ffsll(a); }
+__JITC_DEVICE int __ffs(int a) { return __builtin_ffs(a); }
+__JITC_DEVICE int __ffsll(long long a) { return __builtin_ffsll(a); }
 __JITC_DEVICE unsigned __lastbit_u32_u64(__jitc_u64 a) { return __builtin_ctzg(a, -1); }
 __JITC_DEVICE unsigned __brev(unsigned a) { return __builtin_bitreverse32(a); }
 __JITC_DEVICE __jitc_u64 __brevll(__jitc_u64 a) { return __builtin_bitreverse64(a); }

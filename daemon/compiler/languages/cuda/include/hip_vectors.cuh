@@ -35,6 +35,20 @@ template <class T, unsigned N> struct HIP_vector_type : __jitc_lanes<T, N> {
     __JITC_ANYWHERE constexpr HIP_vector_type(U... lanes) : __jitc_lanes<T, N>{ T(lanes)... } {}
 
     __JITC_OPERATOR(+) __JITC_OPERATOR(-) __JITC_OPERATOR(*) __JITC_OPERATOR(/)
+    __JITC_OPERATOR(%) __JITC_OPERATOR(&) __JITC_OPERATOR(|) __JITC_OPERATOR(^)
+    __JITC_OPERATOR(<<) __JITC_OPERATOR(>>)
+
+    __JITC_ANYWHERE HIP_vector_type operator-() const { return *this * T(-1); }
+    __JITC_ANYWHERE HIP_vector_type operator~() const { return *this ^ T(-1); }
+    friend __JITC_ANYWHERE bool operator==(HIP_vector_type a, HIP_vector_type b)
+    {
+        for (unsigned i = 0; i < N; i++)
+            if (((T *)&a)[i] != ((T *)&b)[i])
+                return false;
+        return true;
+    }
+    friend __JITC_ANYWHERE bool operator!=(HIP_vector_type a, HIP_vector_type b)
+    { return !(a == b); }
 };
 
 #define __JITC_VECTORS(name, T)                                                                    \

@@ -1,5 +1,5 @@
 /* clang's math overloads ask <limits> which types are numbers. A source that includes it gets no
- * such file, and so the full headers. */
+ * such file, and so the host's headers. */
 #ifndef __JITC_IN_PRELUDE
 #include_next <limits>
 #else

@@ -1,4 +1,4 @@
-/* The constants of <math.h>; a slim prelude has the functions. */
+/* The constants of <math.h>; the prelude has the functions. */
 #pragma once
 
 #define INFINITY __builtin_inff()

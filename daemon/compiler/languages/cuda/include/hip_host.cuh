@@ -1,4 +1,5 @@
-/* What hiprtc gives a source, from ROCm's own headers. */
+/* For a source with host code, or one that uses hiprtc's halves, textures, complex numbers or
+ * cooperative groups: ROCm's own headers, which are what hiprtc has built in. */
 #pragma clang system_header
 
 #include <__clang_hip_runtime_wrapper.h>
