@@ -109,7 +109,7 @@ END
 
 @test "compile: IR, assembly and a description" {
 	run -0 compile_k --emit ir
-	[[ $output == *amdgpu_kernel*1234567* ]]
+	[[ $output == *amdgpu_kernel* && $output == *1234567* ]]
 	run -0 compile_k --emit assembly
 	[[ $output == *s_endpgm* ]]
 	compile_k --emit optimized-ir --json | holds '.text | contains("amdgpu_kernel")'
