@@ -302,7 +302,7 @@ is_stored() { [ "$(jitcctl list --json --name "$SCRATCH/$1" | jq length)" = 2 ];
 	flock 5
 	in_background unshare --pid --fork --mount-proc jitcctl run --keep-dir kept -- touch ran 5<&-
 	local container=$! status=0
-	has_opened() { find "/proc/$(pgrep -P "$(pgrep -P "$container")")/fd" -lname "$SCRATCH/kept" | grep -q .; }
+	has_opened() { pgrep -P "$(pgrep -P "$container")" | xargs -I PID find /proc/PID/fd -lname "$SCRATCH/kept" | grep -q .; }
 	wait_until has_opened
 	kill -TERM "$(pgrep -P "$container")"
 	wait "$container" || status=$?
