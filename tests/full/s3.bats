@@ -29,6 +29,15 @@ objects() { s3 GET cache | grep -o '<Key>[^<]*' | cut -c6- | grep -v '\.lease$';
 	on h builds_as hit 1
 }
 
+@test "a prefix may hold what has to be encoded for a signature" {
+	start_minio
+	REMOTE='s3://cache/team=ml/gfx90a:xnack+'
+	start_s3_node a
+	[ "$(on a build 1)" = miss ]
+	on a jitcctl wait
+	[[ $(objects) == 'team=ml/gfx90a:xnack+/jitc-'* ]]
+}
+
 @test "a changed S3 object is refused, recompiled and replaced" {
 	start_minio
 	start_s3_node a

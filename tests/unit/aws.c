@@ -52,6 +52,13 @@ Test(aws, a_bucket_is_in_amazons_host_name_if_it_fits)
                .s3_endpoint = "http://localhost:9/", .s3_addressing = "virtual");
 }
 
+Test(aws, a_prefix_is_encoded_as_s3_does_to_check_a_signature)
+{
+    EXPECT_URL("http://localhost:9/cache/team%3Dml/a%2Bb%20%C3%A9/c%3Ad-._~",
+               .url = "s3://cache/team=ml/a+b \xc3\xa9/c%3Ad-._~",
+               .s3_endpoint = "http://localhost:9");
+}
+
 Test(aws, a_setting_comes_before_a_variable_and_that_before_the_profile)
 {
     give_file("AWS_CONFIG_FILE", "[default]\nregion = one\nendpoint_url = http://all\n"

@@ -1,7 +1,9 @@
 #include "cache/remote/s3/bucket.h"
 
 #include "cache/remote/s3/profile.h"
+#include "proto/base/buffer.h"
 
+#include <ctype.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <strings.h>
@@ -50,6 +52,20 @@ static bool fits_in_host_name(const char *bucket, size_t size)
            strspn(bucket, "abcdefghijklmnopqrstuvwxyz0123456789-") == size;
 }
 
+/* S3 checks a signature against the path in this form, and libcurl signs the path as it is given.
+ * What is encoded already stays so. */
+static const char *encode_path(const char *path, struct arena *arena)
+{
+    CLEANUP(buffer_free) struct buffer encoded = { 0 };
+    for (const unsigned char *at = (const unsigned char *)path; *at; at++)
+        if (isalnum(*at) || strchr("/-._~%", *at))
+            buffer_add(&encoded, at, 1);
+        else
+            buffer_printf(&encoded, "%%%02X", *at);
+    arena->failed |= encoded.failed;
+    return arena_strdup(arena, buffer_string(&encoded));
+}
+
 static const char *url_of(const struct remote_settings *settings, struct arena *arena)
 {
     const char *bucket = string_after(settings->url, "s3://");
@@ -61,7 +77,8 @@ static const char *url_of(const struct remote_settings *settings, struct arena *
     if (!endpoint)
         endpoint = arena_printf(arena, "https://s3.%s.amazonaws.com%s", region,
                                 string_after(region, "cn-") ? ".cn" : "");
-    if (!endpoint)
+    const char *prefix = encode_path(bucket + size, arena);
+    if (!endpoint || !prefix)
         return NULL;
 
     const char *host = strstr(endpoint, "://") + strlen("://");
@@ -69,8 +86,9 @@ static const char *url_of(const struct remote_settings *settings, struct arena *
     int host_size = (int)strlen(host) - (host[strlen(host) - 1] == '/');
     if (is_virtual)
         return arena_printf(arena, "%.*s%.*s.%.*s%s", scheme_size, endpoint, (int)size, bucket,
-                            host_size, host, bucket + size);
-    return arena_printf(arena, "%.*s/%s", scheme_size + host_size, endpoint, bucket);
+                            host_size, host, prefix);
+    return arena_printf(arena, "%.*s/%.*s%s", scheme_size + host_size, endpoint, (int)size, bucket,
+                        prefix);
 }
 
 const char *bucket_locate(const struct remote_settings *settings, struct arena *arena,
