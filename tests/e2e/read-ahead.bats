@@ -114,6 +114,22 @@ writes() { redis info commandstats | sed -n 's/^cmdstat_set:calls=\([0-9]*\).*/\
 	stats_hold off '.read_ahead == 0 and .remote_waits == 20 and .hits == 20'
 }
 
+@test "a guess that Redis refuses does not cost those that were sent with it" {
+	start_redis
+	first_job blobs=1-5
+	local rules=() refused=''
+	for object in $(redis keys 'jitc*'); do
+		if [ -z "$refused" ] && (($(redis strlen "$object") > 4096)); then
+			refused=$object
+		else
+			rules+=("~$object")
+		fi
+	done
+	redis acl setuser default resetkeys '~jitc-probe' "${rules[@]}"
+	start_node b --remote-read-only yes
+	held 4 b job b await=go
+}
+
 @test "a guess brings back no removed blob, and no code for another machine's CPU" {
 	start_redis
 	echo 'kernel void k(global int *p) { *p = 1; }' >k.cl

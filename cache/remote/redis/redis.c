@@ -59,7 +59,7 @@ static bool redis_get_many(struct link *link, const char *const *names, size_t c
 
     bool has_all = route_call_many(link, commands, count, replies);
     for (size_t i = 0; i < count; i++) {
-        has_all = has_all && take_object(link, replies[i], limit, &objects[i]);
+        has_all &= replies[i] && take_object(link, replies[i], limit, &objects[i]);
         freeReplyObjectp(&replies[i]);
         redis_command_free(&commands[i]);
     }
