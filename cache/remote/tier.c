@@ -4,6 +4,10 @@
 #include "cache/remote/spaces.h"
 #include "proto/limits.h"
 
+/* An object is compressed, so its size says little about its entries'. A reply takes no further
+ * entry once it has this much, and so always fits in a frame. */
+#define FULL_REPLY_BYTES (64 * MIB)
+
 static const struct backend *const backends[] = {
     [PROTOCOL_REDIS] = &redis_backend,
     [PROTOCOL_REDIS_UNIX] = &redis_backend,
@@ -19,6 +23,7 @@ struct task {
     struct seal seal;
     const char *name;
     struct remote_reply reply;
+    uint64_t reply_bytes;
 };
 
 static void warn(struct task *task, const char *action)
@@ -40,20 +45,29 @@ static bool is_wanted(const struct remote_request *request, const struct sealed 
             digest_is_among(&sealed->toolchain, request->toolchains, request->toolchain_count));
 }
 
-/* Adds the wanted variants of an object to the reply, which must have room for all. Returns whether
- * there were any. */
+static uint64_t size_of(const struct entry *entry)
+{
+    uint64_t bytes = entry->record.size + strlen(entry->name) + strlen(entry->options);
+    for (size_t i = 0; i < entry->files.count; i++)
+        bytes += sizeof(struct file_ref) + strlen(entry->files.files[i].path);
+    return bytes;
+}
+
+/* Adds the wanted variants of an object to the reply, whose list must have room for all. Returns
+ * whether it has added any. */
 static bool open_object(struct task *task, struct span rest)
 {
     struct entry_list *found = &task->reply.found;
     struct sealed sealed;
     size_t before = found->count;
-    while (rest.size > 0 && found->count < before + LIMIT_VARIANTS) {
+    while (rest.size > 0 && found->count < before + LIMIT_VARIANTS &&
+           task->reply_bytes < FULL_REPLY_BYTES) {
         int r = seal_next(&task->seal, &rest, &sealed);
         if (r > 0 && !is_wanted(task->request, &sealed))
             continue;
         if (r > 0 &&
             seal_open(&task->seal, &sealed, task->arena, &found->entries[found->count]) == 0)
-            found->count++;
+            task->reply_bytes += size_of(&found->entries[found->count++]);
         else
             task->reply.warning =
                 arena_printf(task->arena, "refused %s, which is not authentic", task->name);

@@ -114,6 +114,19 @@ writes() { redis info commandstats | sed -n 's/^cmdstat_set:calls=\([0-9]*\).*/\
 	stats_hold off '.read_ahead == 0 and .remote_waits == 20 and .hits == 20'
 }
 
+@test "guesses that have grown, and are small only while compressed, are not all unpacked" {
+	start_redis
+	first_job blobs=1-5
+	# Entries are larger than lists.
+	for object in $(redis keys 'jitc*'); do
+		(($(redis strlen "$object") < 4096)) || redis del "$object"
+	done
+	start_node a --remote-read-ahead 0
+	on a jitcctl run -- "$TOOLS/start-up" zeros=$((33 * 1024)) blobs=1-5
+	next_job 2 zeros=$((33 * 1024)) blobs=1-5
+	[ "$(<out)" = '5 hits, 0 misses' ]
+}
+
 @test "a guess that Redis refuses does not cost those that were sent with it" {
 	start_redis
 	first_job blobs=1-5

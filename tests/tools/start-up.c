@@ -5,6 +5,7 @@
  *     kernels=FIRST-LAST   compiles
  *     batch=FIRST-LAST     the same compiles, all at once
  *     kib=N                the size of later blobs, which do not compress; 16 at first
+ *     zeros=N              the same, but they hold only zeros
  *     await=PATH           waits until there is such a file */
 #include "tests/support/harness.h"
 
@@ -15,6 +16,7 @@
 
 static jitc_client *client;
 static size_t blob_bytes = 16 * KIB;
+static bool blobs_are_zeros;
 static unsigned hits, misses;
 
 static void load_blob(unsigned number)
@@ -22,7 +24,7 @@ static void load_blob(unsigned number)
     CLEANUP(freep) uint32_t *contents = malloc(blob_bytes);
     uint64_t seed = number + 1;
     for (size_t i = 0; i < blob_bytes / sizeof(*contents); i++)
-        contents[i] = random_below(&seed, UINT32_MAX);
+        contents[i] = blobs_are_zeros ? 0 : random_below(&seed, UINT32_MAX);
 
     jitc_result *result;
     jitc_lease *lease;
@@ -83,7 +85,8 @@ static void take_step(const char *step)
     char *end;
     unsigned first = (unsigned)strtoul(value, &end, 10);
     unsigned last = *end == '-' ? number_of(end + 1) : first;
-    if (string_after(step, "kib=")) {
+    if (string_after(step, "kib=") || string_after(step, "zeros=")) {
+        blobs_are_zeros = string_after(step, "zeros=");
         blob_bytes = first * KIB;
     } else if (string_after(step, "await=")) {
         for (uint64_t deadline = now_us() + AWAIT_US; access(value, F_OK) < 0; poll(NULL, 0, 10))
