@@ -175,8 +175,10 @@ static void publish(struct task *task)
                                 task->request->if_missing;
         task->reply.is_published = task->reply.was_there ||
                                    task->backend->put(task->link, task->name, buffer_span(&object));
-        if (!task->reply.is_published)
+        if (!task->reply.is_published) {
             warn(task, "publish");
+            task->reply.may_pass = task->link->is_passing && task->link->retry_after_us == 0;
+        }
     }
     release(task);
 }

@@ -45,6 +45,7 @@ DEFINE_SCHEMA(remote_reply_schema,
     FIELD(U64, holder),
     FIELD(BOOL, is_published),
     FIELD(BOOL, was_there),
-    FIELD(U64, downloaded));
+    FIELD(U64, downloaded),
+    FIELD(BOOL, may_pass));
 #undef SCHEMA_TYPE
 /* clang-format on */

@@ -62,6 +62,7 @@ struct remote_reply {
     uint64_t holder;     /* the token that has the lease, or 0 */
     bool is_published;   /* the store has the entry now */
     bool was_there;      /* and had it before, so that @if_missing wrote nothing */
+    bool may_pass;       /* or it has not, but may take the entry if that is sent again at once */
     uint64_t downloaded; /* the bytes of the objects that were fetched ahead */
 };
 

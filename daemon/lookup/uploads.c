@@ -109,6 +109,8 @@ static void on_published(struct remote_errand *errand, const struct remote_reply
         defer(upload, remote_failure() ?: "the daemon is stopping");
     else if (reply->is_published)
         finish(upload, !reply->was_there, NULL);
+    else if (reply->may_pass)
+        defer(upload, reply->warning);
     else
         finish(upload, false,
                string_is_empty(reply->warning) ? "it is over the limit of 64 MiB for an object"

@@ -49,6 +49,16 @@ load web-store
 	[[ $(curl -s "$AWS_ENDPOINT_URL$(grep -om1 '/cache/.*lease' web.log)") == '0 '* ]]
 }
 
+@test "an upload that is throttled for all of its tries is sent again" {
+	start_web_store
+	start_node a
+	yes 'PUT.*[0-9a-f]{64}$ 503' | head -n 16 >faults
+	on a "$TOOLS/blobs" steps replace=one
+	on a jitcctl wait
+	start_node b
+	on b "$TOOLS/blobs" steps get=one
+}
+
 @test "S3 is asked again in the region that it names" {
 	start_web_store region=eu-north-1
 	REMOTE=s3://cache
