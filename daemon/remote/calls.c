@@ -374,8 +374,32 @@ static void send_from(struct lane *lane)
         call->since = now_us();
         call->request.timeout_us = lane->timeouts * options->timeout_us;
         call->deadline = call->since + call->request.timeout_us;
+        if (call->type == REMOTE_PUBLISH && call->request.token && !call->is_retry)
+            call->renewal = call->since + RENEWAL_US / 2;
         peer_send_as(process, call->type, call->id, &remote_request_schema, &call->request);
     }
+}
+
+/* A ticket leaves its lease to the publication, which may take longer than the lease lasts. Those
+ * that are queued get no renewal: there can be so many that they would crowd out the tickets'.
+ * Returns when the next one is due. */
+static uint64_t renew_for_publications(void)
+{
+    uint64_t now = now_us(), next = UINT64_MAX;
+    for (struct call *call = sent; call && !closing_deadline; call = call->next) {
+        if (!call->renewal)
+            continue;
+        if (call->renewal <= now) {
+            const struct remote_request *of = &call->request;
+            calls_submit(REMOTE_RENEW, &(struct remote_request){ .uid = of->uid,
+                                                                 .key = of->key,
+                                                                 .personal = of->personal,
+                                                                 .token = of->token });
+            call->renewal = now + RENEWAL_US;
+        }
+        next = MIN(next, call->renewal);
+    }
+    return next;
 }
 
 static struct call *find_stale_fetch(void)
@@ -437,7 +461,7 @@ static void pump(UNUSED struct deferred *deferred)
 
     uint64_t now = now_us(), deadline = closing_deadline ? closing_deadline : now + IDLE_US;
     if (sent && !closing_deadline)
-        deadline = UINT64_MAX;
+        deadline = renew_for_publications();
     for (const struct call *call = sent; call; call = call->next)
         deadline = MIN(deadline, call->deadline);
     uv_update_time(uv_default_loop());

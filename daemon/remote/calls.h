@@ -4,6 +4,8 @@
 #include "cache/remote/wire.h"
 #include "daemon/remote/remote.h"
 
+#define RENEWAL_US (REMOTE_LEASE_MS * US_PER_MS / 3)
+
 struct call {
     enum remote_message type;
     struct remote_request request;
@@ -18,6 +20,7 @@ struct call {
     struct queue *queue; /* until then */
     uint64_t since;      /* when it was queued, or sent */
     uint64_t deadline;
+    uint64_t renewal; /* when the lease of a publication that has been sent is due, or 0 */
     struct call *prev, *next;
 };
 

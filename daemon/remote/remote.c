@@ -10,7 +10,6 @@
 
 #include <sys/param.h>
 
-#define RENEWAL_US (REMOTE_LEASE_MS * US_PER_MS / 3)
 #define FIRST_POLL_US (20 * US_PER_MS)
 /* S3 takes 5,500 reads a second of one prefix, and 1,000 machines may wait for the same lease. */
 #define FIRST_HTTP_POLL_US (200 * US_PER_MS)

@@ -59,6 +59,17 @@ load web-store
 	on b "$TOOLS/blobs" steps get=one
 }
 
+@test "a lease is renewed while its entry is being uploaded" {
+	is_renewed() { sed -n '/ 503 /,/PUT [^ ]*[0-9a-f] 200/p' web.log | grep 'PUT.*lease 200'; }
+	start_web_store
+	yes 'PUT.*[0-9a-f]{64}$ 503 1' | head -n 15 >faults
+	start_node a
+	[ "$(on a build 1)" = miss ]
+	wait_until is_renewed
+	: >faults
+	on a jitcctl wait
+}
+
 @test "S3 is asked again in the region that it names" {
 	start_web_store region=eu-north-1
 	REMOTE=s3://cache
