@@ -238,6 +238,18 @@ stores() { [ "$(sed -nE 's/.*st\.global\.b32.*, (-?[0-9]+);/\1/p' out | xargs)" 
 	grep sqrt.approx out
 }
 
+@test "fast math approximates the functions that NVRTC's does" {
+	needs_cuda
+	for call in {exp,exp10,log,log2,log10,sin,cos,tan,tanh}'f(x)' 'powf(x, y)'; do
+		for prefix in '' __; do
+			echo "__global__ void k(float *p, float x, float y) { *p = $prefix$call; }" >k.cu
+			cubin --emit assembly -- --use_fast_math
+			mv out "${prefix}ptx"
+		done
+		cmp ptx __ptx
+	done
+}
+
 @test "NVRTC's options for its own workings change nothing, and an older compute_NN is the source's" {
 	kernel '*p = __CUDA_ARCH__;'
 	ptx

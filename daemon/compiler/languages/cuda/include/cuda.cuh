@@ -42,7 +42,25 @@ __attribute__((weak)) __device__ void __cxa_deleted_virtual() { __builtin_trap()
 #define max __jitc_unused_max
 #define powi __jitc_powi
 #define powif __jitc_powif
+/* NVRTC's fast math approximates these, besides those that clang's does. */
+#ifdef __CLANG_GPU_APPROX_TRANSCENDENTALS__
+#define __nv_expf __nv_fast_expf
+#define __nv_exp10f __nv_fast_exp10f
+#define __nv_log10f __nv_fast_log10f
+#define __nv_powf __nv_fast_powf
+#define __nv_tanf __nv_fast_tanf
+#if __CUDA_ARCH__ >= 750
+__JITC_DEVICE float __tanhf(float);
+#define __nv_tanhf __tanhf
+#endif
+#endif
 #include <__clang_cuda_math.h>
+#undef __nv_expf
+#undef __nv_exp10f
+#undef __nv_log10f
+#undef __nv_powf
+#undef __nv_tanf
+#undef __nv_tanhf
 #undef min
 #undef max
 #include "cuda_math.cuh"
