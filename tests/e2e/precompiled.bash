@@ -3,15 +3,16 @@
 # as_text FILE [ARGUMENT...] [-- OPTION...]: a miss gives the output, the log, the metadata and the
 # files of --no-cache. Each call defines a macro of its own, which no header tests.
 as_text() {
-	local arguments=("$@") mode status
+	local arguments=("$@") mode status oracle
 	[[ " $* " == *" -- "* ]] || arguments+=(--)
 	arguments+=("-DVARIANT_$((++VARIANTS))=$RANDOM")
 	for mode in text cached; do
 		rm -f "$BATS_TEST_TMPDIR/$mode.out"
 		touch "$BATS_TEST_TMPDIR/$mode.out"
-		status=0
+		status=0 oracle=()
+		[ $mode = cached ] || oracle=(--no-cache)
 		jitcctl compile --target "${TARGET:-gfx1030}" --emit "${EMIT:-ir}" --json \
-			-o "$BATS_TEST_TMPDIR/$mode.out" $([ $mode = cached ] || echo --no-cache) \
+			-o "$BATS_TEST_TMPDIR/$mode.out" "${oracle[@]}" \
 			"${arguments[@]}" >"$BATS_TEST_TMPDIR/$mode.json" 2>/dev/null || status=$?
 		[[ $status =~ ^${STATUS:-0}$ ]] || { cat "$BATS_TEST_TMPDIR/$mode.json" && return 1; }
 		[ $mode = cached ] || [ -z "$(shortcuts)" ] || return

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The includes that a source starts with are precompiled once they have been seen twice.
+# shellcheck disable=SC2034 # as_text reads TARGET
 
 load compiler
 load precompiled
@@ -22,6 +23,7 @@ source_of() {
 }
 
 has() { grep -q -- "$1" "$BATS_TEST_TMPDIR/cached.out"; }
+# shellcheck disable=SC2016 # a variable of jq
 log_has() { holds --arg text "$1" '.log | contains($text)' <"$BATS_TEST_TMPDIR/cached.json"; }
 
 @test "each language precompiles its includes, on disk and in memory" {
@@ -112,6 +114,43 @@ log_has() { holds --arg text "$1" '.log | contains($text)' <"$BATS_TEST_TMPDIR/c
 	has 'i32 502'
 }
 
+@test "a macro counts where clang consults it without reading its name" {
+	header a.h
+	printf '%s\n' '#ifndef G' '#define G' '#undef VALUE' '#define VALUE __COUNTER__ + 40' \
+		'constant int PASTE(n, __COUNTER__) = 1;' '#endif' >guarded.h
+	header b.h '#include "guarded.h"' 'int f(global long *p) { return atom_inc(p); }'
+	local start=('#define GLUE(a, b) a##b' '#define PASTE(a, b) GLUE(a, b)' '#include "guarded.h"' '#include "a.h"')
+	source_of k.cl "${start[@]}"
+	precompiles k.cl
+	source_of k.cl "${start[@]}" '#include "b.h"'
+	for _ in 1 2 3; do
+		as_text k.cl
+	done
+	has 'i32 41'
+	source_of k.cl "${start[@]}" '#undef G' '#include "b.h"'
+	as_text k.cl
+	has 'i32 42'
+	source_of k.cl "${start[@]}" '#undef cl_khr_int64_base_atomics' '#include "b.h"'
+	STATUS=1 as_text k.cl
+}
+
+@test "warnings of the text before the includes are kept, in their place" {
+	header a.h '#warning from the header' '#define VALUE 1'
+	source_of k.cl '/**/ /*/ a /*/ // b/*' '#include "a.h"'
+	precompiles k.cl
+	for before in $'#define TWICE 1\n#define TWICE 2' '/* a /* b */' $'/* a *\\\n/'; do
+		source_of k.cl "$before" '#include "a.h"'
+		as_text k.cl
+	done
+
+	header a.h '#pragma clang diagnostic ignored "-Wmacro-redefined"' '#define VALUE 1'
+	source_of k.cl '#include "a.h"'
+	as_text k.cl -- -Werror
+	as_text k.cl -- -Werror
+	source_of k.cl '#define TWICE 1' '#define TWICE 2' '#include "a.h"'
+	STATUS=1 as_text k.cl -- -Werror
+}
+
 @test "the log has the headers' warnings, and the source's own lines" {
 	header a.h '#warning from the header' '#define VALUE 1'
 	source_of k.cl '#include "a.h"'
@@ -151,6 +190,31 @@ log_has() { holds --arg text "$1" '.log | contains($text)' <"$BATS_TEST_TMPDIR/c
 	TARGET=gfx1030 precompiles k.hip
 }
 
+@test "a file name that #line or system_header gives keeps its spelling" {
+	TARGET=sm_90
+	source_of k.cu '#include "a.h"' '#define VALUE where(1)[*p]'
+	local where='template <class T> __device__ const char *where(T) { return __builtin_FILE(); }'
+	header a.h '#pragma GCC system_header' "$where"
+	precompiles k.cu -- -lineinfo
+	has 'c"./a.h'
+	for name in ./other.h a.h other.h; do
+		header a.h "#line 1 \"$name\"" "$where"
+		for _ in 1 2 3; do
+			as_text k.cu
+		done
+	done
+	includes_were kept
+}
+
+@test "the host's headers keep their spelling too" {
+	needs_cuda
+	header a.h '#include <vector>' '#define VALUE 1'
+	source_of k.cu '#include "a.h"' '#define cudaStreamDefault 7'
+	TARGET=sm_90
+	precompiles k.cu -- -I/usr/local/cuda/./include
+	log_has cuda/./include/driver_types.h
+}
+
 @test "a pragma's state goes on into the source" {
 	header a.h '#pragma pack(1)' '#pragma OPENCL FP_CONTRACT OFF' '#pragma OPENCL EXTENSION cl_khr_fp16 : enable' \
 		'#pragma clang diagnostic ignored "-Wdivision-by-zero"' '#define VALUE 1' '#pragma push_macro("VALUE")' \
@@ -167,6 +231,7 @@ log_has() { holds --arg text "$1" '.log | contains($text)' <"$BATS_TEST_TMPDIR/c
 @test "what a precompiled header would lose keeps the includes from being one" {
 	source_of k.cl '#include "a.h"' 'constant char last[] = "x";' '#define VALUE 1'
 	for line in 'constant char name[] = __BASE_FILE__;' '#pragma clang section rodata = "mine"' \
+		'#pragma clang fp eval_method(double)' '#pragma clang diagnostic warning "-Wunused"' \
 		'#pragma GCC visibility push(hidden)' 'constant int open ='; do
 		header a.h "$line"
 		for _ in 1 2 3; do

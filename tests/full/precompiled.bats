@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Real programs give the same results on precompiled includes as on their text. PRECOMPILED_SEED
 # chooses the sample, and PRECOMPILED_SCALE multiplies its size.
+# shellcheck disable=SC2034 # as_text reads TARGET
 
 load ../e2e/compiler
 load ../e2e/precompiled

@@ -94,9 +94,6 @@ struct bridge_resumption {
     /* The source is read from the first of these, and after each definition from the next. */
     const size_t *offsets;
     size_t offset_count;
-    /* The files that the headers were made from, in order. */
-    const char *const *paths;
-    size_t path_count;
     /* Gives the path by which the file at @path was first found, or NULL if that is @path. It gets
      * the input's context. */
     const char *(*first_path)(void *context, const char *path);
@@ -116,6 +113,9 @@ struct bridge_clang_input {
     void (*inspect)(void *code_generator);
     const struct bridge_observer *observer;     /* may be NULL */
     const struct bridge_resumption *resumption; /* may be NULL */
+    /* The files that the precompiled headers were made from, in order. */
+    const char *const *precompiled_paths;
+    size_t precompiled_path_count;
     /* May be NULL. Says whether to pass over the body of a function. */
     bool (*skips_body)(void *context, const char *name);
     void (*on_token)(void *context, const struct bridge_token *token);

@@ -90,6 +90,7 @@ template <typename Action> class Watched : public Action
     void ExecuteAction() override
     {
         CompilerInstance &compiler = this->getCompilerInstance();
+        restore_line_names(compiler);
         if (input.resumption)
             resume(compiler, input, output);
         Preprocessor &preprocessor = compiler.getPreprocessor();

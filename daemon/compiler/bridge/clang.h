@@ -27,10 +27,12 @@ std::unique_ptr<clang::ASTConsumer> make_tolerance(unsigned changes, TokenWatche
 TokenWatcher start_observer(clang::Preprocessor &preprocessor, const bridge_observer &observer);
 
 /* A precompiled header stores its files' paths without their "." steps. The compiler's file system
- * has the resumption's paths as they were spelled, by their stored forms. */
+ * has the input's precompiled_paths as they were spelled, by their stored forms. */
 using Spellings = llvm::StringMap<llvm::StringRef>;
 llvm::SmallString<128> stored_path(llvm::StringRef path);
 const Spellings &spellings_of(clang::CompilerInstance &compiler);
+/* Gives those spellings back to the loaded headers' #line entries. */
+void restore_line_names(clang::CompilerInstance &compiler);
 
 /* The consumer that makes output.precompiled. */
 std::unique_ptr<clang::ASTConsumer> make_writer(clang::CompilerInstance &compiler,

@@ -58,9 +58,8 @@ class CallbackFileSystem : public vfs::FileSystem
 
     explicit CallbackFileSystem(const bridge_clang_input &input) : input(input)
     {
-        if (input.resumption)
-            for (StringRef path : ArrayRef(input.resumption->paths, input.resumption->path_count))
-                spellings.try_emplace(stored_path(path), path);
+        for (StringRef path : ArrayRef(input.precompiled_paths, input.precompiled_path_count))
+            spellings.try_emplace(stored_path(path), path);
     }
 
     ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine &name) override

@@ -1,6 +1,7 @@
 /* Tells a struct bridge_observer what the preprocessor meets in the start of a source. */
 #include "daemon/compiler/bridge/clang.h"
 
+#include <clang/Lex/HeaderSearch.h>
 #include <clang/Lex/Preprocessor.h>
 
 using namespace clang;
@@ -64,6 +65,16 @@ class Reporter : public PPCallbacks
     {
         if (!is_over)
             report(name.getIdentifierInfo());
+    }
+
+    /* clang passes over a file whose guard is defined, and reads no token to tell. */
+    void FileSkipped(const FileEntryRef &file, const Token &, SrcMgr::CharacteristicKind) override
+    {
+        HeaderSearch &search = preprocessor.getHeaderSearchInfo();
+        const IdentifierInfo *guard =
+            search.getFileInfo(file).getControllingMacro(search.getExternalLookup());
+        if (!is_over && guard)
+            report(guard);
     }
 
     /* For _Pragma too, the current lexer is then at the pragma's text. */

@@ -4,6 +4,8 @@
 
 #include "daemon/compiler/bridge/buffer.h"
 
+#include <clang/Basic/DiagnosticLex.h>
+#include <clang/Basic/SourceManagerInternals.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Sema.h>
@@ -37,12 +39,47 @@ bool has_counted_lambda(const DeclContext &scope)
     });
 }
 
+/* Definitions that a header does not need are read after it, under the levels that it leaves. */
+std::vector<DiagnosticsEngine::Level> preprocessor_levels(const DiagnosticsEngine &engine)
+{
+    std::vector<DiagnosticsEngine::Level> levels;
+    for (unsigned id = diag::DIAG_START_LEX + 1; id < diag::NUM_BUILTIN_LEX_DIAGNOSTICS; id++)
+        if (engine.getDiagnosticIDs()->isWarningOrExtension(id))
+            levels.push_back(engine.getDiagnosticLevel(id, SourceLocation()));
+    return levels;
+}
+
+StringRef name_of(const SourceManager &sources, FileID id)
+{
+    OptionalFileEntryRef file = sources.getFileEntryRefForID(id);
+    return file ? file->getName() : "";
+}
+
+/* #line and #pragma system_header note a file name, which a header holds as stored_path() has it.
+ * restore_line_names() can undo that for the file's own name, and must leave any other alone. */
+bool loses_line_names(SourceManager &sources)
+{
+    LineTableInfo &table = sources.getLineTable();
+    for (auto &[id, entries] : table) {
+        if (sources.isLoadedFileID(id))
+            continue;
+        StringRef own = name_of(sources, id);
+        for (const LineEntry &entry : entries) {
+            StringRef name = entry.FilenameID < 0 ? own : table.getFilename(entry.FilenameID);
+            if (name != own && (name != stored_path(name) || name == stored_path(own)))
+                return true;
+        }
+    }
+    return false;
+}
+
 class Writer : public PCHGenerator
 {
     const bridge_clang_input &input;
     bridge_clang_output &output;
     std::shared_ptr<PCHBuffer> buffer;
     Sema *sema = nullptr;
+    std::vector<DiagnosticsEngine::Level> first_levels;
 
     /* The list that these join is stored, and has no other variables. Restorer takes them back. */
     void save_variables_used_by_host(ASTContext &ast)
@@ -62,7 +99,9 @@ class Writer : public PCHGenerator
         }
         output.may_differ |= !ast.CUDAExternalDeviceDeclODRUsedByHost.empty() ||
                              !ast.CUDAImplicitHostDeviceFunUsedByDevice.empty() ||
-                             has_counted_lambda(*ast.getTranslationUnitDecl());
+                             has_counted_lambda(*ast.getTranslationUnitDecl()) ||
+                             loses_line_names(ast.getSourceManager()) ||
+                             preprocessor_levels(sema->Diags) != first_levels;
     }
 
   public:
@@ -78,6 +117,7 @@ class Writer : public PCHGenerator
     void InitializeSema(Sema &started) override
     {
         sema = &started;
+        first_levels = preprocessor_levels(started.Diags);
         PCHGenerator::InitializeSema(started);
     }
 
@@ -214,6 +254,23 @@ std::unique_ptr<ASTConsumer> make_writer(CompilerInstance &compiler,
 std::unique_ptr<ASTConsumer> make_restorer()
 {
     return std::make_unique<Restorer>();
+}
+
+void restore_line_names(CompilerInstance &compiler)
+{
+    SourceManager &sources = compiler.getSourceManager();
+    const Spellings &spellings = spellings_of(compiler);
+    LineTableInfo &table = sources.getLineTable();
+    for (auto &[id, entries] : table) {
+        for (LineEntry &entry : entries) {
+            if (entry.FilenameID < 0)
+                continue;
+            StringRef stored = table.getFilename(entry.FilenameID);
+            StringRef spelled = spellings.lookup(stored);
+            if (!spelled.empty() && spelled != stored && spelled == name_of(sources, id))
+                entry.FilenameID = static_cast<int>(table.getLineTableFilenameID(spelled));
+        }
+    }
 }
 
 void resume(CompilerInstance &compiler, const bridge_clang_input &input,

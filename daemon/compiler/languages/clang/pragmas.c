@@ -31,8 +31,9 @@ static const struct {
     { "pack(push", PACKING, false },
     { "pack(pop", PACKING, true },
     { .start = "pack(" },
-    { .start = "clangdiagnostic" },
-    { .start = "GCCdiagnostic" },
+    /* A warning that is turned on may look at the source as a whole. */
+    { .start = "clangdiagnosticignored" },
+    { .start = "GCCdiagnosticignored" },
     { .start = "clangsystem_header" },
     { .start = "GCCsystem_header" },
     { .start = "clangloop" },
@@ -73,6 +74,8 @@ void pragmas_take(struct pragmas *pragmas, struct span line)
         if (spaced[i] != ' ' && spaced[i] != '\t')
             text[size++] = spaced[i];
 
+    /* This option of "clang fp" is the preprocessor's state, which is not stored. */
+    pragmas->has_unknown |= strstr(text, "eval_method") != NULL;
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         const char *rest = string_after(text, known[i].start);
         if (!rest)

@@ -124,6 +124,29 @@ static bool pass_text(struct reader *reader, size_t end)
     return true;
 }
 
+/* Whether clang may warn of one of the comments in @text, which has only those and white space: of
+ * a block comment's start within another, or of a backslash that joins two lines at either end. */
+static bool has_odd_comment(struct span text)
+{
+    const char *at = text.data, *end = at + text.size;
+    while (at < end && (at = memchr(at, '/', (size_t)(end - at)))) {
+        if (at[1] == '/') {
+            at += strcspn(at, "\r\n");
+            if (at[-1] == '\\')
+                return true;
+            continue;
+        }
+        if (at[1] != '*')
+            return true;
+        for (at += 2; at < end && !string_after(at, "*/"); at++)
+            if (string_after(at, "*\\\n") || string_after(at, "*\\\r") ||
+                (string_after(at, "/*") && at[2] != '/'))
+                return true;
+        at += 2;
+    }
+    return false;
+}
+
 static bool is_among(struct bridge_word word, const char *const *names)
 {
     for (; *names; names++)
@@ -163,7 +186,8 @@ static bool take_directive(void *context, const struct bridge_directive *directi
 {
     struct reader *reader = context;
     const char *text = reader->source.data;
-    if (!pass_text(reader, directive->begin))
+    struct span gap = span_of(text + reader->offset, directive->begin - reader->offset);
+    if (!pass_text(reader, directive->begin) || has_odd_comment(gap))
         return false;
     if (reader->depth == 0)
         reader->step = (struct step){ .begin = directive->begin, .line = reader->line };

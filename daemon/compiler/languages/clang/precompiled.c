@@ -20,6 +20,7 @@ struct climb {
     struct compilation *comp;
     const struct clang_args *args;
     struct preamble preamble;
+    const struct layer *prelude; /* may be NULL */
     struct chain chain;
     size_t start;                        /* the first step that is not below the top of the chain */
     size_t first_places[MAX_LAYERS + 1]; /* of the steps of each layer, and of those above all */
@@ -253,6 +254,14 @@ static void store_seen(struct climb *climb, const struct reading *reading)
     }
 }
 
+/* Whether @log starts with a warning of a definition that was put off until after the chain. */
+static bool starts_below_top(const struct climb *climb, const char *log)
+{
+    const char *line = string_after(log, clang_source_path(climb->comp));
+    return line && *line == ':' &&
+           strtoul(line + 1, NULL, 10) < climb->preamble.steps[climb->start - 1].line;
+}
+
 /* clang does not list a warning's includers if it has just been in that file. So a log can follow
  * another only if it does not start in one of that one's files. */
 static bool add_logs(const struct climb *climb, const char *own)
@@ -260,7 +269,9 @@ static bool add_logs(const struct climb *climb, const char *own)
     CLEANUP(buffer_free) struct buffer log = { 0 };
     for (size_t i = 0; i <= climb->chain.count; i++) {
         const char *text = i < climb->chain.count ? climb->chain.layers[i]->log : own;
-        if ((log.size > 0 && preamble_first_place(text) < climb->first_places[i]) ||
+        bool is_early =
+            preamble_first_place(text) < climb->first_places[i] || starts_below_top(climb, text);
+        if ((log.size > 0 && is_early) ||
             !preamble_translate_log(climb->comp, &climb->preamble, text, &log))
             return false;
     }
@@ -299,6 +310,8 @@ static int compile_whole(struct climb *climb, LLVMModuleRef *ret_module)
     struct reading reading = { comp, &(struct chain){ .count = 0 },
                                .main_path = clang_source_path(comp) };
     struct bridge_clang_input input = reading_input(&reading, BRIDGE_CLANG_MODULE, climb->args);
+    if (climb->prelude)
+        layer_add_paths(comp, climb->prelude, &input);
     if (climb->count > 0)
         reading_observe(&reading, &climb->preamble, &input);
     struct bridge_clang_output output;
@@ -324,25 +337,30 @@ static bool can_be_exact(const struct compilation *comp)
     return !options_has(&comp->options, "-g") && !object_is_wanted(comp);
 }
 
-static void start_on_prelude(struct climb *climb)
+static const struct layer *find_prelude(const struct clang_args *args)
 {
-    const struct clang_args *args = climb->args;
     const struct layer *prelude = NULL;
     struct span header;
     for (size_t i = 1; i < args->count && !prelude; i++)
         if (string_equal(args->items[i - 1], "-include-pch"))
             prelude = layer_at(args->items[i], &header);
-    if (prelude)
-        climb->chain.layers[climb->chain.count++] = prelude;
-    climb->preamble = preamble_read(
-        climb->comp, args, prelude ? climb->comp->prelude_args : &(struct clang_args){ 0 });
+    return prelude;
+}
+
+static void start_on_prelude(struct climb *climb)
+{
+    if (climb->prelude)
+        climb->chain.layers[climb->chain.count++] = climb->prelude;
+    climb->preamble =
+        preamble_read(climb->comp, climb->args,
+                      climb->prelude ? climb->comp->prelude_args : &(struct clang_args){ 0 });
 }
 
 int clang_compile(struct compilation *comp, const struct clang_args *args,
                   LLVMModuleRef *ret_module)
 {
     struct clang_args own = *args;
-    struct climb climb = { .comp = comp, .args = &own };
+    struct climb climb = { .comp = comp, .args = &own, .prelude = find_prelude(args) };
     if (can_be_exact(comp))
         start_on_prelude(&climb);
     if (climb.preamble.count > 0)

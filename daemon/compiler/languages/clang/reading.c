@@ -122,6 +122,16 @@ static const char *first_path(void *context, const char *path)
     return *first ? first : NULL;
 }
 
+void layer_add_paths(struct compilation *comp, const struct layer *layer,
+                     struct bridge_clang_input *input)
+{
+    for (size_t i = 0; i < layer->lookup_count; i++)
+        if (layer->lookups[i].status == 0)
+            input->precompiled_paths =
+                compilation_extend_list(comp, input->precompiled_paths,
+                                        input->precompiled_path_count++, layer->lookups[i].path);
+}
+
 void reading_resume(struct reading *reading, const struct preamble *preamble, size_t start,
                     struct bridge_clang_input *input)
 {
@@ -129,12 +139,8 @@ void reading_resume(struct reading *reading, const struct preamble *preamble, si
     struct bridge_resumption *resumption = ARENA_NEW(&comp->arena, struct bridge_resumption, 1);
     resumption->first_path = first_path;
     for (size_t i = 0; i < reading->chain->count; i++) {
-        const struct layer *layer = reading->chain->layers[i];
-        resumption->counter = layer->counter;
-        for (size_t k = 0; k < layer->lookup_count; k++)
-            if (layer->lookups[k].status == 0)
-                resumption->paths = compilation_extend_list(
-                    comp, resumption->paths, resumption->path_count++, layer->lookups[k].path);
+        resumption->counter = reading->chain->layers[i]->counter;
+        layer_add_paths(comp, reading->chain->layers[i], input);
     }
 
     size_t *offsets = ARENA_NEW(&comp->arena, size_t, start + 1);
@@ -216,6 +222,9 @@ struct layer reading_layer(const struct reading *reading, const struct clang_arg
 
 bool layer_has_name(const struct layer *layer, struct span name)
 {
+    /* OpenCL's extensions and features decide which built-in functions clang declares. */
+    if (string_after(name.data, "cl_") || string_after(name.data, "__opencl_c_"))
+        return true;
     uint32_t hash = hash_name(name);
     return layer->names.size > 0 &&
            bsearch(&hash, layer->names.data, layer->names.size / sizeof(hash), sizeof(hash),

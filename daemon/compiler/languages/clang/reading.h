@@ -54,6 +54,10 @@ struct progress reading_progress(const struct reading *reading);
 struct layer reading_layer(const struct reading *reading, const struct clang_args *args,
                            struct progress progress);
 
+/* Tells the run of @input how the files of @layer were spelled. */
+void layer_add_paths(struct compilation *comp, const struct layer *layer,
+                     struct bridge_clang_input *input);
+
 /* Whether the macro @name may matter to @layer. */
 bool layer_has_name(const struct layer *layer, struct span name);
 
