@@ -15,6 +15,7 @@
 
 #define EXITING_DAEMON_US (2 * US_PER_S)
 #define BUSY_WAIT_MS 250
+#define CHECKPOINT_POLL_US 1000
 #define MAX_LOG_BYTES (128 * MIB)
 #define LOG_INDEX_BYTES (32 * KIB)
 #define SMALL_WRITE_BYTES (UINT64_C(8) * TABLES_PAGE_BYTES)
@@ -374,18 +375,29 @@ int database_read(struct database *database, database_work *work, void *context)
     return r;
 }
 
+/* Tries again and again, and leaves no waiting to SQLite: that waits for a reader's slot to fall
+ * free, and steady lookups keep taking the slot over. A new try sees that they have moved on. */
+static bool checkpoint(sqlite3 *handle, uint64_t wait_us)
+{
+    sqlite3_busy_timeout(handle, 0);
+    for (uint64_t deadline = now_us() + wait_us;; usleep(CHECKPOINT_POLL_US)) {
+        int r = sqlite3_wal_checkpoint_v2(handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+        if (r != SQLITE_BUSY)
+            break;
+        if (now_us() >= deadline)
+            return false;
+    }
+    sqlite3_busy_timeout(handle, BUSY_WAIT_MS);
+    return true;
+}
+
 static void empty_log(struct database *database)
 {
-    sqlite3 *handle = database->writer->handle;
     /* A reader that stays costs one wait, not one for each write. */
-    if (database->log_is_held)
-        sqlite3_busy_timeout(handle, 0);
-    bool is_held = sqlite3_wal_checkpoint_v2(handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
-                                             NULL) == SQLITE_BUSY;
-    if (atomic_exchange(&database->log_is_held, is_held) && !is_held) {
-        sqlite3_busy_timeout(handle, BUSY_WAIT_MS);
+    uint64_t wait_us = database->log_is_held ? 0 : BUSY_WAIT_MS * US_PER_MS;
+    bool is_held = !checkpoint(database->writer->handle, wait_us);
+    if (atomic_exchange(&database->log_is_held, is_held) && !is_held)
         set_problem(database, "");
-    }
 }
 
 /* SQLite cannot reuse the log while a reader looks at an older state, so every write then adds to

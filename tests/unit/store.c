@@ -838,6 +838,31 @@ static void *find_kept(void *stop)
     return (void *)missed;
 }
 
+Test(store, overlapping_lookups_do_not_keep_the_log_from_being_emptied)
+{
+    fill_for_purge(20);
+    bool stop = false;
+    pthread_t readers[3];
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        cr_assert_eq(pthread_create(&readers[i], NULL, find_kept, &stop), 0);
+
+    size_t logs_left = 0;
+    for (uint64_t i = 0; i < 100; i++) {
+        struct tally tally;
+        struct stat log;
+        put(plain(2, i));
+        cr_assert_eq(store_purge(store, &(struct entry_filter){ .uid = 2 }, false, &tally), 0);
+        cr_assert_eq(stat(path_of("cache.db-wal"), &log), 0);
+        logs_left += log.st_size > 0;
+    }
+    __atomic_store_n(&stop, true, __ATOMIC_RELAXED);
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        void *missed;
+        cr_assert(pthread_join(readers[i], &missed) == 0 && !missed);
+    }
+    cr_assert_eq(logs_left, 0, "%zu purges left their log", logs_left);
+}
+
 /* Returns whether the store was made anew, which gives it a new schema. */
 static bool purge_beside(uint64_t kept)
 {
@@ -861,7 +886,8 @@ static bool purge_beside(uint64_t kept)
     cr_assert_eq(run_sql("SELECT bytes FROM shares WHERE uid = 0"), share);
     cr_assert_eq(run_sql("SELECT count(*) FROM contents WHERE uid = 1"), 0);
     cr_assert_eq(run_sql("SELECT count(*) FROM arguments"), kept);
-    cr_assert(damaged(true) == 0 && store_disk_bytes(store) < 300 * KIB + kept * 30 * KIB);
+    cr_assert_eq(damaged(true), 0);
+    cr_assert_lt(store_disk_bytes(store), 300 * KIB + kept * 30 * KIB);
 
     put(plain(0, MANY));
     reopen();
