@@ -111,7 +111,7 @@ static bool is_for_device(msgpack_object metadata)
 {
     msgpack_object_str target = member(metadata, "amdhsa.target").via.str;
     const char *device = getenv("MOCK_GPU");
-    return memmem(target.ptr, target.size, device, strcspn(device, ":"));
+    return device && memmem(target.ptr, target.size, device, strcspn(device, ":"));
 }
 
 int hipModuleUnload(msgpack_unpacked *module)
