@@ -126,8 +126,9 @@ static double time_ms(void (*compile)(struct program *), const struct sample *sa
                       unsigned family)
 {
     static unsigned constant;
+    constant++;
     struct program program = {
-        .name = text_of("%u/k.cu", ++constant),
+        .name = text_of("%u/k.cu", constant),
         .source = text_of("%s%s%u;\n}\n", sample->includes, sample->before_constant, constant),
     };
     const char **option = program.options;
