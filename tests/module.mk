@@ -61,7 +61,7 @@ check-sanitizers:
 
 # The client, the daemon and the worker under TSan, in the tests that keep their threads busy. The
 # worker's C++ is never instrumented and is slow to compile, so the ordinary build's objects serve.
-TSAN_PROGRAMS := bin/jitcd bin/jitcctl libexec/jitc/jitc-worker tests/tools/crowd tests/tools/api
+TSAN_PROGRAMS := bin/jitcd bin/jitcctl libexec/jitc/jitc-worker $(addprefix tests/tools/,api batches crowd)
 ifeq ($(SANITIZE),thread)
 $(BUILD)/bin/jitcd $(BUILD)/libexec/jitc/jitc-worker: $(call objects,tests/support/tsan_options.c)
 endif
